@@ -1,0 +1,1 @@
+# The library that the command and the viewer share, and the command.
