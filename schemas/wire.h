@@ -60,11 +60,12 @@
 
 /* The window. Calls, GPU work and ranges are recorded while all that is asked for here holds;
  * allocations, contexts, streams and devices are recorded always. */
-#define GT_ENV_FROM_NS "GPUTRACE_FROM_NS"           /* not before this time (--delay) */
-#define GT_ENV_DURATION_NS "GPUTRACE_DURATION_NS"   /* for this long after the window first opens */
-#define GT_ENV_RANGE "GPUTRACE_RANGE"               /* while an NVTX range of this name is open */
-#define GT_ENV_PROFILER_API "GPUTRACE_PROFILER_API" /* from cudaProfilerStart to cudaProfilerStop  \
-                                                     */
+#define GT_ENV_FROM_NS "GPUTRACE_FROM_NS"         /* not before this time (--delay) */
+#define GT_ENV_DURATION_NS "GPUTRACE_DURATION_NS" /* for this long after the window first opens */
+#define GT_ENV_RANGE "GPUTRACE_RANGE"             /* while an NVTX range of this name is open */
+#define GT_ENV_PROFILER_API                                                                        \
+    "GPUTRACE_PROFILER_API" /* from cudaProfilerStart to cudaProfilerStop                          \
+                             */
 
 #define GT_WIRE_MAGIC UINT64_C(0x4c4f4f5053544721) /* "!GTSPOOL" */
 #define GT_WIRE_VERSION 1

@@ -1,0 +1,12 @@
+/* Opens any file that gputrace can read as a trace. */
+#ifndef GT_IMPORT_IMPORT_H
+#define GT_IMPORT_IMPORT_H
+
+#include "common/progress.h"
+#include "schemas/store/trace.h"
+
+/* A gputrace trace is opened where it lies. Anything else is converted first, into the user's
+ * cache, and is never written to. */
+gt_trace *gt_import_open(const char *path, const gt_progress *progress, gt_error *error);
+
+#endif

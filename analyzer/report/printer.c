@@ -1,0 +1,93 @@
+#include "analyzer/report/printer.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/text.h"
+
+enum {
+    COLUMNS = 100
+};
+
+gt_printer gt_printer_for(FILE *out)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    return (gt_printer){out, isatty(fileno(out)) && !(no_colour && *no_colour) &&
+                                 !gt_text_equal(getenv("TERM"), "dumb")};
+}
+
+static void put(gt_printer *printer, gt_style style, const char *safe, size_t length)
+{
+    static const char *const codes[] = {"", "\033[1m", "\033[2m", "\033[1;33m", "\033[32m"};
+    bool styled = printer->colour && style != GT_STYLE_PLAIN;
+    fprintf(printer->out, "%s%.*s%s", styled ? codes[style] : "", (int)length, safe,
+            styled ? "\033[0m" : "");
+}
+
+static void print(gt_printer *printer, gt_style style, const char *format, va_list arguments)
+    GT_PRINTF(3, 0);
+
+static void print(gt_printer *printer, gt_style style, const char *format, va_list arguments)
+{
+    size_t before = strspn(format, "\n"), after = 0, length = strlen(format);
+    while (before + after < length && format[length - 1 - after] == '\n')
+        after++;
+    gt_text text = {0};
+    gt_text_add_list(&text, format, arguments);
+    if (text.length >= before + after) {
+        text.data[text.length - after] = '\0';
+        char *safe = gt_text_printable(text.data + before, GT_ONE_LINE);
+        fwrite(format, 1, before, printer->out);
+        put(printer, style, safe, strlen(safe));
+        fputs(format + length - after, printer->out);
+        free(safe);
+    }
+    gt_text_free(&text);
+}
+
+void gt_print(gt_printer *printer, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print(printer, GT_STYLE_PLAIN, format, arguments);
+    va_end(arguments);
+}
+
+void gt_print_styled(gt_printer *printer, gt_style style, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print(printer, style, format, arguments);
+    va_end(arguments);
+}
+
+/* A word longer than the line is left whole. */
+static size_t line_length(const char *text, size_t room)
+{
+    if (strnlen(text, room + 1) <= room)
+        return strlen(text);
+    size_t length = room;
+    while (length > 0 && text[length] != ' ')
+        length--;
+    return length ? length : strcspn(text + 1, " ") + 1;
+}
+
+void gt_print_paragraph(gt_printer *printer, int indent, gt_style style, const char *format, ...)
+{
+    gt_text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    gt_text_add_list(&text, format, arguments);
+    va_end(arguments);
+    char *safe = gt_text_printable(gt_text_string(&text), GT_ONE_LINE);
+    for (const char *rest = safe; *rest; rest += strspn(rest, " ")) {
+        size_t length = line_length(rest, (size_t)(COLUMNS - indent));
+        fprintf(printer->out, "%*s", indent, "");
+        put(printer, style, rest, length);
+        fputc('\n', printer->out);
+        rest += length;
+    }
+    free(safe);
+    gt_text_free(&text);
+}

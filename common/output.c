@@ -1,0 +1,49 @@
+#include "common/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/alloc.h"
+#include "common/path.h"
+
+bool gt_output_begin(gt_output *output, const char *path, const char *input, bool replace,
+                     gt_error *error)
+{
+    struct stat existing;
+    bool exists = stat(path, &existing) == 0;
+    if (input && gt_path_same_file(path, input))
+        return gt_error_set(error, "%s is the input; choose another name for the output", path);
+    if (exists && !S_ISREG(existing.st_mode))
+        return gt_error_set(error, "%s is not a plain file; choose another name", path);
+    if (exists && !replace)
+        return gt_error_set(error, "%s exists already; add -f to replace it", path);
+    for (int attempt = 0;; attempt++) {
+        char *temporary = gt_format("%s-partial-%d-%d", path, (int)getpid(), attempt);
+        int file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), cause = errno;
+        if (file >= 0) {
+            close(file);
+            *output = (gt_output){gt_strdup(path), temporary};
+            return true;
+        }
+        free(temporary);
+        if (cause != EEXIST)
+            return gt_error_set(error, "cannot write %s: %s; choose another place with -o", path,
+                                strerror(cause));
+    }
+}
+
+bool gt_output_end(gt_output *output, bool written, gt_error *error)
+{
+    if (written && rename(output->temporary, output->path) != 0)
+        written = gt_error_set(error, "cannot write %s: %s", output->path, strerror(errno));
+    if (!written)
+        unlink(output->temporary);
+    free(output->temporary);
+    free(output->path);
+    return written;
+}

@@ -1,0 +1,19 @@
+/* An output file that appears whole or not at all, and never takes an existing file's place
+ * unless asked to. */
+#ifndef GT_COMMON_OUTPUT_H
+#define GT_COMMON_OUTPUT_H
+
+#include "common/error.h"
+
+typedef struct {
+    char *path;
+    char *temporary; /* an empty file beside it: write here */
+} gt_output;
+
+/* `input`, which may be NULL, is refused as the output even with `replace`. */
+bool gt_output_begin(gt_output *output, const char *path, const char *input, bool replace,
+                     gt_error *error);
+/* Moves the file into place if `written`, and removes it otherwise. True if it is in place. */
+bool gt_output_end(gt_output *output, bool written, gt_error *error);
+
+#endif

@@ -1,0 +1,21 @@
+/* Where things are. Returned strings belong to the caller unless they are const. */
+#ifndef GT_COMMON_PATH_H
+#define GT_COMMON_PATH_H
+
+#include "common/error.h"
+
+/* The part after the last slash. NULL stays NULL. */
+const char *gt_path_base(const char *path);
+
+/* A path under the prefix that the running program is in, such as "bin/gputrace-view". The build
+ * folder has the same layout. */
+char *gt_path_installed(const char *relative);
+
+/* A path in the user's private cache folder for what was derived from `source`. It changes
+ * whenever the source does. NULL if there is no usable cache folder. */
+char *gt_path_cached(const char *source, const char *suffix);
+
+/* Whether both name one existing file: a command must never write over its input. */
+bool gt_path_same_file(const char *a, const char *b);
+
+#endif

@@ -1,0 +1,94 @@
+-- The derived part of a trace: everything that reports show. It is rebuilt whenever its stamp is
+-- stale, so only the views are an interface. It lies in the trace where that can be written, and
+-- in the user's cache otherwise; the views therefore use derived tables alone.
+--
+-- The C row types are generated from this file: keep one column on each line.
+
+-- Which analyzer, with which options, derived the rest.
+CREATE TABLE stamp (
+    text TEXT NOT NULL
+);
+
+-- One row of totals. With --range they cover that range alone.
+CREATE TABLE summary (
+    id INTEGER PRIMARY KEY,
+    duration_ns INTEGER NOT NULL,
+    calls INTEGER,
+    kernels INTEGER,
+    kernel_ns INTEGER,
+    gpu_busy_ns INTEGER,                         -- with any operation running, averaged over GPUs
+    stalls INTEGER,                              -- hidden waits
+    blocked_ns INTEGER,                          -- in hidden waits
+    saving_ns INTEGER,                           -- from fixing every finding
+    saving_low_ns INTEGER,                       -- both set where replay can only give a range
+    saving_high_ns INTEGER,
+    steps INTEGER,
+    step_name TEXT,                              -- NULL if steps were found from the calls
+    first_step_ns INTEGER,
+    to_device_bytes INTEGER,                     -- managed memory, prefetches included
+    to_host_bytes INTEGER
+);
+
+-- What the trace lacks, and how that narrows the analysis, in whole sentences.
+CREATE TABLE caveat (
+    id INTEGER PRIMARY KEY,
+    text TEXT NOT NULL
+);
+
+CREATE TABLE finding (
+    id INTEGER PRIMARY KEY,
+    rank INTEGER NOT NULL,                       -- its number in the report, from 1
+    kind TEXT NOT NULL,
+    hidden INTEGER NOT NULL,                     -- 1 for a hidden wait
+    startup INTEGER NOT NULL,                    -- 1 if it happens only before the first step
+    call TEXT,
+    via TEXT,                                    -- the library entry point or destructor
+    function TEXT,                               -- the user's, or else the enclosing range
+    file TEXT,
+    line INTEGER,
+    module TEXT,
+    offset INTEGER,
+    stack INTEGER REFERENCES stack,              -- of its costliest occurrence
+    process INTEGER REFERENCES process,          -- likewise
+    device INTEGER,                              -- ordinal
+    count INTEGER NOT NULL,
+    first_ns INTEGER,
+    last_ns INTEGER,
+    worst_ns INTEGER,                            -- when its costliest occurrence began
+    blocked_ns INTEGER,
+    gpu_idle_ns INTEGER,
+    cost_ns INTEGER,                             -- time lost in other ways than a wait
+    saving_ns INTEGER,
+    saving_low_ns INTEGER,
+    saving_high_ns INTEGER,
+    bytes INTEGER,
+    waited_for TEXT,                             -- the GPU work that it waited longest for
+    waited_file TEXT,                            -- where that was launched
+    waited_line INTEGER,
+    title TEXT NOT NULL,
+    detail TEXT,                                 -- sentences, one on each line
+    fix TEXT
+);
+
+-- One row for each wait, explicit ones included.
+CREATE TABLE stall (
+    id INTEGER PRIMARY KEY,                      -- the call's id
+    start_ns INTEGER NOT NULL,
+    duration_ns INTEGER NOT NULL,
+    blocked_ns INTEGER NOT NULL,
+    finding INTEGER REFERENCES finding,
+    thread INTEGER REFERENCES thread,
+    range TEXT,                                  -- the innermost NVTX range on the thread
+    waited_launch INTEGER,                       -- the gpu_op that it waited for
+    waited_sequence INTEGER
+);
+
+CREATE VIEW findings AS
+SELECT rank, kind, call, via, function, file, line, count, blocked_ns, gpu_idle_ns, saving_ns,
+       bytes, hidden, startup, waited_for, title, detail, fix
+  FROM finding ORDER BY rank;
+
+CREATE VIEW stalls AS
+SELECT s.start_ns, s.start_ns + s.duration_ns AS end_ns, s.blocked_ns, f.kind, f.call, s.range,
+       f.via, f.function, f.file, f.line, f.hidden, f.rank AS finding, s.id AS call_id
+  FROM stall s JOIN finding f ON f.id = s.finding;

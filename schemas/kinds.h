@@ -1,0 +1,118 @@
+/* The numbered kinds in trace.sql. Traces hold these numbers, so none may ever change. */
+#ifndef GT_SCHEMAS_KINDS_H
+#define GT_SCHEMAS_KINDS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+    GT_STREAM_UNKNOWN = 0,
+    GT_STREAM_LEGACY = 1,
+    GT_STREAM_BLOCKING = 2,
+    GT_STREAM_NON_BLOCKING = 3,
+    GT_STREAM_PER_THREAD = 4, /* orders itself against the legacy stream as a blocking one does */
+} gt_stream_kind;
+
+typedef enum {
+    GT_FRAME_NATIVE = 0,
+    GT_FRAME_INLINED = 1, /* into its caller */
+    GT_FRAME_PYTHON = 2,
+} gt_frame_kind;
+
+typedef enum {
+    GT_CALL_CAPTURED = 1,   /* built a graph node and ran nothing */
+    GT_CALL_UNFINISHED = 2, /* the process ended inside it */
+} gt_call_flags;
+
+typedef enum {
+    GT_MEMORY_UNKNOWN = 0,
+    GT_MEMORY_PAGEABLE = 1,
+    GT_MEMORY_PINNED = 2,
+    GT_MEMORY_DEVICE = 3,
+    GT_MEMORY_ARRAY = 4,
+    GT_MEMORY_MANAGED = 5,
+    GT_MEMORY_STATIC = 6, /* a __device__ variable */
+    GT_MEMORY_MANAGED_STATIC = 7,
+    GT_MEMORY_STREAM_ORDERED = 8, /* from cudaMallocAsync */
+    GT_MEMORY_VIRTUAL = 9,        /* from cuMemCreate; live until released and unmapped */
+    GT_MEMORY_REGISTERED = 10,    /* pinned by cudaHostRegister */
+    GT_MEMORY_PIECE = 11,         /* handed out by a pool from memory that is already counted */
+    GT_MEMORY_HOST = 12,          /* pageable or pinned: the producer did not say */
+} gt_memory_kind;
+
+typedef enum {
+    GT_OP_KERNEL = 1,
+    GT_OP_COPY = 2,
+    GT_OP_MEMSET = 3,
+} gt_op_kind;
+
+typedef enum {
+    GT_RANGE_NVTX = 1,      /* pushed and popped on one thread; also a framework's annotation */
+    GT_RANGE_START_END = 2, /* need not nest, and may end on another thread */
+    GT_RANGE_MARK = 3,
+    GT_RANGE_OPERATOR = 4,
+    GT_RANGE_OPENACC = 5,
+    GT_RANGE_CHECKPOINT = 6,
+} gt_range_kind;
+
+typedef enum {
+    GT_POOL_CUDA = 1,
+    GT_POOL_PYTORCH = 2,
+    GT_POOL_CUPY = 3,
+    GT_POOL_ANNOUNCED = 4, /* through gputrace.h or NVTX */
+} gt_pool_kind;
+
+typedef enum {
+    GT_MEMORY_ALLOCATED = 1,
+    GT_MEMORY_RELEASED = 2, /* also when its context was destroyed: then there is no call */
+    GT_MEMORY_REFUSED = 3,
+} gt_memory_action;
+
+typedef enum {
+    GT_READING_TIMER = 0,
+    GT_READING_BEFORE = 1,
+    GT_READING_AFTER = 2,
+} gt_reading_occasion;
+
+/* CUPTI's numbers. */
+typedef enum {
+    GT_MIGRATION_TO_DEVICE = 1,
+    GT_MIGRATION_TO_HOST = 2,
+    GT_MIGRATION_CPU_FAULT = 3,
+    GT_MIGRATION_GPU_FAULT = 4,
+    GT_MIGRATION_THRASHING = 5,
+    GT_MIGRATION_THROTTLING = 6,
+    GT_MIGRATION_REMOTE_MAP = 7,
+    GT_MIGRATION_BETWEEN_DEVICES = 8,
+} gt_migration_kind;
+
+/* CUPTI's numbers. */
+typedef enum {
+    GT_CAUSE_UNKNOWN = 0,
+    GT_CAUSE_PREFETCH = 1, /* asked for by the program */
+    GT_CAUSE_FAULT = 2,
+    GT_CAUSE_SPECULATION = 3, /* the driver's own prefetch around a fault */
+    GT_CAUSE_EVICTION = 4,
+    GT_CAUSE_ACCESS_COUNTERS = 5,
+} gt_migration_cause;
+
+typedef enum {
+    GT_OVERHEAD_OTHER = 0,
+    GT_OVERHEAD_TRACER = 1, /* CUPTI's buffers, instrumentation and resources */
+    GT_OVERHEAD_COMPILER = 2,
+    GT_OVERHEAD_MODULE_LOAD = 3,
+    GT_OVERHEAD_FUNCTION_LOAD = 4,
+    GT_OVERHEAD_QUEUE_FULL = 5,
+} gt_overhead_kind;
+
+static inline bool gt_memory_is_pinned(int64_t kind)
+{
+    return kind == GT_MEMORY_PINNED || kind == GT_MEMORY_REGISTERED;
+}
+
+static inline bool gt_memory_is_host(int64_t kind)
+{
+    return kind == GT_MEMORY_PAGEABLE || kind == GT_MEMORY_HOST || gt_memory_is_pinned(kind);
+}
+
+#endif

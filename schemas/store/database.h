@@ -1,0 +1,22 @@
+/* SQLite connections as gputrace uses them: each belongs to one thread at a time, and none trusts
+ * the file that it reads. */
+#ifndef GT_STORE_DATABASE_H
+#define GT_STORE_DATABASE_H
+
+#include <sqlite3.h>
+#include <stdint.h>
+
+#include "common/error.h"
+
+/* `flags` are SQLITE_OPEN_*. The path is never read as a URI; "" is a temporary database. */
+sqlite3 *gt_database_open(const char *path, int flags, gt_error *error);
+bool gt_database_run(sqlite3 *db, const char *sql, gt_error *error);
+/* The first value of a query, GT_NONE if it has none. `text`, if not NULL, is bound to ?1. */
+bool gt_database_number(sqlite3 *db, const char *sql, const char *text, int64_t *number,
+                        gt_error *error);
+/* Whether it is a real table: a view of that name could run anything. */
+bool gt_database_has_table(sqlite3 *db, const char *name);
+/* Describes the connection's last failure. Always false. */
+bool gt_database_fail(sqlite3 *db, gt_error *error);
+
+#endif

@@ -1,0 +1,130 @@
+#include "schemas/store/inserter.h"
+
+#include <stdlib.h>
+
+#include "common/text.h"
+#include "schemas/store/database.h"
+
+typedef struct {
+    sqlite3_stmt *insert[2];      /* ignoring a taken key, and replacing its row */
+    int64_t last_wanted, last_id; /* so that many rows of one moment need not search for a key */
+} table_state;
+
+void gt_inserter_init(gt_inserter *inserter, sqlite3 *db)
+{
+    *inserter = (gt_inserter){.db = db, .tables = GT_MAP(table_state)};
+}
+
+static void fail(gt_inserter *inserter)
+{
+    if (!inserter->failed)
+        gt_database_fail(inserter->db, &inserter->error);
+    inserter->failed = true;
+}
+
+static sqlite3_stmt *prepare(gt_inserter *inserter, const gt_table *table, bool replace)
+{
+    gt_text sql = {0};
+    gt_text_add(&sql, "INSERT OR %s INTO [%s] VALUES (?", replace ? "REPLACE" : "IGNORE",
+                table->name);
+    for (int i = 1; i < table->column_count; i++)
+        gt_text_add(&sql, ", ?");
+    gt_text_add(&sql, ")");
+    sqlite3_stmt *statement;
+    if (sqlite3_prepare_v2(inserter->db, sql.data, -1, &statement, NULL) != SQLITE_OK)
+        fail(inserter);
+    gt_text_free(&sql);
+    return statement;
+}
+
+static void bind_column(sqlite3_stmt *statement, int at, gt_column_type type, const void *field)
+{
+    const gt_blob *blob = field;
+    const int64_t *number = field;
+    if (type == GT_COLUMN_TEXT)
+        sqlite3_bind_text(statement, at, *(const char *const *)field, -1, SQLITE_STATIC);
+    else if (type == GT_COLUMN_BLOB)
+        sqlite3_bind_blob64(statement, at, blob->bytes, blob->size, SQLITE_STATIC);
+    else if ((type == GT_COLUMN_OPTIONAL && *number == GT_NONE) ||
+             (type == GT_COLUMN_REFERENCE && *number == 0))
+        sqlite3_bind_null(statement, at);
+    else
+        sqlite3_bind_int64(statement, at, *number);
+}
+
+/* The table's statement with the row bound, or NULL after a failure. */
+static sqlite3_stmt *bind_row(gt_inserter *inserter, table_state *state, const gt_table *table,
+                              const void *row, bool replace)
+{
+    if (state->insert[replace] == NULL && !inserter->failed)
+        state->insert[replace] = prepare(inserter, table, replace);
+    if (inserter->failed)
+        return NULL;
+    for (int i = 0; i < table->column_count; i++)
+        bind_column(state->insert[replace], i + 1, table->columns[i].type,
+                    (const char *)row + table->columns[i].offset);
+    return state->insert[replace];
+}
+
+/* Whether a row went in. */
+static bool step(gt_inserter *inserter, sqlite3_stmt *statement)
+{
+    if (sqlite3_step(statement) != SQLITE_DONE)
+        fail(inserter);
+    sqlite3_reset(statement);
+    return !inserter->failed && sqlite3_changes(inserter->db) > 0;
+}
+
+static int64_t add_timed(gt_inserter *inserter, table_state *state, sqlite3_stmt *statement,
+                         int64_t time_ns)
+{
+    int64_t wanted = gt_time_key(time_ns) + 1;
+    int64_t id = wanted == state->last_wanted ? state->last_id + 2 : wanted;
+    for (; !inserter->failed; id += 2) {
+        sqlite3_bind_int64(statement, 1, id);
+        if (step(inserter, statement)) {
+            state->last_wanted = wanted;
+            return state->last_id = id;
+        }
+    }
+    return 0;
+}
+
+int64_t gt_inserter_add(gt_inserter *inserter, const gt_table *table, const void *row)
+{
+    const int64_t *fields = row;
+    bool keyed_by_time = table->timed && fields[0] == 0;
+    table_state *state = gt_map_put(&inserter->tables, table->number, 0, NULL);
+    sqlite3_stmt *statement = bind_row(inserter, state, table, row, !keyed_by_time);
+    if (statement == NULL)
+        return 0;
+    if (keyed_by_time)
+        return add_timed(inserter, state, statement, fields[1]);
+    return step(inserter, statement) && table->has_id ? sqlite3_last_insert_rowid(inserter->db) : 0;
+}
+
+bool gt_inserter_try(gt_inserter *inserter, const gt_table *table, const void *row)
+{
+    table_state *state = gt_map_put(&inserter->tables, table->number, 0, NULL);
+    sqlite3_stmt *statement = bind_row(inserter, state, table, row, false);
+    return statement && step(inserter, statement);
+}
+
+void gt_inserter_run(gt_inserter *inserter, const char *sql)
+{
+    if (!inserter->failed)
+        inserter->failed = !gt_database_run(inserter->db, sql, &inserter->error);
+}
+
+bool gt_inserter_close(gt_inserter *inserter, gt_error *error)
+{
+    size_t position = 0;
+    for (table_state *state; (state = gt_map_next(&inserter->tables, &position, NULL)) != NULL;) {
+        sqlite3_finalize(state->insert[0]);
+        sqlite3_finalize(state->insert[1]);
+    }
+    gt_map_free(&inserter->tables);
+    if (inserter->failed && error)
+        *error = inserter->error;
+    return !inserter->failed;
+}
