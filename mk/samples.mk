@@ -10,10 +10,8 @@ sample_name = $(basename $(notdir $(1)))
 sample_target = build/samples/$(call sample_name,$(1))$(if $(filter lib%,$(notdir $(1))),.so)
 SAMPLES := $(foreach source,$(SAMPLE_SOURCES),$(call sample_target,$(source)))
 
-# Sources are named from the top of the tree, so a recording holds no path of the build machine.
 SAMPLE_DEBUG = -g
-SAMPLE_HOST_FLAGS = -O2 $(SAMPLE_DEBUG) -Wall -Wextra -ffile-prefix-map=$(abspath $(srcdir))=. \
-	$(if $(filter %.so,$@),-fPIC)
+SAMPLE_HOST_FLAGS = -O2 $(SAMPLE_DEBUG) -Wall -Wextra $(if $(filter %.so,$@),-fPIC)
 SAMPLE_PATHS = -I$(abspath $(srcdir)) -I$(abspath $(srcdir))/collector/include \
 	-Lbuild/samples -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib64/stubs \
 	-Xlinker -rpath -Xlinker '$$ORIGIN:$(CUDA_HOME)/lib64' $(if $(filter %.so,$@),-shared)
@@ -45,7 +43,7 @@ build/samples/blocking-calls: SAMPLE_LIBS = -lcuda -lcublas -lcusparse -lcufft
 
 include $(wildcard $(srcdir)/samples/*/rules.mk)
 
-.PHONY: samples
+.PHONY: samples bench-savings recordings gpu-kit
 ifeq ($(NVCC),)
 samples:
 	echo "The samples need nvcc: install the CUDA toolkit and run configure again." >&2
@@ -53,3 +51,18 @@ samples:
 else
 samples: $(SAMPLES)
 endif
+
+# On a GPU these two record into RUNS whatever it lacks; elsewhere they work from what it holds.
+RUNS ?= $(if $(wildcard /dev/nvidiactl),build/runs,$(srcdir)/samples/recordings)
+SAMPLES_ON_GPU = $(if $(wildcard /dev/nvidiactl),samples)
+
+bench-savings: all $(SAMPLES_ON_GPU)
+	$(PYTHON) $(srcdir)/samples/tools/savings.py $(RUNS)
+
+recordings: all $(SAMPLES_ON_GPU)
+	$(PYTHON) $(srcdir)/samples/tools/refresh.py $(RUNS)
+
+# KIT_LIBRARIES names libraries that samples open with dlopen, which ldd cannot find.
+gpu-kit: all samples
+	rm -rf build/kit
+	$(srcdir)/samples/tools/pack-kit.sh build build/kit $(KIT_LIBRARIES)
