@@ -56,6 +56,8 @@ endif
 RUNS ?= $(if $(wildcard /dev/nvidiactl),build/runs,$(srcdir)/samples/recordings)
 SAMPLES_ON_GPU = $(if $(wildcard /dev/nvidiactl),samples)
 
+check-gpu: $(SAMPLES_ON_GPU)
+
 bench-savings: all $(SAMPLES_ON_GPU)
 	$(PYTHON) $(srcdir)/samples/tools/savings.py $(RUNS)
 

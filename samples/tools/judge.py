@@ -128,6 +128,14 @@ def problems(run: Run, gputrace: Gputrace, folder: Path) -> List[str]:
     return found
 
 
+def provoked(run: Run, folder: Path) -> bool:
+    """False where the sample itself saw that this driver does not have its problem."""
+    outcome = read_outcome(folder, run.name)
+    if not outcome or "when" not in run.keys:
+        return True
+    return any(figures(outcome["output"], run.keys["when"]))
+
+
 def main() -> int:
     arguments = argument_parser(__doc__).parse_args()
     gputrace, folder = Gputrace(arguments.build), arguments.folder
@@ -137,7 +145,8 @@ def main() -> int:
     for run in recorded:
         found = problems(run, gputrace, folder)
         failed += bool(found)
-        print("\n    ".join([f"{'FAIL' if found else 'ok  '} {run.name}", *found]))
+        note = "" if provoked(run, folder) else " (not provoked on this driver: a near miss)"
+        print("\n    ".join([f"{'FAIL' if found else 'ok  '} {run.name}{note}", *found]))
     passed, missing = len(recorded) - failed, len(runs) - len(recorded)
     print(f"{passed} passed, {failed} failed, {missing} not recorded")
     return 1 if failed or not recorded else 0
