@@ -74,6 +74,20 @@ typedef enum {
     GT_READING_AFTER = 2,
 } gt_reading_occasion;
 
+/* The kind of call that a process made between two of its readings. */
+typedef enum {
+    GT_SINCE_NOTHING = 0, /* none that is known to take memory */
+    GT_SINCE_LAUNCH = 1,  /* the first reading: all that came before CUDA or the tracer started */
+    GT_SINCE_TRACER = 2,  /* loading the tracer, CUPTI and NVML */
+    GT_SINCE_CUDA_START = 3,
+    GT_SINCE_CONTEXT = 4,
+    GT_SINCE_MODULE = 5,
+    GT_SINCE_LIMIT = 6,      /* cuCtxSetLimit: kernel stacks, or the heap for malloc in kernels */
+    GT_SINCE_FIRST_USE = 7,  /* a launch that may have loaded code or grown kernel stacks */
+    GT_SINCE_ALLOCATION = 8, /* allocations and frees, also of and by CUDA's pools */
+    GT_SINCE_OBJECT = 9,     /* streams and executable graphs */
+} gt_reading_cause;
+
 /* CUPTI's numbers. */
 typedef enum {
     GT_MIGRATION_TO_DEVICE = 1,

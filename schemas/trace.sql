@@ -248,16 +248,20 @@ CREATE TABLE memory_event (
     stack INTEGER REFERENCES stack
 );
 
--- A pool's own totals.
+-- A pool's own totals, when what it has reserved changes and just before each refusal. In between,
+-- its use follows its pieces. CUDA's own pools have no pieces: see the stream-ordered allocations.
 CREATE TABLE pool_sample (
     id INTEGER PRIMARY KEY,
     time_ns INTEGER NOT NULL,
     pool INTEGER REFERENCES pool,
     reserved_bytes INTEGER,
-    used_bytes INTEGER
+    used_bytes INTEGER,
+    limit_bytes INTEGER                          -- the most it may reserve, if that is limited
 );
 
 -- What NVML and the kernel say of a process and a GPU, on a timer or around a call.
+-- The readings that have a cause were taken inside the process, and form a chain. Whatever changed
+-- since its last one (on that GPU, for device memory) came about during calls of that cause.
 CREATE TABLE reading (
     id INTEGER PRIMARY KEY,
     time_ns INTEGER NOT NULL,
@@ -277,7 +281,10 @@ CREATE TABLE reading (
     memory_clock_mhz INTEGER,
     power_mw INTEGER,
     performance_state INTEGER,
-    utilization INTEGER                          -- percent
+    utilization INTEGER,                         -- percent
+    cause INTEGER,                               -- gt_reading_cause
+    stack INTEGER REFERENCES stack,              -- of the call it was taken around
+    tracer_device_bytes INTEGER                  -- the part of process_bytes that is the tracer's
 );
 
 -- A process that is not traced, seen on a GPU. A row is added when its memory changes.
