@@ -79,7 +79,7 @@ enum {
     GT_WIRE_SOFT_CHUNKS = 1024,  /* 64 MiB, not counting the chunks that writers hold open */
     GT_WIRE_MAX_CHUNKS = 131072, /* 8 GiB */
     GT_WIRE_PATIENCE_MS = 5000,
-    GT_WIRE_FLUSH_MS = 200, /* how often CUPTI is asked for finished GPU records */
+    GT_WIRE_FLUSH_MS = 100, /* how often CUPTI is asked for finished GPU records */
 };
 
 enum gt_wire_process_flag {
@@ -110,6 +110,7 @@ enum gt_wire_counter {
     GT_WIRE_TOO_DEEP,      /* calls nested too deeply to record */
     GT_WIRE_UNKNOWN_FREES, /* successful frees of memory that was not seen being allocated */
     GT_WIRE_CLOCK_STEPS,   /* times that the system clock was set */
+    GT_WIRE_HELD_BACK_NS,  /* how long the program waited for the recorder */
     GT_WIRE_COUNTERS = 16,
 };
 

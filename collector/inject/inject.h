@@ -33,6 +33,9 @@ uint32_t gt_inject_thread_id(void);
 /* Writes a record to the SHARED lane, filling in its head. `text` may be NULL. */
 void gt_inject_emit(enum gt_wire_type type, const void *record, size_t size, const char *text);
 uint32_t gt_inject_string(const char *text);
+/* Appends up to four bytes, and returns their end. The surrogates in which Python keeps a file
+ * name's stray bytes become those bytes again. */
+char *gt_inject_put_utf8(char *out, uint32_t point);
 /* The calling thread's native and Python frames; only between enter and leave. */
 uint32_t gt_inject_stack(void);
 /* Tells the user something, once however often it is said. */

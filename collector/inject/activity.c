@@ -1,0 +1,278 @@
+#include "collector/inject/activity.h"
+
+#include "collector/inject/calls.h"
+#include "collector/inject/cupti.h"
+#include "collector/inject/managed.h"
+#include "collector/inject/spool.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A buffer is held back while any of its work is unfinished, so a small one loses less to a kill.
+ */
+enum {
+    BUFFER_BYTES = 512 * 1024,
+    SPARE_BUFFERS = 16,
+    FLUSH_PATIENCE_S = 5
+};
+
+static const CUpti_ActivityKind kinds[] = {
+    CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+    CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET,
+    CUPTI_ACTIVITY_KIND_OVERHEAD,
+};
+
+/* By the upper half of CUpti_ActivityOverheadKind. */
+static const char *const overhead_names[] = {
+    "compiler",  "buffer-flush", "instrumentation", "resource",     "module-load",
+    "lazy-load", "queue-full",   "buffer-request",  "managed-init",
+};
+
+static atomic_bool ready;
+static bool is_enabled;
+static pthread_mutex_t flush_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static pthread_mutex_t spare_lock = PTHREAD_MUTEX_INITIALIZER;
+static uint8_t *spare[SPARE_BUFFERS];
+static unsigned spare_count;
+
+/* Never held while calling into CUPTI, other than to step through a buffer. */
+static pthread_mutex_t writer_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct gt_writer writer;
+static int64_t clock_offset_ns;
+
+/* Records are read through their CUDA 12.0 layouts, to which 12.x and 13.x only append. */
+#define COMMON_FIELDS(record)                                                                      \
+    .start_ns = (int64_t)(record)->start, .end_ns = (int64_t)(record)->end,                        \
+    .correlation = gt_calls_widen((record)->correlationId), .graph_node = (record)->graphNodeId,   \
+    .context = (record)->contextId, .stream = (record)->streamId,                                  \
+    .device = (int32_t)(record)->deviceId, .graph = (record)->graphId
+
+#define COPY_FIELDS(record)                                                                        \
+    COMMON_FIELDS(record), .kind = GT_WIRE_COPY, .bytes = (record)->bytes,                         \
+                           .source = memory_of((record)->srcKind),                                 \
+                           .target = memory_of((record)->dstKind)
+
+static uint8_t memory_of(unsigned kind)
+{
+    static const uint8_t memories[] = {
+        [CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE] = GT_WIRE_MEMORY_PAGEABLE,
+        [CUPTI_ACTIVITY_MEMORY_KIND_PINNED] = GT_WIRE_MEMORY_PINNED,
+        [CUPTI_ACTIVITY_MEMORY_KIND_DEVICE] = GT_WIRE_MEMORY_DEVICE,
+        [CUPTI_ACTIVITY_MEMORY_KIND_ARRAY] = GT_WIRE_MEMORY_ARRAY,
+        [CUPTI_ACTIVITY_MEMORY_KIND_MANAGED] = GT_WIRE_MEMORY_MANAGED,
+        [CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC] = GT_WIRE_MEMORY_DEVICE,
+        [CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC] = GT_WIRE_MEMORY_MANAGED,
+    };
+    return kind < sizeof memories ? memories[kind] : GT_WIRE_MEMORY_UNKNOWN;
+}
+
+static void write_op(struct gt_wire_gpu_op *op)
+{
+    if (!op->start_ns || !op->end_ns) {
+        gt_spool_count(GT_WIRE_UNTIMED, 1);
+        return;
+    }
+    op->start_ns += clock_offset_ns;
+    op->end_ns += clock_offset_ns;
+    gt_spool_write(&writer, GT_WIRE_GPU_OP, op, sizeof *op, NULL);
+}
+
+static void write_kernel(const CUpti_ActivityKernel9 *kernel)
+{
+    write_op(&(struct gt_wire_gpu_op){
+        COMMON_FIELDS(kernel),
+        .kind = GT_WIRE_KERNEL,
+        .name = gt_inject_string(kernel->name),
+        .bytes = kernel->localMemoryTotal_v2,
+        .grid = {(uint32_t)kernel->gridX, (uint32_t)kernel->gridY, (uint32_t)kernel->gridZ},
+        .block = {(uint16_t)kernel->blockX, (uint16_t)kernel->blockY, (uint16_t)kernel->blockZ},
+        .shared_bytes = (uint32_t)(kernel->staticSharedMemory + kernel->dynamicSharedMemory),
+        .registers = kernel->registersPerThread,
+        .local_bytes = kernel->localMemoryPerThread,
+    });
+}
+
+/* Later versions add to the record; CUDA 12.0's headers do not know how. */
+static void write_overhead(const CUpti_ActivityOverhead *overhead)
+{
+    struct {
+        uint32_t correlation, padding;
+        void *details;
+    } added = {0};
+    size_t added_bytes = gt_cupti.version >= GT_CUPTI_12_4   ? sizeof added
+                         : gt_cupti.version >= GT_CUPTI_12_3 ? sizeof added - sizeof added.details
+                                                             : 0;
+    memcpy(&added, overhead + 1, added_bytes);
+    free(added.details);
+    unsigned index = (unsigned)overhead->overheadKind >> 16;
+    bool known = overhead->overheadKind && index < sizeof overhead_names / sizeof *overhead_names;
+    bool has_thread = overhead->objectKind == CUPTI_ACTIVITY_OBJECT_THREAD;
+    struct gt_wire_overhead record = {
+        .name = gt_inject_string(known ? overhead_names[index] : "unknown"),
+        .start_ns = (int64_t)overhead->start + clock_offset_ns,
+        .end_ns = (int64_t)overhead->end + clock_offset_ns,
+        .correlation = gt_calls_widen(added.correlation),
+        .thread = has_thread ? overhead->objectId.pt.threadId : 0,
+    };
+    if (overhead->start && overhead->end)
+        gt_spool_write(&writer, GT_WIRE_OVERHEAD, &record, sizeof record, NULL);
+}
+
+static void write_record(const CUpti_Activity *record)
+{
+    const CUpti_ActivityMemcpy5 *copy = (const void *)record;
+    const CUpti_ActivityMemcpyPtoP4 *peer_copy = (const void *)record;
+    const CUpti_ActivityMemset4 *set = (const void *)record;
+    switch (record->kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        write_kernel((const void *)record);
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+        write_op(&(struct gt_wire_gpu_op){COPY_FIELDS(copy)});
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        write_op(&(struct gt_wire_gpu_op){COPY_FIELDS(peer_copy), .peer = 1});
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+        write_op(&(struct gt_wire_gpu_op){COMMON_FIELDS(set), .kind = GT_WIRE_MEMSET,
+                                          .bytes = set->bytes,
+                                          .target = memory_of(set->memoryKind)});
+        break;
+    case CUPTI_ACTIVITY_KIND_OVERHEAD:
+        write_overhead((const void *)record);
+        break;
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+        gt_managed_write(&writer, record, clock_offset_ns);
+        break;
+    default:
+        break;
+    }
+}
+
+/* CUPTI's clock is ours, except under WSL. */
+static int64_t measure_clock_offset(void)
+{
+    uint64_t theirs = 0;
+    int64_t before = gt_inject_now();
+    if (gt_cupti.GetTimestamp(&theirs) != CUPTI_SUCCESS)
+        return 0;
+    int64_t after = gt_inject_now();
+    int64_t offset = before + (after - before) / 2 - (int64_t)theirs;
+    return llabs(offset) > after - before + 1000000 ? offset : 0;
+}
+
+static void CUPTIAPI on_request(uint8_t **buffer, size_t *size, size_t *max_records)
+{
+    int saved_errno = errno;
+    pthread_mutex_lock(&spare_lock);
+    *buffer = spare_count ? spare[--spare_count] : NULL;
+    pthread_mutex_unlock(&spare_lock);
+    if (!*buffer)
+        *buffer = calloc(1, BUFFER_BYTES);
+    *size = *buffer ? BUFFER_BYTES : 0;
+    *max_records = 0;
+    errno = saved_errno;
+}
+
+static void recycle(uint8_t *buffer, size_t used)
+{
+    memset(buffer, 0, used);
+    pthread_mutex_lock(&spare_lock);
+    bool kept = spare_count < SPARE_BUFFERS;
+    if (kept)
+        spare[spare_count++] = buffer;
+    pthread_mutex_unlock(&spare_lock);
+    if (!kept)
+        free(buffer);
+}
+
+static void CUPTIAPI on_complete(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                                 size_t used)
+{
+    (void)context;
+    (void)stream;
+    /* A buffer of another size is another profiler's, whose callbacks ours have replaced. */
+    if (!buffer || size != BUFFER_BYTES)
+        return;
+    int saved_errno = errno;
+    if (used && gt_spool_live) {
+        int64_t offset = measure_clock_offset();
+        pthread_mutex_lock(&writer_lock);
+        clock_offset_ns = offset;
+        CUpti_Activity *record = NULL;
+        CUptiResult result;
+        while ((result = gt_cupti.ActivityGetNextRecord(buffer, used, &record)) == CUPTI_SUCCESS)
+            write_record(record);
+        pthread_mutex_unlock(&writer_lock);
+        gt_spool_count(GT_WIRE_BAD_BUFFERS, result != CUPTI_ERROR_MAX_LIMIT_REACHED);
+    }
+    recycle(buffer, used);
+    errno = saved_errno;
+}
+
+void gt_activity_start(void)
+{
+    if (gt_cupti.version >= GT_CUPTI_14_0) {
+        gt_inject_note("cupti",
+                       "This program's CUPTI (version %u) is newer than gputrace, which cannot "
+                       "read its GPU records: only calls were recorded. Update gputrace.",
+                       gt_cupti.version);
+        gt_spool->flags |= GT_WIRE_LIGHT;
+        return;
+    }
+    uint8_t yes = 1;
+    size_t size = sizeof yes;
+    gt_cupti.SetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+    gt_cupti.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &yes);
+    CUptiResult result = gt_cupti.ActivityRegisterCallbacks(on_request, on_complete);
+    ready = result == CUPTI_SUCCESS;
+    if (!ready) {
+        gt_inject_note("cupti", "CUPTI gives no GPU records (%s): only calls were recorded.",
+                       gt_cupti_error(result));
+        gt_spool->flags |= GT_WIRE_LIGHT;
+    }
+}
+
+bool gt_activity_is_ready(void)
+{
+    return ready;
+}
+
+void gt_activity_enable(bool enabled)
+{
+    if (!ready || enabled == is_enabled)
+        return;
+    is_enabled = enabled;
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        CUptiResult result =
+            (enabled ? gt_cupti.ActivityEnable : gt_cupti.ActivityDisable)(kinds[i]);
+        if (result != CUPTI_SUCCESS && enabled)
+            gt_inject_note("cupti", "CUPTI refused to record some of the GPU's work (%s).",
+                           gt_cupti_error(result));
+    }
+}
+
+void gt_activity_flush(bool last)
+{
+    if (!ready)
+        return;
+    /* Exit can come from a signal handler, with the lock held below it. */
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += FLUSH_PATIENCE_S;
+    if (pthread_mutex_timedlock(&flush_lock, &deadline) != 0)
+        return;
+    if (ready) {
+        int64_t now = gt_inject_now();
+        size_t dropped = 0;
+        gt_cupti.ActivityFlushAll(last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+        gt_cupti.ActivityGetNumDroppedRecords(NULL, 0, &dropped);
+        gt_spool_count(GT_WIRE_DROPPED, dropped);
+        gt_spool->flushed_ns = now;
+        ready = !last;
+    }
+    pthread_mutex_unlock(&flush_lock);
+}

@@ -1,0 +1,313 @@
+#include "collector/inject/calls.h"
+
+#include "collector/inject/actions.h"
+#include "collector/inject/cupti.h"
+#include "collector/inject/driver.h"
+#include "collector/inject/thread.h"
+#include "collector/inject/window.h"
+
+enum {
+    MAX_CALLBACK_IDS = 1536,
+    /* A call that takes this long did more than queue work or read a setting. */
+    SLOW_NS = 100000,
+    /* Only the loaded CUPTI knows these; CUDA 12.0's headers do not. */
+    STATE_DOMAIN = 6,
+    STATE_FATAL_ERROR = 1,
+};
+
+static CUpti_SubscriberHandle subscriber;
+static struct gt_function runtime_functions[MAX_CALLBACK_IDS], driver_functions[MAX_CALLBACK_IDS];
+
+/* A recent id. It moves in strides, so that launching threads seldom write to it. */
+static _Atomic uint64_t recent_correlation;
+
+uint64_t gt_calls_widen(uint32_t correlation)
+{
+    uint64_t recent = atomic_load_explicit(&recent_correlation, memory_order_relaxed);
+    int64_t wide = (int64_t)recent + (int32_t)(correlation - (uint32_t)recent);
+    return correlation && wide > 0 ? (uint64_t)wide : correlation;
+}
+
+static uint64_t widen_and_advance(uint32_t correlation)
+{
+    uint64_t wide = gt_calls_widen(correlation);
+    if (wide > atomic_load_explicit(&recent_correlation, memory_order_relaxed) + (1 << 20))
+        recent_correlation = wide;
+    return wide;
+}
+
+static uint32_t name_of(struct gt_function *function)
+{
+    uint32_t id = function->name_id;
+    if (!id)
+        function->name_id = id = gt_inject_string(function->name);
+    return id;
+}
+
+static void add_time(uint32_t *total, int64_t time_ns)
+{
+    int64_t sum = *total + (time_ns > 0 ? time_ns : 0);
+    *total = sum < UINT32_MAX ? (uint32_t)sum : UINT32_MAX;
+}
+
+static void show_call(struct gt_wire_slot *slot, bool shown)
+{
+    uint64_t turn = atomic_load_explicit(&slot->turn, memory_order_relaxed);
+    if (turn % 2 != shown)
+        atomic_store_explicit(&slot->turn, turn + 1, memory_order_release);
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+void gt_calls_abandon(struct gt_thread *thread)
+{
+    thread->calls.depth = 0;
+    show_call(thread->slot, false);
+}
+
+uint32_t gt_calls_stack(struct gt_thread *thread)
+{
+    struct gt_call_state *state = &thread->calls;
+    if (!state->depth)
+        return gt_stack_capture(&thread->stacks, GT_STACK_FULL);
+    if (!state->has_full_stack)
+        thread->slot->call.stack = gt_stack_capture(&thread->stacks, GT_STACK_FULL);
+    state->has_full_stack = state->matters = true;
+    return thread->slot->call.stack;
+}
+
+static void begin_outermost(struct gt_thread *thread, struct gt_function *function,
+                            const CUpti_CallbackData *data)
+{
+    struct gt_call_state *state = &thread->calls;
+    struct gt_wire_call *call = &thread->slot->call;
+    *call = (struct gt_wire_call){
+        .head = {GT_WIRE_CALL, sizeof *call},
+        .thread = thread->id,
+        .correlation = widen_and_advance(data->correlationId),
+        .name = name_of(function),
+        .context = data->context ? data->contextUid : 0,
+        .flags = function->flags,
+    };
+    state->in_window = gt_window_is_open();
+    state->matters = function->interest != GT_QUIET;
+    state->has_full_stack = state->in_window && function->interest == GT_MAY_WAIT;
+    if (state->in_window && state->matters)
+        call->stack = gt_stack_capture(&thread->stacks,
+                                       state->has_full_stack ? GT_STACK_FULL : GT_STACK_BRIEF);
+}
+
+static struct gt_hook_call hook_call(struct gt_thread *thread, const struct gt_open_call *open,
+                                     const CUpti_CallbackData *data)
+{
+    return (struct gt_hook_call){
+        .cause = open->function->cause,
+        .name = open->function->name,
+        .parameters = data->functionParams,
+        .call = &thread->slot->call,
+        .device = gt_actions_device(open),
+    };
+}
+
+static void run_hooks(const struct gt_hook_call *call, bool after)
+{
+    for (const struct gt_hooks *const *hooks = gt_hooks; *hooks; hooks++) {
+        void (*hook)(const struct gt_hook_call *) = after ? (*hooks)->after : (*hooks)->before;
+        if (hook)
+            hook(call);
+    }
+}
+
+static void enter_call(struct gt_thread *thread, struct gt_function *function,
+                       const CUpti_CallbackData *data)
+{
+    struct gt_call_state *state = &thread->calls;
+    struct gt_wire_call *call = &thread->slot->call;
+    /* Runtime calls do not nest, so the one before never came back: a longjmp, say. */
+    if (state->depth && !(function->flags & GT_WIRE_DRIVER_API) &&
+        data->correlationId != (uint32_t)call->correlation)
+        gt_calls_abandon(thread);
+    if (state->depth == GT_MAX_CALL_DEPTH) {
+        gt_spool_count(GT_WIRE_TOO_DEEP, 1);
+        return;
+    }
+    bool outermost = state->depth == 0, timed = outermost || function->cause;
+    int64_t entered_ns = timed ? gt_inject_now() : 0;
+    struct gt_open_call *open = &state->open[state->depth++];
+    open->function = function;
+    open->context = data->context;
+    open->context_id = data->context ? data->contextUid : 0;
+    open->freeing = NULL;
+    if (outermost)
+        begin_outermost(thread, function, data);
+    if (function->signature) {
+        gt_function_read(function->signature, data->functionParams, &open->arguments);
+        gt_actions_before(thread, open);
+    }
+    if (function->cause) {
+        gt_driver_describe_devices();
+        gt_calls_stack(thread);
+        struct gt_hook_call hook = hook_call(thread, open, data);
+        run_hooks(&hook, false);
+    }
+    if (!timed)
+        return;
+    open->start_ns = gt_inject_now();
+    add_time(outermost ? &call->cost_ns : &call->inner_cost_ns, open->start_ns - entered_ns);
+    if (outermost)
+        call->start_ns = open->start_ns;
+    show_call(thread->slot, state->in_window);
+}
+
+/* Making a context and loading code are stories of their own, wherever they happen. */
+static void write_nested(struct gt_thread *thread, const struct gt_open_call *open,
+                         const CUpti_CallbackData *data, int result, int64_t end_ns)
+{
+    struct gt_function *function = open->function;
+    if ((function->cause != GT_HOOK_CONTEXT && function->cause != GT_HOOK_MODULE) ||
+        !thread->calls.in_window)
+        return;
+    struct gt_wire_call call = {
+        .thread = thread->id,
+        .start_ns = open->start_ns,
+        .end_ns = end_ns,
+        .correlation = gt_calls_widen(data->correlationId),
+        .name = name_of(function),
+        .stack = gt_calls_stack(thread),
+        .result = result,
+        .context = open->context_id,
+        .depth = 1,
+        .flags = function->flags,
+    };
+    gt_spool_write(&thread->writer, GT_WIRE_CALL, &call, sizeof call, NULL);
+}
+
+static void finish_outermost(struct gt_thread *thread, const struct gt_open_call *open,
+                             const CUpti_CallbackData *data, int result, int64_t end_ns)
+{
+    struct gt_call_state *state = &thread->calls;
+    struct gt_wire_call *call = &thread->slot->call;
+    bool slow = end_ns - call->start_ns >= SLOW_NS;
+    bool wanted = (state->matters || slow) && (state->in_window || gt_window_is_open());
+    call->end_ns = end_ns;
+    call->result = result;
+    if (!call->context && data->context)
+        call->context = data->contextUid;
+    if (wanted && (slow || !call->stack))
+        gt_calls_stack(thread);
+    if (slow && open->function->launches) {
+        struct gt_hook_call hook = hook_call(thread, open, data);
+        hook.cause = GT_HOOK_SLOW_LAUNCH;
+        hook.result = result;
+        run_hooks(&hook, true);
+    }
+    if (slow || open->function->cause)
+        add_time(&call->cost_ns, gt_inject_now() - end_ns);
+    show_call(thread->slot, false);
+    if (wanted)
+        gt_spool_write(&thread->writer, GT_WIRE_CALL, call, sizeof *call, NULL);
+}
+
+static void exit_call(struct gt_thread *thread, struct gt_function *function,
+                      const CUpti_CallbackData *data)
+{
+    struct gt_call_state *state = &thread->calls;
+    unsigned depth = state->depth;
+    while (depth && state->open[depth - 1].function != function)
+        depth--;
+    if (!depth) /* It began before we subscribed. */
+        return;
+    state->depth = depth;
+    struct gt_open_call *open = &state->open[depth - 1];
+    int64_t end_ns = depth == 1 || function->cause ? gt_inject_now() : 0;
+    /* The few runtime functions that return no status are all ignored ones. */
+    int result = data->functionReturnValue && function->interest != GT_IGNORED
+                     ? *(const int *)data->functionReturnValue
+                     : 0;
+    struct gt_wire_allocation allocation;
+    bool has_allocation =
+        function->signature && gt_actions_after(thread, open, result, end_ns, &allocation);
+    if (function->cause) {
+        struct gt_hook_call hook = hook_call(thread, open, data);
+        hook.result = result;
+        hook.allocation = has_allocation ? &allocation : NULL;
+        run_hooks(&hook, true);
+    }
+    if (depth == 1) {
+        finish_outermost(thread, open, data, result, end_ns);
+    } else if (function->cause) {
+        write_nested(thread, open, data, result, end_ns);
+        add_time(&thread->slot->call.inner_cost_ns, gt_inject_now() - end_ns);
+    }
+    state->depth--;
+}
+
+static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *data)
+{
+    (void)unused;
+    struct gt_thread *thread = gt_thread_enter();
+    if (!thread)
+        return;
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API) {
+        const CUpti_CallbackData *call = data;
+        struct gt_function *functions =
+            domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_functions : runtime_functions;
+        if (id < MAX_CALLBACK_IDS && functions[id].name)
+            (call->callbackSite == CUPTI_API_ENTER ? enter_call : exit_call)(thread, &functions[id],
+                                                                             call);
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+        gt_actions_context(thread, ((const CUpti_ResourceData *)data)->context,
+                           id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+    } else if ((int)domain == STATE_DOMAIN && id == STATE_FATAL_ERROR) {
+        gt_spool_stop(GT_WIRE_STOP_CUPTI_FAILED,
+                      "CUPTI shut itself down after %s; --light asks less of it",
+                      gt_cupti_error(*(const CUptiResult *)data));
+    }
+    gt_thread_leave(thread);
+}
+
+static void enable_functions(CUpti_CallbackDomain domain, struct gt_function *functions, bool light,
+                             bool all_calls)
+{
+    for (uint32_t id = 1; id < MAX_CALLBACK_IDS; id++) {
+        struct gt_function *function = &functions[id];
+        const char *name = NULL;
+        if (gt_cupti.GetCallbackName(domain, id, &name) != CUPTI_SUCCESS || !name)
+            continue;
+        if (!gt_function_describe(name, function))
+            gt_spool_out_of_memory();
+        else if (all_calls || function->interest >= (light ? GT_MAY_WAIT : GT_QUIET))
+            gt_cupti.EnableCallback(1, subscriber, domain, id);
+    }
+}
+
+bool gt_calls_start(bool light, bool all_calls)
+{
+    CUptiResult result = gt_cupti.Subscribe(&subscriber, on_callback, NULL);
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        gt_spool_stop(GT_WIRE_STOP_CUPTI_IN_USE,
+                      "another profiler or debugger in the program already uses CUPTI, which "
+                      "serves only one; turn it off (torch.profiler, Nsight, cuda-gdb) and record "
+                      "again");
+    else if (result != CUPTI_SUCCESS)
+        gt_spool_stop(GT_WIRE_STOP_CUPTI_FAILED,
+                      "CUPTI refused to trace (%s); it may be newer than the driver: run "
+                      "`gputrace doctor`, or name another libcupti in " GT_ENV_CUPTI,
+                      gt_cupti_error(result));
+    if (result != CUPTI_SUCCESS)
+        return false;
+    enable_functions(CUPTI_CB_DOMAIN_DRIVER_API, driver_functions, light, all_calls);
+    enable_functions(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_functions, light, all_calls);
+    gt_cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                            CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    gt_cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                            CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+    gt_cupti.EnableCallback(1, subscriber, (CUpti_CallbackDomain)STATE_DOMAIN, STATE_FATAL_ERROR);
+    return true;
+}
+
+void gt_calls_stop(void)
+{
+    gt_cupti.EnableDomain(0, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);
+    gt_cupti.EnableDomain(0, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
+}

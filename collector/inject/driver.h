@@ -1,0 +1,16 @@
+/* The few questions that the tracer puts to the driver. All are plain queries that neither wait nor
+ * disturb a stream capture, and they are asked only on the program's threads, around its calls. */
+#ifndef GT_COLLECTOR_INJECT_DRIVER_H
+#define GT_COLLECTOR_INJECT_DRIVER_H
+
+#include "collector/inject/inject.h"
+
+/* Looks up the functions; calls none. */
+void gt_driver_load(void);
+/* Writes a record for each GPU, the first time that the driver answers. */
+void gt_driver_describe_devices(void);
+bool gt_driver_is_capturing(void *stream);
+/* The gt_wire_memory at an address that no allocation of the program covers. */
+uint8_t gt_driver_memory_at(uint64_t address);
+
+#endif

@@ -1,0 +1,14 @@
+/* CUPTI's unified-memory counters. They slow down paging and cost time to start, so they start
+ * only when a program shows that it uses managed memory, unless GPUTRACE_MANAGED says otherwise. */
+#ifndef GT_COLLECTOR_INJECT_MANAGED_H
+#define GT_COLLECTOR_INJECT_MANAGED_H
+
+#include "collector/inject/spool.h"
+
+void gt_managed_configure(void);
+/* Starts them, once. Call it with a context in place. */
+void gt_managed_start(bool only_if_asked);
+/* `record` is CUPTI's. */
+void gt_managed_write(struct gt_writer *writer, const void *record, int64_t clock_offset_ns);
+
+#endif
