@@ -144,7 +144,7 @@ void gt_command_help(const gt_command *command)
             char letter[] = {'-', option->letter, ',', '\0'};
             char *usage = gt_format("%3s --%s %s", option->letter ? letter : "", option->name,
                                     option->argument ? option->argument : "");
-            printf("  %-24s %s\n", usage, option->help);
+            printf("  %-23s  %s\n", usage, option->help);
             free(usage);
         }
     }

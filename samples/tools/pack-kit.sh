@@ -25,10 +25,7 @@ find "$kit/build/bin" "$kit/build/lib" -type f \( -name gputrace -o -name '*.so'
     -exec strip -g {} +
 find "$kit/build/samples" -type f -perm -u+x -exec objcopy --compress-debug-sections {} \;
 
-# The C and C++ runtimes and CUDA must be that machine's own.
-own='/(ld-linux.*|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|cu[a-zA-Z]*|nv.*))\.so'
-find "$kit/build" -type f -perm -u+x -exec ldd {} + 2>/dev/null |
-    awk '$2 == "=>" && $3 ~ /^\// { print $3 }' | grep -Ev "$own|/build/" | sort -u |
+"$top/packaging/needed-libraries.sh" "$kit/build" |
     while read -r library; do cp -L "$library" "$kit/lib/"; done
 for library; do cp -L "$library" "$kit/lib/"; done
 
