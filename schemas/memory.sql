@@ -1,0 +1,149 @@
+-- The derived tables of the memory analysis. As in findings.sql, only the views are an interface.
+--
+-- The C row types are generated from this file: keep one column on each line.
+
+-- The high-water mark of one kind of memory in one place.
+CREATE TABLE memory_peak (
+    id INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL,                          -- device, pinned, managed or pool
+    device INTEGER,                              -- ordinal
+    bytes INTEGER,
+    at_ns INTEGER,
+    pool_used_bytes INTEGER,                     -- the peaks of all the GPU's pools together
+    pool_reserved_bytes INTEGER,
+    driver_bytes INTEGER,                        -- the most that nvidia-smi would show
+    driver_at_ns INTEGER,
+    driver_estimated INTEGER NOT NULL,           -- 1 if no reading gave that figure itself
+    device_bytes INTEGER,                        -- the size of the GPU
+    free_bytes INTEGER,                          -- on the GPU, at the driver's peak
+    others_bytes INTEGER,                        -- held by untraced processes, likewise
+    note TEXT                                    -- what the owners cannot tell
+);
+
+-- The parts of driver_bytes, which add up to it.
+CREATE TABLE memory_layer (
+    id INTEGER PRIMARY KEY,
+    peak INTEGER REFERENCES memory_peak,
+    name TEXT NOT NULL,
+    label TEXT NOT NULL,
+    bytes INTEGER
+);
+
+-- One line's memory at a moment, largest first.
+CREATE TABLE memory_owner (
+    id INTEGER PRIMARY KEY,
+    moment TEXT NOT NULL,                        -- peak, exit, refusal or between
+    peak INTEGER REFERENCES memory_peak,         -- for the first two
+    refusal INTEGER REFERENCES memory_refusal,
+    memory TEXT NOT NULL,                        -- device, pinned, managed or pool
+    device INTEGER,                              -- ordinal
+    role TEXT NOT NULL,                          -- buffers, workspace, segments, tensors, pieces, unused
+    label TEXT NOT NULL,
+    function TEXT,
+    file TEXT,
+    line INTEGER,
+    module TEXT,
+    offset INTEGER,
+    via TEXT,
+    bytes INTEGER NOT NULL,                      -- for between, the change
+    count INTEGER,
+    padding_bytes INTEGER,
+    lowers_bytes INTEGER,                        -- how far the peak would fall without it
+    next_peak_ns INTEGER                         -- the peak that would take over before it is gone
+);
+
+-- The stacks of an owner at a peak. They add up to it, unless its role is unused.
+CREATE TABLE memory_stack (
+    id INTEGER PRIMARY KEY,
+    owner INTEGER REFERENCES memory_owner,
+    stack INTEGER REFERENCES stack,
+    bytes INTEGER NOT NULL,
+    count INTEGER NOT NULL
+);
+
+CREATE TABLE memory_pool (
+    id INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL,                          -- cuda, pytorch, cupy or announced
+    label TEXT NOT NULL,
+    name TEXT,
+    pid INTEGER,
+    device INTEGER,                              -- ordinal
+    used_bytes INTEGER,                          -- each at its own peak
+    reserved_bytes INTEGER,
+    limit_bytes INTEGER,
+    peak INTEGER REFERENCES memory_peak          -- has the owners of an announced pool's pieces
+);
+
+-- The first request that each line of each process was refused.
+CREATE TABLE memory_refusal (
+    id INTEGER PRIMARY KEY,
+    at_ns INTEGER NOT NULL,
+    pid INTEGER,
+    rank INTEGER,
+    device INTEGER,                              -- ordinal
+    function TEXT,
+    file TEXT,
+    line INTEGER,
+    limit_name TEXT NOT NULL,                    -- segment, pool, device, other-process, host, unknown
+    limit_bytes INTEGER,
+    asked_bytes INTEGER,
+    padded_bytes INTEGER,
+    free_bytes INTEGER,                          -- in the pool that refused, or else on the GPU
+    largest_free_bytes INTEGER,
+    device_free_bytes INTEGER,
+    others_bytes INTEGER                         -- held on the GPU by all other processes
+);
+
+-- A process at its highest reading of host and device memory together.
+CREATE TABLE footprint_total (
+    id INTEGER PRIMARY KEY,
+    pid INTEGER,
+    name TEXT,
+    at_ns INTEGER NOT NULL,
+    host_bytes INTEGER,
+    device_bytes INTEGER,
+    notable INTEGER NOT NULL                     -- 1 if it has a finding
+);
+
+-- What each step had added by then, in the order of the steps.
+CREATE TABLE footprint_step (
+    id INTEGER PRIMARY KEY,
+    total INTEGER REFERENCES footprint_total,
+    kind TEXT NOT NULL,
+    label TEXT NOT NULL,
+    library TEXT,
+    file TEXT,
+    line INTEGER,
+    count INTEGER NOT NULL,
+    duration_ns INTEGER,
+    anonymous_bytes INTEGER,
+    file_bytes INTEGER,
+    shared_bytes INTEGER,
+    device_bytes INTEGER
+);
+
+-- The two moments of --between.
+CREATE TABLE memory_between (
+    id INTEGER PRIMARY KEY,
+    from_name TEXT NOT NULL,
+    to_name TEXT NOT NULL,
+    from_ns INTEGER NOT NULL,
+    to_ns INTEGER NOT NULL
+);
+
+CREATE VIEW memory_peaks AS
+SELECT kind, device, bytes, at_ns, driver_bytes, pool_used_bytes, pool_reserved_bytes
+  FROM memory_peak WHERE kind <> 'pool';
+
+CREATE VIEW memory_layers AS
+SELECT p.device, l.name, l.bytes FROM memory_layer l JOIN memory_peak p ON p.id = l.peak;
+
+CREATE VIEW memory_owners AS
+SELECT moment, memory, device, role, function, file, line, via, bytes, count, padding_bytes,
+       lowers_bytes
+  FROM memory_owner;
+
+CREATE VIEW footprint AS
+SELECT t.pid, s.kind, s.label, s.library, s.file, s.line, s.count, s.duration_ns,
+       s.anonymous_bytes, s.file_bytes, s.shared_bytes, s.device_bytes
+  FROM footprint_step s JOIN footprint_total t ON t.id = s.total;
