@@ -1,0 +1,44 @@
+-- Derived, like findings.sql: where the GPUs' time went, and what replay did.
+--
+-- The C row types are generated from this file: keep one column on each line.
+
+-- One row for each GPU that ran anything. The times add up to summary.duration_ns.
+CREATE TABLE gpu_time (
+    id INTEGER PRIMARY KEY,
+    device INTEGER,                              -- ordinal
+    busy_ns INTEGER NOT NULL,
+    startup_ns INTEGER NOT NULL,                 -- idle before the first step, or the first work
+    after_waits_ns INTEGER NOT NULL,             -- idle because a wait had held the CPU back
+    launch_bound_ns INTEGER NOT NULL,            -- short gaps until the next launch
+    host_work_ns INTEGER NOT NULL,               -- long ones
+    queued_ns INTEGER NOT NULL,                  -- work was queued, and had yet to start
+    shutdown_ns INTEGER NOT NULL                 -- idle after the last work
+);
+
+-- What followed each wait.
+CREATE TABLE aftermath (
+    id INTEGER PRIMARY KEY,                      -- the stall's
+    gpu_idle_ns INTEGER NOT NULL,                -- that it caused: at most as long as it blocked
+    idle_start_ns INTEGER,                       -- that idle time is the GPU's gaps between these
+    idle_end_ns INTEGER,
+    device INTEGER REFERENCES device,
+    held_launch INTEGER,                         -- the gpu_op that the thread queued next
+    held_sequence INTEGER
+);
+
+-- One row, if the trace could be replayed. It covers the whole trace, whatever --range says.
+CREATE TABLE replay (
+    id INTEGER PRIMARY KEY,
+    recorded_ns INTEGER NOT NULL,
+    replayed_ns INTEGER NOT NULL,                -- with nothing changed
+    untraced_ns INTEGER NOT NULL,                -- with the tracer's cost taken out
+    range_reason TEXT                            -- why the saving from all fixes is a range
+);
+
+-- What replay changes to fix a finding.
+CREATE TABLE remedy (
+    id INTEGER PRIMARY KEY,
+    finding INTEGER REFERENCES finding,          -- NULL for fixing them all
+    cause INTEGER NOT NULL,                      -- as analyzer/model/script.h numbers them
+    changes INTEGER NOT NULL                     -- gt_change flags
+);
