@@ -66,10 +66,11 @@ def count_kernels() -> None:
     print(f"profiler_kernels: {len(kernels)}")
 
 
-run_modes(
-    {
-        "launch-bound": partial(train, 1, 64),
-        "gpu-bound": partial(train, 16, 1024),
-        "count-kernels": count_kernels,
-    }
-)
+if __name__ == "__main__":
+    run_modes(
+        {
+            "launch-bound": partial(train, 1, 64),
+            "gpu-bound": partial(train, 16, 1024),
+            "count-kernels": count_kernels,
+        }
+    )

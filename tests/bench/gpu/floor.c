@@ -1,0 +1,41 @@
+/* The least that any tracer on CUPTI can cost: it asks for the GPU's activity and throws it away. */
+#include <cupti.h>
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define CUPTI(function) ((__typeof__(function) *)dlsym(library, #function))
+
+enum { BUFFER_BYTES = 8 << 20 };
+
+static void on_request(uint8_t **buffer, size_t *size, size_t *max_records)
+{
+    *buffer = malloc(BUFFER_BYTES);
+    *size = BUFFER_BYTES;
+    *max_records = 0;
+}
+
+static void on_complete(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                        size_t used)
+{
+    (void)context, (void)stream, (void)size, (void)used;
+    free(buffer);
+}
+
+int InitializeInjection(void);
+
+int InitializeInjection(void)
+{
+    char name[32];
+    snprintf(name, sizeof name, "libcupti.so.%d", CUDA_VERSION / 1000);
+    void *library = dlopen(name, RTLD_NOW);
+    /* A floor that traced nothing would pass for a very low one. */
+    if (!library || CUPTI(cuptiActivityRegisterCallbacks)(on_request, on_complete) ||
+        CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) ||
+        CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_MEMCPY) ||
+        CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_MEMSET)) {
+        fprintf(stderr, "floor: %s cannot trace\n", name);
+        abort();
+    }
+    return 1;
+}
