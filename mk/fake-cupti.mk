@@ -20,8 +20,8 @@ $(FAKE)/libcuda.so.1: $(call fake_objects,gpu driver memory)
 $(FAKE)/libcudart.so.13: $(call fake_objects,runtime) $(FAKE)/libcuda.so.1
 $(FAKE)/libcupti.so.13: $(call fake_objects,callbacks buffers) $(FAKE)/libcuda.so.1
 $(FAKE)/libplugin.so: $(call fake_objects,plugin) $(FAKE)/libcudart.so.13
-$(FAKE)/app: $(call fake_objects,app app_cuda app_other) $(FAKE)/libcudart.so.13 \
-	$(FAKE)/libcuda.so.1
+$(FAKE)/app: $(call fake_objects,app app_cuda app_other app_stand_in) \
+	$(FAKE)/libcudart.so.13 $(FAKE)/libcuda.so.1
 
 # An RPATH, unlike a RUNPATH, comes before a real CUDA in LD_LIBRARY_PATH.
 $(FAKE_LIBRARIES) $(FAKE)/app:
@@ -29,6 +29,13 @@ $(FAKE_LIBRARIES) $(FAKE)/app:
 	mkdir -p $(@D)
 	$(LINK) $(if $(filter lib%,$(@F)),-shared -Xlinker -soname=$(@F)) $^ -pthread -ldl \
 		-Wl,--disable-new-dtags,-rpath,'$$ORIGIN' -o $@
+
+build/tests/gpu/app: $(srcdir)/tests/gpu/app_real.cu $(call fake_objects,app app_cuda app_other)
+	echo "  BUILD $@"
+	mkdir -p $(@D)
+	$(NVCC) -std=c++17 -g -arch=$(CUDA_ARCH) -I$(srcdir) $^ -L$(CUDA_HOME)/lib64 \
+		-L$(CUDA_HOME)/lib64/stubs -lcuda -o $@
+check-gpu: $(if $(and $(NVCC),$(wildcard /dev/nvidiactl /dev/dxg)),build/tests/gpu/app)
 
 .PHONY: stand-in
 stand-in: $(FAKE_LIBRARIES) $(FAKE)/app

@@ -18,6 +18,8 @@ enum {
     FLUSH_PATIENCE_S = 5
 };
 
+#define OTHER_CLOCK_NS (INT64_C(1000000000) * 86400 * 30)
+
 static const CUpti_ActivityKind kinds[] = {
     CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
     CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET,
@@ -41,7 +43,7 @@ static unsigned spare_count;
 /* Never held while calling into CUPTI, other than to step through a buffer. */
 static pthread_mutex_t writer_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gt_writer writer;
-static int64_t clock_offset_ns;
+static int64_t clock_offset_ns, first_offset_ns;
 
 /* Records are read through their CUDA 12.0 layouts, to which 12.x and 13.x only append. */
 #define COMMON_FIELDS(record)                                                                      \
@@ -164,6 +166,20 @@ static int64_t measure_clock_offset(void)
     return llabs(offset) > after - before + 1000000 ? offset : 0;
 }
 
+/* A profiler that does not subscribe, such as a newer torch.profiler, can take the buffers without
+ * an error on either side. It shows by putting its own clock in place. CUPTI is then left to it:
+ * a flush of ours would call into it, even after its exit handlers have run. */
+static bool was_taken_over(int64_t offset_ns)
+{
+    if (llabs(offset_ns - first_offset_ns) < OTHER_CLOCK_NS)
+        return false;
+    ready = false;
+    gt_spool_stop(GT_WIRE_STOP_CUPTI_IN_USE,
+                  "another profiler in the program, such as torch.profiler, took CUPTI over; turn "
+                  "it off and record again");
+    return true;
+}
+
 static void CUPTIAPI on_request(uint8_t **buffer, size_t *size, size_t *max_records)
 {
     int saved_errno = errno;
@@ -198,8 +214,8 @@ static void CUPTIAPI on_complete(CUcontext context, uint32_t stream, uint8_t *bu
     if (!buffer || size != BUFFER_BYTES)
         return;
     int saved_errno = errno;
-    if (used && gt_spool_live) {
-        int64_t offset = measure_clock_offset();
+    int64_t offset = measure_clock_offset();
+    if (used && gt_spool_live && !was_taken_over(offset)) {
         pthread_mutex_lock(&writer_lock);
         clock_offset_ns = offset;
         CUpti_Activity *record = NULL;
@@ -223,6 +239,7 @@ void gt_activity_start(void)
         gt_spool->flags |= GT_WIRE_LIGHT;
         return;
     }
+    first_offset_ns = measure_clock_offset();
     uint8_t yes = 1;
     size_t size = sizeof yes;
     gt_cupti.SetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
@@ -243,7 +260,7 @@ bool gt_activity_is_ready(void)
 
 void gt_activity_enable(bool enabled)
 {
-    if (!ready || enabled == is_enabled)
+    if (!ready || enabled == is_enabled || was_taken_over(measure_clock_offset()))
         return;
     is_enabled = enabled;
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
@@ -265,14 +282,14 @@ void gt_activity_flush(bool last)
     deadline.tv_sec += FLUSH_PATIENCE_S;
     if (pthread_mutex_timedlock(&flush_lock, &deadline) != 0)
         return;
-    if (ready) {
+    if (ready && !was_taken_over(measure_clock_offset())) {
         int64_t now = gt_inject_now();
         size_t dropped = 0;
         gt_cupti.ActivityFlushAll(last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
         gt_cupti.ActivityGetNumDroppedRecords(NULL, 0, &dropped);
         gt_spool_count(GT_WIRE_DROPPED, dropped);
         gt_spool->flushed_ns = now;
-        ready = !last;
+        ready = ready && !last;
     }
     pthread_mutex_unlock(&flush_lock);
 }

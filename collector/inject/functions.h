@@ -77,6 +77,8 @@ struct gt_arguments {
 
 /* `full_name` is as CUPTI spells it. False if there is no memory. */
 bool gt_function_describe(const char *full_name, struct gt_function *function);
+/* NULL if the first `length` bytes of the name are in no row. */
+const struct gt_signature *gt_function_signature(const char *full_name, size_t length);
 void gt_function_read(const struct gt_signature *signature, const void *parameters,
                       struct gt_arguments *arguments);
 

@@ -35,12 +35,18 @@ static bool is_on(const char *variable)
 
 /* After cuInit a child cannot use CUDA, and has none of CUPTI's threads, so it stays silent. Before
  * it, the child is a process like any other, and opens a spool of its own when it needs one. */
-static void after_fork(void)
+static void in_child(void)
 {
+    gt_modules_after_fork(true);
     gt_spool_forget();
     gt_thread_forget_all();
     attach_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     attach_tried = cuda_started;
+}
+
+static void in_parent(void)
+{
+    gt_modules_after_fork(false);
 }
 
 static void run_hooks(bool at_exit)
@@ -61,6 +67,8 @@ static void before_exit(void)
         return;
     run_hooks(true);
     gt_activity_flush(true);
+    if (!gt_spool_live)
+        return;
     gt_spool->ended_ns = gt_inject_now();
     gt_spool->flags |= GT_WIRE_EXITED;
 }
@@ -75,7 +83,8 @@ bool gt_inject_attach(void)
     const char *directory = getenv(GT_ENV_SPOOL);
     if (!attach_tried && directory && *directory) {
         if (!has_handlers)
-            has_handlers = pthread_atfork(NULL, NULL, after_fork) == 0 && atexit(before_exit) == 0;
+            has_handlers = pthread_atfork(gt_modules_before_fork, in_parent, in_child) == 0 &&
+                           atexit(before_exit) == 0;
         if (has_handlers && gt_spool_open(directory)) {
             gt_spool->flags |= is_on(GT_ENV_LIGHT) ? GT_WIRE_LIGHT : 0;
             gt_window_configure();

@@ -5,9 +5,39 @@
 
 #include <limits.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* The C library does not reset the lock of its list of modules in a forked child, whose next dlopen
+ * would hang if one of our threads had held it. So a fork waits for us to let go. */
+static pthread_rwlock_t fork_lock = PTHREAD_RWLOCK_INITIALIZER;
+static _Thread_local bool holds_fork_lock;
+
+void gt_modules_before_fork(void)
+{
+    /* Not for ever: the fork may come from a signal handler, on top of a visit. */
+    struct timespec deadline = {.tv_sec = time(NULL) + 2};
+    holds_fork_lock = pthread_rwlock_timedwrlock(&fork_lock, &deadline) == 0;
+}
+
+void gt_modules_after_fork(bool in_child)
+{
+    if (in_child)
+        fork_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
+    else if (holds_fork_lock)
+        pthread_rwlock_unlock(&fork_lock);
+}
+
+static int visit_modules(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument)
+{
+    bool locked = pthread_rwlock_rdlock(&fork_lock) == 0;
+    int result = dl_iterate_phdr(visit, argument);
+    if (locked)
+        pthread_rwlock_unlock(&fork_lock);
+    return result;
+}
 
 static int read_changes(struct dl_phdr_info *module, size_t size, void *changes)
 {
@@ -20,7 +50,7 @@ static int read_changes(struct dl_phdr_info *module, size_t size, void *changes)
 struct gt_module_changes gt_modules_changes(void)
 {
     struct gt_module_changes changes = {0};
-    dl_iterate_phdr(read_changes, &changes);
+    visit_modules(read_changes, &changes);
     return changes;
 }
 
@@ -125,7 +155,7 @@ static int claim_frames(struct dl_phdr_info *module, size_t size, void *argument
 unsigned gt_modules_locate(struct gt_wire_frame *frames, unsigned count)
 {
     struct search search = {frames, count, {false}};
-    dl_iterate_phdr(claim_frames, &search);
+    visit_modules(claim_frames, &search);
     unsigned ours = 0;
     while (ours < count && search.is_ours[ours])
         ours++;
@@ -148,5 +178,5 @@ static int match_name(struct dl_phdr_info *module, size_t size, void *argument)
 
 bool gt_modules_find(const char *prefix, char *path, size_t size)
 {
-    return dl_iterate_phdr(match_name, &(struct wanted){prefix, path, size}) != 0;
+    return visit_modules(match_name, &(struct wanted){prefix, path, size}) != 0;
 }

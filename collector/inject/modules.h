@@ -18,4 +18,7 @@ unsigned gt_modules_locate(struct gt_wire_frame *frames, unsigned count);
 /* Copies the path of a loaded library whose file name starts with `prefix`. */
 bool gt_modules_find(const char *prefix, char *path, size_t size);
 
+void gt_modules_before_fork(void);
+void gt_modules_after_fork(bool in_child);
+
 #endif

@@ -28,6 +28,8 @@ enum {
     OWNED_BY_C_STACK = 3,
     TEXT_LENGTH = 16,
     TEXT_STATE = 32,
+    BYTES_DATA = 32,
+    HASHED_LINES = 96, /* bytes of a line table */
     TEXT_IS_COMPACT = 1 << 5,
     TEXT_IS_ASCII = 1 << 6,
 };
@@ -130,6 +132,16 @@ static struct text text_of(const struct layout *layout, const char *object)
                          state >> 2 & 7};
 }
 
+static uint64_t hash_contents(uint64_t hash, const struct layout *layout, const char *code)
+{
+    struct text file = text_of(layout, pointer_at(code, layout->code_file));
+    const char *lines = pointer_at(code, layout->code_lines);
+    size_t size = (size_t)int_at(lines, TEXT_LENGTH);
+    hash =
+        gt_hash_bytes(hash + size, lines + BYTES_DATA, size < HASHED_LINES ? size : HASHED_LINES);
+    return gt_hash_bytes(hash, file.data, file.length * file.width);
+}
+
 uint64_t gt_python_hash(void)
 {
     const struct layout *layout = found_layout;
@@ -149,10 +161,8 @@ uint64_t gt_python_hash(void)
                          (uintptr_t)pointer_at(code, layout->code_lines) * 961 + (uintptr_t)file;
         hash = gt_hash_mix(hash + position, gt_hash_mix((uintptr_t)code, parts));
         /* Notebook cells and exec() come and go all the time, with every address the same. */
-        if (first_line <= 1) {
-            struct text name = text_of(layout, file);
-            hash = gt_hash_bytes(hash, name.data, name.length * name.width);
-        }
+        if (first_line <= 1)
+            hash = hash_contents(hash, layout, code);
     }
     return hash;
 }

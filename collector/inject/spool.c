@@ -24,6 +24,7 @@ atomic_bool gt_spool_live;
 
 static struct spool_file {
     pthread_mutex_t lock;
+    char path[PATH_MAX];
     int descriptor;
     struct stat identity;
     struct gt_wire_chunk *pieces[GT_WIRE_MAX_CHUNKS / PIECE_CHUNKS];
@@ -32,6 +33,31 @@ static struct spool_file {
     bool recorder_absent;
 } file;
 
+static bool is_ours(int descriptor)
+{
+    struct stat now;
+    return fstat(descriptor, &now) == 0 && now.st_ino == file.identity.st_ino &&
+           now.st_dev == file.identity.st_dev;
+}
+
+static void lock_file(void)
+{
+    struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    fcntl(file.descriptor, F_SETLK, &whole);
+}
+
+/* The program may have closed our descriptor, and the number may be its own file's now. */
+static bool keep_open(void)
+{
+    if (is_ours(file.descriptor))
+        return true;
+    file.descriptor = open(file.path, O_RDWR | O_CLOEXEC);
+    if (!is_ours(file.descriptor))
+        return false;
+    lock_file();
+    return true;
+}
+
 /* Gives the file real blocks, since a store to a hole on a full disk raises SIGBUS, and growing
  * past the limit raises SIGXFSZ. Returns an errno value. */
 static int reserve(off_t offset, off_t size)
@@ -39,10 +65,7 @@ static int reserve(off_t offset, off_t size)
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (rlim_t)(offset + size))
         return EFBIG;
-    /* The program may have closed our descriptor, and the number may be its own file's now. */
-    struct stat now;
-    if (fstat(file.descriptor, &now) || now.st_ino != file.identity.st_ino ||
-        now.st_dev != file.identity.st_dev)
+    if (!keep_open())
         return EBADF;
     int error;
     do
@@ -76,8 +99,7 @@ static void describe_process(struct gt_wire_header *header)
 /* Returns an errno value. */
 static int prepare(void)
 {
-    struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    fcntl(file.descriptor, F_SETLK, &whole);
+    lock_file();
     int error = fstat(file.descriptor, &file.identity) ? errno : reserve(0, GT_WIRE_CHUNKS_OFFSET);
     if (error)
         return error;
@@ -93,15 +115,14 @@ static int prepare(void)
 
 bool gt_spool_open(const char *directory)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%d-XXXXXX" GT_WIRE_SUFFIX, directory, (int)getpid());
     file = (struct spool_file){.lock = PTHREAD_MUTEX_INITIALIZER};
-    file.descriptor = mkostemps(path, sizeof GT_WIRE_SUFFIX - 1, O_CLOEXEC);
+    snprintf(file.path, sizeof file.path, "%s/%d-XXXXXX" GT_WIRE_SUFFIX, directory, (int)getpid());
+    file.descriptor = mkostemps(file.path, sizeof GT_WIRE_SUFFIX - 1, O_CLOEXEC);
     int error = file.descriptor < 0 ? errno : prepare();
     if (!error)
         return true;
     if (file.descriptor >= 0) {
-        unlink(path);
+        unlink(file.path);
         close(file.descriptor);
     }
     dprintf(STDERR_FILENO, "gputrace: process %d runs untraced: cannot write in %s: %s\n",

@@ -9,7 +9,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_VARIABLES = 64, MAX_THREADS = 4096, BAD_SCRIPT = 64, CALL_FAILED = 65 };
+enum {
+    MAX_VARIABLES = 64,
+    MAX_THREADS = 4096,
+    BAD_SCRIPT = 64,
+    CALL_FAILED = 65
+};
 
 struct variables {
     const char *names[MAX_VARIABLES];
@@ -131,16 +136,20 @@ static int replace_program(const struct statement *statement)
 }
 
 static const struct command flow_commands[] = {
-    {"repeat", repeat, 1},      {"try", try, 0},
-    {"thread", start_thread, 0}, {"join", join, 0},
-    {"fork", start_process, 0}, {"exec", replace_program, 0},
+    {"repeat", repeat, 1},
+    {"try", try, 0},
+    {"thread", start_thread, 0},
+    {"join", join, 0},
+    {"fork", start_process, 0},
+    {"exec", replace_program, 0},
     {NULL, NULL, 0},
 };
 
 static const struct command *find_command(const char *name)
 {
-    const struct command *tables[] = {flow_commands, cuda_commands, other_commands};
-    for (size_t i = 0; i < 3; i++)
+    const struct command *tables[] = {flow_commands, cuda_commands, other_commands,
+                                      managed_commands};
+    for (size_t i = 0; i < 4; i++)
         for (const struct command *command = tables[i]; command->name; command++)
             if (strcmp(command->name, name) == 0)
                 return command;

@@ -1,18 +1,14 @@
 /* The script's CUDA calls. Each has a function of its own, do_COMMAND, to be found in stacks. */
+#include "samples/empty-ptx.h"
 #include "tests/fake-cupti/app.h"
-#include "tests/fake-cupti/fake.h"
 
+#include <cuda.h>
 #include <cuda_profiler_api.h>
+#include <cuda_runtime_api.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define COMMAND(name) static int do_##name(const struct statement *s __attribute__((unused)))
-#define VALUE(i) (*variable(s->words[i]))
-#define ADDRESS(i) ((CUdeviceptr)VALUE(i))
-#define NUMBER(i) number(s->words[i])
-#define SIZE(i) ((size_t)NUMBER(i))
-
-static cudaStream_t stream(const char *word)
+void *stream(const char *word)
 {
     return !word || strcmp(word, "legacy") == 0 ? NULL
            : strcmp(word, "per-thread") == 0    ? cudaStreamPerThread
@@ -31,14 +27,13 @@ COMMAND(init) { return cuInit(0); }
 COMMAND(device) { return cudaSetDevice((int)NUMBER(1)); }
 COMMAND(get_device) { return cudaGetDevice(&(int){0}); }
 COMMAND(reset) { return cudaDeviceReset(); }
-COMMAND(load) { return cuModuleLoadData(&(CUmodule){NULL}, ""); }
+COMMAND(load) { return cuModuleLoadData(&(CUmodule){NULL}, EMPTY_PTX); }
 COMMAND(limit) { return cuCtxSetLimit(CU_LIMIT_STACK_SIZE, SIZE(1)); }
 COMMAND(profiler_start) { return cudaProfilerStart(); }
 COMMAND(profiler_stop) { return cudaProfilerStop(); }
 
 COMMAND(malloc) { return cudaMalloc(&VALUE(1), SIZE(2)); }
 COMMAND(malloc_async) { return cudaMallocAsync(&VALUE(1), SIZE(2), stream(s->words[3])); }
-COMMAND(managed) { return cudaMallocManaged(&VALUE(1), SIZE(2), cudaMemAttachGlobal); }
 COMMAND(pinned) { return cudaMallocHost(&VALUE(1), SIZE(2)); }
 COMMAND(pageable) { return !(VALUE(1) = malloc(SIZE(2))); }
 COMMAND(register) { return cudaHostRegister(VALUE(1), SIZE(2), 0); }
@@ -48,16 +43,16 @@ COMMAND(free_pinned) { return cudaFreeHost(VALUE(1)); }
 COMMAND(free_array) { return cuArrayDestroy(VALUE(1)); }
 COMMAND(unregister) { return cudaHostUnregister(VALUE(1)); }
 COMMAND(release) { return cuMemRelease(ADDRESS(1)); }
-COMMAND(map) { return cuMemMap((CUdeviceptr)NUMBER(1), SIZE(2), 0, ADDRESS(3), 0); }
-COMMAND(unmap) { return cuMemUnmap((CUdeviceptr)NUMBER(1), SIZE(2)); }
+COMMAND(reserve) { return app_reserve(&VALUE(1), SIZE(2)); }
+COMMAND(map) { return cuMemMap(ADDRESS(1), SIZE(2), 0, ADDRESS(3), 0); }
+COMMAND(unmap) { return cuMemUnmap(ADDRESS(1), SIZE(2)); }
 
 COMMAND(stream_destroy) { return cudaStreamDestroy(VALUE(1)); }
 COMMAND(record) { return cudaEventRecord(event(s->words[1]), stream(s->words[2])); }
 COMMAND(wait) { return cudaStreamWaitEvent(stream(s->words[1]), event(s->words[2]), 0); }
 COMMAND(event_sync) { return cudaEventSynchronize(event(s->words[1])); }
-COMMAND(launch) { return fake_launch(s->words[1], (int)NUMBER(2), stream(s->words[3])); }
+COMMAND(launch) { return app_launch(s->words[1], (int)NUMBER(2), stream(s->words[3])); }
 COMMAND(capture) { return cudaStreamBeginCapture(stream(s->words[1]), cudaStreamCaptureModeGlobal); }
-COMMAND(end_capture) { return cudaStreamEndCapture(stream(s->words[1]), (cudaGraph_t *)&VALUE(2)); }
 COMMAND(graph) { return cudaGraphLaunch(VALUE(1), stream(s->words[2])); }
 /* clang-format on */
 
@@ -75,6 +70,7 @@ COMMAND(array)
 COMMAND(physical)
 {
     CUmemAllocationProp properties = {.location.type = CU_MEM_LOCATION_TYPE_DEVICE};
+    properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
     cudaGetDevice(&properties.location.id);
     return cuMemCreate((CUmemGenericAllocationHandle *)&VALUE(1), SIZE(2), &properties, 0);
 }
@@ -101,9 +97,13 @@ COMMAND(poll)
 
 COMMAND(driver_launch)
 {
-    struct CUfunc_st kernel = {s->words[1], NUMBER(2) * 1000};
-    CUlaunchConfig config = {.gridDimX = 4, .blockDimX = 128, .hStream = stream(s->words[3])};
-    return cuLaunchKernelEx(&config, &kernel, NULL, NULL);
+    return app_driver_launch(s->words[1], (int)NUMBER(2), stream(s->words[3]));
+}
+
+COMMAND(end_capture)
+{
+    cudaError_t result = cudaStreamEndCapture(stream(s->words[1]), (cudaGraph_t *)&VALUE(2));
+    return result ? (int)result : app_instantiate(&VALUE(2));
 }
 
 COMMAND(copy)
@@ -120,26 +120,6 @@ COMMAND(memset)
     return cudaMemset(VALUE(1), 0, SIZE(2));
 }
 
-#if CUDA_VERSION >= 13000
-#define PLACE(device)                                                                              \
-    (CUmemLocation){.type = (device) < 0 ? CU_MEM_LOCATION_TYPE_HOST : CU_MEM_LOCATION_TYPE_DEVICE, \
-                    .id = (device) < 0 ? 0 : (int)(device)}
-#define PLACE_AND_FLAGS(device) PLACE(device), 0
-#else
-#define PLACE(device) (int)(device)
-#define PLACE_AND_FLAGS(device) PLACE(device)
-#endif
-
-COMMAND(prefetch)
-{
-    return cuMemPrefetchAsync(ADDRESS(1), SIZE(2), PLACE_AND_FLAGS(NUMBER(3)), stream(s->words[4]));
-}
-
-COMMAND(advise)
-{
-    return cuMemAdvise(ADDRESS(1), SIZE(2), (CUmem_advise)NUMBER(3), PLACE(NUMBER(4)));
-}
-
 const struct command cuda_commands[] = {
     {"init", do_init, 0},
     {"device", do_device, 1},
@@ -151,7 +131,6 @@ const struct command cuda_commands[] = {
     {"profiler-stop", do_profiler_stop, 0},
     {"malloc", do_malloc, 2},
     {"malloc-async", do_malloc_async, 2},
-    {"managed", do_managed, 2},
     {"pinned", do_pinned, 2},
     {"pageable", do_pageable, 2},
     {"register", do_register, 2},
@@ -164,6 +143,7 @@ const struct command cuda_commands[] = {
     {"free-array", do_free_array, 1},
     {"unregister", do_unregister, 1},
     {"release", do_release, 1},
+    {"reserve", do_reserve, 2},
     {"map", do_map, 3},
     {"unmap", do_unmap, 2},
     {"stream", do_stream, 1},
@@ -180,7 +160,5 @@ const struct command cuda_commands[] = {
     {"capture", do_capture, 1},
     {"end-capture", do_end_capture, 2},
     {"graph", do_graph, 1},
-    {"prefetch", do_prefetch, 3},
-    {"advise", do_advise, 4},
     {NULL, NULL, 0},
 };

@@ -9,10 +9,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
-#define COMMAND(name) static int do_##name(const struct statement *s __attribute__((unused)))
-#define NUMBER(i) number(s->words[i])
 #define CUPTI(function) ((__typeof__(function) *)dlsym(cupti(), #function))
 
 static void *cupti(void)
@@ -32,7 +31,7 @@ COMMAND(end) { nvtxRangeEnd((uintptr_t)*variable(s->words[1])); return 0; }
 COMMAND(name_thread) { nvtxNameOsThreadA((uint32_t)gettid(), s->words[1]); return 0; }
 COMMAND(name_stream) { nvtxNameCudaStreamA(*variable(s->words[1]), s->words[2]); return 0; }
 
-COMMAND(sleep) { return fake_wait_until(fake_now() + NUMBER(1) * 1000000); }
+COMMAND(sleep) { return usleep((useconds_t)NUMBER(1) * 1000); }
 COMMAND(print) { return puts(s->words[1]) < 0; }
 COMMAND(pid) { return printf("%d\n", (int)getpid()) < 0; }
 COMMAND(read) { return getchar() == EOF && ferror(stdin); }
@@ -145,13 +144,17 @@ COMMAND(subscribe)
 
 /* Another profiler, which like later versions of torch.profiler takes the buffers and the clock
  * without subscribing. It prints the kernels that it saw. */
-enum { THEIR_BUFFER_BYTES = 4 << 20 };
+enum {
+    THEIR_BUFFER_BYTES = 4 << 20
+};
 static atomic_long their_kernels;
 static atomic_bool they_have_ended;
 
 static uint64_t their_clock(void)
 {
-    return (uint64_t)fake_now() % (UINT64_C(1) << 48);
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
 static void their_request(uint8_t **buffer, size_t *size, size_t *max_records)

@@ -10,7 +10,10 @@
 
 #define KIND(name) CUPTI_ACTIVITY_KIND_##name
 
-enum { POISON = 0xa5, KINDS = 128 };
+enum {
+    POISON = 0xa5,
+    KINDS = 128
+};
 
 /* The newest layouts that the headers have. An older CUPTI gives the first part of each. */
 union record {

@@ -3,7 +3,11 @@
 
 #include <stddef.h>
 
-enum { DOMAINS = 8, IDS = 2048, STATE_DOMAIN = 6 };
+enum {
+    DOMAINS = 8,
+    IDS = 2048,
+    STATE_DOMAIN = 6
+};
 
 /* Made from the real headers, as lines like DRIVER(1, "cuInit"). */
 #define DRIVER(id, name) [CUPTI_CB_DOMAIN_DRIVER_API][id] = (name),

@@ -8,7 +8,9 @@
 
 #define TRACED(...) FAKE_TRACED(DRIVER, __VA_ARGS__)
 
-enum { LOAD_NS = 300000 };
+enum {
+    LOAD_NS = 300000
+};
 
 struct CUevent_st {
     _Atomic int64_t done_ns;
@@ -142,7 +144,8 @@ CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
 
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
 {
-    TRACED(cuEventRecord, (atomic_store(&hEvent->done_ns, fake_busy_until(hStream)), 0), hEvent, hStream);
+    TRACED(cuEventRecord, (atomic_store(&hEvent->done_ns, fake_busy_until(hStream)), 0), hEvent,
+           hStream);
 }
 
 CUresult cuEventQuery(CUevent hEvent)

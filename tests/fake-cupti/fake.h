@@ -1,4 +1,5 @@
-/* What the stand-ins for the driver, the runtime and CUPTI share. README.md says how to use them. */
+/* What the stand-ins for the driver, the runtime and CUPTI share. README.md says how to use them.
+ */
 #ifndef GT_TESTS_FAKE_CUPTI_FAKE_H
 #define GT_TESTS_FAKE_CUPTI_FAKE_H
 
@@ -7,7 +8,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { FAKE_DEVICES = 2, FAKE_MEMORY_MIB = 16384, FAKE_CONTEXT_MIB = 518 };
+enum {
+    FAKE_DEVICES = 2,
+    FAKE_MEMORY_MIB = 16384,
+    FAKE_CONTEXT_MIB = 518
+};
 
 #define FAKE_FOREVER (INT64_MAX / 4)
 

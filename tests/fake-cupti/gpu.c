@@ -6,7 +6,11 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { BILLION = 1000000000, START_DELAY_NS = 3000, CONTEXT_NS = 2000000 };
+enum {
+    BILLION = 1000000000,
+    START_DELAY_NS = 3000,
+    CONTEXT_NS = 2000000
+};
 
 const struct fake_tool *_Atomic fake_tool;
 

@@ -8,7 +8,12 @@
 #define TRACED(...) FAKE_TRACED(DRIVER, __VA_ARGS__)
 #define KIND(name) CUPTI_ACTIVITY_MEMORY_KIND_##name
 
-enum { ALIGNMENT = 512, BYTES_PER_NS = 20, COPY_NS = 2000, STAGED_BYTES = 1 << 20 };
+enum {
+    ALIGNMENT = 512,
+    BYTES_PER_NS = 20,
+    COPY_NS = 2000,
+    STAGED_BYTES = 1 << 20
+};
 
 struct block {
     uint64_t start, bytes;
@@ -47,8 +52,8 @@ static CUresult add(void *address, uint64_t bytes, unsigned kind, bool pooled)
     CUcontext context = fake_context();
     if (!bytes)
         return CUDA_SUCCESS;
-    if (bytes + (on_device(kind) ? fake_used_bytes(context->device) : 0) >
-        (uint64_t)FAKE_MEMORY_MIB << 20)
+    if (bytes + (on_device(kind) ? fake_used_bytes(context->device) : 0) > (uint64_t)FAKE_MEMORY_MIB
+                                                                               << 20)
         return CUDA_ERROR_OUT_OF_MEMORY;
     struct block *block = malloc(sizeof *block);
     pthread_mutex_lock(&lock);
@@ -235,12 +240,12 @@ CUresult cuPointerGetAttributes(unsigned numAttributes, CUpointer_attribute *att
 static CUresult copy(uint64_t to, uint64_t from, size_t bytes, CUstream stream, bool is_async)
 {
     unsigned source = block_at(from).kind, target = block_at(to).kind;
-    int64_t end = fake_submit(
-        stream, (struct fake_op){.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
-                                 .duration_ns = COPY_NS + (int64_t)bytes / BYTES_PER_NS,
-                                 .bytes = bytes,
-                                 .source = source,
-                                 .target = target});
+    int64_t end =
+        fake_submit(stream, (struct fake_op){.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+                                             .duration_ns = COPY_NS + (int64_t)bytes / BYTES_PER_NS,
+                                             .bytes = bytes,
+                                             .source = source,
+                                             .target = target});
     bool waits =
         is_async ? target == KIND(PAGEABLE) || (source == KIND(PAGEABLE) && bytes > STAGED_BYTES)
                  : !on_device(source) || !on_device(target);

@@ -205,7 +205,7 @@ static const char *keep(const char *name)
     static struct kept {
         struct kept *older;
         char text[];
-    } *names;
+    } * names;
     pthread_mutex_lock(&lock);
     struct kept *kept = names;
     while (kept && strcmp(kept->text, name) != 0)

@@ -49,7 +49,7 @@ TYPES = {getattr(WIRE, name.upper()): name for name in LAYOUTS
 def _read(name, data, at):
     raw = LAYOUTS[name].from_buffer_copy(data, at)
     values = {member: getattr(raw, member) for member, _ in raw._fields_
-              if member not in ("head", "padding")}
+              if member not in ("head", "padding", "records")}
     return SimpleNamespace(**{key: list(value) if isinstance(value, ctypes.Array) else value
                               for key, value in values.items()})
 
@@ -108,6 +108,10 @@ class Spool:
 
     def named(self, *names):
         return [call for call in self.calls if call.name in names]
+
+    @staticmethod
+    def offset(layout, member):
+        return getattr(LAYOUTS[layout], member).offset
 
     def counter(self, name):
         return self.header.counters[getattr(WIRE, name)]

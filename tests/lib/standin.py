@@ -1,5 +1,6 @@
 """Where the stand-in for CUDA and CUPTI is. tests/fake-cupti/README.md says how to use it."""
 
+import subprocess
 import unittest
 
 from harness import BUILD
@@ -11,3 +12,15 @@ CUPTI = FOLDER / "libcupti.so.13"
 INJECT = BUILD / "lib" / "gputrace" / "libgputrace-inject.so"
 
 needs_standin = unittest.skipUnless(APP.exists(), "built without CUDA's headers")
+
+
+def places(frames):
+    """The function and the line of each frame in a spool's stack."""
+    native = {}
+    for module in {frame.module for frame in frames if not frame.function}:
+        addresses = sorted({frame.address for frame in frames if frame.module == module})
+        lines = subprocess.run(["addr2line", "-fse", module, *(hex(a - 1) for a in addresses)],
+                               capture_output=True, text=True, check=True).stdout.splitlines()
+        native.update({(module, a): place for a, place in zip(addresses, zip(lines[::2], lines[1::2]))})
+    return [(frame.function, f"{frame.file}:{frame.address}") if frame.function
+            else native[frame.module, frame.address] for frame in frames]

@@ -1,4 +1,5 @@
-/* The least that any tracer on CUPTI can cost: it asks for the GPU's activity and throws it away. */
+/* The least that any tracer on CUPTI can cost: it asks for the GPU's activity and throws it away.
+ */
 #include <cupti.h>
 #include <dlfcn.h>
 #include <stdio.h>
@@ -6,7 +7,9 @@
 
 #define CUPTI(function) ((__typeof__(function) *)dlsym(library, #function))
 
-enum { BUFFER_BYTES = 8 << 20 };
+enum {
+    BUFFER_BYTES = 8 << 20
+};
 
 static void on_request(uint8_t **buffer, size_t *size, size_t *max_records)
 {

@@ -6,7 +6,9 @@
 #include <thread>
 #include <vector>
 
-__global__ void empty() {}
+__global__ void empty()
+{
+}
 
 static double now()
 {

@@ -1,0 +1,139 @@
+"""Python frames, in every CPython that this machine has, on the stand-in."""
+
+import os
+import shutil
+import subprocess
+import unittest
+from pathlib import Path
+
+import standin
+from harness import SANITIZED
+from inject_cases import InjectCase, kernels, launches
+
+PRELUDE = f"import ctypes; cuda = ctypes.CDLL({str(standin.CUDART)!r}); launch = cuda.fake_launch\n"
+
+
+def interpreters():
+    """One for each minor version."""
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    paths = [*pyenv.glob("versions/3.*/bin/python3"), "/usr/bin/python3",
+             *(shutil.which(f"python3.{minor}") for minor in range(8, 16))]
+    found = {}
+    for path in paths:
+        if path and Path(path).exists() and "shims" not in str(path):
+            done = subprocess.run([path, "-Sc", "import ctypes, sys; print(sys.version_info[1])"],
+                                  capture_output=True, text=True, check=False)
+            if done.returncode == 0 and int(done.stdout) >= 8:
+                found.setdefault(int(done.stdout), path)
+    return found
+
+
+PYTHONS = interpreters()
+
+
+class Frames:
+    minor = None
+
+    def run_script(self, source, name="train.py"):
+        (self.dir / name).write_text(PRELUDE + source)
+        return self.run_traced([PYTHONS[self.minor], name])
+
+    def sites(self, spool, calls):
+        """For each call, its Python frames as function:line, innermost first."""
+        return [" ".join(f"{frame.function.split('.')[-1]}:{frame.address}"
+                         for frame in spool.frames[call.stack] if frame.function) for call in calls]
+
+    def test_each_launch_has_its_own_line(self):
+        (spool,) = self.run_script("def step():\n"
+                                   "    launch(b'k', 0, None)\n"
+                                   "    launch(b'k', 0, None)\n"
+                                   "for _ in range(100):\n"
+                                   "    step()\n"
+                                   "    step()\n")
+        self.assertEqual(spool.header.python_version, 300 + self.minor)
+        self.assertEqual(self.sites(spool, launches(spool)),
+                         [f"step:{inner} <module>:{outer}" for outer in (6, 7) for inner in (3, 4)] * 100)
+
+    def test_frames_are_merged_in_order(self):
+        (spool,) = self.run_script("def compare(a, b):\n"
+                                   "    return cuda.cudaDeviceSynchronize()\n"
+                                   "order = ctypes.CFUNCTYPE(*[ctypes.c_int] * 3)(compare)\n"
+                                   "ctypes.CDLL(None).qsort((ctypes.c_int * 2)(), 2, 4, order)\n")
+        (call,) = spool.named("cudaDeviceSynchronize")
+        names = [frame.function or Path(frame.module or "").name for frame in spool.frames[call.stack]]
+        self.assertRegex(" ".join(names), "libcudart.* _ctypes.* compare .*libc.so.6 .*<module> ")
+
+    def test_generators_constructors_and_finalizers(self):
+        (spool,) = self.run_script("class Buffer:\n"
+                                   "    def __init__(self): launch(b'k', 0, None)\n"
+                                   "    def __del__(self): launch(b'k', 0, None)\n"
+                                   "def batches():\n"
+                                   "    for _ in range(100): yield Buffer() and 0\n"
+                                   "sum(batches())\n")
+        self.assertEqual(self.sites(spool, launches(spool)),
+                         [f"{place} batches:6 <module>:7" for place in ("__init__:3", "__del__:4")] * 100)
+
+    def test_names_beyond_ascii(self):
+        (spool,) = self.run_script("def größe(): 测试()\ndef 测试(): launch(b'k', 0, None)\ngröße()\n",
+                                   name="🚀.py")
+        self.assertEqual(self.sites(spool, launches(spool)), ["测试:3 größe:2 <module>:4"])
+        self.assertEqual({Path(frame.file).name for frame in spool.frames[launches(spool)[0].stack]
+                          if frame.function}, {"🚀.py"})
+
+    def test_code_that_comes_and_goes(self):
+        (spool,) = self.run_script(
+            "for i in range(200):\n"
+            "    exec(compile('\\n' * (i % 7) + 'launch(b\"k\", 0, None)', f'cell{i % 3}', 'exec'))\n")
+        innermost = [next(frame for frame in spool.frames[call.stack] if frame.function)
+                     for call in launches(spool)]
+        self.assertEqual([(frame.file, frame.address) for frame in innermost],
+                         [(f"cell{i % 3}", i % 7 + 1) for i in range(200)])
+
+    def test_threads_and_daemons_at_exit(self):
+        (spool,) = self.run_script("import threading\n"
+                                   "def work(times):\n"
+                                   "    for _ in range(times): launch(b'k', 0, None)\n"
+                                   "threading.Thread(target=work, args=[10**9], daemon=True).start()\n"
+                                   "threading.Thread(target=work, args=[300]).start()\n")
+        sites = {site.partition(" ")[0] for site in self.sites(spool, launches(spool))}
+        self.assertEqual(sites - {""}, {"work:4"})
+
+    def test_deep_recursion(self):
+        (spool,) = self.run_script("def down(n): return down(n - 1) if n else launch(b'k', 0, None)\n"
+                                   "down(900)\n")
+        (stack,) = (stack for stack in spool.stacks if stack.id == launches(spool)[0].stack)
+        self.assertTrue(stack.truncated)
+        self.assertTrue(self.sites(spool, launches(spool))[0].startswith("down:2 down:2"))
+
+    def test_multiprocessing(self):
+        spools = self.run_script("import multiprocessing\n"
+                                 "def work(): launch(b'k', 1, None); cuda.cudaDeviceSynchronize()\n"
+                                 "if __name__ == '__main__':\n"
+                                 "    for how in 'fork', 'spawn', 'forkserver':\n"
+                                 "        child = multiprocessing.get_context(how).Process(target=work)\n"
+                                 "        child.start(); child.join()\n")
+        self.assertEqual(self.sites(spools[0], launches(spools[0]))[0].split()[0], "work:3")
+        self.assertEqual([len(launches(spool)) for spool in spools], [1] * 3)
+        self.assertEqual(len(kernels(spools[1])), 1)
+
+
+def needs(minor):
+    reason = ("Python cannot load a sanitized library" if SANITIZED
+              else None if minor in PYTHONS else f"this machine has no Python 3.{minor}")
+    return lambda case: standin.needs_standin(unittest.skipIf(reason, reason)(case))
+
+
+for _minor in range(10, 14):
+    globals()[f"Python3{_minor}"] = needs(_minor)(
+        type(f"Python3{_minor}", (InjectCase, Frames), {"minor": _minor}))
+
+
+@needs(9)
+class UnknownPython(InjectCase):
+    minor = 9
+
+    def test_native_frames_and_a_note(self):
+        (spool,) = Frames.run_script(self, "launch(b'k', 0, None)\n")
+        frames = spool.frames[launches(spool)[0].stack]
+        self.assertEqual({frame.function for frame in frames}, {None})
+        self.assertIn("Python 3.9 is not one", " ".join(note.text for note in spool.notes))
