@@ -31,8 +31,7 @@ copy_notice() {
 
 elf_files | while read -r file; do strip --strip-debug "$file"; done
 mkdir -p "$libraries" "$notices"
-needed=$("$(dirname "$0")/needed-libraries.sh" "$prefix")
-echo "$needed" | while read -r library; do
+"$(dirname "$0")/needed-libraries.sh" "$prefix" | while read -r library; do
     name=$(private_name "${library##*/}")
     install -m 644 "$library" "$libraries/$name"
     patchelf --set-soname "$name" "$libraries/$name"
