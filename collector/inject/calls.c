@@ -110,11 +110,13 @@ static struct gt_hook_call hook_call(struct gt_thread *thread, const struct gt_o
 
 static void run_hooks(const struct gt_hook_call *call, bool after)
 {
+    int capture_mode = gt_driver_spare_captures();
     for (const struct gt_hooks *const *hooks = gt_hooks; *hooks; hooks++) {
         void (*hook)(const struct gt_hook_call *) = after ? (*hooks)->after : (*hooks)->before;
         if (hook)
             hook(call);
     }
+    gt_driver_restore_captures(capture_mode);
 }
 
 static void enter_call(struct gt_thread *thread, struct gt_function *function,

@@ -19,6 +19,7 @@ static struct {
     CUresult (*total_memory)(size_t *, CUdevice);
     CUresult (*get_attribute)(int *, CUdevice_attribute, CUdevice);
     CUresult (*is_capturing)(CUstream, CUstreamCaptureStatus *);
+    CUresult (*exchange_capture_mode)(CUstreamCaptureMode *);
     CUresult (*pointer_attributes)(unsigned, CUpointer_attribute *, void **, CUdeviceptr);
 } driver;
 static bool complete;
@@ -67,6 +68,7 @@ void gt_driver_load(void)
     RESOLVE(total_memory, "cuDeviceTotalMem_v2");
     RESOLVE(get_attribute, "cuDeviceGetAttribute");
     RESOLVE(is_capturing, "cuStreamIsCapturing");
+    RESOLVE(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
     RESOLVE(pointer_attributes, "cuPointerGetAttributes");
     if (!complete)
         gt_inject_note("driver", "The driver's own functions were not found in libcuda.so.1, so "
@@ -120,6 +122,19 @@ bool gt_driver_is_capturing(void *stream)
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     return complete && driver.is_capturing(stream, &status) == CUDA_SUCCESS &&
            status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+int gt_driver_spare_captures(void)
+{
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    return device_count && driver.exchange_capture_mode(&mode) == CUDA_SUCCESS ? (int)mode : -1;
+}
+
+void gt_driver_restore_captures(int before)
+{
+    CUstreamCaptureMode mode = (CUstreamCaptureMode)before;
+    if (before >= 0)
+        driver.exchange_capture_mode(&mode);
 }
 
 uint8_t gt_driver_memory_at(uint64_t address)

@@ -10,6 +10,10 @@ void gt_driver_load(void);
 /* Writes a record for each GPU, the first time that the driver answers. */
 void gt_driver_describe_devices(void);
 bool gt_driver_is_capturing(void *stream);
+/* Many harmless queries, those about pools among them, spoil a stream capture on any thread.
+ * Between these two, none does. The second takes what the first gave. */
+int gt_driver_spare_captures(void);
+void gt_driver_restore_captures(int before);
 /* The gt_wire_memory at an address that no allocation of the program covers. */
 uint8_t gt_driver_memory_at(uint64_t address);
 

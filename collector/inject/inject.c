@@ -53,11 +53,13 @@ static void run_hooks(bool at_exit)
 {
     if (!gt_inject_enter())
         return;
+    int capture_mode = gt_driver_spare_captures();
     for (const struct gt_hooks *const *hooks = gt_hooks; *hooks; hooks++) {
         void (*hook)(void) = at_exit ? (*hooks)->exit : (*hooks)->tick;
         if (hook)
             hook();
     }
+    gt_driver_restore_captures(capture_mode);
     gt_inject_leave();
 }
 

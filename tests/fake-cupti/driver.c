@@ -192,11 +192,29 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
            config, f, kernelParams, extra);
 }
 
+static atomic_int captures;
+static atomic_bool capture_spoiled;
+static _Thread_local CUstreamCaptureMode capture_mode;
+
+void fake_unsafe_call(void)
+{
+    if (captures && capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED)
+        capture_spoiled = true;
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+{
+    CUstreamCaptureMode before = capture_mode;
+    capture_mode = *mode;
+    TRACED(cuThreadExchangeStreamCaptureMode, (*mode = before, 0), mode);
+}
+
 static CUresult begin_capture(CUstream stream)
 {
     static _Atomic uint32_t last_graph;
     stream->capture = calloc(1, sizeof *stream->capture);
     stream->capture->id = ++last_graph;
+    captures++;
     return CUDA_SUCCESS;
 }
 
@@ -209,7 +227,10 @@ static CUresult end_capture(CUstream stream, CUgraph *graph)
 {
     *graph = stream->capture;
     stream->capture = NULL;
-    return *graph ? CUDA_SUCCESS : CUDA_ERROR_ILLEGAL_STATE;
+    if (!*graph)
+        return CUDA_ERROR_ILLEGAL_STATE;
+    captures--;
+    return atomic_exchange(&capture_spoiled, false) ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : 0;
 }
 
 CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)

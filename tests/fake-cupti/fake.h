@@ -94,6 +94,9 @@ void fake_hold_until(CUstream handle, int64_t time_ns);
 CUresult fake_wait_until(int64_t time_ns);
 CUresult fake_wait_for_device(void);
 
+/* driver.c: for a call that spoils stream captures, unless its thread's mode is relaxed. */
+void fake_unsafe_call(void);
+
 /* memory.c */
 void fake_free_context(CUcontext context);
 /* What the driver would charge the process on a device, for a stand-in for NVML. */

@@ -73,6 +73,8 @@ static CUresult add(void *address, uint64_t bytes, unsigned kind, bool pooled)
 static CUresult allocate(void *address, uint64_t bytes, unsigned kind, bool pooled)
 {
     uint64_t start = 0;
+    if (!pooled)
+        fake_unsafe_call();
     CUresult result = add(&start, bytes, kind, pooled);
     __builtin_memcpy(address, &start, sizeof start);
     return result;

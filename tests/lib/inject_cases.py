@@ -150,6 +150,12 @@ class CallCases:
             self.assertEqual((len(ops), len({op.graph_node for op in ops} - {0})), (3, 3))
         self.assertEqual(len(spool.gpu_ops), 8)
 
+    def test_a_capture_with_allocations_is_not_spoiled(self):
+        spool = self.whole("stream s nb; capture s; malloc-async a 1M s; launch k 1 s; sleep 300;"
+                           "free-async a s; end-capture s g; graph g s; sync")
+        self.assertEqual(fields(spool.allocations, "flags"), [(WIRE.STREAM_ORDERED | WIRE.IN_GRAPH,)])
+        self.assertEqual(len(kernels(spool)), 1)
+
     def test_ranges_and_marks(self):
         spool = self.whole("push early; name-thread boss; init; push mine lib; push inner; start s;"
                            "pop lib; mark here; pop; pop; pop; thread { end s }; join; push open")
