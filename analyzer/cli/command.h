@@ -15,6 +15,7 @@
     /* reading */ \
     /* gates */ \
     /* files */ \
+    X(import) \
     /* help */
 // clang-format on
 

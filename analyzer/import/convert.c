@@ -1,0 +1,216 @@
+#include "analyzer/import/convert.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analyzer/import/events.h"
+#include "analyzer/import/formats.h"
+#include "common/alloc.h"
+#include "schemas/store/database.h"
+#include "schemas/store/format.h"
+
+/* In an SQLite header. */
+enum {
+    PAGE_SIZE_AT = 16,
+    JOURNAL_MODE_AT = 18,
+    APPLICATION_ID_AT = 68,
+    HEADER_BYTES = 100,
+    WRITE_AHEAD_LOG = 2,
+};
+
+static bool begins(const gt_input *input, const char *magic, size_t length)
+{
+    return input->length >= length && memcmp(input->block, magic, length) == 0;
+}
+
+#define BEGINS(input, magic) begins(input, magic, sizeof(magic) - 1)
+
+static bool is_cut_short(const char *path, gt_error *error)
+{
+    return gt_error_set(error, "%s is damaged or cut short; copy or export it again", path);
+}
+
+/* SQLite reads the missing end of a last page as zeros. */
+static bool ends_on_a_page(const char *path, const unsigned char page_size[2])
+{
+    off_t page = page_size[0] << 8 | page_size[1] << 16;
+    struct stat file;
+    return page > 0 && stat(path, &file) == 0 && file.st_size % page == 0;
+}
+
+static bool read_database(sqlite3 *db, const char *source, const char *output,
+                          const gt_progress *progress, gt_error *error)
+{
+    int64_t objects;
+    if (!gt_database_run(db, "PRAGMA cell_size_check = ON; PRAGMA query_only = ON; BEGIN", error) ||
+        !gt_database_number(db, "SELECT count(*) FROM sqlite_master", NULL, &objects, error)) {
+        int code = sqlite3_errcode(db) & 0xff;
+        return code == SQLITE_CORRUPT || code == SQLITE_NOTADB
+                   ? is_cut_short(source, error)
+                   : gt_error_set(error, "cannot read %s: %s", source, sqlite3_errmsg(db));
+    }
+    bool nsys = gt_nsys_recognize(db);
+    if (!nsys && !gt_nvprof_recognize(db))
+        return gt_error_set(error,
+                            "%s is an SQLite database, but not one of gputrace, Nsight Systems or "
+                            "nvprof",
+                            source);
+    gt_stage *stage =
+        gt_stage_open(source, nsys ? "nsys" : "nvprof", nsys ? GT_CLOCK_SESSION : GT_CLOCK_WALL,
+                      output, progress, error);
+    if (stage == NULL)
+        return false;
+    (nsys ? gt_nsys_read : gt_nvprof_read)(stage, db);
+    return gt_stage_close(stage, error);
+}
+
+static bool has_log(const char *path)
+{
+    char *log = gt_format("%s-wal", path);
+    bool found = access(log, F_OK) == 0;
+    free(log);
+    return found;
+}
+
+/* Leaves a database that was being written as one plain file. */
+static sqlite3 *open_copy(const char *path, gt_error *error)
+{
+    sqlite3 *db = gt_database_open(path, SQLITE_OPEN_READWRITE, error);
+    if (db)
+        sqlite3_exec(db, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
+    return db;
+}
+
+static bool convert_database(gt_input *input, const char *output, const gt_progress *progress,
+                             gt_error *error)
+{
+    unsigned char page_size[2];
+    memcpy(page_size, input->block + PAGE_SIZE_AT, sizeof page_size);
+    /* Even a reader would make a log beside a database that is in that mode and has none. */
+    bool in_place = input->regular && !input->packed &&
+                    (input->block[JOURNAL_MODE_AT] != WRITE_AHEAD_LOG || has_log(input->path));
+    char *copy = NULL;
+    if (!in_place) {
+        int file = gt_scratch_open(&copy, error);
+        if (file < 0)
+            return false;
+        close(file);
+    }
+    sqlite3 *db = NULL;
+    if ((in_place || gt_input_unpack(input, copy, progress, error)) &&
+        (ends_on_a_page(in_place ? input->path : copy, page_size) ||
+         is_cut_short(input->path, error)))
+        db = in_place ? gt_database_open(input->path, SQLITE_OPEN_READONLY, error)
+                      : open_copy(copy, error);
+    /* Now, so that not even a kill leaves it behind. */
+    if (copy)
+        unlink(copy);
+    free(copy);
+    bool ok = db && read_database(db, input->path, output, progress, error);
+    sqlite3_close(db);
+    return ok;
+}
+
+static bool copy_trace(gt_input *input, const char *output, const gt_progress *progress,
+                       gt_error *error)
+{
+    if (!input->packed && has_log(input->path))
+        return gt_error_set(error,
+                            "%s is still being recorded; if its recorder is gone, run `gputrace "
+                            "recover` on it",
+                            input->path);
+    sqlite3 *db = gt_input_unpack(input, output, progress, error) ? open_copy(output, error) : NULL;
+    bool ok = db && gt_format_check(db, input->path, error);
+    if (db && !ok && (sqlite3_errcode(db) & 0xff) == SQLITE_CORRUPT)
+        is_cut_short(input->path, error);
+    sqlite3_close(db);
+    return ok;
+}
+
+/* As a shell reads it back. The caller frees it. */
+static char *shell_word(const char *path, size_t length, const char *suffix)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+./-";
+    const char *quote = strspn(path, plain) >= length ? "" : "'";
+    gt_text word = {0};
+    gt_text_add(&word, "%s%s", quote, *path == '-' ? "./" : "");
+    for (size_t i = 0; i < length; i++)
+        gt_text_add_bytes(&word, path[i] == '\'' ? "'\\''" : &path[i], path[i] == '\'' ? 4 : 1);
+    gt_text_add(&word, "%s%s", suffix, quote);
+    return gt_text_take(&word);
+}
+
+static bool ask_for_export(const gt_input *input, gt_error *error)
+{
+    const char *path = input->path;
+    size_t length = strlen(path) - (input->packed && gt_text_ends(path, ".gz") ? 3 : 0);
+    const char *dot = memrchr(path, '.', length);
+    bool has_suffix = dot && !strchr(dot, '/') && !gt_text_starts(dot, ".sqlite");
+    char *report = shell_word(path, length, "");
+    char *export = shell_word(path, has_suffix ? (size_t)(dot - path) : length, ".sqlite");
+    gt_error_set(error,
+                 "%s is an Nsight Systems report, which only nsys can read; %srun `nsys export "
+                 "--type sqlite --output %s %s`, and give gputrace %s",
+                 path, input->packed ? "unpack it with gunzip, " : "", export, report, export);
+    free(report);
+    free(export);
+    return false;
+}
+
+static bool refuse(const gt_input *input, gt_error *error)
+{
+    const char *path = input->path;
+    if (input->length == 0)
+        return gt_error_set(error, input->cut_short ? "%s is cut short" : "%s is empty", path);
+    /* The name helps only with content that is nothing else. */
+    if (BEGINS(input, "NVIDIA Tegra Profiler") || gt_text_ends(path, ".nsys-rep") ||
+        gt_text_ends(path, ".qdrep"))
+        return ask_for_export(input, error);
+    if (BEGINS(input, "SQLite format 3"))
+        return is_cut_short(path, error);
+    if (BEGINS(input, "\xff\xfe") || BEGINS(input, "\xfe\xff"))
+        return gt_error_set(error, "%s is UTF-16 text; convert it with `iconv -f UTF-16 -t UTF-8`",
+                            path);
+    if (BEGINS(input, "PK\3\4") || BEGINS(input, "\3757zXZ") || BEGINS(input, "BZh") ||
+        BEGINS(input, "\x28\xb5\x2f\xfd") || BEGINS(input, "\x1f\x8b") ||
+        (input->length > 262 && memcmp(input->block + 257, "ustar", 5) == 0))
+        return gt_error_set(error,
+                            "%s is an archive; unpack it, since gputrace reads only plain "
+                            "and gzipped files",
+                            path);
+    return gt_error_set(error,
+                        "%s is not a trace; gputrace reads its own, Nsight Systems SQLite exports, "
+                        "nvprof databases and PyTorch profiler JSON",
+                        path);
+}
+
+static bool convert_json(gt_input *input, const char *output, const gt_progress *progress,
+                         gt_error *error)
+{
+    gt_stage *stage = gt_stage_open(input->path, "kineto", GT_CLOCK_WALL, output, progress, error);
+    if (stage == NULL)
+        return false;
+    gt_kineto_read(stage, input);
+    return gt_stage_close(stage, error);
+}
+
+bool gt_convert(const char *source, const char *output, const gt_progress *progress,
+                gt_error *error)
+{
+    gt_input input;
+    if (!gt_input_open(&input, source, error))
+        return false;
+    bool ok, database = input.length >= HEADER_BYTES && BEGINS(&input, "SQLite format 3\0");
+    if (database && memcmp(input.block + APPLICATION_ID_AT, "GPUT", 4) == 0)
+        ok = copy_trace(&input, output, progress, error);
+    else if (database)
+        ok = convert_database(&input, output, progress, error);
+    else if (gt_events_recognize(&input))
+        ok = convert_json(&input, output, progress, error);
+    else
+        ok = refuse(&input, error);
+    gt_input_close(&input);
+    return ok;
+}

@@ -1,0 +1,16 @@
+/* The importers. Each reads one foreign format into a stage, and fails through it. */
+#ifndef GT_IMPORT_FORMATS_H
+#define GT_IMPORT_FORMATS_H
+
+#include "analyzer/import/input.h"
+#include "analyzer/import/stage.h"
+
+bool gt_nsys_recognize(sqlite3 *db);
+void gt_nsys_read(gt_stage *stage, sqlite3 *db);
+
+bool gt_nvprof_recognize(sqlite3 *db);
+void gt_nvprof_read(gt_stage *stage, sqlite3 *db);
+
+void gt_kineto_read(gt_stage *stage, gt_input *input);
+
+#endif

@@ -1,0 +1,143 @@
+#include "analyzer/import/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/alloc.h"
+
+enum {
+    BLOCK_BYTES = 1 << 17,
+    /* zlib reads straight into a block that is at least twice its own buffer. */
+    ZLIB_BUFFER_BYTES = BLOCK_BYTES / 4,
+};
+
+bool gt_input_open(gt_input *input, const char *path, gt_error *error)
+{
+    *input = (gt_input){.path = path};
+    struct stat file;
+    if (stat(path, &file) == 0 && S_ISDIR(file.st_mode))
+        return gt_error_set(error, "%s is a folder; name a trace in it", path);
+    input->file = gzopen(path, "rbe");
+    if (input->file == NULL || stat(path, &file) != 0) {
+        gt_error_set(error, "cannot open %s: %s", path, strerror(errno));
+        gt_input_close(input);
+        return false;
+    }
+    gzbuffer(input->file, ZLIB_BUFFER_BYTES);
+    input->regular = S_ISREG(file.st_mode);
+    input->size = file.st_size;
+    input->block = gt_realloc(NULL, BLOCK_BYTES, 1);
+    if (!gt_input_advance(input, error)) {
+        gt_input_close(input);
+        return false;
+    }
+    input->packed = !gzdirect(input->file);
+    return true;
+}
+
+bool gt_input_advance(gt_input *input, gt_error *error)
+{
+    int length = gzread(input->file, input->block, BLOCK_BYTES), cause = errno, status;
+    gzerror(input->file, &status);
+    input->length = length > 0 ? (size_t)length : 0;
+    input->cut_short |= status == Z_BUF_ERROR;
+    if (status == Z_ERRNO)
+        return gt_error_set(error, "cannot read %s: %s", input->path, strerror(cause));
+    return status == Z_OK || status == Z_BUF_ERROR ||
+           gt_error_set(error,
+                        "%s is damaged: gzip cannot unpack it; copy it again from its source",
+                        input->path);
+}
+
+double gt_input_fraction(const gt_input *input)
+{
+    int64_t offset = input->regular ? gzoffset(input->file) : 0;
+    return offset <= 0 ? 0 : offset >= input->size ? 0.999 : (double)offset / (double)input->size;
+}
+
+static bool write_all(int file, const char *bytes, size_t length)
+{
+    while (length > 0) {
+        ssize_t written = write(file, bytes, length);
+        if (written < 0 && errno != EINTR)
+            return false;
+        if (written > 0) {
+            bytes += written;
+            length -= (size_t)written;
+        }
+    }
+    return true;
+}
+
+static bool copy_blocks(gt_input *input, int file, const char *target, const gt_progress *progress,
+                        gt_error *error)
+{
+    while (input->length > 0) {
+        if (!write_all(file, input->block, input->length))
+            return gt_error_set(error, "cannot unpack %s to %s: %s", input->path, target,
+                                strerror(errno));
+        if (!gt_progress_report(progress, "unpacking", gt_input_fraction(input)))
+            return gt_error_set(error, "cancelled");
+        if (!gt_input_advance(input, error))
+            return false;
+    }
+    return !input->cut_short ||
+           gt_error_set(error, "%s is cut short; copy it again from its source", input->path);
+}
+
+bool gt_input_unpack(gt_input *input, const char *target, const gt_progress *progress,
+                     gt_error *error)
+{
+    int file = open(target, O_WRONLY | O_CLOEXEC);
+    if (file < 0)
+        return gt_error_set(error, "cannot write %s: %s", target, strerror(errno));
+    bool ok = copy_blocks(input, file, target, progress, error);
+    gt_progress_report(progress, "unpacking", 1);
+    if (close(file) != 0 && ok)
+        return gt_error_set(error, "cannot write %s: %s", target, strerror(errno));
+    return ok;
+}
+
+void gt_input_close(gt_input *input)
+{
+    if (input->file)
+        gzclose(input->file);
+    free(input->block);
+    *input = (gt_input){0};
+}
+
+static const char *scratch_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+static bool fail_scratch(gt_error *error)
+{
+    return gt_error_set(error,
+                        "cannot write a temporary file in %s: %s; set TMPDIR to another folder",
+                        scratch_folder(), strerror(errno));
+}
+
+int gt_scratch_open(char **path, gt_error *error)
+{
+    char *name = gt_format("%s/gputrace-XXXXXX", scratch_folder());
+    int file = mkostemp(name, O_CLOEXEC);
+    if (file < 0)
+        fail_scratch(error);
+    else if (path)
+        *path = gt_strdup(name);
+    else
+        unlink(name);
+    free(name);
+    return file;
+}
+
+bool gt_scratch_write(int file, const void *bytes, size_t length, gt_error *error)
+{
+    return write_all(file, bytes, length) || fail_scratch(error);
+}

@@ -1,0 +1,36 @@
+/* The file that the user gave, read once from start to end, unpacked on the way if it is gzipped.
+ * It may be a pipe. Also the scratch files that converting it needs. */
+#ifndef GT_IMPORT_INPUT_H
+#define GT_IMPORT_INPUT_H
+
+#include <stddef.h>
+#include <zlib.h>
+
+#include "common/error.h"
+#include "common/progress.h"
+
+typedef struct {
+    const char *path;
+    char *block; /* the bytes in hand; after opening, the first ones */
+    size_t length;
+    bool packed, regular;
+    bool cut_short; /* its gzip stream stops early; known once `length` is 0 */
+    gzFile file;
+    int64_t size;
+} gt_input;
+
+bool gt_input_open(gt_input *input, const char *path, gt_error *error);
+/* Reads the next block. At the end, `length` is 0. */
+bool gt_input_advance(gt_input *input, gt_error *error);
+/* How much of it has been read, from 0 to just under 1. */
+double gt_input_fraction(const gt_input *input);
+/* Writes it all, from the block in hand, to an existing file. */
+bool gt_input_unpack(gt_input *input, const char *target, const gt_progress *progress,
+                     gt_error *error);
+void gt_input_close(gt_input *input);
+
+/* A private, empty file under TMPDIR, or -1. Unless `path` asks for its name, it has none. */
+int gt_scratch_open(char **path, gt_error *error);
+bool gt_scratch_write(int file, const void *bytes, size_t length, gt_error *error);
+
+#endif

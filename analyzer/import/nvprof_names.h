@@ -1,0 +1,12 @@
+/* nvprof stores a call as CUPTI's callback id. The names are listed here so that reading its files
+ * needs no CUDA toolkit. CUPTI never reuses or renumbers an id. */
+#ifndef GT_IMPORT_NVPROF_NAMES_H
+#define GT_IMPORT_NVPROF_NAMES_H
+
+#include <stdint.h>
+
+/* NULL for an unknown id. */
+const char *gt_nvprof_runtime_name(int64_t id);
+const char *gt_nvprof_driver_name(int64_t id);
+
+#endif

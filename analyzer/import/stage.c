@@ -1,0 +1,281 @@
+#include <string.h>
+
+#include "analyzer/import/staged.h"
+#include "common/alloc.h"
+#include "common/text.h"
+#include "common/units.h"
+
+enum {
+    SORTER_BYTES = 8 << 20,
+    ERA_BITS = 44,    /* about five hours */
+    ERAS_APART = 1024 /* a time this far from most others is no time */
+};
+
+/* A clock this young was started for the trace, so that a host event can be at zero. */
+#define YOUNG_CLOCK_NS INT64_C(10000000000)
+
+typedef struct {
+    int64_t count, earliest_ns;
+} era;
+
+size_t gt_staged_size(gt_staged_type type)
+{
+    static const size_t sizes[GT_STAGED_TYPES] = {
+        [GT_STAGED_CALL] = sizeof(gt_call_row),
+        [GT_STAGED_DETAIL] = sizeof(gt_call_detail),
+        [GT_STAGED_OP] = sizeof(gt_gpu_op_row),
+        [GT_STAGED_MEMORY] = sizeof(gt_memory_event_row),
+        [GT_STAGED_SCOPE] = sizeof(gt_scope_row),
+        [GT_STAGED_RANGE] = sizeof(gt_time_range_row),
+        [GT_STAGED_POOL_SAMPLE] = sizeof(gt_pool_sample_row),
+        [GT_STAGED_MIGRATION] = sizeof(gt_migration_row),
+        [GT_STAGED_OVERHEAD] = sizeof(gt_overhead_row),
+    };
+    return offsetof(gt_staged, call) + sizes[type];
+}
+
+gt_stage *gt_stage_open(const char *name, const char *source, gt_clock clock, const char *output,
+                        const gt_progress *progress, gt_error *error)
+{
+    gt_writer *writer = gt_writer_create(output, source, GT_WRITE_BULK, error);
+    if (writer == NULL)
+        return NULL;
+    gt_stage *stage = GT_NEW(gt_stage);
+    stage->name = name;
+    stage->writer = writer;
+    stage->epoch_ns = GT_NONE;
+    stage->progress = progress;
+    stage->clock = clock;
+    stage->by_call = gt_sorter_new(SORTER_BYTES);
+    stage->by_time = gt_sorter_new(SORTER_BYTES);
+    stage->eras = GT_MAP(era);
+    stage->first_call_ns = stage->first_unmatched_ns = INT64_MAX;
+    return stage;
+}
+
+bool gt_stage_fail(gt_stage *stage, const gt_error *error)
+{
+    if (!stage->failed)
+        stage->error = *error;
+    stage->failed = true;
+    return false;
+}
+
+bool gt_stage_report(gt_stage *stage, double fraction)
+{
+    if (!gt_progress_report(stage->progress, "converting", fraction))
+        gt_stage_fail(stage, &(gt_error){"cancelled"});
+    return !stage->failed;
+}
+
+bool gt_stage_reading(gt_stage *stage, double fraction)
+{
+    return gt_stage_report(stage, 0.55 * fraction);
+}
+
+int64_t gt_stage_api(gt_stage *stage, const char *symbol)
+{
+    int64_t api = gt_writer_api(stage->writer, symbol ? symbol : "unknown");
+    if ((size_t)api > stage->roles.count) {
+        char *name = gt_calls_plain_name(symbol ? symbol : "");
+        gt_vector_push(&stage->roles, gt_calls_find(name)->role);
+        stage->count.managed_allocations += gt_text_ends(name, "locManaged");
+        free(name);
+    }
+    return api;
+}
+
+int64_t gt_stage_duration(int64_t start_ns, int64_t end_ns)
+{
+    if (start_ns == GT_NONE || end_ns == GT_NONE)
+        return GT_NONE;
+    return gt_sum(end_ns, -start_ns);
+}
+
+static void note_time(gt_stage *stage, int64_t ns)
+{
+    if (ns == 0 || ns == GT_NONE)
+        return;
+    era *seen = gt_map_put(&stage->eras, ns >> ERA_BITS, 0, NULL);
+    seen->earliest_ns = seen->count++ == 0 ? ns : gt_min(seen->earliest_ns, ns);
+}
+
+static void add(gt_sorter *sorter, gt_sort_key key, gt_staged_type type, const void *row)
+{
+    size_t size = gt_staged_size(type), offset = offsetof(gt_staged, call);
+    gt_staged *record = gt_sorter_add(sorter, key, size);
+    memset(record, 0, offset);
+    record->type = type;
+    memcpy((char *)record + offset, row, size - offset);
+}
+
+static void add_linked(gt_stage *stage, gt_link link, int64_t ns, gt_staged_type type,
+                       const void *row)
+{
+    note_time(stage, ns);
+    add(stage->by_call, (gt_sort_key){link.process, gt_max(link.correlation, 0)}, type, row);
+}
+
+static void add_timed(gt_stage *stage, int64_t ns, int64_t order, gt_staged_type type,
+                      const void *row)
+{
+    note_time(stage, ns);
+    add(stage->by_time, (gt_sort_key){ns, order}, type, row);
+}
+
+void gt_stage_call(gt_stage *stage, gt_link link, const gt_call_row *call)
+{
+    stage->count.calls++;
+    stage->count.launches += stage->roles.items[call->api - 1] == GT_ROLE_LAUNCH;
+    stage->zero_seen |= call->start_ns == 0;
+    add_linked(stage, link, call->start_ns, GT_STAGED_CALL, call);
+}
+
+void gt_stage_detail(gt_stage *stage, gt_link link, const gt_call_detail *detail)
+{
+    if (link.correlation > 0)
+        add_linked(stage, link, GT_NONE, GT_STAGED_DETAIL, detail);
+}
+
+void gt_stage_op(gt_stage *stage, gt_link link, const gt_gpu_op_row *op)
+{
+    stage->count.ops++;
+    stage->count.kernels += op->kind == GT_OP_KERNEL;
+    add_linked(stage, link, op->start_ns, GT_STAGED_OP, op);
+}
+
+void gt_stage_memory(gt_stage *stage, gt_link link, const gt_memory_event_row *event)
+{
+    if (link.correlation > 0)
+        add_linked(stage, link, event->time_ns, GT_STAGED_MEMORY, event);
+    else
+        add_timed(stage, event->time_ns, GT_ORDER_CALL, GT_STAGED_MEMORY, event);
+}
+
+static int64_t outer_first(int64_t duration_ns)
+{
+    return duration_ns == GT_NONE ? -INT64_MAX : -gt_max(duration_ns, 0);
+}
+
+void gt_stage_scope(gt_stage *stage, const gt_scope_row *scope)
+{
+    add_timed(stage, scope->start_ns, outer_first(scope->duration_ns), GT_STAGED_SCOPE, scope);
+}
+
+void gt_stage_range(gt_stage *stage, const gt_time_range_row *range)
+{
+    stage->zero_seen |= range->start_ns == 0;
+    add_timed(stage, range->start_ns, outer_first(range->duration_ns), GT_STAGED_RANGE, range);
+}
+
+void gt_stage_pool_sample(gt_stage *stage, const gt_pool_sample_row *sample)
+{
+    add_timed(stage, sample->time_ns, GT_ORDER_CALL, GT_STAGED_POOL_SAMPLE, sample);
+}
+
+void gt_stage_migration(gt_stage *stage, const gt_migration_row *migration)
+{
+    add_timed(stage, migration->start_ns, GT_ORDER_CALL, GT_STAGED_MIGRATION, migration);
+}
+
+void gt_stage_overhead(gt_stage *stage, const gt_overhead_row *overhead)
+{
+    add_timed(stage, overhead->start_ns, GT_ORDER_CALL, GT_STAGED_OVERHEAD, overhead);
+}
+
+/* One wild timestamp must not put the start of the trace decades before the rest of it. */
+static void choose_origin(gt_stage *stage)
+{
+    int64_t busiest = 0, most = 0, earliest = INT64_MAX, key[2];
+    const era *seen;
+    for (size_t at = 0; (seen = gt_map_next(&stage->eras, &at, key)) != NULL;) {
+        if (seen->count > most || (seen->count == most && key[0] > busiest)) {
+            most = seen->count;
+            busiest = key[0];
+        }
+    }
+    for (size_t at = 0; (seen = gt_map_next(&stage->eras, &at, key)) != NULL;)
+        if (key[0] > busiest - ERAS_APART)
+            earliest = gt_min(earliest, seen->earliest_ns);
+    earliest = most ? earliest : 0;
+    stage->zero_is_a_time = stage->clock == GT_CLOCK_WALL && stage->zero_seen && earliest >= 0 &&
+                            earliest < YOUNG_CLOCK_NS;
+    int64_t span = (int64_t)ERAS_APART << ERA_BITS;
+    bool from_zero = stage->zero_is_a_time || (stage->clock == GT_CLOCK_SESSION && earliest < span);
+    stage->origin_ns = from_zero ? gt_min(earliest, 0) : earliest;
+    stage->limit_ns = gt_sum(stage->origin_ns, 2 * span);
+}
+
+static void describe_coverage(gt_stage *stage)
+{
+    gt_writer *writer = stage->writer;
+    if (stage->count.calls > 0)
+        gt_writer_recorded(writer, "calls");
+    if (stage->count.calls == 0 && stage->count.ops == 0)
+        gt_writer_note(writer, "The source holds no CUDA calls or GPU work, so there are no waits "
+                               "to find. Profile the program again with CUDA tracing on.");
+    else if (stage->count.calls == 0)
+        gt_writer_note(writer, "The source holds no CUDA calls, so waits cannot be found.");
+    if (stage->count.launches > 0 && stage->count.kernels == 0)
+        gt_writer_note(writer,
+                       "The source holds %s launch%s but no kernels, so waits for kernels cannot "
+                       "be found.",
+                       GT_NUMBER(stage->count.launches), stage->count.launches == 1 ? "" : "es");
+    else if (stage->count.calls > 0 || stage->count.ops > 0)
+        gt_writer_recorded(writer, "gpu_ops");
+    /* Managed memory without one transfer means that the counters were off or unavailable. */
+    if (stage->traces_migrations && stage->count.calls > 0 && stage->count.managed_allocations == 0)
+        gt_writer_recorded(writer, "migrations");
+}
+
+static void describe_trace(gt_stage *stage)
+{
+    gt_writer *writer = stage->writer;
+    describe_coverage(stage);
+    gt_writer_meta(writer, "mode", "full");
+    gt_writer_count(writer, "impossible", stage->count.impossible);
+    if (stage->epoch_ns != GT_NONE)
+        gt_writer_meta_number(writer, "origin_ns", gt_sum(stage->epoch_ns, stage->origin_ns));
+    /* Work that was launched before the first call shows that the run was well under way. */
+    if (stage->clock == GT_CLOCK_SESSION && stage->count.calls > 0 &&
+        stage->first_unmatched_ns != INT64_MAX)
+        gt_writer_meta_number(writer, "window_start_ns", stage->first_unmatched_ns);
+    gt_catalog *catalog = &stage->catalog;
+    for (size_t i = 0; i < catalog->contexts.count; i++)
+        if (catalog->contexts.items[i].process == 0)
+            catalog->contexts.items[i].process =
+                catalog->processes.count ? 1 : gt_catalog_process(catalog, GT_NONE, GT_NONE);
+    gt_catalog_write(catalog, writer);
+}
+
+static void close_sorter(gt_stage *stage, gt_sorter **sorter)
+{
+    gt_error error;
+    if (!gt_sorter_close(*sorter, &error))
+        gt_stage_fail(stage, &error);
+    *sorter = NULL;
+}
+
+bool gt_stage_close(gt_stage *stage, gt_error *error)
+{
+    choose_origin(stage);
+    if (!stage->failed)
+        gt_stage_join(stage);
+    close_sorter(stage, &stage->by_call);
+    if (!stage->failed)
+        gt_stage_sweep(stage);
+    close_sorter(stage, &stage->by_time);
+    if (!stage->failed)
+        describe_trace(stage);
+    if (!gt_writer_close(stage->writer, stage->incomplete, error))
+        gt_stage_fail(stage, error);
+    gt_progress_report(stage->progress, "converting", 1);
+    bool ok = !stage->failed;
+    if (!ok)
+        *error = stage->error;
+    gt_catalog_free(&stage->catalog);
+    gt_map_free(&stage->eras);
+    gt_vector_free(&stage->roles);
+    free(stage);
+    return ok;
+}
