@@ -38,7 +38,7 @@ void gt_finding_occurs(gt_finding *finding, int64_t time_ns, int64_t cost, int64
 /* Adds a line to what the report says of it. */
 void gt_finding_say(gt_finding *finding, const char *format, ...) GT_PRINTF(2, 3);
 
-/* Ranks them and writes their rows. Those that end before `first_step_ns` are start-up. */
-void gt_findings_store(gt_findings *findings, int64_t first_step_ns, gt_inserter *out);
+/* Ranks them and writes their rows. Those that end before the first step are start-up. */
+void gt_findings_store(gt_findings *findings, const gt_summary_row *summary, gt_inserter *out);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "analyzer/model/event.h"
 #include "analyzer/model/feed.h"
+#include "analyzer/model/ranges.h"
 
 typedef struct gt_run_model gt_run_model;
 
@@ -21,10 +22,6 @@ typedef struct {
     bool failed;
     gt_run_model *model;
 } gt_run;
-
-typedef struct {
-    int64_t start_ns, end_ns;
-} gt_span;
 
 /* NULL if an option names something that the trace lacks. `out` may be NULL if nothing is to be
  * stored. */
@@ -43,6 +40,8 @@ const gt_call *gt_run_advance(gt_run *run, const gt_feed_item *item);
 const gt_site *gt_run_site(gt_run *run, int64_t thread, int64_t stack);
 /* The kind that the call would be if it waited; GT_KIND_COUNT if it is not expected to wait. */
 gt_kind_id gt_run_hazard(gt_run *run, const gt_call *call);
+/* While the call in hand is a lock-wait, the other thread's call. */
+const gt_call_row *gt_run_lock_holder(const gt_run *run);
 /* The ranges open on the thread now, outermost first. */
 const gt_time_range_row *gt_run_ranges(gt_run *run, int64_t thread, size_t *count);
 /* The name of the innermost NVTX range among them, or NULL. */

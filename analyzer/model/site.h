@@ -31,6 +31,7 @@ typedef struct {
     bool in_destructor;
     bool in_library;   /* a library stands between the user's line and CUDA */
     bool asks_to_wait; /* and its entry point is itself a synchronize */
+    bool in_autograd;  /* on PyTorch's backward engine; `via` is then the node, if it has a name */
 } gt_site;
 
 typedef struct gt_sites gt_sites;

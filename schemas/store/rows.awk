@@ -23,6 +23,8 @@ function flush_table(    i, timed) {
            table, table, count, table
     printf "&gt_%s_blank, %d, %d, %d};\n\n", table, tables++, names[1] == "id", timed
     listed[schema] = listed[schema] "&gt_" table "_table, "
+    if (schema != "trace")
+        derived_tables = derived_tables "&gt_" table "_table, "
 }
 
 BEGIN {
@@ -40,6 +42,8 @@ FNR == 1 {
     schema = FILENAME
     sub(/.*\//, "", schema)
     sub(/\.sql$/, "", schema)
+    if (schema != "trace")
+        derived_sql = derived_sql "gt_" schema "_sql, "
 }
 
 {
@@ -69,6 +73,12 @@ END {
             print "const gt_table *const gt_" schema "_tables[] = {" listed[schema] "NULL};"
         }
     }
-    if (part == "h")
-        print "#endif"
+    if (part == "h") {
+        print "/* Those of every schema but the trace's own; both end with NULL. */"
+        print "extern const char *const gt_derived_sql[];"
+        print "extern const gt_table *const gt_derived_tables[];\n#endif"
+    } else {
+        print "const char *const gt_derived_sql[] = {" derived_sql "NULL};"
+        print "const gt_table *const gt_derived_tables[] = {" derived_tables "NULL};"
+    }
 }

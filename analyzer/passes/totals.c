@@ -1,0 +1,58 @@
+/* Counts calls and kernels, and says what the trace as a whole lacks. */
+#include "analyzer/passes/pass.h"
+#include "common/units.h"
+
+static void say_what_is_lacking(gt_run *run)
+{
+    const gt_trace *trace = run->trace;
+    int64_t dropped = gt_trace_counter(trace, "dropped");
+    int64_t unmatched = gt_trace_counter(trace, "unmatched");
+    int64_t impossible = gt_trace_counter(trace, "impossible");
+    if (trace->light)
+        gt_run_caveat(run, "This is a --light trace, without GPU work: a wait is a call that took "
+                           "too long for its own work, and counts in full. Savings, overlap and "
+                           "idle contexts are left out.");
+    else if (!gt_trace_recorded(trace, "gpu_ops"))
+        gt_run_caveat(run, "GPU work was not recorded, so no wait can be shown.");
+    if (!gt_trace_recorded(trace, "calls"))
+        gt_run_caveat(run, "CUDA calls were not recorded, so no wait can be shown.");
+    else if (!gt_trace_recorded(trace, "stacks") && !gt_trace_recorded(trace, "python_stacks"))
+        gt_run_caveat(run, "Stacks were not recorded, so a site is the enclosing range or operator, "
+                           "if there is one. `gputrace record` gives lines.");
+    if (dropped > 0)
+        gt_run_caveat(run, "%s record%s never reached the trace, so waits may be missing.",
+                      GT_NUMBER(dropped), GT_PLURAL(dropped));
+    if (unmatched > 0)
+        gt_run_caveat(run, "The call that launched it is missing for %s GPU operation%s.",
+                      GT_NUMBER(unmatched), GT_PLURAL(unmatched));
+    if (impossible > 0)
+        gt_run_caveat(run, "Costs leave out %s record%s with zero or backward times.",
+                      GT_NUMBER(impossible), GT_PLURAL(impossible));
+}
+
+static void *begin(gt_run *run)
+{
+    say_what_is_lacking(run);
+    if (gt_trace_recorded(run->trace, "calls"))
+        run->summary.calls = 0;
+    if (gt_trace_recorded(run->trace, "gpu_ops"))
+        run->summary.kernels = run->summary.kernel_ns = 0;
+    return run;
+}
+
+static void count_call(void *state, const gt_call *call)
+{
+    gt_summary_row *summary = &((gt_run *)state)->summary;
+    if (!call->selected)
+        return;
+    if (call->row->id)
+        summary->calls = gt_sum(summary->calls, 1);
+    for (size_t i = 0; i < call->op_count; i++) {
+        if (call->ops[i].kind != GT_OP_KERNEL)
+            continue;
+        summary->kernels = gt_sum(summary->kernels, 1);
+        summary->kernel_ns = gt_sum(summary->kernel_ns, gt_max(0, call->ops[i].duration_ns));
+    }
+}
+
+const gt_pass gt_pass_totals = {.begin = begin, .call = count_call};
