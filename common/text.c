@@ -103,6 +103,17 @@ char *gt_text_printable(const char *string, gt_controls controls)
     return gt_text_take(&text);
 }
 
+char *gt_text_shell_word(const char *string)
+{
+    gt_text word = {0};
+    const char *quote = *string && !strpbrk(string, " \t\n!\"#$&'()*;<>?[\\]^`{|}~") ? "" : "'";
+    gt_text_add(&word, "%s%s", quote, *string == '-' ? "./" : "");
+    for (; *string; string++)
+        gt_text_add_bytes(&word, *string == '\'' ? "'\\''" : string, *string == '\'' ? 4 : 1);
+    gt_text_add(&word, "%s", quote);
+    return gt_text_take(&word);
+}
+
 bool gt_text_equal(const char *a, const char *b)
 {
     return a == b || (a && b && strcmp(a, b) == 0);

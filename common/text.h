@@ -32,6 +32,9 @@ typedef enum {
  * nothing in it can drive a terminal. The caller frees it. */
 char *gt_text_printable(const char *string, gt_controls controls);
 
+/* The string as one word for a shell, quoted if need be. The caller frees it. */
+char *gt_text_shell_word(const char *string);
+
 /* In these, NULL is a string that matches nothing and equals only NULL. */
 bool gt_text_equal(const char *a, const char *b);
 bool gt_text_starts(const char *string, const char *prefix);

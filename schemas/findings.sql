@@ -40,6 +40,7 @@ CREATE TABLE finding (
     rank INTEGER NOT NULL,                       -- its number in the report, from 1
     kind TEXT NOT NULL,
     hidden INTEGER NOT NULL,                     -- 1 for a hidden wait
+    information INTEGER NOT NULL,                -- 1 if it is worth knowing but no fault
     startup INTEGER NOT NULL,                    -- 1 if it happens only before the first step
     call TEXT,
     via TEXT,                                    -- the library entry point or destructor

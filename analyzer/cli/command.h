@@ -13,6 +13,9 @@
 #define GT_COMMANDS(X) \
     /* recording */ \
     /* reading */ \
+    X(analyze) \
+    X(query) \
+    X(explain) \
     /* gates */ \
     /* files */ \
     X(import) \

@@ -69,18 +69,18 @@ static const struct {
     gt_side side;
     bool generated;
 } folders[] = {
-    {"/site-packages/", GT_SIDE_LIBRARY, false},  {"/dist-packages/", GT_SIDE_LIBRARY, false},
-    {"/torchinductor_", GT_SIDE_LIBRARY, true},   {"/.triton/", GT_SIDE_LIBRARY, true},
-    {"/include/cccl/", GT_SIDE_LIBRARY, false},   {"/include/thrust/", GT_SIDE_LIBRARY, false},
-    {"/include/cub/", GT_SIDE_LIBRARY, false},    {"/include/cuda/", GT_SIDE_LIBRARY, false},
-    {"/include/rmm/", GT_SIDE_LIBRARY, false},    {"/include/ATen/", GT_SIDE_LIBRARY, false},
-    {"/include/c10/", GT_SIDE_LIBRARY, false},    {"/include/c++/", GT_SIDE_SYSTEM, false},
-    {"/lib/python3", GT_SIDE_SYSTEM, false},      {"/lib64/python3", GT_SIDE_SYSTEM, false},
+    {"/site-packages/", GT_SIDE_LIBRARY, false}, {"/dist-packages/", GT_SIDE_LIBRARY, false},
+    {"/torchinductor_", GT_SIDE_LIBRARY, true},  {"/.triton/", GT_SIDE_LIBRARY, true},
+    {"/include/cccl/", GT_SIDE_LIBRARY, false},  {"/include/thrust/", GT_SIDE_LIBRARY, false},
+    {"/include/cub/", GT_SIDE_LIBRARY, false},   {"/include/cuda/", GT_SIDE_LIBRARY, false},
+    {"/include/rmm/", GT_SIDE_LIBRARY, false},   {"/include/ATen/", GT_SIDE_LIBRARY, false},
+    {"/include/c10/", GT_SIDE_LIBRARY, false},   {"/include/c++/", GT_SIDE_SYSTEM, false},
+    {"/lib/python3", GT_SIDE_SYSTEM, false},     {"/lib64/python3", GT_SIDE_SYSTEM, false},
 };
 
 static const char *const system_roots[] = {
-    "/usr/include/",   "/usr/lib/",       "/usr/lib64/",  "/lib/", "/lib64/", "/usr/local/include/",
-    "/usr/local/lib/", "/usr/local/cuda", "/opt/nvidia/",
+    "/usr/include/",       "/usr/lib/",       "/usr/lib64/",     "/lib/",        "/lib64/",
+    "/usr/local/include/", "/usr/local/lib/", "/usr/local/cuda", "/opt/nvidia/",
 };
 
 static int find_folder(const char *path)

@@ -2,6 +2,8 @@
 #ifndef GT_MODEL_BORDER_H
 #define GT_MODEL_BORDER_H
 
+#include <stdbool.h>
+
 #include "analyzer/model/options.h"
 
 typedef enum {

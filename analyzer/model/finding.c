@@ -137,10 +137,12 @@ static standing standing_of(gt_finding *finding, int64_t run_ns)
     int64_t lost_ns = gt_max(0, gt_or(row->blocked_ns, row->cost_ns));
     int64_t gain_ns = gt_max(0, gt_or(row->saving_ns, lost_ns));
     bool holds_memory = (family == GT_FAMILY_MEMORY || family == GT_FAMILY_CONTEXTS) &&
-                        finding->kind != GT_KIND_ALLOC_CHURN && finding->kind != GT_KIND_HANDLE_CHURN;
+                        finding->kind != GT_KIND_ALLOC_CHURN &&
+                        finding->kind != GT_KIND_HANDLE_CHURN;
     int tier = gain_ns > run_ns / NEGLIGIBLE_PART ? 0 : holds_memory ? 1 : 2;
     return (standing){{finding->weight, row->startup, tier,
-                       tier == 1 ? -gt_max(0, row->bytes) : -gain_ns, -lost_ns, finding->kind, row->id},
+                       tier == 1 ? -gt_max(0, row->bytes) : -gain_ns, -lost_ns, finding->kind,
+                       row->id},
                       finding};
 }
 
@@ -155,6 +157,8 @@ void gt_findings_store(gt_findings *findings, const gt_summary_row *summary, gt_
         /* Memory that start-up takes stays taken. */
         if (family != GT_FAMILY_MEMORY && family != GT_FAMILY_CONTEXTS)
             row->startup |= row->last_ns != GT_NONE && row->last_ns < summary->first_step_ns;
+        row->information = finding->weight == GT_WEIGHT_INFORMATION;
+        row->startup &= finding->weight != GT_WEIGHT_FAILURE;
         row->detail = finding->detail.data;
         if (row->count > 0)
             gt_vector_push(&order, standing_of(finding, run_ns));

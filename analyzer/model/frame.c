@@ -14,14 +14,16 @@
 static const char *const cuda_functions[] = {
     "cuda[A-Z]*", "cu[A-Z]*", "__cuda*", "cudart::*", "libcudart_static_*", "__cudart*", NULL};
 static const char *const launch_stubs[] = {"__device_stub_*", "__wrapper__device_stub_*", NULL};
-static const char *const system_functions[] = {"_start", "__libc_*", "Py[A-Z_]*", "_Py[A-Z_]*", NULL};
-static const char *const finalizers[] = {"~*", "__del__", "*_dealloc", "*tp_dealloc_*",
+static const char *const system_functions[] = {"_start", "__libc_*", "Py[A-Z_]*", "_Py[A-Z_]*",
+                                               NULL};
+static const char *const finalizers[] = {"~*",           "__del__", "*_dealloc", "*tp_dealloc_*",
                                          "*__dealloc__", NULL};
 /* Functions that only pass a call on. */
 static const char *const plumbing[] = {
-    "_*call_impl", "__call__", "wrap*",    "_wrap*",   "inner", "decorate_*", "_fn",
-    "_use_grad",   "<*>",      "lambda",   "__Pyx_*",  "operator()", "dispatcher", "_FUN",
-    "TypeError_to_NotImplemented_", "__pyx_tp_*", NULL};
+    "_*call_impl", "__call__",   "wrap*",      "_wrap*", "inner",
+    "decorate_*",  "_fn",        "_use_grad",  "<*>",    "lambda",
+    "__Pyx_*",     "operator()", "dispatcher", "_FUN",   "TypeError_to_NotImplemented_",
+    "__pyx_tp_*",  NULL};
 
 static const struct {
     const char *path, *function;
@@ -145,8 +147,8 @@ gt_frame_facts gt_frame_judge(const gt_trace *trace, const gt_options *options,
     const char *raw = gt_trace_text(trace, frame->function);
     bool python = frame->kind == GT_FRAME_PYTHON;
     const char *function = python ? gt_intern_keep(names, raw) : keep(names, gt_symbol_plain(raw));
-    const char *last = python && raw && strchr(raw, '.') ? strrchr(raw, '.') + 1
-                                                         : gt_symbol_last(function);
+    const char *last =
+        python && raw && strchr(raw, '.') ? strrchr(raw, '.') + 1 : gt_symbol_last(function);
     gt_frame_facts facts = {
         .side = side_of(options, function, file, module->path),
         .function = function,
@@ -157,7 +159,8 @@ gt_frame_facts gt_frame_judge(const gt_trace *trace, const gt_options *options,
         .is_autograd = gt_text_starts(function, "torch::autograd::Engine::"),
     };
     /* The interpreter frees objects of every type through the same few functions. */
-    facts.is_destructor &= facts.side != GT_SIDE_CUDA && (facts.side != GT_SIDE_SYSTEM || *last == '~');
+    facts.is_destructor &=
+        facts.side != GT_SIDE_CUDA && (facts.side != GT_SIDE_SYSTEM || *last == '~');
     if (facts.side == GT_SIDE_LIBRARY)
         facts.framework = framework_of(function, file, module->path);
     if (function && !matches_any(plumbing, last))

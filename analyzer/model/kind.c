@@ -1,5 +1,6 @@
 #include "analyzer/model/kind.h"
 
+#include <stddef.h>
 #include <strings.h>
 
 const gt_kind gt_kinds[GT_KIND_COUNT] = {
@@ -86,26 +87,26 @@ const gt_kind gt_kinds[GT_KIND_COUNT] = {
          "A GPU runs one process's kernels at a time and switches between them. Work that is ready "
          "starts late while another process has its turn, though it may run no slower. Copies "
          "from pinned memory use their own engine and do not interfere.",
-         "give each process its own GPU, do the work in one process, or share the GPU through MPS."},
+         "give each process its own GPU, do the work in one process, or share the GPU through "
+         "MPS."},
 
     [GT_KIND_MANAGED_MIGRATION] =
-        {"managed-migration", GT_FAMILY_MANAGED, GT_WEIGHT_FAULT,
-         "managed memory moves on demand",
+        {"managed-migration", GT_FAMILY_MANAGED, GT_WEIGHT_FAULT, "managed memory moves on demand",
          "A managed page moves when the other side touches it, and the kernel or thread stands "
          "still for each fault. That is many times slower than moving it ahead of time.",
          "call cudaMemPrefetchAsync before the memory is used."},
     [GT_KIND_MANAGED_THRASHING] =
-        {"managed-thrashing", GT_FAMILY_MANAGED, GT_WEIGHT_FAULT,
-         "managed pages go back and forth",
+        {"managed-thrashing", GT_FAMILY_MANAGED, GT_WEIGHT_FAULT, "managed pages go back and forth",
          "The CPU and the GPU take turns at the same page, often through unrelated variables that "
          "share it, and it moves each time.",
          "keep what each side writes in an allocation of its own, or put small shared values in "
          "pinned memory."},
 
-    [GT_KIND_LEAK] = {"leak", GT_FAMILY_MEMORY, GT_WEIGHT_FAULT, "memory is never freed",
-                      "The same line keeps allocating, and what it allocates is never freed. Memory "
-                      "that is taken once and held until exit is not counted.",
-                      "free it at the end of each iteration, or allocate it once."},
+    [GT_KIND_LEAK] =
+        {"leak", GT_FAMILY_MEMORY, GT_WEIGHT_FAULT, "memory is never freed",
+         "The same line keeps allocating, and what it allocates is never freed. Memory "
+         "that is taken once and held until exit is not counted.",
+         "free it at the end of each iteration, or allocate it once."},
     [GT_KIND_GROWTH] =
         {"growth", GT_FAMILY_MEMORY, GT_WEIGHT_FAULT, "memory grows with each iteration",
          "It is freed in the end, but a longer run would need more: a list of results, a cache "
@@ -125,7 +126,8 @@ const gt_kind gt_kinds[GT_KIND_COUNT] = {
          "create it once and reuse it."},
     [GT_KIND_FAILED_ALLOC] =
         {"failed-alloc", GT_FAMILY_MEMORY, GT_WEIGHT_FAILURE, "an allocation failed",
-         "A request can hit several limits: a sub-allocator's segment, a pool's cap, the device, or "
+         "A request can hit several limits: a sub-allocator's segment, a pool's cap, the device, "
+         "or "
          "what other processes leave of it. Only the last two show in nvidia-smi.",
          "raise the limit that was hit, or free the largest owners first."},
     [GT_KIND_FRAGMENTATION] =

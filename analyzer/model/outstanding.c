@@ -7,12 +7,12 @@
 typedef struct {
     int64_t id, context, process, kind;
     GT_VECTOR(gt_work) ops; /* in the order of their launches */
-    size_t head;              /* those before it have ended */
-    gt_work last;             /* the last to end, also of what it waits for through events */
+    size_t head;            /* those before it have ended */
+    gt_work last;           /* the last to end, also of what it waits for through events */
     int64_t last_queued_ns; /* when its launch returned: only then is another thread behind it */
-    gt_work before_last;  /* the same, without another thread's launch that may be under way */
-    int64_t settled_ns;   /* when a call last showed it to be empty */
-    int64_t settled_from; /* and that call's id */
+    gt_work before_last;    /* the same, without another thread's launch that may be under way */
+    int64_t settled_ns;     /* when a call last showed it to be empty */
+    int64_t settled_from;   /* and that call's id */
     bool active;
 } stream_state;
 
@@ -43,7 +43,8 @@ gt_outstanding *gt_outstanding_new(const gt_trace *trace)
     }
     outstanding->contexts_of_process = gt_alloc(trace->processes.count + 1, sizeof(int64_t));
     for (int64_t id = 1; id <= (int64_t)trace->contexts.count; id++)
-        outstanding->contexts_of_process[gt_trace_process(trace, gt_trace_context(trace, id)->process)->id]++;
+        outstanding->contexts_of_process
+            [gt_trace_process(trace, gt_trace_context(trace, id)->process)->id]++;
     outstanding->reads_orphans = gt_trace_counter(trace, "unmatched") > 0;
     if (outstanding->reads_orphans)
         gt_cursor_open(&outstanding->orphan_cursor, trace->db, &gt_gpu_op_table,
@@ -124,7 +125,9 @@ static bool knows_target(const gt_outstanding *outstanding, const gt_call *call,
     if (scope == GT_SCOPE_STREAM)
         return call->stream != 0;
     return call->row->context || call->stream ||
-           outstanding->contexts_of_process[gt_trace_process(outstanding->trace, call->process)->id] <= 1;
+           outstanding
+                   ->contexts_of_process[gt_trace_process(outstanding->trace, call->process)->id] <=
+               1;
 }
 
 typedef enum {
@@ -223,7 +226,8 @@ gt_earlier gt_outstanding_before(gt_outstanding *outstanding, const gt_call *cal
         read_orphans(outstanding, now_ns, call->end_ns);
     for (size_t i = 0; call->scope != GT_SCOPE_NOTHING && i < outstanding->orphans.count; i++) {
         const gt_work *work = &outstanding->orphans.items[i];
-        if (relation_to(outstanding, call, scope, earlier.known, stream_of(outstanding, work->stream)))
+        if (relation_to(outstanding, call, scope, earlier.known,
+                        stream_of(outstanding, work->stream)))
             offer(outstanding, &earlier.ended, work, now_ns, deadline_ns);
     }
     offer(outstanding, &earlier.ended, &earlier.certain, now_ns, deadline_ns);
@@ -264,7 +268,8 @@ void gt_outstanding_settle(gt_outstanding *outstanding, const gt_call *call, gt_
         stream_state *stream = outstanding->active.items[i];
         if (relation_to(outstanding, call, scope, true, stream) != ORDERED)
             continue;
-        bool racing = stream->last_queued_ns > call->start_ns && stream->last.thread != call->row->thread;
+        bool racing =
+            stream->last_queued_ns > call->start_ns && stream->last.thread != call->row->thread;
         const gt_work *work = racing ? &stream->before_last : &stream->last;
         /* It may be another stream's, reached through an event. */
         mark_settled(stream_of(outstanding, work->stream), call, work->launch);
@@ -335,7 +340,8 @@ void gt_outstanding_add(gt_outstanding *outstanding, const gt_call *call)
         drop_ended(stream, call->start_ns);
         gt_vector_push(&stream->ops, work);
         extend(outstanding, stream, &work, call);
-        /* A graph's branches run on streams of their own, yet its launch's stream waits for them. */
+        /* A graph's branches run on streams of their own, yet its launch's stream waits for them.
+         */
         if (call->row->stream && call->row->stream != work.stream)
             extend(outstanding, stream_of(outstanding, call->row->stream), &work, call);
     }

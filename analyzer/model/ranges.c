@@ -103,7 +103,8 @@ bool gt_selection_find(gt_selection *selection, const gt_trace *trace, const cha
             *matches = gt_range_matches(wanted, gt_trace_text(trace, range.name));
         if (!*matches)
             continue;
-        int64_t process = gt_trace_process(trace, gt_trace_thread(trace, range.thread)->process)->id;
+        int64_t process =
+            gt_trace_process(trace, gt_trace_thread(trace, range.thread)->process)->id;
         gt_span span = {range.start_ns, gt_range_end(&range)};
         if (range.duration_ns < 0)
             span.end_ns = gt_max(range.start_ns, trace->duration_ns);

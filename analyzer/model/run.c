@@ -51,8 +51,9 @@ gt_run *gt_run_new(const gt_trace *trace, const gt_options *options, gt_inserter
     gt_run *run = GT_NEW(gt_run);
     gt_run_model *model = GT_NEW(gt_run_model);
     options = options ? options : &model->defaults;
-    *run = (gt_run){trace, options, gt_sites_new(trace, options), gt_findings_new(),
-                    gt_summary_blank, out, .model = model};
+    *run = (gt_run){
+        trace, options,       gt_sites_new(trace, options), gt_findings_new(), gt_summary_blank,
+        out,   .model = model};
     model->moved_sites = GT_MAP(const gt_site *);
     model->stall_findings = GT_MAP(gt_finding *);
     model->threads = gt_alloc(trace->threads.count + 1, sizeof *model->threads);
@@ -61,14 +62,16 @@ gt_run *gt_run_new(const gt_trace *trace, const gt_options *options, gt_inserter
     for (size_t id = 0; id <= trace->apis.count; id++)
         model->types[id] = gt_calls_find(gt_trace_api(trace, (int64_t)id)->name);
     for (int64_t id = (int64_t)trace->contexts.count; id > 0; id--)
-        model->processes[gt_trace_process(trace, gt_trace_context(trace, id)->process)->id].first_context = id;
+        model->processes[gt_trace_process(trace, gt_trace_context(trace, id)->process)->id]
+            .first_context = id;
     if (!find_spans(run, error) || !gt_steps_find(&model->steps, trace, options->step, error)) {
         gt_run_free(run);
         return NULL;
     }
     run->summary.id = 1;
-    run->summary.duration_ns = gt_spans_overlap(model->selection.all.items, model->selection.all.count,
-                                                (gt_span){-GT_TIME_LIMIT, GT_TIME_LIMIT});
+    run->summary.duration_ns =
+        gt_spans_overlap(model->selection.all.items, model->selection.all.count,
+                         (gt_span){-GT_TIME_LIMIT, GT_TIME_LIMIT});
     run->summary.step_name = model->steps.name;
     run->summary.first_step_ns = model->steps.first_ns;
     gt_run_rewind(run);
@@ -148,7 +151,8 @@ static const gt_time_range_row *enclosing_range(gt_run *run, int64_t thread)
     return count ? &ranges[count - 1] : NULL;
 }
 
-static const gt_site *site_in_range(gt_run *run, const gt_site *site, const gt_time_range_row *range)
+static const gt_site *site_in_range(gt_run *run, const gt_site *site,
+                                    const gt_time_range_row *range)
 {
     const char *name = gt_trace_text(run->trace, range->name);
     if (name == NULL)
@@ -168,12 +172,15 @@ static const gt_site *site_in_range(gt_run *run, const gt_site *site, const gt_t
 const gt_site *gt_run_site(gt_run *run, int64_t thread, int64_t stack)
 {
     const gt_site *site = gt_sites_of_stack(run->sites, stack);
-    const gt_site *backward = process_of(run, gt_trace_thread(run->trace, thread)->process)->backward;
+    const gt_site *backward =
+        process_of(run, gt_trace_thread(run->trace, thread)->process)->backward;
     if (site->in_autograd && !gt_site_is_known(site) && backward) {
         bool added;
-        const gt_site **moved = gt_map_put(&run->model->moved_sites, site->id, -backward->id, &added);
+        const gt_site **moved =
+            gt_map_put(&run->model->moved_sites, site->id, -backward->id, &added);
         if (added)
-            *moved = gt_sites_move(run->sites, site, NULL, backward, site->via ? NULL : backward->via);
+            *moved =
+                gt_sites_move(run->sites, site, NULL, backward, site->via ? NULL : backward->via);
         return *moved;
     }
     if (gt_site_is_known(site) && site->via)
@@ -198,7 +205,8 @@ gt_kind_id gt_run_hazard(gt_run *run, const gt_call *call)
         return call->stall->kind;
     if (call->scope == GT_SCOPE_NOTHING || call->type->role == GT_ROLE_QUERY)
         return GT_KIND_COUNT;
-    return kind_at(gt_stalls_mechanism(call), gt_run_site(run, call->row->thread, call->row->stack));
+    return kind_at(gt_stalls_mechanism(call),
+                   gt_run_site(run, call->row->thread, call->row->stack));
 }
 
 static void fill_in(gt_run *run, gt_call *call)
@@ -213,14 +221,17 @@ static void fill_in(gt_run *run, gt_call *call)
     if (call->process == 0)
         call->process = gt_trace_context(trace, call->context)->process;
     if (call->context == 0)
-        call->context = thread->context ? thread->context : process_of(run, call->process)->first_context;
+        call->context =
+            thread->context ? thread->context : process_of(run, call->process)->first_context;
     else if (row->thread)
         thread->context = call->context;
     call->process = gt_trace_process(trace, call->process)->id;
     call->context = gt_trace_context(trace, call->context)->id;
     call->device = gt_trace_device(trace, gt_trace_context(trace, call->context)->device)->id;
-    call->source = row->source && (row->source != GT_MEMORY_HOST || !op->source) ? row->source : op->source;
-    call->target = row->target && (row->target != GT_MEMORY_HOST || !op->target) ? row->target : op->target;
+    call->source =
+        row->source && (row->source != GT_MEMORY_HOST || !op->source) ? row->source : op->source;
+    call->target =
+        row->target && (row->target != GT_MEMORY_HOST || !op->target) ? row->target : op->target;
     call->scope = gt_stalls_scope(call);
     call->selected = gt_run_selects(run, call->process, call->start_ns);
 }
@@ -247,7 +258,8 @@ static void follow_backward(gt_run *run, const gt_call *call)
     const gt_site *site = gt_sites_of_stack(run->sites, call->row->stack);
     if (site->framework == GT_FRAMEWORK_PYTORCH && gt_site_is_known(site) && !site->in_autograd)
         process_of(run, call->process)->backward =
-            gt_text_ends(site->via, "backward") || gt_text_ends(site->via, "autograd.grad") ? site : NULL;
+            gt_text_ends(site->via, "backward") || gt_text_ends(site->via, "autograd.grad") ? site
+                                                                                            : NULL;
 }
 
 static const gt_call *take_call(gt_run *run, const gt_feed_item *item)
@@ -256,8 +268,12 @@ static const gt_call *take_call(gt_run *run, const gt_feed_item *item)
     const gt_call_row *row = item->call ? item->call : &gt_call_blank;
     const gt_api_row *api = gt_trace_api(run->trace, row->api);
     gt_call *call = &model->call;
-    *call = (gt_call){row, api->name ? api->name : "", model->types[api->id], item->time_ns,
-                      item->time_ns + gt_max(0, row->duration_ns), .ops = item->ops,
+    *call = (gt_call){row,
+                      api->name ? api->name : "",
+                      model->types[api->id],
+                      item->time_ns,
+                      item->time_ns + gt_max(0, row->duration_ns),
+                      .ops = item->ops,
                       .op_count = item->op_count};
     fill_in(run, call);
     if (row->depth > 0 && call->op_count == 0)

@@ -129,7 +129,8 @@ static void set_place(gt_sites *sites, gt_site *site, const level *user)
         site->file = gt_intern_keep(&sites->names, gt_trace_text(trace, user->row->file));
         site->line = user->row->line;
     } else {
-        site->module = gt_intern_keep(&sites->names, gt_trace_module(trace, user->row->module)->path);
+        site->module =
+            gt_intern_keep(&sites->names, gt_trace_module(trace, user->row->module)->path);
         site->offset = user->row->offset;
     }
 }
@@ -165,7 +166,8 @@ static void set_library(gt_sites *sites, gt_site *site, size_t user)
         node = node ? node : inner->facts->node;
         module = module ? module : gt_trace_module(sites->trace, inner->row->module)->path;
         if (site->framework == GT_FRAMEWORK_NONE || site->framework == GT_FRAMEWORK_OTHER)
-            site->framework = inner->facts->framework ? inner->facts->framework : GT_FRAMEWORK_OTHER;
+            site->framework =
+                inner->facts->framework ? inner->facts->framework : GT_FRAMEWORK_OTHER;
     }
     if (site->in_autograd && (node || user == sites->levels.count))
         site->via = node;

@@ -56,8 +56,8 @@ gt_stalls *gt_stalls_new(const gt_trace *trace)
     stalls->trace = trace;
     stalls->outstanding = gt_outstanding_new(trace);
     stalls->sees_gpu = !trace->light;
-    stalls->sees_full_queues = gt_trace_recorded(trace, "overhead") &&
-                               gt_trace_meta_number(trace, "cupti_version") >= 22;
+    stalls->sees_full_queues =
+        gt_trace_recorded(trace, "overhead") && gt_trace_meta_number(trace, "cupti_version") >= 22;
     stalls->usual = gt_alloc(trace->apis.count + 1, sizeof *stalls->usual);
     stalls->loops = gt_alloc(trace->threads.count + 1, sizeof *stalls->loops);
     gt_cursor_open(&stalls->overhead_cursor, trace->db, &gt_overhead_table,
@@ -208,7 +208,8 @@ static bool found(gt_stall *stall, const gt_call *call, gt_kind_id kind, gt_scop
 static int64_t deadline_of(const gt_call *call)
 {
     int64_t duration_ns = duration_of(call);
-    return call->end_ns + gt_min(200 * US, gt_max(duration_ns / 20, gt_min(20 * US, duration_ns / 4)));
+    return call->end_ns +
+           gt_min(200 * US, gt_max(duration_ns / 20, gt_min(20 * US, duration_ns / 4)));
 }
 
 /* A call that returned while some of the work in its scope still ran has not waited for it. */
@@ -222,7 +223,8 @@ static bool waited_as_expected(gt_stalls *stalls, const gt_call *call, gt_scope 
                found(stall, call, kind, scope, &earlier.certain);
     /* Where the trace does not say what was named, the call may have had nothing to wait for. */
     bool vague = !earlier.known || (kind == GT_KIND_FREE_SYNC && call->row->object == GT_NONE);
-    return !(vague && duration_of(call) < 4 * US) && found(stall, call, kind, scope, &earlier.ended);
+    return !(vague && duration_of(call) < 4 * US) &&
+           found(stall, call, kind, scope, &earlier.ended);
 }
 
 /* Whether so long a time in this call, ending so close to its return, can only be a wait. */
@@ -314,8 +316,13 @@ static bool ended_polling(gt_stalls *stalls, const gt_call *call, gt_stall *stal
         loop->polls = 0;
     if (row->result == NOT_READY) {
         if (loop->polls++ == 0)
-            *loop = (polling_loop){1, call->start_ns, row->api, row->object, call->stream,
-                                   gt_outstanding_before(stalls->outstanding, call, call->scope, 0).certain};
+            *loop = (polling_loop){
+                1,
+                call->start_ns,
+                row->api,
+                row->object,
+                call->stream,
+                gt_outstanding_before(stalls->outstanding, call, call->scope, 0).certain};
         return false;
     }
     int64_t polls = loop->polls;
@@ -323,8 +330,9 @@ static bool ended_polling(gt_stalls *stalls, const gt_call *call, gt_stall *stal
     if (polls < FEWEST_POLLS || call->start_ns - loop->start_ns > polls * longest_poll_period_ns)
         return false;
     int64_t until_ns = loop->work.kind ? gt_min(loop->work.end_ns, call->end_ns) : call->start_ns;
-    *stall = (gt_stall){GT_KIND_EXPLICIT_SYNC, .start_ns = loop->start_ns, .scope = call->scope,
-                        .blocked_ns = until_ns - loop->start_ns, .waited = loop->work, .polled = true};
+    *stall = (gt_stall){GT_KIND_EXPLICIT_SYNC, .start_ns = loop->start_ns,
+                        .scope = call->scope,  .blocked_ns = until_ns - loop->start_ns,
+                        .waited = loop->work,  .polled = true};
     return stall->blocked_ns > 0;
 }
 

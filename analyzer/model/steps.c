@@ -25,7 +25,8 @@ static bool is_better(const range_family *a, const range_family *b)
 {
     if (a->named_so != b->named_so)
         return a->named_so;
-    return a->covered_ns != b->covered_ns ? a->covered_ns > b->covered_ns : a->first_ns < b->first_ns;
+    return a->covered_ns != b->covered_ns ? a->covered_ns > b->covered_ns
+                                          : a->first_ns < b->first_ns;
 }
 
 static bool gather_families(const gt_trace *trace, const char *wanted, gt_intern *stems,
@@ -61,11 +62,12 @@ static bool gather_families(const gt_trace *trace, const char *wanted, gt_intern
 /* A range that repeats only while the program starts is no step. */
 static bool spans_much_of_the_work(const gt_trace *trace, const range_family *family)
 {
-    char *sql = gt_format("SELECT 3 * (SELECT count(*) FROM (SELECT 1 FROM call WHERE id BETWEEN "
-                          "%" PRId64 " AND %" PRId64 " LIMIT %d)) >= "
-                          "(SELECT count(*) FROM (SELECT 1 FROM call WHERE id > %" PRId64 " LIMIT %d))",
-                          gt_time_key(family->first_ns), gt_time_key(family->last_ns), CALLS_SEARCHED,
-                          gt_time_key(family->last_ns), CALLS_SEARCHED);
+    char *sql =
+        gt_format("SELECT 3 * (SELECT count(*) FROM (SELECT 1 FROM call WHERE id BETWEEN "
+                  "%" PRId64 " AND %" PRId64 " LIMIT %d)) >= "
+                  "(SELECT count(*) FROM (SELECT 1 FROM call WHERE id > %" PRId64 " LIMIT %d))",
+                  gt_time_key(family->first_ns), gt_time_key(family->last_ns), CALLS_SEARCHED,
+                  gt_time_key(family->last_ns), CALLS_SEARCHED);
     int64_t much = 0;
     gt_error ignored;
     gt_database_number(trace->db, sql, NULL, &much, &ignored);
@@ -84,8 +86,8 @@ static bool find_range(gt_steps *steps, const gt_trace *trace, const char *wante
         const char *stem = gt_intern_get(&stems, family->stem);
         bool fills = family->covered_ns >= (family->last_ns - family->first_ns) / 2;
         /* "optimizer.step" is a part of a step. */
-        family->named_so = (strcasestr(stem, "step") || strcasestr(stem, "iter")) &&
-                           !strcasestr(stem, "optim");
+        family->named_so =
+            (strcasestr(stem, "step") || strcasestr(stem, "iter")) && !strcasestr(stem, "optim");
         if ((wanted || (family->count >= FEWEST_STEPS && (fills || family->named_so))) &&
             (best == NULL || is_better(family, best)))
             best = family;

@@ -35,8 +35,8 @@ static size_t operator_length(const char *at)
 /* The length of a namespace that tells a reader nothing, with its "::". */
 static size_t noise_length(const char *at)
 {
-    static const char *const prefixes[] = {"(anonymous namespace)", "THRUST_", "CUB_", "_GLOBAL__N",
-                                           "__cxx11", "_V_"};
+    static const char *const prefixes[] = {
+        "(anonymous namespace)", "THRUST_", "CUB_", "_GLOBAL__N", "__cxx11", "_V_"};
     for (size_t i = 0; i < GT_COUNT(prefixes); i++) {
         if (!gt_text_starts(at, prefixes[i]))
             continue;

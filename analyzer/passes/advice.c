@@ -24,12 +24,15 @@ static const struct {
     direction way;
     const char *fix;
 } fixes[] = {
-    {GT_FRAMEWORK_PYTORCH, READS, "*item|*_scalar*|*tolist|*float*|*integral*|*format*|*repr*", NULL, ANY_WAY,
+    {GT_FRAMEWORK_PYTORCH, READS, "*item|*_scalar*|*tolist|*float*|*integral*|*format*|*repr*",
+     NULL, ANY_WAY,
      "keep the value on the GPU (total += loss.detach()), and read it once every few steps."},
     {GT_FRAMEWORK_PYTORCH, READS, "*is_nonzero|*bool*|*allclose|*equal", NULL, ANY_WAY,
      "do not branch on a tensor's value each step: use torch.where, or torch._assert_async for a "
      "check."},
-    {GT_FRAMEWORK_PYTORCH, READS, "*nonzero*|*etitem*|*index*|*Index*|*masked_select|*unique*|*repeat_interleave|*bincount", NULL, ANY_WAY,
+    {GT_FRAMEWORK_PYTORCH, READS,
+     "*nonzero*|*etitem*|*index*|*Index*|*masked_select|*unique*|*repeat_interleave|*bincount",
+     NULL, ANY_WAY,
      "the result's size depends on the data. Keep shapes fixed with torch.where or masked_fill, "
      "and keep index tensors on the GPU."},
     {GT_FRAMEWORK_PYTORCH, READS, "*linalg*|*inverse|*cholesky*", NULL, ANY_WAY,
@@ -72,7 +75,8 @@ static const struct {
     {GT_FRAMEWORK_THRUST, KIND(FREE_SYNC), NULL, NULL, ANY_WAY,
      "give Thrust a caching allocator for its temporaries: thrust::cuda::par_nosync(allocator)."},
     {GT_FRAMEWORK_THRUST, READS, "*device_vector*|*vector_base*", NULL, ANY_WAY,
-     "a device_vector waits whenever it is made, filled or resized: make it once, outside the loop."},
+     "a device_vector waits whenever it is made, filled or resized: make it once, outside the "
+     "loop."},
     {GT_FRAMEWORK_THRUST, READS, NULL, NULL, ANY_WAY,
      "pass thrust::cuda::par_nosync.on(stream). For a result, use CUB's form, which leaves it on "
      "the GPU."},
@@ -137,7 +141,8 @@ static const char *title_of(gt_findings *findings, const gt_finding *finding, co
     if (finding->kind == GT_KIND_PAGEABLE_COPY && direction_of(call) == WITHIN_HOST)
         return "an async copy blocks because both sides are host memory";
     if (finding->kind == GT_KIND_IMPLICIT_SYNC)
-        return gt_findings_keep(findings, "%s waits for the %sGPU", call->name, whole ? "whole " : "");
+        return gt_findings_keep(findings, "%s waits for the %sGPU", call->name,
+                                whole ? "whole " : "");
     return finding->row.title;
 }
 
@@ -147,9 +152,11 @@ void gt_advice_give(gt_findings *findings, gt_finding *finding, const gt_call *c
     if (finding->kind == GT_KIND_QUEUE_FULL || finding->kind == GT_KIND_LOCK_WAIT)
         return;
     for (size_t i = 0; i < GT_COUNT(fixes); i++) {
-        if ((fixes[i].framework == ANY_FRAMEWORK || fixes[i].framework == (int)finding->site->framework) &&
+        if ((fixes[i].framework == ANY_FRAMEWORK ||
+             fixes[i].framework == (int)finding->site->framework) &&
             fixes[i].kinds & 1U << finding->kind && fits(fixes[i].via, finding->site->via) &&
-            fits(fixes[i].call, call->name) && (fixes[i].way == ANY_WAY || fixes[i].way == direction_of(call))) {
+            fits(fixes[i].call, call->name) &&
+            (fixes[i].way == ANY_WAY || fixes[i].way == direction_of(call))) {
             finding->row.fix = fixes[i].fix;
             return;
         }

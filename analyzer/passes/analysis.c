@@ -66,8 +66,10 @@ gt_analysis *gt_analysis_open(const char *path, const gt_options *options,
     analysis->trace = gt_import_open(path, progress, error);
     if (analysis->trace && find_or_derive(analysis, progress, error) &&
         gt_rows_load(&analysis->summaries, analysis->derived, &gt_summary_table, NULL, error) &&
-        gt_rows_load(&analysis->caveats, analysis->derived, &gt_caveat_table, "ORDER BY id", error) &&
-        gt_rows_load(&analysis->findings, analysis->derived, &gt_finding_table, "ORDER BY rank", error)) {
+        gt_rows_load(&analysis->caveats, analysis->derived, &gt_caveat_table, "ORDER BY id",
+                     error) &&
+        gt_rows_load(&analysis->findings, analysis->derived, &gt_finding_table, "ORDER BY rank",
+                     error)) {
         analysis->summary = gt_rows_get(&analysis->summaries, 1);
         return analysis;
     }

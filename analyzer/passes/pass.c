@@ -27,7 +27,8 @@ static void deliver(const member *to, const gt_feed_item *item, const gt_call *c
         pass->migration(to->state, item->migration);
 }
 
-static void read_trace(gt_run *run, const member *members, size_t count, const gt_progress *progress)
+static void read_trace(gt_run *run, const member *members, size_t count,
+                       const gt_progress *progress)
 {
     gt_error error;
     gt_feed *feed = gt_feed_open(run->trace, GT_FEED_ALL);
@@ -40,7 +41,8 @@ static void read_trace(gt_run *run, const member *members, size_t count, const g
                 deliver(&members[i], item, call);
         if (++read % ITEMS_PER_REPORT == 0 &&
             !gt_progress_report(progress, "Analyzing",
-                                (double)gt_max(0, gt_min(item->time_ns, run->trace->duration_ns)) / whole)) {
+                                (double)gt_max(0, gt_min(item->time_ns, run->trace->duration_ns)) /
+                                    whole)) {
             gt_error_set(&error, "the analysis was cancelled");
             gt_run_fail(run, &error);
         }

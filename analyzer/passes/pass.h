@@ -11,6 +11,8 @@
 // clang-format off
 #define GT_PASSES(X) \
     /* waits */ \
+    X(totals) \
+    X(waits) \
     /* memory */ \
     /* managed memory */ \
     /* concurrency */ \

@@ -17,8 +17,9 @@ static void say_what_is_lacking(gt_run *run)
     if (!gt_trace_recorded(trace, "calls"))
         gt_run_caveat(run, "CUDA calls were not recorded, so no wait can be shown.");
     else if (!gt_trace_recorded(trace, "stacks") && !gt_trace_recorded(trace, "python_stacks"))
-        gt_run_caveat(run, "Stacks were not recorded, so a site is the enclosing range or operator, "
-                           "if there is one. `gputrace record` gives lines.");
+        gt_run_caveat(run,
+                      "Stacks were not recorded, so a site is the enclosing range or operator, "
+                      "if there is one. `gputrace record` gives lines.");
     if (dropped > 0)
         gt_run_caveat(run, "%s record%s never reached the trace, so waits may be missing.",
                       GT_NUMBER(dropped), GT_PLURAL(dropped));

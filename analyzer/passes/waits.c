@@ -19,7 +19,8 @@ typedef struct {
 static void *begin(gt_run *run)
 {
     const gt_trace *trace = run->trace;
-    if (!gt_trace_recorded(trace, "calls") || !(trace->light || gt_trace_recorded(trace, "gpu_ops")))
+    if (!gt_trace_recorded(trace, "calls") ||
+        !(trace->light || gt_trace_recorded(trace, "gpu_ops")))
         return NULL;
     waits *state = GT_NEW(waits);
     *state = (waits){run, GT_MAP(cause)};
@@ -37,7 +38,8 @@ static void note_cause(waits *state, const gt_stall *stall)
         return;
     }
     bool added;
-    cause *kept = gt_map_put(&state->causes, stall->finding->row.id * 4 + (seen.kind & 3), seen.name, &added);
+    cause *kept =
+        gt_map_put(&state->causes, stall->finding->row.id * 4 + (seen.kind & 3), seen.name, &added);
     if (added)
         *kept = seen;
     kept->blocked_ns = gt_sum(kept->blocked_ns, stall->blocked_ns);
@@ -59,7 +61,8 @@ static void take_call(void *opaque, const gt_call *call)
     gt_finding_occurs(finding, stall->start_ns, stall->blocked_ns, call->row->stack, call->process);
     row->blocked_ns = gt_sum(row->blocked_ns, stall->blocked_ns);
     if (call->type->role == GT_ROLE_COPY || call->type->role == GT_ROLE_COPY_ASYNC)
-        row->bytes = gt_sum(row->bytes, gt_or(call->row->bytes, call->op_count ? call->ops[0].bytes : GT_NONE));
+        row->bytes = gt_sum(row->bytes,
+                            gt_or(call->row->bytes, call->op_count ? call->ops[0].bytes : GT_NONE));
     if (row->hidden) {
         run->summary.stalls++;
         run->summary.blocked_ns = gt_sum(run->summary.blocked_ns, stall->blocked_ns);
@@ -85,9 +88,11 @@ static void name_cause(gt_run *run, gt_finding *finding, const cause *longest)
     char *kernel = gt_symbol_short(gt_trace_text(trace, longest->name));
     const char *api = gt_trace_api(trace, longest->name)->name;
     if (longest->kind == 0)
-        finding->row.waited_for = gt_findings_keep(run->findings, "another thread's %s", api ? api : "call");
+        finding->row.waited_for =
+            gt_findings_keep(run->findings, "another thread's %s", api ? api : "call");
     else if (longest->kind == GT_OP_KERNEL)
-        finding->row.waited_for = gt_findings_keep(run->findings, "%s", kernel ? kernel : "a kernel");
+        finding->row.waited_for =
+            gt_findings_keep(run->findings, "%s", kernel ? kernel : "a kernel");
     else
         finding->row.waited_for = longest->kind == GT_OP_COPY ? "a copy" : "a memset";
     finding->row.waited_file = site->file;
@@ -118,4 +123,5 @@ static void free_state(void *opaque)
     free(state);
 }
 
-const gt_pass gt_pass_waits = {.begin = begin, .call = take_call, .finish = finish, .free = free_state};
+const gt_pass gt_pass_waits = {
+    .begin = begin, .call = take_call, .finish = finish, .free = free_state};

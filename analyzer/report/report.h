@@ -8,14 +8,19 @@
 #include "analyzer/report/json.h"
 #include "analyzer/report/printer.h"
 
+#define GT_REPORT_FORMAT 1
+
 /* In the order of the text. Keep one on each line. */
 // clang-format off
 #define GT_SECTIONS(X) \
     /* findings */ \
+    X(ending) \
+    X(findings) \
     /* time */ \
     /* memory */ \
     /* other processes */ \
-    /* closing */
+    /* closing */ \
+    X(closing)
 // clang-format on
 
 typedef struct {
@@ -51,5 +56,30 @@ bool gt_report_shows(const gt_report_options *options, const gt_finding_row *fin
 void gt_report_finding_text(const gt_finding_row *finding, const gt_report_options *options,
                             gt_printer *printer);
 void gt_report_finding_json(const gt_finding_row *finding, gt_json *json);
+
+/* Parts of the text, for the caller to free. The site is NULL if unknown; the others may be "". */
+char *gt_report_program(const gt_trace *trace);
+char *gt_report_site(const gt_finding_row *finding);
+char *gt_report_chain(const gt_finding_row *finding);
+char *gt_report_costs(const gt_finding_row *finding);
+
+typedef enum {
+    GT_GROUP_FAULT,
+    GT_GROUP_STARTUP,
+    GT_GROUP_INFORMATION,
+    GT_GROUP_COUNT,
+} gt_finding_group;
+
+gt_finding_group gt_report_group(const gt_finding_row *finding);
+
+/* Prints findings, given in the order of their ranks, under their groups' headings and within the
+ * limits of the options. */
+typedef struct {
+    const gt_report_options *options;
+    int64_t shown, left_out, of_group[GT_GROUP_COUNT];
+} gt_finding_list;
+
+void gt_report_list_add(gt_finding_list *list, const gt_finding_row *finding, gt_printer *printer);
+void gt_report_list_end(const gt_finding_list *list, gt_printer *printer);
 
 #endif

@@ -45,7 +45,8 @@ sqlite3 *gt_derived_find(const gt_trace *trace, const char *stamp)
 sqlite3 *gt_derived_new(gt_error *error)
 {
     sqlite3 *db = gt_database_open("", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error);
-    bool ok = db && gt_database_run(db, "PRAGMA journal_mode = MEMORY; PRAGMA cache_size = -16000", error);
+    bool ok = db && gt_database_run(db, "PRAGMA journal_mode = MEMORY; PRAGMA cache_size = -16000",
+                                    error);
     for (const char *const *sql = gt_derived_sql; ok && *sql; sql++)
         ok = gt_database_run(db, *sql, error);
     if (ok)
