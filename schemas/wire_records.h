@@ -197,7 +197,8 @@ struct gt_wire_allocation {
     uint8_t padding[2];
 };
 
-/* An allocation's end: for cuMemCreate, once it is both released and unmapped. */
+/* An allocation's end, dated from the start of the call: for cuMemCreate, once it is both released
+ * and unmapped. */
 struct gt_wire_release {
     struct gt_wire_head head;
     uint32_t id; /* of the allocation */

@@ -136,10 +136,11 @@ void gt_allocate_before_free(struct gt_wire_call *call, struct gt_open_call *ope
     call->flags |= allocation->flags & GT_WIRE_STREAM_ORDERED ? GT_WIRE_POOL_MEMORY : 0;
 }
 
-static struct gt_wire_release release_by(struct gt_thread *thread, int64_t end_ns)
+/* Dated from the call's start, since another thread can be given the address before its end. */
+static struct gt_wire_release release_by(struct gt_thread *thread)
 {
     return (struct gt_wire_release){
-        .time_ns = end_ns,
+        .time_ns = thread->slot->call.start_ns,
         .correlation = thread->slot->call.correlation,
         .stack = gt_calls_stack(thread),
         .thread = thread->id,
@@ -148,7 +149,7 @@ static struct gt_wire_release release_by(struct gt_thread *thread, int64_t end_n
 }
 
 static bool after_free(struct gt_thread *thread, struct gt_open_call *open, int result,
-                       int64_t end_ns, struct gt_wire_allocation *allocation)
+                       struct gt_wire_allocation *allocation)
 {
     if (result != CUDA_SUCCESS) {
         if (open->freeing)
@@ -160,7 +161,7 @@ static bool after_free(struct gt_thread *thread, struct gt_open_call *open, int 
             gt_spool_count(GT_WIRE_UNKNOWN_FREES, 1);
         return false;
     }
-    struct gt_wire_release release = release_by(thread, end_ns);
+    struct gt_wire_release release = release_by(thread);
     *allocation = open->freeing->allocation;
     gt_blocks_release(open->freeing, &release);
     return true;
@@ -179,7 +180,7 @@ bool gt_allocate_after(struct gt_thread *thread, struct gt_open_call *open, int 
         return allocate(thread, open, result, end_ns, allocation);
     case GT_FREE:
     case GT_RELEASE_PHYSICAL:
-        return after_free(thread, open, result, end_ns, allocation);
+        return after_free(thread, open, result, allocation);
     case GT_RETAIN_PHYSICAL:
         if (result == CUDA_SUCCESS)
             gt_blocks_retain(handle_at(arguments->out));
@@ -189,7 +190,7 @@ bool gt_allocate_after(struct gt_thread *thread, struct gt_open_call *open, int 
             gt_blocks_map(arguments->target, arguments->size, arguments->handle);
         return false;
     case GT_UNMAP: {
-        struct gt_wire_release release = release_by(thread, end_ns);
+        struct gt_wire_release release = release_by(thread);
         return result == CUDA_SUCCESS &&
                gt_blocks_unmap(arguments->target, arguments->size, &release, allocation);
     }

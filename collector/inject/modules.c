@@ -3,39 +3,51 @@
 #include "collector/inject/spool.h"
 #include "collector/inject/table.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <link.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* The C library does not reset the lock of its list of modules in a forked child, whose next dlopen
  * would hang if one of our threads had held it. So a fork waits for us to let go. */
-static pthread_rwlock_t fork_lock = PTHREAD_RWLOCK_INITIALIZER;
-static _Thread_local bool holds_fork_lock;
+static atomic_int visitors, forks;
+static _Thread_local bool is_forking;
+
+static void pause_briefly(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+}
 
 void gt_modules_before_fork(void)
 {
+    int saved_errno = errno;
+    is_forking = true;
+    forks++;
     /* Not for ever: the fork may come from a signal handler, on top of a visit. */
-    struct timespec deadline = {.tv_sec = time(NULL) + 2};
-    holds_fork_lock = pthread_rwlock_timedwrlock(&fork_lock, &deadline) == 0;
+    for (int tries = 0; visitors && tries < 10000; tries++)
+        pause_briefly();
+    errno = saved_errno;
 }
 
 void gt_modules_after_fork(bool in_child)
 {
+    is_forking = false;
     if (in_child)
-        fork_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
-    else if (holds_fork_lock)
-        pthread_rwlock_unlock(&fork_lock);
+        visitors = forks = 0;
+    else
+        forks--;
 }
 
 static int visit_modules(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument)
 {
-    bool locked = pthread_rwlock_rdlock(&fork_lock) == 0;
+    for (visitors++; forks && !is_forking; visitors++) {
+        visitors--;
+        pause_briefly();
+    }
     int result = dl_iterate_phdr(visit, argument);
-    if (locked)
-        pthread_rwlock_unlock(&fork_lock);
+    visitors--;
     return result;
 }
 

@@ -78,7 +78,7 @@ static struct buffer *new_buffer(void)
 {
     struct buffer buffer = {.older = buffers};
     size_t max_records;
-    request(&buffer.bytes, &buffer.size, &max_records);
+    atomic_load(&request)(&buffer.bytes, &buffer.size, &max_records);
     if (!buffer.bytes)
         return NULL;
     for (size_t i = 0; wants_zeros && i < buffer.size; i += 8)
@@ -203,7 +203,7 @@ static void deliver(struct buffer *buffer)
             copy->start = copy->end = 0;
         at += size_of(record->kind);
     }
-    complete(NULL, 0, buffer->bytes, buffer->size, buffer->used);
+    atomic_load(&complete)(NULL, 0, buffer->bytes, buffer->size, buffer->used);
     free(buffer);
 }
 

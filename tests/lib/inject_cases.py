@@ -23,7 +23,8 @@ class InjectCase(Case):
     def settings(self, **more):
         self.spool_folder = Path(tempfile.mkdtemp(dir=self.dir))
         settings = {"CUDA_INJECTION64_PATH": standin.INJECT, "NVTX_INJECTION64_PATH": standin.INJECT,
-                    "GPUTRACE_SPOOL": self.spool_folder, **more}
+                    "GPUTRACE_SPOOL": self.spool_folder,
+                    "TSAN_OPTIONS": "atexit_sleep_ms=0 " + self.env.get("TSAN_OPTIONS", ""), **more}
         return {**self.env, **{name: str(value) for name, value in settings.items()}}
 
     def spools(self):
