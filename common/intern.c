@@ -45,6 +45,20 @@ int64_t gt_intern_string(gt_intern *intern, const char *string)
     return string ? gt_intern_bytes(intern, string, strlen(string), NULL) : 0;
 }
 
+int64_t gt_intern_find(const gt_intern *intern, const char *string)
+{
+    size_t length = strlen(string);
+    int64_t hash = (int64_t)gt_hash_bytes(string, length);
+    for (int64_t collision = 0;; collision++) {
+        const int64_t *number = gt_map_find(&intern->numbers, hash, collision);
+        if (number == NULL)
+            return 0;
+        const gt_interned *entry = &intern->entries.items[*number - 1];
+        if (entry->length == length && memcmp(entry->bytes, string, length) == 0)
+            return *number;
+    }
+}
+
 const char *gt_intern_get(const gt_intern *intern, int64_t number)
 {
     if (number < 1 || (size_t)number > intern->entries.count)

@@ -20,6 +20,8 @@ typedef struct {
 int64_t gt_intern_bytes(gt_intern *intern, const void *bytes, size_t length, bool *added);
 /* NULL is 0. */
 int64_t gt_intern_string(gt_intern *intern, const char *string);
+/* 0 if it has no number yet. */
+int64_t gt_intern_find(const gt_intern *intern, const char *string);
 /* The copy kept for a number, with a NUL after it, valid until gt_intern_free. 0 is NULL. */
 const char *gt_intern_get(const gt_intern *intern, int64_t number);
 /* The kept copy of a string, so that equal strings are equal pointers. NULL stays NULL. */

@@ -12,6 +12,9 @@
 // clang-format off
 #define GT_COMMANDS(X) \
     /* recording */ \
+    X(record) \
+    X(recover) \
+    X(doctor) \
     /* reading */ \
     X(analyze) \
     X(query) \

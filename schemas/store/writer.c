@@ -168,9 +168,32 @@ bool gt_writer_commit(gt_writer *writer, gt_error *error)
 {
     store_counters(writer);
     gt_inserter_run(&writer->inserter, "COMMIT; BEGIN");
+    return gt_writer_is_sound(writer, error);
+}
+
+bool gt_writer_is_sound(const gt_writer *writer, gt_error *error)
+{
     if (writer->inserter.failed)
         *error = writer->inserter.error;
     return !writer->inserter.failed;
+}
+
+void gt_writer_compact_log(gt_writer *writer)
+{
+    gt_inserter_run(&writer->inserter, "COMMIT");
+    sqlite3_busy_timeout(writer->inserter.db, 1000);
+    sqlite3_wal_checkpoint_v2(writer->inserter.db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    gt_inserter_run(&writer->inserter, "BEGIN");
+}
+
+void gt_writer_run(gt_writer *writer, const char *sql)
+{
+    gt_inserter_run(&writer->inserter, sql);
+}
+
+void gt_writer_abandon(gt_writer *writer)
+{
+    writer_free(writer);
 }
 
 bool gt_writer_close(gt_writer *writer, const char *incomplete_because, gt_error *error)

@@ -21,6 +21,14 @@ bool gt_writer_commit(gt_writer *writer, gt_error *error);
 /* Marks the trace complete if `incomplete_because` is NULL, leaves one plain file, and frees the
  * writer. If duration_ns was not set, it is the latest time that was added. */
 bool gt_writer_close(gt_writer *writer, const char *incomplete_because, gt_error *error);
+/* Drops what is not committed, and frees the writer. */
+void gt_writer_abandon(gt_writer *writer);
+/* False once a write has failed. SQLite may have ended the transaction then. */
+bool gt_writer_is_sound(const gt_writer *writer, gt_error *error);
+/* Commits, and empties the write-ahead log into the file unless somebody is reading. */
+void gt_writer_compact_log(gt_writer *writer);
+/* A statement inside the writer's transaction; a failure is kept as that of a row is. */
+void gt_writer_run(gt_writer *writer, const char *sql);
 /* For statements of the caller's own, inside the writer's transaction. */
 sqlite3 *gt_writer_database(gt_writer *writer);
 

@@ -1,0 +1,139 @@
+#include "collector/record/destination.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "common/alloc.h"
+#include "common/number.h"
+#include "common/path.h"
+#include "common/text.h"
+
+/* SQLite's files for one database. A stale log would be played into a new trace. */
+static const char *const suffixes[] = {"", "-wal", "-shm", "-journal"};
+
+char *gt_destination_name(const char *pattern, pid_t pid, int64_t rank, gt_error *error)
+{
+    struct utsname host;
+    uname(&host);
+    gt_text name = {0};
+    for (const char *at = pattern; *at; at++) {
+        if (*at != '%' || *++at == '%') {
+            gt_text_add_bytes(&name, at, 1);
+        } else if (*at == 'p') {
+            gt_text_add(&name, "%d", (int)pid);
+        } else if (*at == 'h') {
+            gt_text_add(&name, "%s", host.nodename);
+        } else if (*at == 'r') {
+            gt_text_add(&name, "%" PRId64, gt_or(rank, 0));
+        } else {
+            gt_error_set(error,
+                         "-o knows %%p (pid), %%h (host), %%r (rank) and %%%%, but not %%%.1s", at);
+            gt_text_free(&name);
+            return NULL;
+        }
+    }
+    return gt_text_take(&name);
+}
+
+bool gt_destination_lock(int file)
+{
+    /* A byte that SQLite never locks. A file system without locks cannot object. */
+    struct flock lock = {
+        .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = INT64_C(1) << 40, .l_len = 1};
+    return fcntl(file, F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
+}
+
+/* Removes the files if `to` is NULL. The first `skipped` suffixes are left alone. */
+static void move_files(const char *from, const char *to, size_t skipped)
+{
+    for (size_t i = skipped; i < GT_COUNT(suffixes); i++) {
+        char *source = gt_format("%s%s", from, suffixes[i]);
+        char *target = to ? gt_format("%s%s", to, suffixes[i]) : NULL;
+        if (target)
+            rename(source, target);
+        else
+            unlink(source);
+        free(source);
+        free(target);
+    }
+}
+
+static bool is_being_written(const char *path)
+{
+    int file = open(path, O_RDWR | O_CLOEXEC);
+    bool locked = file >= 0 && !gt_destination_lock(file);
+    if (file >= 0)
+        close(file);
+    return locked;
+}
+
+static bool may_replace(const char *path, const char *program, bool replace, gt_error *error)
+{
+    struct stat existing;
+    if (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode))
+        return gt_error_set(error, "%s is not a plain file; choose another name with -o", path);
+    if (gt_path_same_file(path, program))
+        return gt_error_set(error, "%s is the program itself; choose another name with -o", path);
+    if (is_being_written(path))
+        return gt_error_set(error,
+                            "another gputrace is recording to %s; give each its own file, as with "
+                            "-o run.%%r.gputrace (rank) or %%p (pid)",
+                            path);
+    return replace || gt_error_set(error,
+                                   "%s exists already; add -f to replace it, or choose "
+                                   "another name with -o",
+                                   path);
+}
+
+bool gt_destination_open(gt_destination *destination, const char *path, const char *program,
+                         bool replace, gt_error *error)
+{
+    struct stat existing;
+    bool exists = lstat(path, &existing) == 0;
+    if (exists && !may_replace(path, program, replace, error))
+        return false;
+    *destination = (gt_destination){.path = gt_strdup(path), .file = -1};
+    if (exists) {
+        destination->aside = gt_format("%s-replaced-%d", path, (int)getpid());
+        move_files(path, destination->aside, 0);
+    }
+    destination->file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (destination->file < 0) {
+        gt_error_set(error, "cannot write %s: %s; choose another place with -o", path,
+                     strerror(errno == EEXIST && exists ? EACCES : errno));
+        gt_destination_close(destination, false);
+        return false;
+    }
+    gt_destination_lock(destination->file);
+    move_files(path, NULL, 1);
+    return true;
+}
+
+void gt_destination_settle(gt_destination *destination)
+{
+    if (destination->aside)
+        move_files(destination->aside, NULL, 0);
+    free(destination->aside);
+    destination->aside = NULL;
+}
+
+void gt_destination_close(gt_destination *destination, bool keep)
+{
+    if (keep)
+        gt_destination_settle(destination);
+    if (!keep && destination->file >= 0)
+        move_files(destination->path, NULL, 0);
+    if (destination->aside)
+        move_files(destination->aside, destination->path, 0);
+    if (destination->file >= 0)
+        close(destination->file);
+    free(destination->aside);
+    free(destination->path);
+}

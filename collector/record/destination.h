@@ -1,0 +1,33 @@
+/* The file that a recording goes to. It has its final name from the start, so that it can be read
+ * meanwhile and is found after a kill. A file that it replaces is kept aside until there is
+ * something to replace it with. */
+#ifndef GT_RECORD_DESTINATION_H
+#define GT_RECORD_DESTINATION_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "common/error.h"
+
+typedef struct {
+    char *path;
+    char *aside; /* NULL if there is no such file */
+    int file;    /* holds the lock */
+} gt_destination;
+
+/* Fills in %p, %h, %r and %%. `rank` may be GT_NONE. The caller frees the name. */
+char *gt_destination_name(const char *pattern, pid_t pid, int64_t rank, gt_error *error);
+
+/* Makes an empty file. `program` is refused as the output even with `replace`. */
+bool gt_destination_open(gt_destination *destination, const char *path, const char *program,
+                         bool replace, gt_error *error);
+/* Removes the file that was kept aside. */
+void gt_destination_settle(gt_destination *destination);
+/* Without `keep`, puts things back as they were. Close SQLite's connections first: closing any
+ * descriptor of a file drops their locks. */
+void gt_destination_close(gt_destination *destination, bool keep);
+
+/* Marks a trace as being written until `file` is closed. False if somebody else has done so. */
+bool gt_destination_lock(int file);
+
+#endif

@@ -1,0 +1,189 @@
+/* A spool's strings, modules, stacks and threads, and their ids in the trace. */
+#include <string.h>
+
+#include "collector/record/session.h"
+#include "common/text.h"
+
+/* Most strings have one use, so each id is looked up when it is first wanted. */
+typedef struct {
+    int64_t api, kernel;
+    char text[];
+} string_entry;
+
+typedef struct {
+    int64_t id, executable;
+    char build_id[2 * sizeof((struct gt_wire_module *)0)->build_id + 2];
+    char path[];
+} module_entry;
+
+static void define_string(gt_tracee *tracee, const struct gt_wire_string *string)
+{
+    size_t length = strlen(string->text);
+    string_entry *entry =
+        gt_memo_put(&tracee->memo, GT_MEMO_STRING, string->id, sizeof *entry + length);
+    entry->api = entry->kernel = 0;
+    memcpy(entry->text, string->text, length);
+}
+
+static const string_entry *find_string(const gt_tracee *tracee, uint32_t string)
+{
+    return gt_memo_find(&tracee->memo, GT_MEMO_STRING, string, sizeof(string_entry));
+}
+
+static string_entry *change_string(gt_tracee *tracee, uint32_t string)
+{
+    return gt_memo_put(&tracee->memo, GT_MEMO_STRING, string,
+                       gt_memo_size(&tracee->memo, GT_MEMO_STRING, string));
+}
+
+const char *gt_names_text(const gt_tracee *tracee, uint32_t string)
+{
+    const string_entry *entry = find_string(tracee, string);
+    return entry ? entry->text : NULL;
+}
+
+int64_t gt_names_api(gt_tracee *tracee, uint32_t string)
+{
+    const string_entry *entry = find_string(tracee, string);
+    if (entry && entry->api == 0)
+        change_string(tracee, string)->api = gt_writer_api(tracee->writer, entry->text);
+    return entry ? entry->api : 0;
+}
+
+int64_t gt_names_kernel(gt_tracee *tracee, uint32_t string)
+{
+    const string_entry *entry = find_string(tracee, string);
+    if (entry && entry->kernel == 0)
+        change_string(tracee, string)->kernel = gt_symbols_demangled(tracee->writer, entry->text);
+    return entry ? entry->kernel : 0;
+}
+
+static gt_module_row module_row(const module_entry *entry)
+{
+    bool has_id = entry->build_id[0] && memchr(entry->build_id, 0, sizeof entry->build_id);
+    return (gt_module_row){entry->id, entry->path, has_id ? entry->build_id : NULL,
+                           entry->executable};
+}
+
+static void define_module(gt_tracee *tracee, const struct gt_wire_module *module)
+{
+    const struct gt_wire_header *header = tracee->spool.header;
+    size_t length = strlen(module->text);
+    module_entry *entry =
+        gt_memo_put(&tracee->memo, GT_MEMO_MODULE, module->id, sizeof *entry + length);
+    memcpy(entry->path, module->text, length);
+    gt_symbols_hex(module->build_id, (size_t)gt_min(module->build_id_size, sizeof module->build_id),
+                   entry->build_id);
+    entry->executable = strncmp(module->text, header->executable, sizeof header->executable) == 0;
+    gt_module_row row = module_row(entry);
+    entry->id = gt_writer_module(tracee->writer, &row);
+}
+
+static int64_t push_python(gt_tracee *tracee, int64_t caller, const struct gt_wire_frame *frame)
+{
+    gt_frame_row row = gt_frame_blank;
+    row.kind = GT_FRAME_PYTHON;
+    row.function = gt_writer_string(tracee->writer, gt_names_text(tracee, frame->function));
+    row.file = gt_writer_string(tracee->writer, gt_names_text(tracee, frame->file));
+    row.line =
+        frame->address > 0 && frame->address <= INT32_MAX ? (int64_t)frame->address : GT_NONE;
+    if (!tracee->state.has_python)
+        gt_writer_recorded(tracee->writer, "python_stacks");
+    tracee->state.has_python = true;
+    return gt_writer_stack(tracee->writer, caller, gt_writer_frame(tracee->writer, &row));
+}
+
+static int64_t push_native(gt_tracee *tracee, int64_t caller, const struct gt_wire_frame *frame)
+{
+    uint64_t offset = (frame->address - 1) & INT64_MAX;
+    const module_entry *entry =
+        gt_memo_find(&tracee->memo, GT_MEMO_MODULE, frame->module, sizeof *entry);
+    if (entry == NULL) {
+        gt_frame_row row = gt_frame_blank;
+        row.offset = (int64_t)offset;
+        return gt_writer_stack(tracee->writer, caller, gt_writer_frame(tracee->writer, &row));
+    }
+    gt_module_row module = module_row(entry);
+    bool has_line = false;
+    caller = gt_symbols_push(tracee->session->symbols, caller, &module, offset, &has_line);
+    if (has_line && !gt_text_starts(entry->path, "/usr/lib") &&
+        !gt_text_starts(entry->path, "/lib"))
+        tracee->state.has_lines = true;
+    return caller;
+}
+
+static void define_stack(gt_tracee *tracee, const struct gt_wire_stack *stack)
+{
+    int64_t id = 0;
+    for (uint32_t i = stack->count; i-- > 0;) {
+        const struct gt_wire_frame *frame = &stack->frames[i];
+        id = frame->function ? push_python(tracee, id, frame) : push_native(tracee, id, frame);
+    }
+    *(int64_t *)gt_memo_put(&tracee->memo, GT_MEMO_STACK, stack->id, sizeof id) = id;
+    tracee->state.has_stacks = true;
+}
+
+int64_t gt_names_stack(const gt_tracee *tracee, uint32_t stack)
+{
+    const int64_t *id = gt_memo_find(&tracee->memo, GT_MEMO_STACK, stack, sizeof *id);
+    return id ? *id : 0;
+}
+
+static int64_t name_thread(gt_tracee *tracee, uint32_t thread, const char *name)
+{
+    int64_t *id = gt_memo_put(&tracee->memo, GT_MEMO_THREAD, thread, sizeof *id);
+    gt_thread_row row = {*id, tracee->process, thread, name && *name ? name : NULL};
+    return *id = gt_writer_add(tracee->writer, &gt_thread_table, &row);
+}
+
+int64_t gt_names_thread(gt_tracee *tracee, uint32_t thread)
+{
+    if (thread == 0)
+        return 0;
+    const int64_t *id = gt_memo_find(&tracee->memo, GT_MEMO_THREAD, thread, sizeof *id);
+    return id ? *id : name_thread(tracee, thread, NULL);
+}
+
+static void follow_window(gt_tracee *tracee, const struct gt_wire_window *window)
+{
+    gt_tracee_state *state = &tracee->state;
+    int64_t time_ns = gt_tracee_time(tracee, window->time_ns);
+    state->window_closed_ns = window->open ? GT_NONE : time_ns;
+    if (window->open && state->window_opened_ns == GT_NONE)
+        state->window_opened_ns = time_ns;
+    else if (window->open)
+        gt_writer_note(tracee->writer, "The capture window opened more than once. Calls and GPU "
+                                       "work between its openings were not recorded.");
+}
+
+void gt_names_define(gt_tracee *tracee, const struct gt_wire_head *record)
+{
+    const void *body = record;
+    const struct gt_wire_thread *thread = body;
+    const struct gt_wire_note *note = body;
+    switch (record->type) {
+    case GT_WIRE_STRING:
+        define_string(tracee, body);
+        break;
+    case GT_WIRE_MODULE:
+        define_module(tracee, body);
+        break;
+    case GT_WIRE_STACK:
+        define_stack(tracee, body);
+        break;
+    case GT_WIRE_NOTE:
+        gt_writer_note(tracee->writer, "%s", note->text);
+        break;
+    case GT_WIRE_THREAD:
+        name_thread(tracee, thread->thread, thread->text);
+        break;
+    case GT_WIRE_WINDOW:
+        follow_window(tracee, body);
+        break;
+    case GT_WIRE_POOL:
+        gt_pools_define(tracee, body);
+        break;
+    default:
+        gt_devices_define(tracee, record);
+    }
+}

@@ -1,0 +1,232 @@
+#include "collector/record/recorder.h"
+
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "collector/record/child.h"
+#include "collector/record/destination.h"
+#include "collector/record/environment.h"
+#include "collector/record/machine.h"
+#include "collector/record/readings.h"
+#include "collector/record/settings.h"
+#include "collector/record/summary.h"
+#include "common/alloc.h"
+#include "common/progress.h"
+#include "common/units.h"
+
+enum {
+    EXIT_REFUSED = 2,
+    EXIT_CANNOT_RUN = 126,
+    PAUSE_MS = 50,
+    BUSY_BYTES = 8 << 20, /* after a pass this large, the next starts at once */
+    GRACE_NS = 2000000000,
+};
+
+typedef struct {
+    const gt_record_options *options;
+    char *program, *library;
+    gt_child *child;
+    gt_destination destination;
+    gt_session *session;
+    gt_readings readings;
+    int status; /* waitpid's */
+} recorder;
+
+/* A program that fails to find a GPU still makes a few calls, which are not worth a trace. */
+static bool is_worth_keeping(const gt_session *session)
+{
+    for (size_t i = 0; i < session->tracees.count; i++) {
+        const gt_tracee_state *state = &session->tracees.items[i]->state;
+        if (state->flags & GT_WIRE_TRACING && state->driver_version)
+            return true;
+    }
+    return session->devices.count > 0;
+}
+
+/* Returns how long to pause. */
+static int pass(recorder *self)
+{
+    int64_t bytes = gt_session_drain(self->session);
+    gt_readings_update(&self->readings, false);
+    if (self->destination.aside && is_worth_keeping(self->session))
+        gt_destination_settle(&self->destination);
+    return bytes < BUSY_BYTES ? PAUSE_MS : 0;
+}
+
+static void store_status(recorder *self)
+{
+    gt_session *session = self->session;
+    if (!WIFSIGNALED(self->status)) {
+        gt_writer_meta_number(session->writer, "exit_status", WEXITSTATUS(self->status));
+        return;
+    }
+    gt_writer_meta_number(session->writer, "signal", WTERMSIG(self->status));
+    /* It says more than the missing exit handlers, which a pass may have noticed first. */
+    if (session->problems.entries.count == 0) {
+        free(session->incomplete_because);
+        session->incomplete_because = NULL;
+    }
+    gt_session_incomplete(session, "the program was killed by signal %d (%s)",
+                          WTERMSIG(self->status), strsignal(WTERMSIG(self->status)));
+}
+
+/* Processes that the program left running are followed to their end, unless it was killed. */
+static void follow_stragglers(recorder *self)
+{
+    int64_t deadline_ns = gt_monotonic_ns() + GRACE_NS;
+    bool told = false;
+    for (int pause = pass(self); gt_session_alive(self->session) && !self->session->stopped &&
+                                 !gt_child_interrupted(self->child);
+         pause = pass(self)) {
+        if (!told && gt_monotonic_ns() > deadline_ns) {
+            if (WIFSIGNALED(self->status))
+                return;
+            gt_warn("%s has ended, and left processes that use CUDA; the recording goes on until "
+                    "they end, or until Ctrl-C",
+                    self->options->command[0]);
+            told = true;
+        }
+        gt_child_wait(self->child, pause, &self->status);
+    }
+}
+
+static void explain_emptiness(const recorder *self)
+{
+    gt_text found = {0};
+    gt_error error;
+    const char *name = self->options->command[0];
+    if (self->session->problems.entries.count > 0)
+        gt_warn("nothing was recorded");
+    else if (WIFSIGNALED(self->status))
+        gt_warn("nothing was recorded: %s was killed before it used a GPU", name);
+    else if (!gt_machine_driver(&found, &error) || !gt_machine_gpus(&found, &error) ||
+             !gt_machine_collector(&found, &error))
+        gt_warn("nothing was recorded: %s", error.message);
+    else
+        gt_warn("nothing was recorded: %s never used CUDA. If it does so through sudo, ssh, a "
+                "container or a job launcher, put `gputrace record` inside that command",
+                name);
+    gt_text_free(&found);
+}
+
+static void check_window(const recorder *self)
+{
+    const gt_record_options *options = self->options;
+    gt_session *session = self->session;
+    for (size_t i = 0; i < session->tracees.count; i++)
+        if (session->tracees.items[i]->state.window_opened_ns != GT_NONE)
+            return;
+    if (!gt_session_has(session, GT_WIRE_WINDOWED) || session->stopped)
+        return;
+    gt_text needs = {0};
+    if (options->delay_ns)
+        gt_text_add(&needs, " after the delay of %s", GT_TIME(options->delay_ns));
+    if (options->range)
+        gt_text_add(&needs, " inside an NVTX range named \"%s\"", options->range);
+    if (options->profiler_api)
+        gt_text_add(&needs, " after cudaProfilerStart");
+    gt_session_problem(session,
+                       "only allocations and contexts were recorded: the program never "
+                       "ran%s",
+                       gt_text_string(&needs));
+    gt_text_free(&needs);
+}
+
+static void discard(recorder *self)
+{
+    gt_scratch_close(&self->session->scratch, true);
+    gt_session_free(self->session);
+    gt_destination_close(&self->destination, false);
+}
+
+static void finish(recorder *self, int64_t end_ns)
+{
+    gt_session *session = self->session;
+    if (!is_worth_keeping(session)) {
+        explain_emptiness(self);
+        discard(self);
+        return;
+    }
+    check_window(self);
+    bool has_told = session->problems.entries.count > 0;
+    gt_error error;
+    if (!gt_session_close(session, end_ns, &error))
+        gt_warn("%s", error.message);
+    else if (!self->options->quiet)
+        gt_summary_print(self->destination.path, !has_told);
+    gt_destination_close(&self->destination, true);
+}
+
+static void follow(recorder *self)
+{
+    /* One descriptor is held for each traced process. The program keeps its own limit. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    gt_readings_start(&self->readings, self->session);
+    for (int pause = PAUSE_MS; !gt_child_wait(self->child, pause, &self->status);)
+        pause = pass(self);
+    int64_t end_ns = gt_session_clock() - self->session->origin_ns;
+    store_status(self);
+    follow_stragglers(self);
+    gt_readings_update(&self->readings, true);
+    finish(self, end_ns);
+}
+
+static bool open_trace(recorder *self, int64_t rank, gt_error *error)
+{
+    char *pattern = gt_settings_output(self->options, rank);
+    char *path = gt_destination_name(pattern, gt_child_pid(self->child), rank, error);
+    bool is_open = path && gt_destination_open(&self->destination, path, self->program,
+                                               self->options->replace, error);
+    gt_scratch scratch;
+    if (is_open && gt_scratch_create(&scratch, error))
+        self->session = gt_session_create(path, scratch, error);
+    if (is_open && self->session == NULL)
+        gt_destination_close(&self->destination, false);
+    free(pattern);
+    free(path);
+    return self->session != NULL;
+}
+
+/* 0 if the program is running, and otherwise the status to exit with. */
+static int start(recorder *self, gt_error *error)
+{
+    int status = EXIT_REFUSED;
+    char *const *command = self->options->command;
+    if ((self->program = gt_child_find(command[0], &status, error)) == NULL ||
+        (self->library = gt_machine_library(error)) == NULL ||
+        (self->child = gt_child_prepare(self->program, command, error)) == NULL)
+        return status;
+    char **variables = gt_environment_of(0, true);
+    int64_t rank = gt_environment_rank(variables);
+    if (open_trace(self, rank, error)) {
+        self->session->app = gt_child_pid(self->child);
+        gt_settings_store(self->options, self->session, rank);
+        gt_settings_export(self->options, self->session, self->library, &variables);
+        gt_session_commit(self->session);
+        status = gt_child_release(self->child, variables, error) ? 0 : EXIT_CANNOT_RUN;
+        if (status != 0)
+            discard(self);
+    }
+    gt_environment_free(variables);
+    return status;
+}
+
+int gt_record(const gt_record_options *options)
+{
+    recorder self = {.options = options};
+    gt_error error;
+    int refusal = start(&self, &error);
+    if (refusal)
+        gt_warn("%s", error.message);
+    else
+        follow(&self);
+    if (self.child)
+        gt_child_free(self.child);
+    free(self.program);
+    free(self.library);
+    return refusal ? refusal : gt_child_mirror(self.status);
+}

@@ -1,0 +1,298 @@
+#include "collector/record/session.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/alloc.h"
+#include "common/text.h"
+#include "schemas/store/database.h"
+
+enum {
+    BILLION = 1000000000,
+    SHOWN_STEP_NS = 250000000,
+};
+
+int64_t gt_session_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * (int64_t)BILLION + now.tv_nsec;
+}
+
+static char *format_list(const char *format, va_list arguments) GT_PRINTF(1, 0);
+
+static char *format_list(const char *format, va_list arguments)
+{
+    gt_text text = {0};
+    gt_text_add_list(&text, format, arguments);
+    return gt_text_take(&text);
+}
+
+void gt_session_incomplete(gt_session *session, const char *format, ...)
+{
+    if (session->incomplete_because)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    session->incomplete_because = format_list(format, arguments);
+    va_end(arguments);
+    gt_writer_meta(session->writer, "reason", session->incomplete_because);
+}
+
+void gt_session_problem(gt_session *session, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *problem = format_list(format, arguments);
+    va_end(arguments);
+    /* A job's many workers tend to have one problem. */
+    bool is_new;
+    const char *cause = strchr(problem, ':') ? strchr(problem, ':') : problem;
+    gt_intern_bytes(&session->problems, cause, strlen(cause), &is_new);
+    if (is_new && session->incomplete_because)
+        gt_writer_note(session->writer, "Also, %s.", problem);
+    if (is_new)
+        gt_warn("%s", problem);
+    gt_session_incomplete(session, "%s", problem);
+    free(problem);
+}
+
+void gt_session_stop(gt_session *session, const char *because)
+{
+    if (session->stopped)
+        return;
+    session->stopped = true;
+    gt_session_problem(session, "the recording stopped early: %s", because);
+    for (size_t i = 0; i < session->tracees.count; i++)
+        if (session->tracees.items[i]->spool.header)
+            gt_spool_request_stop(&session->tracees.items[i]->spool);
+}
+
+static void fail(gt_session *session, const gt_error *error)
+{
+    if (session->failed)
+        return;
+    session->failed = true;
+    gt_session_stop(session, error->message);
+}
+
+void gt_session_run(gt_session *session, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *sql = format_list(format, arguments);
+    va_end(arguments);
+    gt_writer_run(session->writer, sql);
+    free(sql);
+}
+
+bool gt_session_has(const gt_session *session, uint32_t flags)
+{
+    for (size_t i = 0; i < session->tracees.count; i++)
+        if ((session->tracees.items[i]->state.flags & flags) == flags)
+            return true;
+    return false;
+}
+
+size_t gt_session_alive(const gt_session *session)
+{
+    size_t alive = 0;
+    for (size_t i = 0; i < session->tracees.count; i++)
+        alive += !session->tracees.items[i]->state.finished;
+    return alive;
+}
+
+static void retire_finished(gt_session *session)
+{
+    for (size_t i = 0; i < session->tracees.count; i++) {
+        gt_tracee *tracee = session->tracees.items[i];
+        if (!tracee->state.finished || tracee->retired)
+            continue;
+        if (tracee->spool.name)
+            unlinkat(dirfd(session->scratch.entries), tracee->spool.name, 0);
+        gt_tracee_retire(tracee);
+    }
+}
+
+bool gt_session_commit(gt_session *session)
+{
+    gt_error error;
+    bool ok = !session->failed;
+    for (size_t i = 0; ok && i < session->tracees.count; i++) {
+        gt_tracee *tracee = session->tracees.items[i];
+        ok = tracee->retired || gt_writer_is_sound(session->writer, &error);
+        ok = ok && (tracee->retired || gt_tracee_save(tracee, &error));
+    }
+    if (!ok || !gt_writer_commit(session->writer, &error)) {
+        fail(session, &error);
+        return false;
+    }
+    retire_finished(session);
+    if (!session->stopped)
+        gt_room_measure(session);
+    return true;
+}
+
+gt_session *gt_session_new(const char *path, gt_writer *writer, gt_scratch scratch)
+{
+    gt_session *session = GT_NEW(gt_session);
+    session->path = gt_strdup(path);
+    session->writer = writer;
+    session->scratch = scratch;
+    session->symbols = gt_symbols_new(writer);
+    return session;
+}
+
+void gt_session_free(gt_session *session)
+{
+    for (size_t i = 0; i < session->tracees.count; i++)
+        gt_tracee_free(session->tracees.items[i]);
+    gt_vector_free(&session->tracees);
+    gt_vector_free(&session->devices);
+    gt_intern_free(&session->spool_names);
+    gt_intern_free(&session->problems);
+    gt_symbols_free(session->symbols);
+    gt_scratch_close(&session->scratch, false);
+    if (session->writer)
+        gt_writer_abandon(session->writer);
+    free(session->incomplete_because);
+    free(session->path);
+    free(session);
+}
+
+gt_session *gt_session_create(const char *path, gt_scratch scratch, gt_error *error)
+{
+    gt_writer *writer = gt_writer_create(path, "gputrace", GT_WRITE_LIVE, error);
+    if (writer == NULL) {
+        gt_scratch_close(&scratch, true);
+        return NULL;
+    }
+    gt_session *session = gt_session_new(path, writer, scratch);
+    gt_writer_run(writer, gt_memo_sql);
+    gt_writer_meta(writer, "scratch", scratch.path);
+    gt_writer_meta(writer, "producer", "gputrace " GT_VERSION);
+    gt_writer_count(writer, "dropped", 0);
+    session->origin_ns = gt_session_clock();
+    gt_writer_meta_number(writer, "origin_ns", session->origin_ns);
+    return session;
+}
+
+static void take_up(gt_session *session, const char *name)
+{
+    gt_spool spool;
+    gt_spool_status status = gt_spool_open(&spool, dirfd(session->scratch.entries), name);
+    if (status == GT_SPOOL_NOT_READY || (status == GT_SPOOL_UNREADABLE && errno == ENOENT))
+        return;
+    int cause = errno;
+    gt_intern_string(&session->spool_names, name);
+    if (status == GT_SPOOL_UNREADABLE) {
+        gt_session_problem(session, "a process is not traced: its scratch file cannot be read (%s)",
+                           strerror(cause));
+    } else if (status == GT_SPOOL_OTHER_VERSION) {
+        gt_session_problem(session, "a process is not traced: libgputrace-inject.so is of another "
+                                    "version than this gputrace; install both again");
+    } else if (session->stopped) {
+        gt_spool_request_stop(&spool);
+        unlinkat(dirfd(session->scratch.entries), name, 0);
+        gt_spool_close(&spool);
+    } else {
+        gt_tracee *tracee = gt_tracee_start(session, spool);
+        gt_vector_push(&session->tracees, tracee);
+    }
+}
+
+static void store_window(gt_session *session)
+{
+    int64_t start_ns = INT64_MAX, end_ns = GT_NONE;
+    for (size_t i = 0; i < session->tracees.count; i++) {
+        const gt_tracee_state *state = &session->tracees.items[i]->state;
+        if (state->window_opened_ns != GT_NONE) {
+            start_ns = gt_min(start_ns, state->window_opened_ns);
+            end_ns = gt_max(end_ns, gt_or(state->window_closed_ns, session->shown_ns));
+        }
+    }
+    if (!gt_session_has(session, GT_WIRE_WINDOWED))
+        return;
+    gt_writer_meta_number(session->writer, "window_start_ns", gt_min(start_ns, session->shown_ns));
+    gt_writer_meta_number(session->writer, "window_end_ns", gt_or(end_ns, session->shown_ns));
+}
+
+static void store_duration(gt_session *session, int64_t end_ns)
+{
+    for (size_t i = 0; i < session->tracees.count; i++)
+        end_ns = gt_max(end_ns, session->tracees.items[i]->state.latest_ns);
+    session->shown_ns = gt_max(end_ns, 0);
+    gt_writer_meta_number(session->writer, "duration_ns", session->shown_ns);
+    store_window(session);
+}
+
+int64_t gt_session_drain(gt_session *session)
+{
+    for (const char *name; (name = gt_scratch_next(&session->scratch)) != NULL;)
+        if (!gt_intern_find(&session->spool_names, name))
+            take_up(session, name);
+    if (session->stopped)
+        return 0;
+    int64_t bytes = 0, now_ns = gt_session_clock() - session->origin_ns;
+    for (size_t i = 0; i < session->tracees.count && !session->stopped; i++) {
+        gt_tracee *tracee = session->tracees.items[i];
+        if (tracee->state.finished || tracee->spool.header == NULL)
+            continue;
+        bytes += gt_drain_pass(tracee);
+        if (session->stopped)
+            break;
+        gt_tracee_store_open_calls(tracee);
+        if (tracee->pid == 0)
+            gt_tracee_finish(tracee);
+    }
+    if (!session->recovering && !session->stopped &&
+        (bytes > 0 || now_ns > session->shown_ns + SHOWN_STEP_NS))
+        store_duration(session, now_ns);
+    gt_session_commit(session);
+    return bytes;
+}
+
+static const char closing_sql[] =
+    "DROP TABLE IF EXISTS recorder_memo; DELETE FROM meta WHERE key = 'scratch'";
+
+/* The last commit is sound, and what the spools took up may be just the room that was lacking. */
+static bool close_after_failure(gt_session *session, gt_error *error)
+{
+    gt_writer_abandon(session->writer);
+    session->writer = NULL;
+    for (size_t i = 0; i < session->tracees.count; i++)
+        gt_tracee_retire(session->tracees.items[i]);
+    gt_scratch_close(&session->scratch, true);
+    gt_writer *writer = gt_writer_resume(session->path, error);
+    if (writer) {
+        gt_writer_run(writer, closing_sql);
+        if (gt_writer_close(writer, session->incomplete_because, error))
+            return true;
+    }
+    return gt_error_set(error, "%s. The trace is readable; `gputrace recover` will finish it",
+                        error->message);
+}
+
+bool gt_session_close(gt_session *session, int64_t end_ns, gt_error *error)
+{
+    if (!session->failed) {
+        for (size_t i = 0; i < session->tracees.count; i++)
+            if (!session->tracees.items[i]->state.finished)
+                gt_tracee_finish(session->tracees.items[i]);
+        store_duration(session, session->stopped ? GT_NONE : end_ns);
+    }
+    bool ok;
+    if (gt_session_commit(session)) {
+        gt_scratch_close(&session->scratch, true);
+        gt_writer_run(session->writer, closing_sql);
+        ok = gt_writer_close(session->writer, session->incomplete_because, error);
+        session->writer = NULL;
+    } else {
+        ok = close_after_failure(session, error);
+    }
+    gt_session_free(session);
+    return ok;
+}
