@@ -18,17 +18,20 @@
 #define GT_DOMAIN_OPENACC "OpenACC"
 #define GT_DOMAIN_CHECKPOINT "gputrace.h"
 
-/* An allocator on one device, or one announced region. Written once, before its first use. */
+/* An allocator on one device, or one announced region. Written before its first use, and again
+ * when one of CUDA's becomes current. */
 struct gt_wire_pool {
     struct gt_wire_head head;
     uint32_t id; /* from 1, without gaps */
     int64_t time_ns;
-    uint64_t address, bytes; /* of an announced region, else 0 */
+    uint64_t address, bytes; /* of an announced region; a CUDA pool's handle; else 0 */
     uint64_t alignment;
     uint32_t name; /* a string */
     uint32_t stack;
     int32_t device;
-    uint32_t kind; /* gt_pool_kind */
+    uint16_t kind; /* gt_pool_kind */
+    /* 1 if stream-ordered allocations that name no pool come from this one from now on. */
+    uint16_t is_current;
 };
 
 /* Memory that a pool handed out, took back or refused. */

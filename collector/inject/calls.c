@@ -119,6 +119,16 @@ static void run_hooks(const struct gt_hook_call *call, bool after)
     gt_driver_restore_captures(capture_mode);
 }
 
+/* Stacks are numbered as they are first seen. */
+static bool is_first_launch(const struct gt_wire_call *call)
+{
+    static _Atomic uint32_t newest_stack;
+    if (call->stack <= atomic_load_explicit(&newest_stack, memory_order_relaxed))
+        return false;
+    newest_stack = call->stack;
+    return true;
+}
+
 static void enter_call(struct gt_thread *thread, struct gt_function *function,
                        const CUpti_CallbackData *data)
 {
@@ -149,6 +159,10 @@ static void enter_call(struct gt_thread *thread, struct gt_function *function,
         gt_driver_describe_devices();
         gt_calls_stack(thread);
         struct gt_hook_call hook = hook_call(thread, open, data);
+        run_hooks(&hook, false);
+    } else if (outermost && function->launches && is_first_launch(call)) {
+        struct gt_hook_call hook = hook_call(thread, open, data);
+        hook.cause = GT_HOOK_FIRST_LAUNCH;
         run_hooks(&hook, false);
     }
     if (!timed)
@@ -243,6 +257,25 @@ static void exit_call(struct gt_thread *thread, struct gt_function *function,
     state->depth--;
 }
 
+static const CUpti_CallbackId resource_ids[] = {
+    CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
+    CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+    CUPTI_CBID_RESOURCE_CU_INIT_FINISHED,
+    CUPTI_CBID_RESOURCE_MODULE_LOADED,
+};
+
+static void on_resource(struct gt_thread *thread, CUpti_CallbackId id,
+                        const CUpti_ResourceData *data)
+{
+    if (id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED)
+        run_hooks(&(struct gt_hook_call){.cause = GT_HOOK_CUDA_STARTED, .device = -1}, true);
+    else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
+        run_hooks(&(struct gt_hook_call){.cause = GT_HOOK_CODE_LOADED, .device = -1}, true);
+    else
+        gt_actions_context(thread, data->context,
+                           id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+}
+
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data)
 {
@@ -258,8 +291,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
             (call->callbackSite == CUPTI_API_ENTER ? enter_call : exit_call)(thread, &functions[id],
                                                                              call);
     } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-        gt_actions_context(thread, ((const CUpti_ResourceData *)data)->context,
-                           id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+        on_resource(thread, id, data);
     } else if ((int)domain == STATE_DOMAIN && id == STATE_FATAL_ERROR) {
         gt_spool_stop(GT_WIRE_STOP_CUPTI_FAILED,
                       "CUPTI shut itself down after %s; --light asks less of it",
@@ -300,10 +332,8 @@ bool gt_calls_start(bool light, bool all_calls)
         return false;
     enable_functions(CUPTI_CB_DOMAIN_DRIVER_API, driver_functions, light, all_calls);
     enable_functions(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_functions, light, all_calls);
-    gt_cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
-                            CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
-    gt_cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
-                            CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+    for (size_t i = 0; i < sizeof resource_ids / sizeof *resource_ids; i++)
+        gt_cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resource_ids[i]);
     gt_cupti.EnableCallback(1, subscriber, (CUpti_CallbackDomain)STATE_DOMAIN, STATE_FATAL_ERROR);
     return true;
 }

@@ -23,6 +23,7 @@ static const struct rule {
     {"MemPoolCreate|MemPoolDestroy|MemPoolTrimTo|DeviceGraphMemTrim", GT_MAY_WAIT, GT_HOOK_POOL},
     {"StreamCreate*|StreamDestroy|GraphInstantiate*|GraphExecDestroy|GraphUpload", GT_MAY_WAIT,
      GT_HOOK_OBJECT},
+    {"CtxSynchronize|StreamSynchronize|EventSynchronize", GT_MAY_WAIT, GT_HOOK_SYNCHRONIZE},
     {"MemGetInfo|GetDeviceProperties", GT_MAY_WAIT, GT_HOOK_NONE},
     /* These make a context or load code, the first time. */
     {"SetDevice|GetSymbol*|FuncGetAttributes|ModuleGetFunction|ModuleGetGlobal|LibraryGetModule|"

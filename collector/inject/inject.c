@@ -167,6 +167,9 @@ static void start_timer(void)
 static void start_tracing(void)
 {
     gt_spool->flags |= GT_WIRE_CUDA_STARTED;
+    for (const struct gt_hooks *const *hooks = gt_hooks; *hooks; hooks++)
+        if ((*hooks)->prepare)
+            (*hooks)->prepare();
     gt_python_find();
     gt_driver_load();
     gt_managed_configure();

@@ -65,6 +65,11 @@ enum gt_hook_cause {
     GT_HOOK_OBJECT, /* making or destroying a stream or an executable graph */
     /* Only after: a launch that took long enough to have loaded code or grown local memory. */
     GT_HOOK_SLOW_LAUNCH,
+    GT_HOOK_FIRST_LAUNCH, /* only before: the first launch from a stack */
+    GT_HOOK_SYNCHRONIZE,  /* in which stream-ordered pools give memory back */
+    /* Only after, and in the middle of any call, so with no name and no call. */
+    GT_HOOK_CUDA_STARTED,
+    GT_HOOK_CODE_LOADED,
 };
 
 struct gt_hook_call {
@@ -81,6 +86,7 @@ struct gt_hook_call {
 /* A part that wants to hear of these things. Any member may be NULL. They run between enter and
  * leave, inside the window or not, and their time is booked as the tracer's own. */
 struct gt_hooks {
+    void (*prepare)(void); /* within cuInit, before CUPTI is loaded */
     void (*start)(void); /* within cuInit, so no CUDA calls yet */
     void (*before)(const struct gt_hook_call *call);
     void (*after)(const struct gt_hook_call *call);

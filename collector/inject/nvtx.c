@@ -1,5 +1,7 @@
 /* The tool side of NVTX. Handling it here instead of through CUPTI means that a range is in the
  * spool at once, works before cuInit and with --light, and can open the window. */
+#include "collector/inject/nvtx.h"
+
 #include "collector/inject/thread.h"
 
 #define NVTX_NO_IMPL
@@ -8,10 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
-
-enum {
-    WIDE_TEXT_BYTES = 1024
-};
 
 /* A domain or a registered string: what NVTX's handles point to. They are never freed. */
 struct name {
@@ -22,10 +20,10 @@ struct name {
 
 static struct name *_Atomic domains, *_Atomic messages;
 
-static const char *narrow(const wchar_t *wide, char text[WIDE_TEXT_BYTES])
+static const char *narrow(const wchar_t *wide, char text[GT_NVTX_TEXT_BYTES])
 {
     char *out = text;
-    for (; wide && *wide && out + 5 < text + WIDE_TEXT_BYTES; wide++)
+    for (; wide && *wide && out + 5 < text + GT_NVTX_TEXT_BYTES; wide++)
         out = gt_inject_put_utf8(out, (uint32_t)*wide);
     *out = '\0';
     return text;
@@ -54,7 +52,7 @@ static struct name *create_domain(const char *text)
 
 static struct name *create_wide_domain(const wchar_t *wide)
 {
-    char text[WIDE_TEXT_BYTES];
+    char text[GT_NVTX_TEXT_BYTES];
     return create_domain(narrow(wide, text));
 }
 
@@ -66,7 +64,7 @@ static struct name *register_string(struct name *domain, const char *text)
 
 static struct name *register_wide_string(struct name *domain, const wchar_t *wide)
 {
-    char text[WIDE_TEXT_BYTES];
+    char text[GT_NVTX_TEXT_BYTES];
     return register_string(domain, narrow(wide, text));
 }
 
@@ -80,20 +78,25 @@ static uint32_t string_of(struct name *domain)
     return (uint32_t)string;
 }
 
-static const char *message_of(const nvtxEventAttributes_t *event, char text[WIDE_TEXT_BYTES])
+const char *gt_nvtx_message(uint32_t type, const void *message, char text[GT_NVTX_TEXT_BYTES])
 {
-    if (!event || !event->message.ascii)
+    if (!message)
         return "";
-    switch (event->messageType) {
+    switch (type) {
     case NVTX_MESSAGE_TYPE_ASCII:
-        return event->message.ascii;
+        return message;
     case NVTX_MESSAGE_TYPE_UNICODE:
-        return narrow(event->message.unicode, text);
+        return narrow(message, text);
     case NVTX_MESSAGE_TYPE_REGISTERED:
-        return ((const struct name *)event->message.registered)->text;
+        return ((const struct name *)message)->text;
     default:
         return "";
     }
+}
+
+static const char *message_of(const nvtxEventAttributes_t *event, char text[GT_NVTX_TEXT_BYTES])
+{
+    return event ? gt_nvtx_message((uint32_t)event->messageType, event->message.ascii, text) : "";
 }
 
 static struct gt_thread *enter(void)
@@ -114,7 +117,7 @@ static int domain_push(struct name *domain, const nvtxEventAttributes_t *event)
     struct gt_thread *thread = enter();
     if (!thread)
         return NVTX_NO_PUSH_POP_TRACKING;
-    char text[WIDE_TEXT_BYTES];
+    char text[GT_NVTX_TEXT_BYTES];
     int depth = pushed_depth(thread, domain);
     if (thread->pushed_count < GT_MAX_PUSHED_RANGES)
         thread->pushed[thread->pushed_count] = (struct gt_pushed_range){
@@ -150,7 +153,7 @@ static nvtxRangeId_t domain_start(struct name *domain, const nvtxEventAttributes
     struct gt_thread *thread = enter();
     if (!thread)
         return 0;
-    char text[WIDE_TEXT_BYTES];
+    char text[GT_NVTX_TEXT_BYTES];
     uint64_t range = gt_range_begin(string_of(domain), message_of(event, text), false, 0);
     gt_thread_leave(thread);
     return range;
@@ -171,7 +174,7 @@ static void domain_mark(struct name *domain, const nvtxEventAttributes_t *event)
     struct gt_thread *thread = enter();
     if (!thread)
         return;
-    char text[WIDE_TEXT_BYTES];
+    char text[GT_NVTX_TEXT_BYTES];
     gt_range_mark(string_of(domain), message_of(event, text), 0);
     gt_thread_leave(thread);
 }

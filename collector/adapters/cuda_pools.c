@@ -1,0 +1,194 @@
+/* What CUDA's stream-ordered pools have reserved, and the memory that it keeps for graphs. Pools
+ * grow in allocations and shrink in synchronizations, so the driver is asked after those. */
+#include "collector/adapters/pool.h"
+#include "collector/adapters/readings.h"
+
+#include <cuda.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct cuda_pool {
+    struct gt_pool pool;
+    CUmemoryPool handle;
+    struct cuda_pool *next;
+};
+
+static struct {
+    CUresult (*get_current)(CUmemoryPool *, CUdevice);
+    CUresult (*get_default)(CUmemoryPool *, CUdevice);
+    CUresult (*get_attribute)(CUmemoryPool, CUmemPool_attribute, void *);
+    CUresult (*get_graph_attribute)(CUdevice, CUgraphMem_attribute, void *);
+} driver;
+
+/* Held while the driver is asked, so that no pool is destroyed meanwhile. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct cuda_pool *_Atomic pools;
+static CUmemoryPool current[GT_ADAPTER_DEVICES];
+static struct gt_pool graph_pools[GT_ADAPTER_DEVICES];
+static atomic_bool has_graphs[GT_ADAPTER_DEVICES];
+
+static void start(void)
+{
+#define RESOLVE(member, name) driver.member = (__typeof__(driver.member))gt_driver_function(name)
+    RESOLVE(get_current, "cuDeviceGetMemPool");
+    RESOLVE(get_default, "cuDeviceGetDefaultMemPool");
+    RESOLVE(get_attribute, "cuMemPoolGetAttribute");
+    RESOLVE(get_graph_attribute, "cuDeviceGetGraphMemAttribute");
+}
+
+static struct cuda_pool *find(CUmemoryPool handle)
+{
+    struct cuda_pool *known = pools;
+    while (known && known->handle != handle)
+        known = known->next;
+    return known;
+}
+
+static void define(struct cuda_pool *known, int device, bool is_current, uint32_t stack)
+{
+    static unsigned made;
+    CUmemoryPool default_pool = NULL;
+    char name[32] = "CUDA's default pool";
+    if (!known->pool.id && (driver.get_default(&default_pool, device) != CUDA_SUCCESS ||
+                            default_pool != known->handle))
+        snprintf(name, sizeof name, "CUDA pool %u", ++made);
+    struct gt_wire_pool record = {.address = (uintptr_t)known->handle,
+                                  .stack = stack,
+                                  .device = device,
+                                  .kind = GT_POOL_CUDA,
+                                  .is_current = is_current};
+    gt_pool_define(&known->pool, &record, name);
+}
+
+/* `handle` is NULL for the device's current pool. */
+static void meet(CUmemoryPool handle, int device, uint32_t stack)
+{
+    bool is_current = !handle;
+    if (is_current && driver.get_current(&handle, device) != CUDA_SUCCESS)
+        return;
+    struct cuda_pool *known = find(handle);
+    if (known && (!is_current || current[device] == handle))
+        return;
+    if (!known && (known = calloc(1, sizeof *known))) {
+        known->handle = handle;
+        known->next = pools;
+        pools = known;
+    }
+    if (known)
+        define(known, device, is_current, stack);
+    if (is_current)
+        current[device] = handle;
+}
+
+static void update(struct gt_pool *pool, uint64_t used, uint64_t reserved)
+{
+    static int64_t totals[GT_ADAPTER_DEVICES], highs[GT_ADAPTER_DEVICES];
+    int64_t total = totals[pool->device] += (int64_t)reserved - pool->reserved_bytes;
+    gt_readings_pool_changed(pool->device, total > highs[pool->device]);
+    if (total > highs[pool->device])
+        highs[pool->device] = total;
+    pool->used_bytes = (int64_t)used;
+    pool->reserved_bytes = (int64_t)reserved;
+    gt_pool_sample(pool);
+}
+
+static void forget(CUmemoryPool handle)
+{
+    struct cuda_pool *gone = find(handle), *previous = pools;
+    if (!gone)
+        return;
+    while (previous != gone && previous->next != gone)
+        previous = previous->next;
+    if (previous == gone)
+        pools = gone->next;
+    else
+        previous->next = gone->next;
+    if (current[gone->pool.device] == handle)
+        current[gone->pool.device] = NULL;
+    update(&gone->pool, 0, 0);
+    free(gone);
+}
+
+static void look_at_pools(bool refused)
+{
+    for (struct cuda_pool *known = pools; known; known = known->next) {
+        cuuint64_t used, reserved;
+        if (driver.get_attribute(known->handle, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved) ==
+                CUDA_SUCCESS &&
+            (refused || (int64_t)reserved != known->pool.reserved_bytes) &&
+            driver.get_attribute(known->handle, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &used) ==
+                CUDA_SUCCESS)
+            update(&known->pool, used, reserved);
+    }
+}
+
+static void look_at_graphs(int device)
+{
+    struct gt_pool *pool = &graph_pools[device];
+    cuuint64_t used, reserved;
+    if (driver.get_graph_attribute(device, CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT, &reserved) !=
+            CUDA_SUCCESS ||
+        (int64_t)reserved == pool->reserved_bytes ||
+        driver.get_graph_attribute(device, CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT, &used) != CUDA_SUCCESS)
+        return;
+    if (!pool->id)
+        gt_pool_define(pool, &(struct gt_wire_pool){.device = device, .kind = GT_POOL_CUDA},
+                       "CUDA graphs");
+    update(pool, used, reserved);
+}
+
+static bool is_usable(const struct gt_hook_call *call)
+{
+    return driver.get_current && driver.get_default && driver.get_attribute &&
+           gt_adapter_knows_device(call->device);
+}
+
+static void before(const struct gt_hook_call *call)
+{
+    bool destroys = call->cause == GT_HOOK_POOL && strcmp(call->name, "cuMemPoolDestroy") == 0;
+    bool allocates = call->cause == GT_HOOK_ALLOCATE && strstr(call->name, "Async");
+    if (!(destroys && call->parameters) && !(allocates && is_usable(call)))
+        return;
+    pthread_mutex_lock(&lock);
+    if (destroys)
+        forget(*(const CUmemoryPool *)call->parameters);
+    else if (!call->call->handle)
+        meet(NULL, call->device, call->call->stack);
+    pthread_mutex_unlock(&lock);
+}
+
+/* A pool of the program's own is met where it is made, which tells its device and its line. */
+static void meet_new(const struct gt_hook_call *call)
+{
+    const struct {
+        CUmemoryPool *pool;
+        const CUmemPoolProps *properties;
+    } *made = call->parameters;
+    if (made && made->properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE &&
+        gt_adapter_knows_device(made->properties->location.id))
+        meet(*made->pool, made->properties->location.id, call->call->stack);
+}
+
+static void after(const struct gt_hook_call *call)
+{
+    if (!is_usable(call) || call->cause == GT_HOOK_CODE_LOADED)
+        return;
+    if (call->cause == GT_HOOK_OBJECT && strstr(call->name, "Graph") && driver.get_graph_attribute)
+        has_graphs[call->device] = true;
+    bool makes = call->cause == GT_HOOK_POOL && call->result == CUDA_SUCCESS &&
+                 strcmp(call->name, "cuMemPoolCreate") == 0;
+    bool graphs = has_graphs[call->device] && call->cause != GT_HOOK_SYNCHRONIZE;
+    if (!pools && !makes && !graphs)
+        return;
+    pthread_mutex_lock(&lock);
+    if (makes)
+        meet_new(call);
+    look_at_pools(call->cause == GT_HOOK_ALLOCATE && call->result == CUDA_ERROR_OUT_OF_MEMORY);
+    if (graphs)
+        look_at_graphs(call->device);
+    pthread_mutex_unlock(&lock);
+}
+
+const struct gt_hooks gt_cuda_pool_hooks = {.start = start, .before = before, .after = after};

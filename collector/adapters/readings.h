@@ -1,0 +1,14 @@
+/* Readings of device and host memory around the calls that change them. Each has a cause: the kind
+ * of call that was made since the reading before it. Only between enter and leave. */
+#ifndef GT_COLLECTOR_ADAPTERS_READINGS_H
+#define GT_COLLECTOR_ADAPTERS_READINGS_H
+
+#include "collector/adapters/adapters.h"
+#include "schemas/wire_pools.h"
+
+/* Takes one now, as for a refusal, unless readings have used up their share of the time. */
+void gt_readings_take(int device, uint32_t stack);
+/* Says that a pool has grown or shrunk. At a new high, a reading follows at the end of the call. */
+void gt_readings_pool_changed(int device, bool is_high);
+
+#endif
