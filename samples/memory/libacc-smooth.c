@@ -1,0 +1,20 @@
+/* An OpenACC library, as a Java or Python host would load it. It frees all its data in each call. */
+#include <openacc.h>
+
+void smooth(float *values, int count);
+void smooth_shut_down(void);
+
+void smooth(float *values, int count)
+{
+#pragma acc data copy(values[0 : count]) // culprit: data
+    {
+#pragma acc parallel loop // culprit: loop
+        for (int i = 0; i < count; i++)
+            values[i] = values[i] * 0.5F + 1.0F;
+    }
+}
+
+void smooth_shut_down(void)
+{
+    acc_shutdown(acc_device_nvidia);
+}
