@@ -3,7 +3,8 @@ ifeq ($(HAVE_CUDA),yes)
 
 FAKE = build/tests/fake-cupti
 fake_objects = $(patsubst %,build/obj/tests/fake-cupti/%.o,$(1))
-FAKE_LIBRARIES = $(addprefix $(FAKE)/,libcuda.so.1 libcudart.so.13 libcupti.so.13 libplugin.so)
+FAKE_LIBRARIES = $(addprefix $(FAKE)/,libcuda.so.1 libcudart.so.13 libcupti.so.13 libplugin.so \
+	libnvidia-ml.so.1)
 
 # Every function keeps its frame, so that tests know what a stack holds.
 $(call objects,tests/fake-cupti): EXTRA_CFLAGS += $(CUDA_CFLAGS) -fPIC -pthread -g \
@@ -16,7 +17,8 @@ build/gen/fake_callback_names.h: config.mk
 	printf '#include <cupti_%s_cbid.h>\n' driver runtime | $(CC) $(CUDA_CFLAGS) -E -P -x c - | \
 		sed -En 's/^ *CUPTI_(DRIVER|RUNTIME)_TRACE_CBID_(_*cu[^ ]*) *= *([0-9]+).*/\1(\3, "\2")/p' >$@
 
-$(FAKE)/libcuda.so.1: $(call fake_objects,gpu driver memory)
+$(FAKE)/libcuda.so.1: $(call fake_objects,gpu driver memory charges)
+$(FAKE)/libnvidia-ml.so.1: $(call fake_objects,nvml)
 $(FAKE)/libcudart.so.13: $(call fake_objects,runtime) $(FAKE)/libcuda.so.1
 $(FAKE)/libcupti.so.13: $(call fake_objects,callbacks buffers) $(FAKE)/libcuda.so.1
 $(FAKE)/libplugin.so: $(call fake_objects,plugin) $(FAKE)/libcudart.so.13

@@ -4,7 +4,9 @@
 
 #include "collector/inject/inject.h"
 
-enum { GT_ADAPTER_DEVICES = 64 };
+enum {
+    GT_ADAPTER_DEVICES = 64
+};
 
 extern const struct gt_hooks gt_cuda_pool_hooks, gt_cache_hooks, gt_pytorch_hooks, gt_region_hooks,
     gt_reading_hooks;

@@ -8,7 +8,9 @@
 #include <string.h>
 
 /* PyTorch's expandable segments grow by 20 MiB allocations, thousands for one large tensor. */
-enum { RECENT_ALLOCATIONS = 8192 };
+enum {
+    RECENT_ALLOCATIONS = 8192
+};
 
 struct segment {
     uint32_t allocation; /* first, as the key */
@@ -40,7 +42,8 @@ struct gt_pool *gt_cache_enter(gt_pool_kind kind, int device)
     bool is_pytorch = kind == GT_POOL_PYTORCH;
     struct gt_pool *pool = &(is_pytorch ? pytorch_pools : cupy_pools)[device];
     if (!pool->id)
-        gt_pool_define(pool, &(struct gt_wire_pool){.device = device, .kind = kind, .alignment = 512},
+        gt_pool_define(pool,
+                       &(struct gt_wire_pool){.device = device, .kind = kind, .alignment = 512},
                        is_pytorch ? "PyTorch" : "CuPy");
     return pool;
 }

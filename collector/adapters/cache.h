@@ -9,7 +9,8 @@
 /* Whether this recording looks inside the allocator. */
 bool gt_cache_is_wanted(gt_pool_kind kind);
 
-/* Enters the tracer and locks the pool. NULL if there is nothing to record, and nothing to leave. */
+/* Enters the tracer and locks the pool. NULL if there is nothing to record, and nothing to leave.
+ */
 struct gt_pool *gt_cache_enter(gt_pool_kind kind, int device);
 void gt_cache_leave(void);
 

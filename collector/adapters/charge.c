@@ -2,7 +2,11 @@
 
 #include <unistd.h>
 
-enum { MAX_CANDIDATES = 32, MAX_HELD = 256, GRANULE_BYTES = 2 << 20 };
+enum {
+    MAX_CANDIDATES = 32,
+    MAX_HELD = 256,
+    GRANULE_BYTES = 2 << 20
+};
 
 static uint32_t own_pid;
 static struct gt_nvml_processes now;

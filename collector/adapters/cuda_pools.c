@@ -131,7 +131,8 @@ static void look_at_graphs(int device)
     if (driver.get_graph_attribute(device, CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT, &reserved) !=
             CUDA_SUCCESS ||
         (int64_t)reserved == pool->reserved_bytes ||
-        driver.get_graph_attribute(device, CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT, &used) != CUDA_SUCCESS)
+        driver.get_graph_attribute(device, CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT, &used) !=
+            CUDA_SUCCESS)
         return;
     if (!pool->id)
         gt_pool_define(pool, &(struct gt_wire_pool){.device = device, .kind = GT_POOL_CUDA},
@@ -173,7 +174,7 @@ static void meet_new(const struct gt_hook_call *call)
 
 static void after(const struct gt_hook_call *call)
 {
-    if (!is_usable(call) || call->cause == GT_HOOK_CODE_LOADED)
+    if (!is_usable(call) || !call->name || call->cause == GT_HOOK_CONTEXT)
         return;
     if (call->cause == GT_HOOK_OBJECT && strstr(call->name, "Graph") && driver.get_graph_attribute)
         has_graphs[call->device] = true;

@@ -16,8 +16,16 @@ struct method {
     const char *documentation;
 };
 
-enum { TAKES_KEYWORDS = 3 };
-enum keyword { DEVICE, ASKED, BYTES, ADDRESS, KEYWORDS };
+enum {
+    TAKES_KEYWORDS = 3
+};
+enum keyword {
+    DEVICE,
+    ASKED,
+    BYTES,
+    ADDRESS,
+    KEYWORDS
+};
 
 static struct {
     object *(*new_function)(struct method *, object *self, object *module);

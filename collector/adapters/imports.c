@@ -8,9 +8,15 @@
 #include <unistd.h>
 
 #if defined(__aarch64__)
-enum { JUMP_SLOT = R_AARCH64_JUMP_SLOT, DATA_SLOT = R_AARCH64_GLOB_DAT };
+enum {
+    JUMP_SLOT = R_AARCH64_JUMP_SLOT,
+    DATA_SLOT = R_AARCH64_GLOB_DAT
+};
 #else
-enum { JUMP_SLOT = R_X86_64_JUMP_SLOT, DATA_SLOT = R_X86_64_GLOB_DAT };
+enum {
+    JUMP_SLOT = R_X86_64_JUMP_SLOT,
+    DATA_SLOT = R_X86_64_GLOB_DAT
+};
 #endif
 
 static uintptr_t dynamic_value(const struct link_map *map, int64_t tag)

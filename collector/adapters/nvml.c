@@ -51,7 +51,8 @@ static void *handle_of(int device)
     tried[device] = true;
     char text[48] = "GPU", *end = text + 3;
     for (int i = 0; i < 16; i++)
-        end += snprintf(end, 4, "%s%02x", i % 2 == 0 && i != 2 && i <= 10 ? "-" : "", known->uuid[i]);
+        end +=
+            snprintf(end, 4, "%s%02x", i % 2 == 0 && i != 2 && i <= 10 ? "-" : "", known->uuid[i]);
     void *handle = NULL;
     if (nvml.get_handle(text, &handle) != 0) {
         text[0] = 'M', text[1] = 'I', text[2] = 'G';

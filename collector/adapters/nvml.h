@@ -6,7 +6,9 @@
 #include "collector/adapters/adapters.h"
 #include "schemas/wire_pools.h"
 
-enum { GT_NVML_PROCESSES = 256 };
+enum {
+    GT_NVML_PROCESSES = 256
+};
 
 struct gt_nvml_processes {
     unsigned count;

@@ -19,7 +19,7 @@ struct module {
     struct segment {
         size_t id, slot_count;
         intptr_t *slots;
-    } *segments;
+    } * segments;
 };
 
 struct extent {

@@ -18,9 +18,16 @@ enum {
 };
 
 /* acc_construct_t */
-enum { KERNELS = 1, DATA = 3, HOST_DATA = 6, SERIAL = 16 };
+enum {
+    KERNELS = 1,
+    DATA = 3,
+    HOST_DATA = 6,
+    SERIAL = 16
+};
 
-enum { MAX_DEPTH = 64 };
+enum {
+    MAX_DEPTH = 64
+};
 
 struct source { /* acc_prof_info */
     int event, valid_bytes, version, device_type, device_number, thread;
@@ -40,8 +47,9 @@ static const struct {
     int start;
     const char *name;
 } constructs[] = {
-    {INIT, "init"},     {SHUTDOWN, "shutdown"}, {ENTER_DATA, "enter data"}, {EXIT_DATA, "exit data"},
-    {UPDATE, "update"}, {COMPUTE, "parallel"},  {WAIT, "wait"},
+    {INIT, "init"},           {SHUTDOWN, "shutdown"}, {ENTER_DATA, "enter data"},
+    {EXIT_DATA, "exit data"}, {UPDATE, "update"},     {COMPUTE, "parallel"},
+    {WAIT, "wait"},
 };
 
 static _Thread_local struct {
@@ -114,7 +122,8 @@ static void on_end(const struct source *source, const struct event *event, const
     gt_inject_leave();
 }
 
-/* The runtime calls this as it starts, in programs that use only OpenMP too: so record nothing yet. */
+/* The runtime calls this as it starts, in programs that use only OpenMP too: so record nothing yet.
+ */
 GT_EXPORT void acc_register_library(registrar *add, registrar *remove, void *look_up);
 
 void acc_register_library(registrar *add, registrar *remove, void *look_up)

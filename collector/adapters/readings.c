@@ -1,10 +1,12 @@
-/* A reading takes a fraction of a millisecond, a hundred times as long as a small cudaMalloc. So a
+/* A reading takes ten times as long as a small cudaMalloc. So a
  * line gets them the first times it is run, and after that only when it takes memory to a new high.
  * What other calls change shows in the next reading, which then has their cause. */
 #include "collector/adapters/readings.h"
 
 #include "collector/adapters/charge.h"
 #include "collector/adapters/host.h"
+#include "collector/inject/cupti.h"
+#include "collector/inject/driver.h"
 #include "collector/inject/spool.h"
 #include "collector/inject/table.h"
 
@@ -16,7 +18,7 @@ enum {
     /* The driver cannot take or give back device memory in a shorter call. */
     QUICK_NS = 20000,
     /* A reading this recent stands for one before a call, or before a line's first launch. */
-    FRESH_NS = 200000,
+    FRESH_NS = 50000,
     FRESH_FOR_LAUNCH_NS = 5000000,
     /* Past this age, any call that can change memory is read around. */
     STALE_NS = 100000000,
@@ -24,18 +26,21 @@ enum {
     ALLOWANCE_NS = 500000000,
     SHARE = 50,
     GRANULE_BYTES = 2 << 20,
+    DEFAULT_STACK_BYTES = 1024,
     CAUSES = GT_SINCE_OBJECT + 1,
 };
 
 /* Where calls of several kinds came between two readings, the first of these names it. Allocations
  * come last because their own records tell their sizes. */
-static const gt_reading_cause ranking[] = {GT_SINCE_CONTEXT,   GT_SINCE_LIMIT,  GT_SINCE_MODULE,
-                                           GT_SINCE_FIRST_USE, GT_SINCE_OBJECT, GT_SINCE_ALLOCATION};
+static const gt_reading_cause ranking[] = {GT_SINCE_CONTEXT, GT_SINCE_LIMIT,  GT_SINCE_FIRST_USE,
+                                           GT_SINCE_MODULE,  GT_SINCE_OBJECT, GT_SINCE_ALLOCATION};
 
 static struct gpu {
     bool unread[CAUSES];      /* such a call has ended since the last reading */
     unsigned running[CAUSES]; /* threads that are in one */
     bool is_due, may_have_context, made_context;
+    int contexts;
+    uint64_t stack_bytes; /* of each GPU thread */
     int64_t read_ns;
     int64_t live_bytes, high_bytes; /* the second is the most that was live at a reading */
 } gpus[GT_ADAPTER_DEVICES];
@@ -52,7 +57,7 @@ static _Thread_local struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gt_table visits;
 static int last_device = -1;
-static int64_t started_ns, spent_ns, loaded_tracer_bytes;
+static int64_t started_ns, spent_ns, loaded_tracer_bytes, cupti_device_bytes;
 static atomic_bool is_due;
 
 static gt_reading_cause cause_of(enum gt_hook_cause cause)
@@ -118,6 +123,7 @@ static void take(int device, gt_reading_occasion occasion, uint32_t stack, int64
     struct gt_wire_reading reading = read_host(cause, occasion);
     reading.device = device;
     reading.stack = stack;
+    reading.tracer_device_bytes = cupti_device_bytes < 0 ? -1 : gpu->contexts * cupti_device_bytes;
     gt_nvml_device(&reading);
     gt_charge_write(&reading, (struct gt_charge_evidence){gpu->may_have_context, gpu->made_context,
                                                           allocated_bytes});
@@ -141,9 +147,9 @@ static bool has_unread(const struct gpu *gpu)
 
 static bool is_worth_reading(const struct gt_hook_call *call, const struct gpu *gpu, int64_t now_ns)
 {
-    /* Libraries retain and release the primary context all the time, which costs nothing. */
-    if (call->cause == GT_HOOK_CONTEXT && (!gpu->made_context || !strstr(call->name, "CtxRe") ||
-                                           strstr(call->name, "Reset")))
+    /* Libraries retain and release the primary context all the time, which changes nothing. */
+    if (call->cause == GT_HOOK_CONTEXT &&
+        (!gpu->contexts || !strstr(call->name, "CtxRe") || strstr(call->name, "Reset")))
         return true;
     uint64_t key = gt_hash_mix(call->call->stack, (uintptr_t)call->name);
     uint64_t count = gt_table_get(&visits, key);
@@ -203,12 +209,11 @@ static void finish_call(const struct gt_hook_call *call, gt_reading_cause cause,
     int64_t rise = gpu->live_bytes - gpu->high_bytes;
     bool is_high = allocated_bytes && rise > 0 && (is_slow || rise >= GRANULE_BYTES);
     bool was_refused = call->allocation && !call->allocation->id;
-    if (!gpu->made_context && call->result == 0 && call->device >= 0)
-        gpu->made_context = cause != GT_SINCE_CONTEXT || strstr(call->name, "Create") ||
-                            strstr(call->name, "Retain");
+    if (cause == GT_SINCE_LIMIT)
+        gpu->stack_bytes = gt_driver_stack_bytes();
     gpu->running[cause]--;
-    gpu->unread[cause] |= is_slow || is_high || open_call.is_read;
-    if (open_call.is_read || (cause == GT_SINCE_CONTEXT && is_slow) ||
+    gpu->unread[cause] |= (is_slow && cause != GT_SINCE_CONTEXT) || is_high || open_call.is_read;
+    if (open_call.is_read || gpu->unread[GT_SINCE_CONTEXT] ||
         ((is_high || was_refused) && can_afford(now_ns)))
         take(open_call.device, GT_READING_AFTER, call->call->stack,
              open_call.is_read ? allocated_bytes : 0);
@@ -221,9 +226,27 @@ static void notice(const struct gt_hook_call *call, gt_reading_cause cause, int6
     int device = device_of(call);
     if (device < 0)
         return;
-    gpus[device].unread[cause] = true;
-    if (call->cause == GT_HOOK_SLOW_LAUNCH && is_worth_reading(call, &gpus[device], now_ns))
-        take(device, GT_READING_AFTER, call->call->stack, 0);
+    struct gpu *gpu = &gpus[device];
+    gpu->unread[cause] = true;
+    if (call->cause != GT_HOOK_SLOW_LAUNCH || !is_worth_reading(call, gpu, now_ns))
+        return;
+    uint64_t stack_bytes = gt_driver_stack_bytes();
+    gpu->unread[GT_SINCE_LIMIT] |= stack_bytes > gpu->stack_bytes;
+    gpu->stack_bytes = stack_bytes ? stack_bytes : gpu->stack_bytes;
+    take(device, GT_READING_AFTER, call->call->stack, 0);
+}
+
+static void count_context(const struct gt_hook_call *call, bool is_made)
+{
+    if (!gt_adapter_knows_device(call->device))
+        return;
+    struct gpu *gpu = &gpus[call->device];
+    gpu->contexts += is_made ? 1 : -1;
+    gpu->unread[GT_SINCE_CONTEXT] = gpu->may_have_context = gpu->made_context = true;
+    if (gpu->contexts == is_made) {
+        gpu->live_bytes = gpu->high_bytes = 0;
+        gpu->stack_bytes = DEFAULT_STACK_BYTES;
+    }
 }
 
 static void take_due(uint32_t stack, int64_t now_ns)
@@ -258,6 +281,8 @@ static void after(const struct gt_hook_call *call)
     pthread_mutex_lock(&lock);
     if (call->cause == GT_HOOK_CUDA_STARTED)
         write_host(GT_SINCE_CUDA_START, gt_inject_stack());
+    else if (call->cause == GT_HOOK_CONTEXT_MADE || call->cause == GT_HOOK_CONTEXT_ENDS)
+        count_context(call, call->cause == GT_HOOK_CONTEXT_MADE);
     else if (open_call.name && open_call.name == call->name &&
              open_call.parameters == call->parameters)
         finish_call(call, cause, now_ns);
@@ -294,6 +319,7 @@ static void prepare(void)
 static void start(void)
 {
     gt_nvml_open();
+    cupti_device_bytes = gt_cupti_device_bytes();
     write_host(GT_SINCE_TRACER, 0);
 }
 

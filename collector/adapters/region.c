@@ -118,8 +118,9 @@ static void release(struct region *region, uint64_t address, uint32_t stack)
         return;
     struct piece *piece = *found;
     tdelete(piece, &region->pieces, by_address);
-    gt_pool_piece(&region->pool, GT_MEMORY_RELEASED,
-                  (struct gt_wire_piece){.address = address, .bytes = piece->bytes, .stack = stack});
+    gt_pool_piece(
+        &region->pool, GT_MEMORY_RELEASED,
+        (struct gt_wire_piece){.address = address, .bytes = piece->bytes, .stack = stack});
     free(piece);
 }
 

@@ -178,7 +178,7 @@ bool gt_actions_after(struct gt_thread *thread, struct gt_open_call *open, int r
     return gt_allocate_after(thread, open, result, end_ns, allocation);
 }
 
-void gt_actions_context(struct gt_thread *thread, CUcontext context, bool destroyed)
+int gt_actions_context(struct gt_thread *thread, CUcontext context, bool destroyed)
 {
     const struct gt_call_state *state = &thread->calls;
     const struct gt_open_call *open = state->depth ? &state->open[state->depth - 1] : NULL;
@@ -201,4 +201,5 @@ void gt_actions_context(struct gt_thread *thread, CUcontext context, bool destro
         gt_streams_forget(NULL);
     }
     gt_inject_emit(GT_WIRE_CONTEXT, &record, sizeof record, NULL);
+    return record.device;
 }

@@ -13,7 +13,7 @@ bool gt_actions_after(struct gt_thread *thread, struct gt_open_call *open, int r
 
 /* The device that a call is about, or -1. */
 int gt_actions_device(const struct gt_open_call *open);
-/* A context has been made, or is about to be destroyed. */
-void gt_actions_context(struct gt_thread *thread, CUcontext context, bool destroyed);
+/* A context has been made, or is about to be destroyed. Gives its device. */
+int gt_actions_context(struct gt_thread *thread, CUcontext context, bool destroyed);
 
 #endif

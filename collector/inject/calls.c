@@ -104,13 +104,14 @@ static struct gt_hook_call hook_call(struct gt_thread *thread, const struct gt_o
         .name = open->function->name,
         .parameters = data->functionParams,
         .call = &thread->slot->call,
-        .device = gt_actions_device(open),
+        .device = open->function->cause ? open->device : gt_actions_device(open),
     };
 }
 
 static void run_hooks(const struct gt_hook_call *call, bool after)
 {
-    int capture_mode = gt_driver_spare_captures();
+    /* Without a name it is a resource callback, in which the driver must not be called. */
+    int capture_mode = call->name ? gt_driver_spare_captures() : -1;
     for (const struct gt_hooks *const *hooks = gt_hooks; *hooks; hooks++) {
         void (*hook)(const struct gt_hook_call *) = after ? (*hooks)->after : (*hooks)->before;
         if (hook)
@@ -156,6 +157,7 @@ static void enter_call(struct gt_thread *thread, struct gt_function *function,
         gt_actions_before(thread, open);
     }
     if (function->cause) {
+        open->device = gt_actions_device(open);
         gt_driver_describe_devices();
         gt_calls_stack(thread);
         struct gt_hook_call hook = hook_call(thread, open, data);
@@ -267,13 +269,15 @@ static const CUpti_CallbackId resource_ids[] = {
 static void on_resource(struct gt_thread *thread, CUpti_CallbackId id,
                         const CUpti_ResourceData *data)
 {
-    if (id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED)
-        run_hooks(&(struct gt_hook_call){.cause = GT_HOOK_CUDA_STARTED, .device = -1}, true);
-    else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
-        run_hooks(&(struct gt_hook_call){.cause = GT_HOOK_CODE_LOADED, .device = -1}, true);
-    else
-        gt_actions_context(thread, data->context,
-                           id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+    struct gt_hook_call hook = {.cause = GT_HOOK_CUDA_STARTED, .device = -1};
+    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+        hook.cause = GT_HOOK_CODE_LOADED;
+    } else if (id != CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) {
+        bool destroyed = id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING;
+        hook.cause = destroyed ? GT_HOOK_CONTEXT_ENDS : GT_HOOK_CONTEXT_MADE;
+        hook.device = gt_actions_context(thread, data->context, destroyed);
+    }
+    run_hooks(&hook, true);
 }
 
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,

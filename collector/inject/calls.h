@@ -19,6 +19,7 @@ struct gt_open_call {
     struct gt_arguments arguments; /* if the function has a signature */
     CUcontext context;
     uint32_t context_id;
+    int device;               /* only if it has a hook; by its end the context may be gone */
     int64_t start_ns;         /* of a nested call, only if it has a hook */
     struct gt_block *freeing; /* what it is about to free */
 };

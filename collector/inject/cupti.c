@@ -114,3 +114,26 @@ const char *gt_cupti_error(CUptiResult result)
     return gt_cupti.GetResultString(result, &text) == CUPTI_SUCCESS && text ? text
                                                                             : "an unknown error";
 }
+
+static bool get_attribute(CUpti_ActivityAttribute attribute, void *value, size_t size)
+{
+    return gt_cupti.ActivityGetAttribute(attribute, &size, value) == CUPTI_SUCCESS;
+}
+
+/* It makes its buffers for GPU times even where none are recorded. */
+int64_t gt_cupti_device_bytes(void)
+{
+    enum {
+        GRANULE_BYTES = 2 << 20
+    };
+    size_t bytes, count;
+    uint8_t on_host;
+    if (!get_attribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE, &bytes, sizeof bytes) ||
+        !get_attribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_PRE_ALLOCATE_VALUE, &count,
+                       sizeof count) ||
+        !get_attribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, &on_host,
+                       sizeof on_host))
+        return -1;
+    size_t granules = (bytes + GRANULE_BYTES - 1) / GRANULE_BYTES;
+    return on_host ? 0 : (int64_t)(count * granules * GRANULE_BYTES);
+}

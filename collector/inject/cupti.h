@@ -19,6 +19,7 @@
     X(GetDeviceId)                                                                                 \
     X(GetStreamIdEx)                                                                               \
     X(ActivityRegisterCallbacks)                                                                   \
+    X(ActivityGetAttribute)                                                                        \
     X(ActivitySetAttribute)                                                                        \
     X(ActivityEnable)                                                                              \
     X(ActivityDisable)                                                                             \
@@ -47,5 +48,7 @@ extern struct gt_cupti gt_cupti;
 /* Fills in gt_cupti, or stops the recording with the reason. */
 bool gt_cupti_load(void);
 const char *gt_cupti_error(CUptiResult result);
+/* The device memory that CUPTI takes in each context as it is made; -1 if unknown. */
+int64_t gt_cupti_device_bytes(void);
 
 #endif

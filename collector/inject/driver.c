@@ -19,6 +19,7 @@ static struct {
     CUresult (*total_memory)(size_t *, CUdevice);
     CUresult (*get_attribute)(int *, CUdevice_attribute, CUdevice);
     CUresult (*is_capturing)(CUstream, CUstreamCaptureStatus *);
+    CUresult (*get_limit)(size_t *, CUlimit);
     CUresult (*exchange_capture_mode)(CUstreamCaptureMode *);
     CUresult (*pointer_attributes)(unsigned, CUpointer_attribute *, void **, CUdeviceptr);
 } driver;
@@ -68,6 +69,7 @@ void gt_driver_load(void)
     RESOLVE(total_memory, "cuDeviceTotalMem_v2");
     RESOLVE(get_attribute, "cuDeviceGetAttribute");
     RESOLVE(is_capturing, "cuStreamIsCapturing");
+    RESOLVE(get_limit, "cuCtxGetLimit");
     RESOLVE(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
     RESOLVE(pointer_attributes, "cuPointerGetAttributes");
     if (!complete)
@@ -122,6 +124,12 @@ bool gt_driver_is_capturing(void *stream)
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     return complete && driver.is_capturing(stream, &status) == CUDA_SUCCESS &&
            status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+uint64_t gt_driver_stack_bytes(void)
+{
+    size_t bytes;
+    return complete && driver.get_limit(&bytes, CU_LIMIT_STACK_SIZE) == CUDA_SUCCESS ? bytes : 0;
 }
 
 int gt_driver_spare_captures(void)

@@ -14,6 +14,8 @@ bool gt_driver_is_capturing(void *stream);
  * Between these two, none does. The second takes what the first gave. */
 int gt_driver_spare_captures(void);
 void gt_driver_restore_captures(int before);
+/* The stack of each GPU thread in the current context, which launches can grow; 0 if unknown. */
+uint64_t gt_driver_stack_bytes(void);
 /* The gt_wire_memory at an address that no allocation of the program covers. */
 uint8_t gt_driver_memory_at(uint64_t address);
 

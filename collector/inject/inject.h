@@ -70,6 +70,8 @@ enum gt_hook_cause {
     /* Only after, and in the middle of any call, so with no name and no call. */
     GT_HOOK_CUDA_STARTED,
     GT_HOOK_CODE_LOADED,
+    GT_HOOK_CONTEXT_MADE,
+    GT_HOOK_CONTEXT_ENDS,
 };
 
 struct gt_hook_call {
@@ -87,7 +89,7 @@ struct gt_hook_call {
  * leave, inside the window or not, and their time is booked as the tracer's own. */
 struct gt_hooks {
     void (*prepare)(void); /* within cuInit, before CUPTI is loaded */
-    void (*start)(void); /* within cuInit, so no CUDA calls yet */
+    void (*start)(void);   /* within cuInit, so no CUDA calls yet */
     void (*before)(const struct gt_hook_call *call);
     void (*after)(const struct gt_hook_call *call);
     void (*tick)(void); /* every GT_WIRE_FLUSH_MS, on the tracer's own thread */

@@ -4,7 +4,9 @@
 
 #include <stdint.h>
 
-enum { GT_NVTX_TEXT_BYTES = 1024 };
+enum {
+    GT_NVTX_TEXT_BYTES = 1024
+};
 
 /* The text of a message of any nvtxMessageType_t, or "". Wide text is converted into `text`. */
 const char *gt_nvtx_message(uint32_t type, const void *message, char text[GT_NVTX_TEXT_BYTES]);

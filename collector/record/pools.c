@@ -15,7 +15,7 @@ static int64_t nonzero(uint64_t value)
     return value > 0 && value <= INT64_MAX ? (int64_t)value : GT_NONE;
 }
 
-/* A CUDA pool is also found by its handle, and a device's first by the device. */
+/* A CUDA pool is also found by its handle, and a device's current one by the device. */
 static int64_t handle_key(uint64_t handle, int32_t device)
 {
     return handle ? (int64_t)handle : -1 - (int64_t)device;

@@ -12,7 +12,10 @@
 
 #define CHECK(call) check((int)(call), #call)
 
-enum { SIDE = 64, ITEMS = SIDE * SIDE };
+enum {
+    SIDE = 64,
+    ITEMS = SIDE * SIDE
+};
 
 static void check(int status, const char *call)
 {

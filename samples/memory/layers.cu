@@ -1,6 +1,9 @@
 // Why nvidia-smi shows more than was allocated: each mode adds something that it charges for.
 #include "samples/sample.h"
 
+#include <cuda.h>
+#include <unistd.h>
+
 #include <cstdint>
 
 constexpr size_t MIB = 1 << 20;
@@ -104,10 +107,33 @@ static void local_memory()
     peak();
 }
 
+// Memory that no call accounts for. It is made, exported, released and imported again; the driver
+// charges the importer only once the descriptor is closed, which is no CUDA call at all.
+static void planted()
+{
+    CUmemAllocationProp properties = {};
+    properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+    properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+    CUmemGenericAllocationHandle memory;
+    int descriptor;
+    CHECK(cudaSetDevice(0));
+    CHECK(cuMemCreate(&memory, 256 * MIB, &properties, 0));
+    CHECK(cuMemExportToShareableHandle(&descriptor, memory, properties.requestedHandleTypes, 0));
+    CHECK(cuMemRelease(memory));
+    CHECK(cuMemImportFromShareableHandle(&memory, (void *)(intptr_t)descriptor,
+                                         properties.requestedHandleTypes));
+    CHECK(close(descriptor));
+    printf("planted_bytes: %zu\n", 256 * MIB);
+    peak();
+    CHECK(cuMemRelease(memory));
+}
+
 int main(int argc, char **argv)
 {
     return run_modes(argc, argv,
                      {{"plain", peak},
+                      {"planted", planted},
                       {"rounding", rounding},
                       {"pool", pool},
                       {"graph", graph},

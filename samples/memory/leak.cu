@@ -8,7 +8,11 @@
 constexpr int STEPS = 100;
 constexpr int TEMPORARIES = 10;
 
-enum class Result { lost, kept, freed };
+enum class Result {
+    lost,
+    kept,
+    freed
+};
 
 static void solve(Result result)
 {

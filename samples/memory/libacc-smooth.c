@@ -1,4 +1,5 @@
-/* An OpenACC library, as a Java or Python host would load it. It frees all its data in each call. */
+/* An OpenACC library, as a Java or Python host would load it. It frees all its data in each call.
+ */
 #include <openacc.h>
 
 void smooth(float *values, int count);
@@ -6,7 +7,7 @@ void smooth_shut_down(void);
 
 void smooth(float *values, int count)
 {
-#pragma acc data copy(values[0 : count]) // culprit: data
+#pragma acc data copy(values [0:count]) // culprit: data
     {
 #pragma acc parallel loop // culprit: loop
         for (int i = 0; i < count; i++)

@@ -3,6 +3,7 @@ $(CUBLAS_START): $(srcdir)/samples/memory/cublas-start.c
 $(CUBLAS_START): SAMPLE_LIBS = -lcublas
 build/samples/cublas-start-pg: SAMPLE_FLAGS = -pg
 build/samples/cublas-start-malloc: SAMPLE_FLAGS = -fno-builtin
+build/samples/layers: SAMPLE_LIBS = -lcuda
 build/samples/handles: SAMPLE_LIBS = -lcublas -lcusparse -lcufft -lcusolver -ldl
 build/samples/segment build/samples/leak: $(srcdir)/collector/include/gputrace.h
 

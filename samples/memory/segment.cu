@@ -12,7 +12,11 @@
 
 constexpr size_t MIB = 1 << 20;
 
-enum class Announce { nothing, header, nvtx };
+enum class Announce {
+    nothing,
+    header,
+    nvtx
+};
 
 class Segment
 {

@@ -57,7 +57,14 @@ COMMAND(advise)
     return cuMemAdvise(ADDRESS(1), SIZE(2), (CUmem_advise)NUMBER(3), PLACE(NUMBER(4)));
 }
 
+COMMAND(plant)
+{
+    fake_charge(fake_context()->device, NUMBER(1));
+    return 0;
+}
+
 const struct command managed_commands[] = {
+    {"plant", do_plant, 1},
     {"managed", do_managed, 2},
     {"prefetch", do_prefetch, 3},
     {"advise", do_advise, 4},

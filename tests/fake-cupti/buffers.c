@@ -78,7 +78,7 @@ static struct buffer *new_buffer(void)
 {
     struct buffer buffer = {.older = buffers};
     size_t max_records;
-    atomic_load(&request)(&buffer.bytes, &buffer.size, &max_records);
+    atomic_load (&request)(&buffer.bytes, &buffer.size, &max_records);
     if (!buffer.bytes)
         return NULL;
     for (size_t i = 0; wants_zeros && i < buffer.size; i += 8)
@@ -203,7 +203,7 @@ static void deliver(struct buffer *buffer)
             copy->start = copy->end = 0;
         at += size_of(record->kind);
     }
-    atomic_load(&complete)(NULL, 0, buffer->bytes, buffer->size, buffer->used);
+    atomic_load (&complete)(NULL, 0, buffer->bytes, buffer->size, buffer->used);
     free(buffer);
 }
 
@@ -313,6 +313,15 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valu
 {
     if (attr == CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER && *valueSize == 1)
         wants_zeros = *(const uint8_t *)value;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetAttribute(CUpti_ActivityAttribute attr, size_t *valueSize, void *value)
+{
+    size_t answer = attr == CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE                 ? 3200000
+                    : attr == CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_PRE_ALLOCATE_VALUE ? 3
+                                                                                   : 0;
+    memcpy(value, &answer, *valueSize);
     return CUPTI_SUCCESS;
 }
 

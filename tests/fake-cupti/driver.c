@@ -75,14 +75,21 @@ CUresult cuDevicePrimaryCtxReset_v2(CUdevice dev)
     TRACED(cuDevicePrimaryCtxReset_v2, fake_end_context(dev), dev);
 }
 
+static CUresult synchronize(void)
+{
+    if (fake_context())
+        fake_pool_change(fake_context()->device, 0, true);
+    return fake_wait_for_device();
+}
+
 CUresult cuCtxSynchronize(void)
 {
-    FAKE_TRACED_WITH(DRIVER, cuCtxSynchronize, fake_wait_for_device(), NULL);
+    FAKE_TRACED_WITH(DRIVER, cuCtxSynchronize, synchronize(), NULL);
 }
 
 CUresult cuCtxSetLimit(CUlimit limit, size_t value)
 {
-    TRACED(cuCtxSetLimit, fake_wait_for_device(), limit, value);
+    TRACED(cuCtxSetLimit, (fake_set_stack(value), fake_wait_for_device()), limit, value);
 }
 
 CUresult cuProfilerStart(void)
@@ -100,6 +107,8 @@ static CUresult load_module(void)
     int64_t start = fake_now();
     fake_wait_for_device();
     fake_wait_until(fake_now() + LOAD_NS);
+    if (fake_context())
+        fake_charge(fake_context()->device, FAKE_MODULE_MIB << 20);
     const struct fake_tool *tool = fake_tool;
     if (tool) /* ..._LAZY_FUNCTION_LOADING, which CUDA 12.0's headers lack */
         tool->overhead((CUpti_ActivityOverheadKind)(5 << 16), start, fake_correlation());
@@ -168,6 +177,10 @@ static CUresult launch(CUfunction function, unsigned grid, unsigned block, CUstr
 {
     if (!function)
         return CUDA_ERROR_INVALID_HANDLE;
+    if (strcmp(function->name, "deep_stack") == 0) {
+        fake_set_stack(4096);
+        fake_wait_until(fake_now() + LOAD_NS);
+    }
     fake_submit(stream, (struct fake_op){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                          .name = function->name,
                                          .duration_ns = function->duration_ns,

@@ -102,6 +102,18 @@ void fake_free_context(CUcontext context);
 /* What the driver would charge the process on a device, for a stand-in for NVML. */
 uint64_t fake_used_bytes(int device);
 
+/* charges.c */
+enum {
+    FAKE_MODULE_MIB = 6,
+    FAKE_CUPTI_MIB = 12
+};
+/* Memory that the process is charged for until its context ends. */
+void fake_charge(int device, int64_t bytes);
+void fake_set_stack(uint64_t bytes);
+void fake_reset_charges(int device);
+uint64_t fake_charged_bytes(int device);
+void fake_pool_change(int device, int64_t bytes, bool trims);
+
 /* runtime.c: a launch that is easy to make from Python. A negative time never ends. */
 int fake_launch(const char *name, int microseconds, void *stream);
 

@@ -39,6 +39,8 @@ int64_t fake_setting(const char *name, int64_t otherwise)
     return text && *text ? strtoll(text, NULL, 0) : otherwise;
 }
 
+static void announce(CUpti_CallbackId id, CUcontext context);
+
 static void inject(void)
 {
     last_correlation = (uint32_t)fake_setting("FAKE_FIRST_CORRELATION", 1) - 1;
@@ -47,6 +49,7 @@ static void inject(void)
     int (*initialize)(void) = library ? (int (*)(void))dlsym(library, "InitializeInjection") : NULL;
     if (initialize)
         initialize();
+    announce(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, NULL);
 }
 
 CUresult cuInit(unsigned flags)
@@ -128,6 +131,7 @@ CUcontext fake_primary_context(int device)
         context->legacy = (struct CUstream_st){.context = context, .id = ++last_stream};
         fake_wait_until(fake_now() + CONTEXT_NS);
         primary[device] = context;
+        fake_charge(device, fake_tool ? FAKE_CUPTI_MIB << 20 : 0);
         announce(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, context);
     }
     pthread_mutex_unlock(&context_lock);
@@ -142,6 +146,7 @@ CUresult fake_end_context(int device)
         fake_wait_for_device();
         announce(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context);
         fake_free_context(context);
+        fake_reset_charges(device);
         context->destroyed = true;
         primary[device] = NULL;
     }

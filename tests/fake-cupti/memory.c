@@ -21,6 +21,7 @@ struct block {
     bool pooled;
     CUcontext context;
     struct block *next;
+    bool stream_ordered;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -40,7 +41,7 @@ uint64_t fake_used_bytes(int device)
     pthread_mutex_lock(&lock);
     uint64_t bytes = used[device];
     pthread_mutex_unlock(&lock);
-    return bytes + (active ? (uint64_t)FAKE_CONTEXT_MIB << 20 : 0);
+    return bytes + fake_charged_bytes(device) + (active ? (uint64_t)FAKE_CONTEXT_MIB << 20 : 0);
 }
 
 /* `*address` is 0 for the stand-in to choose. It follows the newest live block, so that a freed
@@ -63,7 +64,7 @@ static CUresult add(void *address, uint64_t bytes, unsigned kind, bool pooled)
             top = top->next;
         *start = top ? (top->start + top->bytes + ALIGNMENT - 1) & -(uint64_t)ALIGNMENT : highest;
     }
-    *block = (struct block){*start, bytes, kind, pooled, context, blocks};
+    *block = (struct block){*start, bytes, kind, pooled, context, blocks, false};
     blocks = block;
     used[context->device] += on_device(kind) ? bytes : 0;
     pthread_mutex_unlock(&lock);
@@ -84,6 +85,8 @@ static void unlink_block(struct block **link)
 {
     struct block *block = *link;
     used[block->context->device] -= on_device(block->kind) ? block->bytes : 0;
+    if (block->stream_ordered)
+        fake_pool_change(block->context->device, -(int64_t)block->bytes, false);
     *link = block->next;
     free(block);
 }
@@ -148,9 +151,22 @@ CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned flags)
            flags);
 }
 
+static CUresult allocate_from_pool(CUdeviceptr *address, uint64_t bytes)
+{
+    CUresult result = allocate(address, bytes, KIND(DEVICE), true);
+    pthread_mutex_lock(&lock);
+    struct block *block = *find(*address);
+    if (block) {
+        block->stream_ordered = true;
+        fake_pool_change(block->context->device, (int64_t)bytes, false);
+    }
+    pthread_mutex_unlock(&lock);
+    return result;
+}
+
 CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)
 {
-    TRACED(cuMemAllocAsync, allocate(dptr, bytesize, KIND(DEVICE), true), dptr, bytesize, hStream);
+    TRACED(cuMemAllocAsync, allocate_from_pool(dptr, bytesize), dptr, bytesize, hStream);
 }
 
 CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned Flags)
@@ -228,14 +244,20 @@ CUresult cuMemGetInfo_v2(size_t *free, size_t *total)
            total);
 }
 
-/* Only the memory type. */
 CUresult cuPointerGetAttributes(unsigned numAttributes, CUpointer_attribute *attributes,
                                 void **data, CUdeviceptr ptr)
 {
-    unsigned kind = block_at(ptr).kind;
-    *(unsigned *)data[0] = kind == KIND(PAGEABLE) ? 0
-                           : kind == KIND(PINNED) ? CU_MEMORYTYPE_HOST
-                                                  : CU_MEMORYTYPE_DEVICE;
+    struct block block = block_at(ptr);
+    for (unsigned i = 0; i < numAttributes; i++)
+        if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+            *(unsigned *)data[i] = block.kind == KIND(PAGEABLE) ? 0
+                                   : block.kind == KIND(PINNED) ? CU_MEMORYTYPE_HOST
+                                                                : CU_MEMORYTYPE_DEVICE;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
+            *(int *)data[i] = block.context ? block.context->device : -2;
+        else
+            *(uint64_t *)data[i] =
+                attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_SIZE ? block.bytes : block.start;
     TRACED(cuPointerGetAttributes, CUDA_SUCCESS, numAttributes, attributes, data, ptr);
 }
 
