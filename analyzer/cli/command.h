@@ -21,6 +21,7 @@
     X(explain) \
     /* gates */ \
     /* files */ \
+    X(scrub) \
     X(import) \
     /* help */
 // clang-format on
