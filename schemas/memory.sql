@@ -122,6 +122,19 @@ CREATE TABLE footprint_step (
     device_bytes INTEGER
 );
 
+-- A process whose context sat idle on a GPU. All but idle_ns is of its longest pause.
+CREATE TABLE memory_idle (
+    id INTEGER PRIMARY KEY,
+    pid INTEGER,
+    device INTEGER,                              -- ordinal
+    from_ns INTEGER NOT NULL,
+    idle_ns INTEGER NOT NULL,
+    bytes INTEGER,
+    clock_mhz INTEGER,
+    power_mw INTEGER,
+    making_ns INTEGER                            -- how long the context took to make
+);
+
 -- The two moments of --between.
 CREATE TABLE memory_between (
     id INTEGER PRIMARY KEY,

@@ -14,6 +14,7 @@
     X(totals) \
     X(waits) \
     /* memory */ \
+    X(memory) \
     /* managed memory */ \
     /* concurrency */ \
     /* savings */ \

@@ -18,6 +18,7 @@
     X(findings) \
     /* time */ \
     /* memory */ \
+    X(memory) \
     /* other processes */ \
     /* closing */ \
     X(closing)

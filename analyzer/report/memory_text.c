@@ -1,0 +1,301 @@
+#include <string.h>
+
+#include "analyzer/model/site.h"
+#include "analyzer/report/memory.h"
+#include "common/alloc.h"
+#include "common/path.h"
+#include "common/text.h"
+#include "common/units.h"
+
+enum {
+    OWNERS_SHOWN = 6,
+    MINOR_OWNERS_SHOWN = 3,
+    CHANGES_SHOWN = 20,
+    POOLS_SHOWN = 8,
+    SAVINGS_SHOWN = 2,
+};
+
+typedef struct {
+    const gt_memory_rows *rows;
+    const gt_report_options *options;
+    gt_printer *printer;
+} page;
+
+static void print_amount(const page *p, int64_t bytes, const char *label)
+{
+    gt_print(p->printer, "  %9s  %s\n", GT_BYTES(bytes), label ? label : "");
+}
+
+static size_t how_many(const page *p, size_t count, size_t usually)
+{
+    size_t most = p->options->top > (int64_t)usually ? (size_t)p->options->top : usually;
+    /* One line for the rest saves nothing if the rest is one line. */
+    return count <= most + 1 ? count : most;
+}
+
+static void print_owners(const page *p, gt_owner_rows owners, size_t usually)
+{
+    size_t shown = how_many(p, owners.count, usually);
+    int64_t rest = 0;
+    for (size_t i = 0; i < owners.count; i++) {
+        if (i < shown)
+            print_amount(p, owners.items[i].bytes, owners.items[i].label);
+        else
+            rest = gt_sum(rest, owners.items[i].bytes);
+    }
+    if (shown < owners.count)
+        gt_print(p->printer, "  %9s  %s more lines\n", GT_BYTES(rest),
+                 GT_NUMBER((int64_t)(owners.count - shown)));
+}
+
+static bool is_allocated(const gt_memory_layer_row *layer)
+{
+    return gt_text_equal(layer->name, "allocations") ||
+           gt_text_equal(layer->name, "library_workspaces");
+}
+
+static void print_layers(const page *p, const gt_memory_peak_row *peak)
+{
+    if (peak->driver_bytes == GT_NONE)
+        return;
+    int64_t allocated = gt_sum(gt_memory_rows_layer(p->rows, peak->id, "allocations"),
+                               gt_memory_rows_layer(p->rows, peak->id, "library_workspaces"));
+    const char *about = peak->driver_estimated ? "about " : "";
+    bool same_moment = allocated == peak->bytes;
+    if (same_moment)
+        gt_print(p->printer, "  nvidia-smi would show %s%s, which adds:\n", about,
+                 GT_BYTES(peak->driver_bytes));
+    else
+        gt_print(p->printer, "  nvidia-smi would show its most, %s%s, at %s:\n", about,
+                 GT_BYTES(peak->driver_bytes), GT_TIME(peak->driver_at_ns));
+    GT_EACH_ROW (memory_layer, layer, &p->rows->layers)
+        if (layer->peak == peak->id && gt_or(layer->bytes, 0) != 0 &&
+            !(same_moment && is_allocated(layer)))
+            print_amount(p, layer->bytes, layer->label);
+    if (peak->free_bytes == GT_NONE)
+        return;
+    if (peak->others_bytes > 0)
+        gt_print(p->printer, "  Other processes held %s, and %s were free.\n",
+                 GT_BYTES(peak->others_bytes), GT_BYTES(peak->free_bytes));
+    else
+        gt_print(p->printer, "  The GPU still had %s free.\n", GT_BYTES(peak->free_bytes));
+}
+
+static char *place_of(const gt_memory_owner_row *owner)
+{
+    return gt_site_label(owner->function, owner->file, owner->line, owner->module, owner->offset);
+}
+
+/* The owners that would lower the peak most, where their sizes do not already say by how much. */
+static void print_savings(const page *p, gt_owner_rows owners)
+{
+    const gt_memory_owner_row *said = NULL;
+    for (int round = 0; owners.count > 1 && round < SAVINGS_SHOWN; round++) {
+        const gt_memory_owner_row *best = NULL;
+        for (const gt_memory_owner_row *o = owners.items; o < owners.items + owners.count; o++)
+            if (o != said && (o->function || o->file || o->module) && o->lowers_bytes > 0 &&
+                (!best || o->lowers_bytes > best->lowers_bytes))
+                best = o;
+        if (!best || (said && (best->next_peak_ns == GT_NONE ||
+                               best->lowers_bytes < said->lowers_bytes / 4)))
+            return;
+        char *place = place_of(best);
+        const char *what =
+            gt_text_equal(best->role, "tensors") ? "the pool's peak use" : "the peak";
+        if (best->next_peak_ns == GT_NONE)
+            gt_print_paragraph(p->printer, 2, GT_STYLE_ADVICE,
+                               "Holding less at %s lowers %s byte for byte, by up to %s.", place,
+                               what, GT_BYTES(best->lowers_bytes));
+        else
+            gt_print_paragraph(p->printer, 2, GT_STYLE_ADVICE,
+                               "Holding less at %s lowers %s by up to %s; then the peak at %s "
+                               "takes over.",
+                               place, what, GT_BYTES(best->lowers_bytes),
+                               GT_TIME(best->next_peak_ns));
+        free(place);
+        said = best;
+    }
+}
+
+static void print_pool(const page *p, const gt_memory_pool_row *pool, bool one_of_many)
+{
+    gt_text line = {0};
+    gt_text_add(&line, "In %s", pool->label ? pool->label : "a pool");
+    if (one_of_many && pool->pid != GT_NONE)
+        gt_text_add(&line, " (pid %lld)", (long long)pool->pid);
+    gt_text_add(&line, ", at most %s were in use", GT_BYTES(pool->used_bytes));
+    if (pool->reserved_bytes != GT_NONE)
+        gt_text_add(&line, " of %s reserved", GT_BYTES(pool->reserved_bytes));
+    gt_owner_rows owners = gt_memory_rows_owners(p->rows, "peak", pool->peak);
+    gt_print(p->printer, "  %s%s\n", line.data, owners.count ? ":" : ".");
+    print_owners(p, owners, MINOR_OWNERS_SHOWN);
+    gt_text_free(&line);
+}
+
+static void print_pools(const page *p, int64_t device)
+{
+    size_t count = 0, seen = 0;
+    bool many_processes = false;
+    const gt_memory_pool_row *first = p->rows->pools.items;
+    GT_EACH_ROW (memory_pool, pool, &p->rows->pools) {
+        count += pool->device == device;
+        many_processes |= pool->pid != first->pid;
+    }
+    size_t shown = how_many(p, count, POOLS_SHOWN);
+    GT_EACH_ROW (memory_pool, pool, &p->rows->pools)
+        if (pool->device == device && seen++ < shown)
+            print_pool(p, pool, many_processes);
+    if (shown < count)
+        gt_print(p->printer, "  --json lists %s more pools.\n",
+                 GT_NUMBER((int64_t)(count - shown)));
+}
+
+static void print_device(const page *p, const gt_memory_peak_row *peak)
+{
+    gt_owner_rows owners = gt_memory_rows_owners(p->rows, "peak", peak->id);
+    if (!owners.count && peak->driver_bytes == GT_NONE && peak->pool_used_bytes == GT_NONE)
+        return;
+    char *gpu = peak->device == GT_NONE ? gt_strdup("an unknown GPU")
+                                        : gt_format("GPU %s", GT_NUMBER(peak->device));
+    if (peak->bytes > 0)
+        gt_print_styled(p->printer, GT_STYLE_STRONG, "\nMemory on %s: peak %s at %s\n", gpu,
+                        GT_BYTES(peak->bytes), GT_TIME(peak->at_ns));
+    else if (owners.count)
+        gt_print_styled(p->printer, GT_STYLE_STRONG, "\nMemory on %s: tensors peak at %s at %s\n",
+                        gpu, GT_BYTES(peak->pool_used_bytes), GT_TIME(peak->at_ns));
+    else
+        gt_print_styled(p->printer, GT_STYLE_STRONG, "\nMemory on %s: %s\n", gpu,
+                        peak->bytes == 0 ? "nothing was allocated" : "allocations not recorded");
+    free(gpu);
+    print_owners(p, owners, OWNERS_SHOWN);
+    print_layers(p, peak);
+    print_pools(p, peak->device);
+    print_savings(p, owners);
+    if (peak->note)
+        gt_print_paragraph(p->printer, 2, GT_STYLE_FAINT, "%s", peak->note);
+}
+
+static void print_host(const page *p, const char *kind, const char *title)
+{
+    const gt_memory_peak_row *peak = gt_memory_rows_peak(p->rows, kind);
+    if (peak->bytes <= 0)
+        return;
+    gt_print_styled(p->printer, GT_STYLE_STRONG, "\n%s: peak %s at %s\n", title,
+                    GT_BYTES(peak->bytes), GT_TIME(peak->at_ns));
+    print_owners(p, gt_memory_rows_owners(p->rows, "peak", peak->id), MINOR_OWNERS_SHOWN);
+}
+
+static void print_homeless_pools(const page *p)
+{
+    GT_EACH_ROW (memory_peak, peak, &p->rows->peaks)
+        if (peak->device == GT_NONE && gt_text_equal(peak->kind, "device"))
+            return;
+    GT_EACH_ROW (memory_pool, pool, &p->rows->pools)
+        if (pool->device == GT_NONE) {
+            gt_print_styled(p->printer, GT_STYLE_STRONG, "\nOther pools\n");
+            print_pools(p, GT_NONE);
+            return;
+        }
+}
+
+static void print_held(const page *p)
+{
+    gt_owner_rows held = gt_memory_rows_owners(p->rows, "exit", 0);
+    if (!held.count)
+        return;
+    gt_print_styled(p->printer, GT_STYLE_STRONG, "\nHeld until exit, without piling up\n");
+    print_owners(p, held, MINOR_OWNERS_SHOWN);
+}
+
+static void print_between(const page *p, const gt_memory_between_row *between)
+{
+    gt_owner_rows changes = gt_memory_rows_owners(p->rows, "between", 0);
+    gt_print_styled(p->printer, GT_STYLE_STRONG, "\nMemory from \"%s\" at %s to \"%s\" at %s%s\n",
+                    between->from_name ? between->from_name : "", GT_TIME(between->from_ns),
+                    between->to_name ? between->to_name : "", GT_TIME(between->to_ns),
+                    changes.count ? "" : ": no change");
+    size_t shown = how_many(p, changes.count, CHANGES_SHOWN);
+    for (size_t i = 0; i < shown; i++) {
+        const gt_memory_owner_row *change = &changes.items[i];
+        char *amount = gt_format("%s%s", change->bytes > 0 ? "+" : "", GT_BYTES(change->bytes));
+        char *where = gt_text_equal(change->memory, "device") && change->device != GT_NONE
+                          ? gt_format("GPU %s", GT_NUMBER(change->device))
+                          : gt_format("%s", change->memory ? change->memory : "");
+        gt_print(p->printer, "  %9s  %-7s  %s\n", amount, where,
+                 change->label ? change->label : "");
+        free(where);
+        free(amount);
+    }
+    if (shown < changes.count)
+        gt_print(p->printer, "  --json lists %s more.\n",
+                 GT_NUMBER((int64_t)(changes.count - shown)));
+}
+
+/* Less than this is noise in a table of MiB. */
+static gt_figure cell(int64_t bytes)
+{
+    return bytes == GT_NONE || llabs(bytes) < 512 << 10 ? (gt_figure){"-"} : gt_units_bytes(bytes);
+}
+
+static void print_step(const page *p, const gt_footprint_step_row *step)
+{
+    gt_figure anonymous = cell(step->anonymous_bytes), device = cell(step->device_bytes);
+    gt_figure mapped = cell(gt_sum(step->file_bytes, step->shared_bytes));
+    if (!step->library && step->duration_ns < 1000000 && strcmp(anonymous.text, "-") == 0 &&
+        strcmp(mapped.text, "-") == 0 && strcmp(device.text, "-") == 0)
+        return;
+    gt_text label = {0};
+    gt_text_add(&label, "%s", step->label ? step->label : "");
+    if (step->count > 1)
+        gt_text_add(&label, ", %s times", GT_NUMBER(step->count));
+    if (step->file && step->line != GT_NONE)
+        gt_text_add(&label, " (%s:%lld)", gt_path_base(step->file), (long long)step->line);
+    gt_print(p->printer, "  %9s  %9s  %11s  %9s  %s\n",
+             step->duration_ns == GT_NONE ? "-" : GT_TIME(step->duration_ns), anonymous.text,
+             mapped.text, device.text, label.data);
+    gt_text_free(&label);
+}
+
+static void print_footprint(const page *p, const gt_footprint_total_row *total)
+{
+    char *who = p->rows->totals.count > 1 && total->pid != GT_NONE
+                    ? gt_format(" of pid %lld", (long long)total->pid)
+                    : gt_strdup("");
+    gt_print_styled(
+        p->printer, GT_STYLE_STRONG, "\nFootprint%s at %s: %s of host memory, %s on the GPU\n", who,
+        GT_TIME(total->at_ns), GT_BYTES(total->host_bytes), GT_BYTES(total->device_bytes));
+    free(who);
+    gt_print_styled(p->printer, GT_STYLE_FAINT, "  %9s  %9s  %11s  %9s\n", "time", "anonymous",
+                    "file-backed", "GPU");
+    GT_EACH_ROW (footprint_step, step, &p->rows->steps)
+        if (step->total == total->id)
+            print_step(p, step);
+}
+
+static bool wants_memory(const gt_report_options *options)
+{
+    for (int kind = 0; kind < GT_KIND_COUNT; kind++)
+        if (options->only[kind] && gt_kinds[kind].family >= GT_FAMILY_MEMORY)
+            return true;
+    return !options->filtered;
+}
+
+void gt_memory_text(const gt_memory_rows *rows, const gt_report_options *options,
+                    gt_printer *printer)
+{
+    page p = {rows, options, printer};
+    if (rows->between.count)
+        print_between(&p, rows->between.items);
+    if (!wants_memory(options))
+        return;
+    GT_EACH_ROW (footprint_total, total, &rows->totals)
+        if (options->filtered ? options->only[GT_KIND_FOOTPRINT] : total->notable)
+            print_footprint(&p, total);
+    GT_EACH_ROW (memory_peak, peak, &rows->peaks)
+        if (gt_text_equal(peak->kind, "device"))
+            print_device(&p, peak);
+    print_homeless_pools(&p);
+    print_host(&p, "pinned", "Pinned host memory");
+    print_host(&p, "managed", "Managed memory");
+    print_held(&p);
+}
