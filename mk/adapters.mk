@@ -17,3 +17,8 @@ install: install-adapters
 install-adapters: build/include/gputrace.h $(if $(filter yes,$(HAVE_CUDA)),$(ADAPTER_SCRIPTS))
 	for path in $(^:build/%=%); do install -D -m 644 "build/$$path" "$(DESTDIR)$(prefix)/$$path" || exit; done
 INSTALLED += include/gputrace.h lib/gputrace/python
+
+.PHONY: bench-pools
+bench-gpu: bench-pools
+bench-pools: all
+	$(PYTHON) $(srcdir)/tests/bench/gpu/pools.py

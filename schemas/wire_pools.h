@@ -6,7 +6,8 @@
 #include "schemas/kinds.h"
 #include "schemas/wire_records.h"
 
-/* 1 records the inside of PyTorch's and CuPy's pools and 0 does not, whatever the mode. */
+/* 1 records the inside of PyTorch's and CuPy's pools and 0 does not, whatever the mode. Unset,
+ * PyTorch's is recorded, except in light mode. */
 #define GT_ENV_POOLS "GPUTRACE_POOLS"
 /* The injected library's path, by which gputrace.h and the Python adapter find it. The recorder
  * also adds that path to ACC_PROFLIB (after a `;`), and puts this folder, which lies beside the
@@ -17,6 +18,9 @@
 /* The domains of ranges that are OpenACC constructs, and of marks that are checkpoints. */
 #define GT_DOMAIN_OPENACC "OpenACC"
 #define GT_DOMAIN_CHECKPOINT "gputrace.h"
+
+/* Stands for the handle of the memory that a device keeps for graphs. */
+#define GT_WIRE_GRAPH_POOL(device) ((uint64_t)(device) + 1)
 
 /* An allocator on one device, or one announced region. Written before its first use, and again
  * when one of CUDA's becomes current. */

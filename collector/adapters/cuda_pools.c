@@ -2,6 +2,7 @@
  * grow in allocations and shrink in synchronizations, so the driver is asked after those. */
 #include "collector/adapters/pool.h"
 #include "collector/adapters/readings.h"
+#include "collector/inject/driver.h"
 
 #include <cuda.h>
 #include <pthread.h>
@@ -124,6 +125,14 @@ static void look_at_pools(bool refused)
     }
 }
 
+static void define_graph_pool(int device)
+{
+    struct gt_wire_pool record = {
+        .address = GT_WIRE_GRAPH_POOL(device), .device = device, .kind = GT_POOL_CUDA};
+    if (!graph_pools[device].id)
+        gt_pool_define(&graph_pools[device], &record, "CUDA's pool for graphs");
+}
+
 static void look_at_graphs(int device)
 {
     struct gt_pool *pool = &graph_pools[device];
@@ -134,9 +143,7 @@ static void look_at_graphs(int device)
         driver.get_graph_attribute(device, CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT, &used) !=
             CUDA_SUCCESS)
         return;
-    if (!pool->id)
-        gt_pool_define(pool, &(struct gt_wire_pool){.device = device, .kind = GT_POOL_CUDA},
-                       "CUDA graphs");
+    define_graph_pool(device);
     update(pool, used, reserved);
 }
 
@@ -144,6 +151,16 @@ static bool is_usable(const struct gt_hook_call *call)
 {
     return driver.get_current && driver.get_default && driver.get_attribute &&
            gt_adapter_knows_device(call->device);
+}
+
+static bool is_captured(const struct gt_hook_call *call)
+{
+    void *const *arguments = call->parameters;
+    void *stream = arguments ? arguments[strstr(call->name, "FromPool") ? 3 : 2] : NULL;
+    if (!stream && call->call->flags & GT_WIRE_PER_THREAD)
+        stream = CU_STREAM_PER_THREAD;
+    /* The legacy stream is never captured, and asking about it can spoil another's capture. */
+    return stream && stream != CU_STREAM_LEGACY && gt_driver_is_capturing(stream);
 }
 
 static void before(const struct gt_hook_call *call)
@@ -155,6 +172,8 @@ static void before(const struct gt_hook_call *call)
     pthread_mutex_lock(&lock);
     if (destroys)
         forget(*(const CUmemoryPool *)call->parameters);
+    else if (is_captured(call))
+        define_graph_pool(call->device);
     else if (!call->call->handle)
         meet(NULL, call->device, call->call->stack);
     pthread_mutex_unlock(&lock);

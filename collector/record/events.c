@@ -106,9 +106,10 @@ static gt_time_range_row range_row(gt_tracee *tracee, const struct gt_wire_range
         row.kind = GT_RANGE_OPENACC;
     else
         row.kind = range->nested ? GT_RANGE_NVTX : GT_RANGE_START_END;
-    row.name = gt_writer_string(tracee->writer, range->text);
-    row.domain = gt_writer_string(tracee->writer, domain);
     row.stack = gt_names_stack(tracee, range->stack);
+    row.name = row.kind == GT_RANGE_OPENACC ? gt_openacc_name(tracee, range->text, row.stack)
+                                            : gt_writer_string(tracee->writer, range->text);
+    row.domain = gt_writer_string(tracee->writer, domain);
     return row;
 }
 

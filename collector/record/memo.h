@@ -25,6 +25,7 @@ typedef enum {
     GT_MEMO_POOL_HANDLE,
     GT_MEMO_ALLOCATION,
     GT_MEMO_RANGE,
+    GT_MEMO_PLACE,
     GT_MEMO_WAITING,
 } gt_memo_space;
 

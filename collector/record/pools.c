@@ -26,7 +26,7 @@ static void alias(gt_tracee *tracee, int64_t key, int64_t pool)
     *(int64_t *)gt_memo_put(&tracee->memo, GT_MEMO_POOL_HANDLE, key, sizeof pool) = pool;
 }
 
-void gt_pools_define(gt_tracee *tracee, const struct gt_wire_pool *pool)
+static pool_entry add_pool(gt_tracee *tracee, const struct gt_wire_pool *pool)
 {
     gt_pool_row row = {
         .process = tracee->process,
@@ -40,19 +40,27 @@ void gt_pools_define(gt_tracee *tracee, const struct gt_wire_pool *pool)
     };
     pool_entry entry = {gt_writer_add(tracee->writer, &gt_pool_table, &row), row.device};
     *(pool_entry *)gt_memo_put(&tracee->memo, GT_MEMO_POOL, pool->id, sizeof entry) = entry;
-    if (pool->kind != GT_POOL_CUDA)
-        return;
-    alias(tracee, handle_key(pool->address, pool->device), entry.id);
-    if (!gt_memo_size(&tracee->memo, GT_MEMO_POOL_HANDLE, handle_key(0, pool->device)))
-        alias(tracee, handle_key(0, pool->device), entry.id);
+    return entry;
+}
+
+void gt_pools_define(gt_tracee *tracee, const struct gt_wire_pool *pool)
+{
+    const pool_entry *old = gt_memo_find(&tracee->memo, GT_MEMO_POOL, pool->id, sizeof *old);
+    int64_t id = old ? old->id : add_pool(tracee, pool).id;
+    if (pool->kind == GT_POOL_CUDA)
+        alias(tracee, handle_key(pool->address, pool->device), id);
+    if (pool->is_current)
+        alias(tracee, handle_key(0, pool->device), id);
 }
 
 int64_t gt_pools_of_allocation(const gt_tracee *tracee, const struct gt_wire_allocation *made)
 {
     if (!(made->flags & GT_WIRE_STREAM_ORDERED))
         return 0;
+    uint64_t handle =
+        made->flags & GT_WIRE_IN_GRAPH ? GT_WIRE_GRAPH_POOL(made->device) : made->handle;
     const int64_t *pool = gt_memo_find(&tracee->memo, GT_MEMO_POOL_HANDLE,
-                                       handle_key(made->handle, made->device), sizeof *pool);
+                                       handle_key(handle, made->device), sizeof *pool);
     return pool ? *pool : 0;
 }
 

@@ -106,6 +106,9 @@ void gt_memory_allocate(gt_tracee *tracee, const struct gt_wire_allocation *allo
 void gt_memory_release(gt_tracee *tracee, const struct gt_wire_release *release);
 gt_memory_kind gt_memory_kind_of(uint8_t wire_kind);
 
+/* openacc.c: the name of an OpenACC range, as a string, with its line if the runtime gave none. */
+int64_t gt_openacc_name(gt_tracee *tracee, const char *name, int64_t stack);
+
 /* pools.c */
 void gt_pools_define(gt_tracee *tracee, const struct gt_wire_pool *pool);
 void gt_pools_store(gt_tracee *tracee, const struct gt_wire_head *record);
