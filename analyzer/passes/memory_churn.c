@@ -20,6 +20,7 @@ typedef struct {
     const gt_origin *origin; /* NULL for allocations */
     bool ordered;
     int64_t made, repeats;
+    int64_t steps, last_step; /* in which it was made again */
     int64_t spare;  /* destroyed, and not yet made again */
     bool repeating; /* the last one made took the place of one destroyed */
     int64_t making_ns, destroying_ns, blocked_ns, destroyed;
@@ -77,6 +78,8 @@ static cycle *make(churn *state, const gt_call *call, const gt_origin *origin)
     c->spare--;
     if (!c->repeats++)
         c->loop_ns = call->start_ns;
+    c->steps += state->memory->run->step > c->last_step;
+    c->last_step = state->memory->run->step;
     c->stack = call->row->stack;
     c->process = call->process;
     c->device = call->device;
@@ -205,6 +208,22 @@ static void describe(gt_findings *findings, gt_finding *finding, const cycle *c)
                                  : allocation_fix(c);
 }
 
+static bool matters(const cycle *c, int64_t cost_ns)
+{
+    if (c->repeats + 1 < (c->origin ? FEWEST_HANDLES : FEWEST_ALLOCATIONS) ||
+        cost_ns < gt_max(LEAST_COST_NS, (c->last_ns - c->loop_ns) / LEAST_SHARE))
+        return false;
+    if (c->origin)
+        return true;
+    /* Without stacks, only steps show that it is one buffer in a loop, and not many different. */
+    if (!c->stack && c->steps < FEWEST_ALLOCATIONS / 2)
+        return false;
+    if (c->ordered && c->making_ns / c->repeats < SLOW_ORDERED_NS)
+        return false;
+    /* Where the frees mostly wait, their finding already names the line and has the same fix. */
+    return c->blocked_ns < cost_ns;
+}
+
 static void finish(void *context)
 {
     const churn *state = context;
@@ -212,13 +231,7 @@ static void finish(void *context)
     for (size_t i = 0; i < state->cycles.count; i++) {
         const cycle *c = state->cycles.items[i];
         int64_t cost_ns = gt_sum(c->making_ns, c->destroying_ns);
-        if (c->repeats + 1 < (c->origin ? FEWEST_HANDLES : FEWEST_ALLOCATIONS) ||
-            cost_ns < gt_max(LEAST_COST_NS, (c->last_ns - c->loop_ns) / LEAST_SHARE) ||
-            (c->ordered && c->making_ns / c->repeats < SLOW_ORDERED_NS))
-            continue;
-        /* Where the frees mostly wait, their finding already names the line and has the same fix.
-         */
-        if (!c->origin && c->blocked_ns >= cost_ns)
+        if (!matters(c, cost_ns))
             continue;
         gt_finding *finding = gt_findings_get(
             findings, c->origin ? GT_KIND_HANDLE_CHURN : GT_KIND_ALLOC_CHURN, c->call, c->site, 0);

@@ -270,7 +270,7 @@ static void finish(void *state)
     for (int64_t id = 1; id <= (int64_t)trace->pools.count; id++)
         store_pool(memory, gt_trace_pool(trace, id), gt_live_pool_state(memory->live, id),
                    gt_trace_pool(trace, id)->device);
-    if (!gt_trace_recorded(trace, "allocations"))
+    if (!gt_trace_recorded(trace, "allocations") && (trace->pools.count || !memory->live->imported))
         gt_run_caveat(memory->run, "Allocations through CUDA were not recorded, so their peak and "
                                    "their leaks are not known.");
 }

@@ -93,7 +93,7 @@ static void print_savings(const page *p, gt_owner_rows owners)
     for (int round = 0; owners.count > 1 && round < SAVINGS_SHOWN; round++) {
         const gt_memory_owner_row *best = NULL;
         for (const gt_memory_owner_row *o = owners.items; o < owners.items + owners.count; o++)
-            if (o != said && (o->function || o->file || o->module) && o->lowers_bytes > 0 &&
+            if (o != said && (o->function || o->file || o->module) && o->lowers_bytes > owners.items->bytes / 20 &&
                 (!best || o->lowers_bytes > best->lowers_bytes))
                 best = o;
         if (!best || (said && (best->next_peak_ns == GT_NONE ||

@@ -2,7 +2,7 @@
 
 import random
 
-from harness import Case
+from harness import SHARED, Case, needs_shared
 from memory_timeline import *
 from timeline import KIB, MARK, STREAM_ORDERED
 
@@ -221,3 +221,13 @@ class Churn(Loops):
         t = self.handles(destroys=False)
         self.assertEqual(self.found(t, "handle-churn", "leak"), [("leak", 2, 90)])
         self.assertIn("destroy each handle", self.findings(t, "leak")[0]["fix"])
+
+
+@needs_shared
+class OtherPeoplesTraces(Loops):
+    def test_none_has_a_false_finding(self):
+        for path in sorted((SHARED / "traces").glob("*/*.gz")):
+            with self.subTest(path.name):
+                self.assertEqual(self.found(path, "leak", "growth", "alloc-churn", "handle-churn",
+                                            "failed-alloc", "padding", "idle-context",
+                                            "stray-context", "context-churn"), [])
