@@ -160,7 +160,7 @@ gt_frame_facts gt_frame_judge(const gt_trace *trace, const gt_options *options,
     };
     /* The interpreter frees objects of every type through the same few functions. */
     facts.is_destructor &=
-        facts.side != GT_SIDE_CUDA && (facts.side != GT_SIDE_SYSTEM || *last == '~');
+        facts.side != GT_SIDE_CUDA && (facts.side != GT_SIDE_SYSTEM || gt_text_starts(last, "~"));
     if (facts.side == GT_SIDE_LIBRARY)
         facts.framework = framework_of(function, file, module->path);
     if (function && !matches_any(plumbing, last))
