@@ -17,7 +17,11 @@
     X(memory) \
     /* managed memory */ \
     /* concurrency */ \
+    X(legacy) \
+    X(overlap) \
     /* savings */ \
+    X(idle) \
+    X(savings) \
     /* for other commands */
 // clang-format on
 

@@ -17,6 +17,7 @@
     X(ending) \
     X(findings) \
     /* time */ \
+    X(time) \
     /* memory */ \
     X(memory) \
     /* other processes */ \

@@ -1,0 +1,448 @@
+#include "analyzer/model/plan.h"
+
+#include <stdlib.h>
+
+#include "common/alloc.h"
+
+enum {
+    /* GPU times are mapped onto the CPU's clock, and may be off by this much. */
+    SKEW_NS = 5000,
+    /* An operation that starts this late needs a reason, such as something that ended this soon
+     * before it. */
+    LATE_NS = 10000,
+    /* Smaller operations fit in beside any others. */
+    BOOKED_SHARE = GT_WHOLE_ENGINE / 32,
+    BOOKED_NS = 3000,
+    RECENT_STREAMS = 8,
+    /* CUPTI's part of a launch call, which no trace can show: 5.1 us become 8.1 us under it. */
+    CUPTI_PERCENT = 37,
+};
+
+/* A context's clocks. */
+enum { ALL_WORK, LEGACY_WORK, BLOCKING_WORK, CONTEXT_CLOCKS };
+
+typedef struct {
+    bool started, joined;
+    gt_clock last_event, last_blocking;
+    int64_t last_stream;
+} thread_state;
+
+struct gt_plan {
+    gt_script *script;
+    gt_layout layout;
+    int64_t *clocks; /* as recorded */
+    gt_bookings *bookings;
+    thread_state *threads;
+    gt_clock recent[RECENT_STREAMS]; /* the streams that were last switched to */
+    unsigned switches;
+    gt_stretch stretch;
+};
+
+/* What the operations of the call under way hang on. */
+typedef struct {
+    const gt_script_call *call;
+    gt_step *step;
+    int64_t released_ns;
+    int64_t latency_ns; /* the typical one, from then */
+    int64_t ops_end_ns;
+} launch;
+
+gt_layout gt_plan_layout(const gt_script *script)
+{
+    const gt_trace *trace = script->trace;
+    gt_layout layout = {.threads = GT_CLOCK_ZERO + 2};
+    layout.contexts = layout.threads + 2 * (gt_clock)(trace->threads.count + 1);
+    layout.streams = layout.contexts + CONTEXT_CLOCKS * (gt_clock)(trace->contexts.count + 1);
+    layout.events = layout.streams + (gt_clock)trace->streams.count + 1;
+    layout.count = layout.events + GT_SCRIPT_EVENTS;
+    layout.engines = GT_ENGINES * (int)(trace->devices.count + 1);
+    return layout;
+}
+
+void gt_plan_reset_clocks(const gt_layout *layout, int64_t *clocks)
+{
+    for (gt_clock clock = 0; clock < layout->count; clock++)
+        clocks[clock] = GT_LONG_AGO;
+    clocks[GT_CLOCK_ZERO] = 0;
+}
+
+int64_t gt_plan_last_moment(const gt_script *script, const int64_t *clocks)
+{
+    gt_layout layout = gt_plan_layout(script);
+    int64_t last_ns = 0;
+    for (size_t thread = 0; thread <= script->trace->threads.count; thread++)
+        if (script->working[thread])
+            last_ns = gt_max(last_ns, clocks[gt_plan_thread_clock(&layout, (int64_t)thread)]);
+    for (gt_clock clock = layout.contexts; clock < layout.streams; clock += CONTEXT_CLOCKS)
+        last_ns = gt_max(last_ns, clocks[clock + ALL_WORK]);
+    return last_ns;
+}
+
+gt_plan *gt_plan_new(gt_script *script)
+{
+    gt_plan *plan = GT_NEW(gt_plan);
+    plan->script = script;
+    plan->layout = gt_plan_layout(script);
+    plan->clocks = gt_alloc((size_t)plan->layout.count, sizeof *plan->clocks);
+    plan->bookings = gt_alloc((size_t)plan->layout.engines, sizeof *plan->bookings);
+    plan->threads = gt_alloc(script->trace->threads.count + 1, sizeof *plan->threads);
+    plan->stretch.first_step = 1;
+    gt_plan_reset_clocks(&plan->layout, plan->clocks);
+    gt_script_rewind(script);
+    return plan;
+}
+
+void gt_plan_free(gt_plan *plan)
+{
+    gt_vector_free(&plan->stretch.steps);
+    gt_vector_free(&plan->stretch.links);
+    gt_vector_free(&plan->stretch.ops);
+    free(plan->clocks);
+    free(plan->bookings);
+    free(plan->threads);
+    free(plan);
+}
+
+static gt_clock stream_clock(const gt_plan *plan, int64_t stream)
+{
+    return plan->layout.streams + (gt_clock)stream;
+}
+
+static gt_clock context_clock(const gt_plan *plan, int64_t context, int which)
+{
+    bool exists = (uint64_t)context <= plan->script->trace->contexts.count;
+    return plan->layout.contexts + CONTEXT_CLOCKS * (gt_clock)(exists ? context : 0) + which;
+}
+
+/* The work that the legacy stream's rules make this stream's work wait for, or be a part of. */
+static gt_clock rule_clock(const gt_plan *plan, const gt_stream_row *stream, bool waits_for)
+{
+    bool legacy = stream->kind == GT_STREAM_LEGACY;
+    if (!legacy && !gt_stream_is_blocking(stream->kind))
+        return waits_for ? GT_CLOCK_NEVER : GT_CLOCK_UNREAD;
+    return context_clock(plan, stream->context, legacy == waits_for ? BLOCKING_WORK : LEGACY_WORK);
+}
+
+static void catch_up(gt_plan *plan, gt_clock clock, int64_t time_ns)
+{
+    plan->clocks[clock] = gt_max(plan->clocks[clock], time_ns);
+}
+
+static void add_link(gt_plan *plan, gt_step *step, gt_link link)
+{
+    gt_vector_push(&plan->stretch.links, link);
+    step->link_count++;
+    if (link.replaces)
+        plan->clocks[link.to] = GT_LONG_AGO;
+    catch_up(plan, link.to, plan->clocks[link.from]);
+}
+
+/* Where the trace does not say which event a call names, it is the thread's latest. */
+static gt_clock named_event(const gt_plan *plan, const gt_script_call *call)
+{
+    return call->event ? plan->layout.events + (gt_clock)call->event
+                       : plan->threads[call->thread].last_event;
+}
+
+static void plan_event(gt_plan *plan, const gt_script_call *call, gt_step *step)
+{
+    int64_t guess = call->role == GT_ROLE_EVENT_RECORD ? plan->threads[call->thread].last_stream : 0;
+    gt_clock stream = stream_clock(plan, call->stream ? call->stream : guess);
+    if (call->role == GT_ROLE_STREAM_WAIT) {
+        add_link(plan, step, (gt_link){stream, named_event(plan, call), .optional = true});
+        return;
+    }
+    const gt_stream_row *row = gt_trace_stream(plan->script->trace, call->stream);
+    if (row->kind == GT_STREAM_LEGACY) {
+        gt_clock blocking = rule_clock(plan, row, true);
+        add_link(plan, step, (gt_link){stream, blocking, .optional = true});
+        add_link(plan, step, (gt_link){rule_clock(plan, row, false), blocking, .optional = true});
+    }
+    int64_t number = call->event ? call->event : 2 + call->thread % (GT_SCRIPT_EVENTS - 2);
+    gt_clock event = plan->layout.events + (gt_clock)number;
+    add_link(plan, step, (gt_link){event, stream, .replaces = true});
+    plan->threads[call->thread].last_event = event;
+}
+
+static void plan_pause(gt_plan *plan, const gt_script_call *call, gt_step *step)
+{
+    int64_t before[GT_TURNS_PEERS];
+    int count = gt_turns_follow(plan->script->turns, call->thread, call->start_ns,
+                                call->start_ns + call->duration_ns, before);
+    step->thread = gt_plan_thread_clock(&plan->layout, call->thread);
+    for (int i = 0; i < count; i++) {
+        gt_clock other = gt_plan_thread_clock(&plan->layout, before[i]);
+        add_link(plan, step, (gt_link){.to = step->thread, .from = other});
+        plan->threads[before[i]].joined = true;
+    }
+    if (!count && !plan->threads[call->thread].started)
+        add_link(plan, step, (gt_link){.to = step->thread, .from = GT_CLOCK_ZERO});
+    plan->threads[call->thread].started = true;
+    plan->threads[call->thread].joined = false;
+    step->pause_ns = call->start_ns - plan->clocks[step->thread];
+    step->tracer_pause_ns = gt_max(0, gt_min(call->tracer_before_ns, step->pause_ns));
+}
+
+/* Where the trace does not say which stream a call names, it is the one that the thread used last. */
+static void choose_awaited(const gt_plan *plan, const gt_script_call *call, gt_step *step)
+{
+    int64_t stream = call->scope == GT_SCOPE_STREAM && call->stream ? call->stream
+                     : call->waited_stream                          ? call->waited_stream
+                     : call->stream                                 ? call->stream
+                                    : plan->threads[call->thread].last_stream;
+    const gt_stream_row *row = gt_trace_stream(plan->script->trace, stream);
+    if (call->scope == GT_SCOPE_DEVICE) {
+        int64_t context = call->waited_stream ? row->context : call->context;
+        step->awaited[0] = context_clock(plan, context, ALL_WORK);
+    } else if (call->scope == GT_SCOPE_EVENT && (call->event || !call->waited_stream)) {
+        step->awaited[0] = named_event(plan, call);
+    } else if (stream && (call->scope != GT_SCOPE_NOTHING || call->waited_stream)) {
+        step->awaited[0] = stream_clock(plan, stream);
+        if (call->waited_stream && call->waited_stream != stream && row->kind != GT_STREAM_LEGACY)
+            step->awaited[1] = stream_clock(plan, call->waited_stream);
+        else if (call->scope == GT_SCOPE_STREAM &&
+                 (row->kind == GT_STREAM_LEGACY || call->op_count))
+            step->awaited[1] = rule_clock(plan, row, true);
+    }
+}
+
+/* Returns when the call stopped waiting. */
+static int64_t plan_wait(gt_plan *plan, const gt_script_call *call, gt_step *step)
+{
+    int64_t end_ns = call->start_ns + call->duration_ns, ready_ns = GT_LONG_AGO;
+    if (call->holder) {
+        step->holder = gt_plan_thread_clock(&plan->layout, call->holder) + 1;
+        step->held_ns = gt_max(0, gt_min(call->blocked_ns, plan->clocks[step->holder]));
+        step->blind_ns = call->blocked_ns - step->held_ns;
+        return call->start_ns + call->blocked_ns;
+    }
+    choose_awaited(plan, call, step);
+    for (size_t i = 0; i < GT_COUNT(step->awaited); i++) {
+        /* It returned before that work ended, so it is not ordered after it. */
+        if (!call->blocked_ns && plan->clocks[step->awaited[i]] > end_ns + SKEW_NS)
+            step->awaited[i] = GT_CLOCK_NEVER;
+        ready_ns = gt_max(ready_ns, plan->clocks[step->awaited[i]]);
+    }
+    int64_t released_ns = call->blocked_ns ? call->start_ns + call->blocked_ns
+                                           : gt_max(call->start_ns, gt_min(ready_ns, end_ns));
+    step->early_ns = gt_max(0, ready_ns - released_ns);
+    step->blind_ns = gt_max(0, released_ns - gt_max(ready_ns, call->start_ns));
+    return released_ns;
+}
+
+static int64_t cheap_duration(const gt_plan *plan, const gt_script_call *call, int64_t own_ns)
+{
+    switch (call->role) {
+    case GT_ROLE_SYNCHRONIZE:
+    case GT_ROLE_QUERY:
+        return 0;
+    case GT_ROLE_COPY:
+    case GT_ROLE_COPY_ASYNC:
+    case GT_ROLE_MEMSET:
+        return gt_min(own_ns, plan->script->typical.call_ns);
+    default:
+        return call->spare ? 0 : own_ns;
+    }
+}
+
+static void note_stream(gt_plan *plan, gt_clock stream)
+{
+    for (int i = 0; i < RECENT_STREAMS; i++)
+        if (plan->recent[i] == stream)
+            return;
+    plan->recent[plan->switches++ % RECENT_STREAMS] = stream;
+}
+
+/* The stream whose work ended last in the moments before this one. */
+static gt_clock just_ended(const gt_plan *plan, int64_t time_ns)
+{
+    gt_clock found = GT_CLOCK_NEVER;
+    for (int i = 0; i < RECENT_STREAMS; i++) {
+        int64_t end_ns = plan->clocks[plan->recent[i]];
+        if (end_ns <= time_ns && end_ns > gt_max(time_ns - LATE_NS, plan->clocks[found]))
+            found = plan->recent[i];
+    }
+    return found;
+}
+
+/* Shares the operation's delay out among its edges, and returns when they let it start. */
+static int64_t plan_delays(gt_plan *plan, const launch *from, int64_t start_ns, gt_plan_op *op)
+{
+    int64_t queue_ns = gt_max(plan->clocks[op->stream], plan->clocks[op->rule]);
+    op->latency_ns = gt_min(from->latency_ns, start_ns - from->released_ns);
+    op->gap_ns = gt_min(plan->script->typical.gap_ns, start_ns - queue_ns);
+    int64_t ready_ns = gt_max(from->released_ns + op->latency_ns, queue_ns + op->gap_ns);
+    if (op->engine >= 0 && ready_ns < start_ns) {
+        int64_t free_ns = gt_bookings_admit(&plan->bookings[op->engine], ready_ns, op->share);
+        if (free_ns > ready_ns && start_ns <= free_ns + LATE_NS)
+            return ready_ns;
+    }
+    if (start_ns - ready_ns > LATE_NS) {
+        op->inferred = just_ended(plan, start_ns);
+        queue_ns = gt_max(queue_ns, plan->clocks[op->inferred]);
+    }
+    if (op->inferred || queue_ns + op->gap_ns == ready_ns)
+        op->gap_ns = start_ns - queue_ns;
+    else
+        op->latency_ns = start_ns - from->released_ns;
+    return start_ns;
+}
+
+/* What overlapped in the recording has been slowed by that already, so it books only the room that
+ * it found. */
+static void plan_engine(gt_plan *plan, const gt_script_op *line, int64_t ready_ns, gt_plan_op *op)
+{
+    gt_bookings *bookings = &plan->bookings[op->engine];
+    int64_t free_ns = gt_bookings_admit(bookings, ready_ns, op->share);
+    op->admitted_ns = free_ns > ready_ns ? line->start_ns - free_ns : 0;
+    if (op->share < BOOKED_SHARE || line->collective)
+        return;
+    int64_t work_ns = line->duration_ns / GT_WHOLE_ENGINE * op->share +
+                      line->duration_ns % GT_WHOLE_ENGINE * op->share / GT_WHOLE_ENGINE;
+    work_ns = gt_min(work_ns,
+                     gt_bookings_room(bookings, line->start_ns, line->start_ns + line->duration_ns));
+    if (work_ns < BOOKED_NS)
+        return;
+    op->work_ns = work_ns;
+    gt_bookings_take(bookings, line->start_ns, work_ns, op->share);
+}
+
+static int32_t engine_index(const gt_plan *plan, const gt_script_op *line)
+{
+    const gt_trace *trace = plan->script->trace;
+    uint64_t device = (uint64_t)gt_trace_stream_context(trace, line->stream)->device;
+    device = device <= trace->devices.count ? device : 0;
+    bool competes = line->engine != GT_ENGINE_NONE && plan->script->crowded[device];
+    return competes ? (int32_t)(device * GT_ENGINES) + (int32_t)line->engine : -1;
+}
+
+static int64_t pinned_duration(const gt_plan *plan, const gt_script_op *line)
+{
+    double pinned_ns =
+        (double)line->pageable_bytes * plan->script->typical.pinned_ns_per_byte[line->engine];
+    return pinned_ns > 0 && pinned_ns < (double)line->duration_ns ? (int64_t)pinned_ns
+                                                                  : line->duration_ns;
+}
+
+/* `queue` is the stream that orders it, which for a graph's node is that of the launch. */
+static void plan_op(gt_plan *plan, launch *from, const gt_script_op *line, int64_t queue)
+{
+    const gt_stream_row *stream = gt_trace_stream(plan->script->trace, queue);
+    thread_state *thread = &plan->threads[from->call->thread];
+    int64_t end_ns = line->start_ns + line->duration_ns;
+    gt_plan_op op = {
+        .duration_ns = line->duration_ns,
+        .pinned_ns = pinned_duration(plan, line),
+        .partner_ns = line->collective ? end_ns : GT_NONE,
+        .stream = stream_clock(plan, queue),
+        .rule = rule_clock(plan, stream, true),
+        .group = rule_clock(plan, stream, false),
+        .context = context_clock(plan, stream->context, ALL_WORK),
+        .home = stream->kind == GT_STREAM_LEGACY ? thread->last_blocking : GT_CLOCK_NEVER,
+        .engine = engine_index(plan, line),
+        .share = (int32_t)line->share,
+        .index = (int32_t)line->index,
+    };
+    if (plan->clocks[op.rule] > line->start_ns + SKEW_NS)
+        op.rule = GT_CLOCK_NEVER;
+    int64_t ready_ns = plan_delays(plan, from, line->start_ns, &op);
+    if (op.engine >= 0)
+        plan_engine(plan, line, ready_ns, &op);
+    catch_up(plan, op.stream, end_ns);
+    catch_up(plan, op.group, end_ns);
+    catch_up(plan, op.context, end_ns);
+    note_stream(plan, op.stream);
+    thread->last_stream = queue;
+    if (gt_stream_is_blocking(stream->kind))
+        thread->last_blocking = op.stream;
+    from->ops_end_ns = gt_max(from->ops_end_ns, end_ns);
+    gt_vector_push(&plan->stretch.ops, op);
+}
+
+static void plan_ops(gt_plan *plan, launch *from, const gt_script_op *ops)
+{
+    const gt_script_call *call = from->call;
+    const gt_trace *trace = plan->script->trace;
+    bool graph = call->role == GT_ROLE_LAUNCH && call->op_count > 1;
+    int64_t queue = call->stream || !graph ? call->stream : ops->stream;
+    for (const gt_script_op *op = ops; op < ops + call->op_count; op++) {
+        bool node = graph && gt_trace_stream(trace, op->stream)->context ==
+                                 gt_trace_stream(trace, queue)->context;
+        plan_op(plan, from, op, node ? queue : op->stream);
+    }
+    from->step->op_count = (int32_t)call->op_count;
+}
+
+static void plan_call(gt_plan *plan, const gt_script_call *call, const gt_script_op *ops,
+                      gt_step *step)
+{
+    const gt_typical *typical = &plan->script->typical;
+    int64_t end_ns = call->start_ns + call->duration_ns;
+    plan_pause(plan, call, step);
+    if (call->role == GT_ROLE_EVENT_RECORD || call->role == GT_ROLE_STREAM_WAIT)
+        plan_event(plan, call, step);
+    launch from = {call, step, plan_wait(plan, call, step), 0, GT_LONG_AGO};
+    step->own_ns = end_ns - from.released_ns;
+    bool may_collect = call->op_count && call->scope != GT_SCOPE_NOTHING;
+    int64_t submit_ns = may_collect ? gt_min(step->own_ns, typical->call_ns) : step->own_ns;
+    from.latency_ns = submit_ns + typical->latency_ns;
+    plan_ops(plan, &from, ops);
+    if (may_collect && from.ops_end_ns <= end_ns + SKEW_NS && call->role != GT_ROLE_LAUNCH) {
+        step->collect_ns = end_ns - from.ops_end_ns;
+        step->own_ns = submit_ns;
+    }
+    step->cheap_ns = cheap_duration(plan, call, step->own_ns);
+    int64_t cupti_ns =
+        call->op_count ? gt_min(step->own_ns, typical->call_ns) * CUPTI_PERCENT / 100 : 0;
+    step->tracer_own_ns = gt_min(step->own_ns, gt_sum(cupti_ns, call->tracer_inside_ns));
+    plan->clocks[step->thread] = end_ns;
+    plan->clocks[step->thread + 1] = call->duration_ns;
+}
+
+static void plan_unmatched(gt_plan *plan, const gt_script_call *call, const gt_script_op *ops,
+                           gt_step *step)
+{
+    int64_t process = gt_trace_stream_context(plan->script->trace, ops->stream)->process;
+    int64_t thread = gt_turns_latest(plan->script->turns, process);
+    step->unmatched = true;
+    step->thread = thread ? gt_plan_thread_clock(&plan->layout, thread) : GT_CLOCK_ZERO;
+    plan_ops(plan, &(launch){call, step, plan->clocks[step->thread], 0, GT_LONG_AGO}, ops);
+}
+
+gt_stretch *gt_plan_next(gt_plan *plan)
+{
+    gt_stretch *stretch = &plan->stretch;
+    stretch->first_step += (int64_t)stretch->steps.count;
+    stretch->steps.count = stretch->links.count = stretch->ops.count = 0;
+    gt_vector_reserve(&stretch->steps, GT_STRETCH_STEPS);
+    gt_vector_reserve(&stretch->links, 1);
+    gt_vector_reserve(&stretch->ops, 1);
+    const gt_script_call *call;
+    const gt_script_op *ops;
+    while (stretch->steps.count < GT_STRETCH_STEPS &&
+           stretch->ops.count < (size_t)16 * GT_STRETCH_STEPS &&
+           (call = gt_script_next(plan->script, &ops)) != NULL) {
+        int64_t number = stretch->first_step + (int64_t)stretch->steps.count;
+        gt_step *step = &stretch->steps.items[stretch->steps.count++];
+        *step = (gt_step){.id = call->id, .collect_ns = GT_NONE, .cause = (int32_t)call->cause};
+        step->fixable = call->cause && !gt_causes_must_wait(plan->script->causes, call->cause,
+                                                            call->thread, number);
+        if (call->id & 1)
+            plan_call(plan, call, ops, step);
+        else if (call->op_count)
+            plan_unmatched(plan, call, ops, step);
+        else
+            step->unmatched = true;
+    }
+    return stretch->steps.count ? stretch : NULL;
+}
+
+int64_t gt_plan_tail(const gt_plan *plan)
+{
+    return plan->script->trace->duration_ns - gt_plan_last_moment(plan->script, plan->clocks);
+}
+
+bool gt_plan_is_joined(const gt_plan *plan, int64_t thread)
+{
+    return plan->threads[thread].joined;
+}

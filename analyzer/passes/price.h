@@ -1,0 +1,31 @@
+/* What replay found out about one finding, and how the report puts that. */
+#ifndef GT_PASSES_PRICE_H
+#define GT_PASSES_PRICE_H
+
+#include "analyzer/model/replay.h"
+
+#define GT_PRICE_PARTNERS 3
+
+typedef struct {
+    gt_finding *finding;
+    gt_trial *alone;
+    gt_trial *cautious; /* with other ranks no faster; NULL if there are no collectives */
+    gt_trial *together; /* with the causes that its wait would move to; NULL if not tried */
+    int64_t partners[GT_PRICE_PARTNERS];
+    int partner_count;
+} gt_price;
+
+/* Whether much of its wait would only move, so that it is worth trying with where it moves. */
+bool gt_price_needs_partner(const gt_price *price, const gt_run *run, const gt_script *script);
+/* Fills in the finding's saving. */
+void gt_price_set(const gt_price *price, const gt_run *run);
+/* Once every saving is set, says what a reader must know to trust this one. */
+void gt_price_explain(const gt_price *price, const gt_run *run, const gt_script *script);
+
+/* Whether a difference is worth a reader's notice. */
+static inline bool gt_price_matters(const gt_run *run, int64_t ns)
+{
+    return ns > run->summary.duration_ns / 100;
+}
+
+#endif

@@ -1,0 +1,231 @@
+/* Prices each finding, and all of them together, by replaying the run with their fixes. */
+#include <stdlib.h>
+
+#include "analyzer/model/remedy.h"
+#include "analyzer/passes/pass.h"
+#include "analyzer/passes/price.h"
+#include "common/alloc.h"
+#include "common/units.h"
+
+enum { MOST_PRICES = 400 };
+
+typedef struct {
+    gt_run *run;
+    gt_script *script;
+    gt_replay replay;
+    GT_VECTOR(gt_price) prices; /* the costliest first */
+    gt_trial *all;
+    gt_trial *certain; /* without what the trace cannot vouch for; NULL if that is nothing */
+    bool assumes_independence;
+    GT_VECTOR(gt_trial *) round;
+} savings;
+
+static void *begin(gt_run *run)
+{
+    if (!gt_script_is_possible(run->trace))
+        return NULL;
+    savings *state = GT_NEW(savings);
+    state->run = run;
+    state->script = gt_script_new(run);
+    return state;
+}
+
+static void on_call(void *state, const gt_call *call)
+{
+    gt_script_add(((savings *)state)->script, call);
+}
+
+static int by_cost(const void *a, const void *b)
+{
+    const gt_finding_row *first = &((const gt_price *)a)->finding->row;
+    const gt_finding_row *second = &((const gt_price *)b)->finding->row;
+    int order = gt_compare(gt_or(second->blocked_ns, second->cost_ns),
+                           gt_or(first->blocked_ns, first->cost_ns));
+    return order ? order : gt_compare(first->id, second->id);
+}
+
+static void list_findings(savings *state)
+{
+    for (size_t id = 1; id <= gt_findings_count(state->run->findings); id++) {
+        gt_finding *finding = gt_findings_at(state->run->findings, (int64_t)id);
+        bool orders = finding->kind == GT_KIND_LEGACY_STREAM ||
+                      (finding->kind == GT_KIND_NO_OVERLAP && finding->weight == GT_WEIGHT_FAULT);
+        if (finding->kind == GT_KIND_QUEUE_FULL)
+            finding->row.saving_ns = 0;
+        else if (finding->row.count && (orders || gt_kinds[finding->kind].family == GT_FAMILY_WAITS))
+            gt_vector_push(&state->prices, (gt_price){.finding = finding});
+    }
+    gt_vector_sort(&state->prices, by_cost);
+}
+
+static void add_changes(gt_trial *trial, const gt_script *script, const gt_trial *other)
+{
+    for (int64_t cause = 1; cause <= gt_causes_count(script->causes); cause++)
+        if (other->changes[cause])
+            gt_trial_change(trial, script, cause, other->changes[cause]);
+}
+
+static void prepare_price(savings *state, gt_price *price)
+{
+    const gt_script *script = state->script;
+    price->alone = gt_trial_new(script);
+    gt_remedy_finding(price->alone, script, price->finding);
+    if (script->has_collectives) {
+        price->cautious = gt_trial_copy(script, price->alone);
+        price->cautious->partners_unchanged = true;
+    }
+    if (price->finding->weight == GT_WEIGHT_INFORMATION)
+        return;
+    add_changes(state->all, script, price->alone);
+    if (price->finding->kind == GT_KIND_NO_OVERLAP)
+        state->assumes_independence = true;
+    else
+        add_changes(state->certain, script, price->alone);
+}
+
+static void enlist(savings *state, gt_trial *trial)
+{
+    if (trial)
+        gt_vector_push(&state->round, trial);
+}
+
+static void try_round(savings *state)
+{
+    gt_replay_try(&state->replay, state->script, state->round.items, state->round.count);
+    state->round.count = 0;
+}
+
+static void try_each(savings *state)
+{
+    const gt_script *script = state->script;
+    size_t count = state->prices.count < MOST_PRICES ? state->prices.count : MOST_PRICES;
+    state->all = gt_trial_new(script);
+    state->certain = gt_trial_new(script);
+    state->certain->partners_unchanged = script->has_collectives;
+    for (size_t i = 0; i < count; i++)
+        prepare_price(state, &state->prices.items[i]);
+    if (state->all->last_step)
+        gt_remedy_latent(state->all, script);
+    if (state->certain->last_step)
+        gt_remedy_latent(state->certain, script);
+    enlist(state, state->all);
+    if (state->assumes_independence || script->has_collectives)
+        enlist(state, state->certain);
+    for (size_t i = 0; i < count; i++) {
+        enlist(state, state->prices.items[i].alone);
+        enlist(state, state->prices.items[i].cautious);
+    }
+    try_round(state);
+}
+
+/* Follows each wait that only moves to where it moves, and tries that fix as well. */
+static bool try_partners(savings *state)
+{
+    for (size_t i = 0; i < state->prices.count; i++) {
+        gt_price *price = &state->prices.items[i];
+        if (!price->alone || !gt_price_needs_partner(price, state->run, state->script))
+            continue;
+        const gt_trial *last = price->together ? price->together : price->alone;
+        gt_trial *next = gt_trial_copy(state->script, last);
+        price->partners[price->partner_count++] = last->moved_to;
+        gt_remedy_cause(next, state->script, last->moved_to);
+        gt_trial_free(price->together);
+        price->together = next;
+        enlist(state, next);
+    }
+    bool any = state->round.count > 0;
+    if (any)
+        try_round(state);
+    return any;
+}
+
+/* Returns why the total is a range, or NULL. */
+static const char *set_total(savings *state)
+{
+    gt_summary_row *summary = &state->run->summary;
+    int64_t saving_ns = state->all->saving_ns;
+    /* Work that starts sooner can take an engine from other work, so more fixes may gain less. */
+    for (size_t i = 0; i < state->prices.count; i++)
+        if (state->prices.items[i].finding->weight != GT_WEIGHT_INFORMATION)
+            saving_ns = gt_max(saving_ns, state->prices.items[i].finding->row.saving_ns);
+    summary->saving_ns = saving_ns = gt_min(saving_ns, summary->duration_ns);
+    int64_t low_ns = state->certain->played ? gt_min(state->certain->saving_ns, saving_ns) : saving_ns;
+    int64_t high_ns = gt_max(saving_ns, gt_min(state->all->at_most_ns, summary->duration_ns));
+    if (!gt_price_matters(state->run, high_ns - low_ns) || high_ns - low_ns <= saving_ns / 10)
+        return NULL;
+    summary->saving_low_ns = low_ns;
+    summary->saving_high_ns = high_ns;
+    if (high_ns - saving_ns > saving_ns - low_ns)
+        return "the trace cannot show whether threads or processes wait for each other";
+    return state->script->has_collectives
+               ? "NCCL collectives wait for the other ranks"
+               : "the trace cannot show whether one stream needs another's results";
+}
+
+static void store_remedy(const savings *state, const gt_trial *trial, int64_t finding)
+{
+    for (int64_t cause = 1; cause <= gt_causes_count(state->script->causes); cause++)
+        if (trial->changes[cause])
+            gt_inserter_add(state->run->out, &gt_remedy_table,
+                            &(gt_remedy_row){0, finding, cause, trial->changes[cause]});
+}
+
+static void store(const savings *state, const char *range_reason)
+{
+    gt_replay_row row = {0, state->run->trace->duration_ns, state->replay.replayed_ns,
+                         state->replay.untraced_ns, range_reason};
+    gt_inserter_add(state->run->out, &gt_replay_table, &row);
+    store_remedy(state, state->all, 0);
+    for (size_t i = 0; i < state->prices.count && state->prices.items[i].alone; i++)
+        store_remedy(state, state->prices.items[i].alone, state->prices.items[i].finding->row.id);
+}
+
+static void finish(void *pass)
+{
+    savings *state = pass;
+    gt_run *run = state->run;
+    state->replay = gt_replay_begin(state->script);
+    list_findings(state);
+    try_each(state);
+    int64_t unpriced = 0;
+    for (size_t i = 0; i < state->prices.count; i++) {
+        gt_price_set(&state->prices.items[i], run);
+        unpriced += state->prices.items[i].finding->row.saving_ns == GT_NONE;
+    }
+    while (try_partners(state)) {
+    }
+    gt_error error;
+    if (!gt_script_check(state->script, &error)) {
+        gt_run_fail(run, &error);
+        return;
+    }
+    for (size_t i = 0; i < state->prices.count; i++)
+        gt_price_explain(&state->prices.items[i], run, state->script);
+    if (unpriced)
+        gt_run_caveat(run,
+                      "The trace is long, so %s of the smaller findings got no saving of their "
+                      "own. Pick a part of it with --range to price them.",
+                      GT_NUMBER(unpriced));
+    const char *range_reason = set_total(state);
+    if (run->out)
+        store(state, range_reason);
+}
+
+static void free_savings(void *pass)
+{
+    savings *state = pass;
+    for (size_t i = 0; i < state->prices.count; i++) {
+        gt_trial_free(state->prices.items[i].alone);
+        gt_trial_free(state->prices.items[i].cautious);
+        gt_trial_free(state->prices.items[i].together);
+    }
+    gt_trial_free(state->all);
+    gt_trial_free(state->certain);
+    gt_vector_free(&state->prices);
+    gt_vector_free(&state->round);
+    gt_script_free(state->script);
+    free(state);
+}
+
+const gt_pass gt_pass_savings = {
+    .begin = begin, .call = on_call, .finish = finish, .free = free_savings};
