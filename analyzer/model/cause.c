@@ -5,7 +5,9 @@
 
 #include "common/alloc.h"
 
-enum { OPEN_ALLOCATIONS = 16 };
+enum {
+    OPEN_ALLOCATIONS = 16
+};
 
 typedef struct {
     int64_t cause, bytes;

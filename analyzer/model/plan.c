@@ -19,7 +19,12 @@ enum {
 };
 
 /* A context's clocks. */
-enum { ALL_WORK, LEGACY_WORK, BLOCKING_WORK, CONTEXT_CLOCKS };
+enum {
+    ALL_WORK,
+    LEGACY_WORK,
+    BLOCKING_WORK,
+    CONTEXT_CLOCKS
+};
 
 typedef struct {
     bool started, joined;
@@ -146,7 +151,8 @@ static gt_clock named_event(const gt_plan *plan, const gt_script_call *call)
 
 static void plan_event(gt_plan *plan, const gt_script_call *call, gt_step *step)
 {
-    int64_t guess = call->role == GT_ROLE_EVENT_RECORD ? plan->threads[call->thread].last_stream : 0;
+    int64_t guess =
+        call->role == GT_ROLE_EVENT_RECORD ? plan->threads[call->thread].last_stream : 0;
     gt_clock stream = stream_clock(plan, call->stream ? call->stream : guess);
     if (call->role == GT_ROLE_STREAM_WAIT) {
         add_link(plan, step, (gt_link){stream, named_event(plan, call), .optional = true});
@@ -183,7 +189,8 @@ static void plan_pause(gt_plan *plan, const gt_script_call *call, gt_step *step)
     step->tracer_pause_ns = gt_max(0, gt_min(call->tracer_before_ns, step->pause_ns));
 }
 
-/* Where the trace does not say which stream a call names, it is the one that the thread used last. */
+/* Where the trace does not say which stream a call names, it is the one that the thread used last.
+ */
 static void choose_awaited(const gt_plan *plan, const gt_script_call *call, gt_step *step)
 {
     int64_t stream = call->scope == GT_SCOPE_STREAM && call->stream ? call->stream
@@ -299,8 +306,8 @@ static void plan_engine(gt_plan *plan, const gt_script_op *line, int64_t ready_n
         return;
     int64_t work_ns = line->duration_ns / GT_WHOLE_ENGINE * op->share +
                       line->duration_ns % GT_WHOLE_ENGINE * op->share / GT_WHOLE_ENGINE;
-    work_ns = gt_min(work_ns,
-                     gt_bookings_room(bookings, line->start_ns, line->start_ns + line->duration_ns));
+    work_ns = gt_min(
+        work_ns, gt_bookings_room(bookings, line->start_ns, line->start_ns + line->duration_ns));
     if (work_ns < BOOKED_NS)
         return;
     op->work_ns = work_ns;

@@ -18,7 +18,8 @@ void gt_remedy_cause(gt_trial *trial, const gt_script *script, int64_t cause)
     const gt_cause *fixed = gt_causes_at(causes, cause);
     unsigned changes = GT_CHANGE_NO_WAIT | (fixed->finding ? GT_CHANGE_CHEAP : 0);
     /* A buffer that is kept is made once, along with whatever its constructor waits for. */
-    const gt_site *made = fixed->allocated_by ? gt_causes_at(causes, fixed->allocated_by)->site : NULL;
+    const gt_site *made =
+        fixed->allocated_by ? gt_causes_at(causes, fixed->allocated_by)->site : NULL;
     gt_trial_change(trial, script, cause, changes);
     for (int64_t id = 1; id <= gt_causes_count(causes); id++) {
         const gt_cause *other = gt_causes_at(causes, id);

@@ -160,7 +160,8 @@ static int64_t lone_gain(const race *all, const entrant *runner)
     int64_t threads = (int64_t)all->script->trace->threads.count;
     for (int64_t thread = 0; thread <= threads; thread++)
         if (all->script->working[thread])
-            latest_ns = gt_max(latest_ns, clocks[gt_plan_thread_clock(&runner->player->layout, thread)]);
+            latest_ns =
+                gt_max(latest_ns, clocks[gt_plan_thread_clock(&runner->player->layout, thread)]);
     for (int64_t thread = 0; thread <= threads; thread++) {
         gt_clock clock = gt_plan_thread_clock(&runner->player->layout, thread);
         if (all->script->working[thread] && clocks[clock] < latest_ns &&
@@ -193,7 +194,8 @@ void gt_replay_try(gt_replay *replay, gt_script *script, gt_trial *const *trials
         for (size_t i = 0; i < all.entrants.count; i++) {
             entrant *runner = &all.entrants.items[i];
             if (runner->player)
-                conclude(runner, length_of(&all, runner->baseline) - length_of(&all, runner->player),
+                conclude(runner,
+                         length_of(&all, runner->baseline) - length_of(&all, runner->player),
                          lone_gain(&all, runner));
         }
         gt_player_free(all.recorded);

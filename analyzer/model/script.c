@@ -8,7 +8,7 @@
 
 enum {
     TAPE_MEMORY_BYTES = 16 << 20,
-    /* The collector does most of its work for a call this slow after the call, not before. */
+    /* The collector works before a call, but for one this slow as much again after it. */
     SLOW_CALL_NS = 20000,
     /* An operation behind work that ends this long after its launch was surely queued. */
     QUEUED_NS = 10000,
@@ -242,13 +242,15 @@ static void charge_tracer(gt_script *script, const gt_call *call, gt_script_call
 {
     thread_state *thread = &script->state->threads[line->thread];
     int64_t cost_ns = gt_max(call->row->overhead_ns, 0);
-    bool afterwards = call->stall || line->duration_ns >= SLOW_CALL_NS;
     line->tracer_inside_ns = read_overheads(script, line->thread, call->start_ns, call->end_ns);
-    line->tracer_before_ns = gt_sum(thread->tracer_ns, afterwards ? 0 : cost_ns);
+    int64_t room_ns = gt_max(0, gt_sum(call->start_ns - thread->end_ns, -thread->tracer_ns));
+    bool slow = call->end_ns - call->start_ns >= SLOW_CALL_NS;
+    int64_t before_ns = gt_min(slow ? cost_ns / 2 : cost_ns, room_ns);
+    line->tracer_before_ns = gt_sum(thread->tracer_ns, before_ns);
     /* What was spent on a polling loop's queries was spent waiting. */
     if (call->stall && call->stall->polled)
         line->tracer_before_ns = 0;
-    *thread = (thread_state){call->end_ns, call->row->id, afterwards ? cost_ns : 0};
+    *thread = (thread_state){call->end_ns, call->row->id, cost_ns - before_ns};
     gt_turns_learn(script->turns, line->thread, line->start_ns, call->end_ns);
 }
 

@@ -10,7 +10,9 @@
 #include "common/alloc.h"
 
 /* A mask of the fields that are not 0, and then those fields, each seven bits to a byte. */
-enum { LONGEST_RECORD = 10 * (1 + GT_TAPE_FIELDS) };
+enum {
+    LONGEST_RECORD = 10 * (1 + GT_TAPE_FIELDS)
+};
 
 struct gt_tape {
     unsigned char *bytes;

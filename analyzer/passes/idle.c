@@ -99,7 +99,8 @@ static int64_t covered(const idle *state, gpu *device, int64_t start_ns, int64_t
         device->span++;
     int64_t total_ns = 0;
     for (size_t i = device->span; i < state->span_count && spans[i].start_ns < end_ns; i++)
-        total_ns += gt_max(0, gt_min(end_ns, spans[i].end_ns) - gt_max(start_ns, spans[i].start_ns));
+        total_ns +=
+            gt_max(0, gt_min(end_ns, spans[i].end_ns) - gt_max(start_ns, spans[i].start_ns));
     return total_ns;
 }
 
@@ -202,7 +203,11 @@ static void add_wait(idle *state, const gt_call *call, int64_t thread)
     int64_t waited_on = gt_trace_stream_context(state->run->trace, stall->waited.stream)->device;
     gpu *device = gpu_of(state, waited_on ? waited_on : call->device);
     wait *added = GT_NEW(wait);
-    *added = (wait){gt_aftermath_blank, stall->finding, thread, call->process, stall->start_ns,
+    *added = (wait){gt_aftermath_blank,
+                    stall->finding,
+                    thread,
+                    call->process,
+                    stall->start_ns,
                     stall->kind == GT_KIND_QUEUE_FULL ? 0 : stall->blocked_ns};
     added->row.id = call->row->id;
     added->row.device = device - state->gpus;

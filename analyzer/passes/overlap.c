@@ -42,7 +42,8 @@ static const struct {
                "was queued in time, but told to wait for the other",
                "wait only for the work that is needed: give each stream or buffer its own event, "
                "and record it straight after that work."},
-    [COPY_ENGINE] = {GT_WEIGHT_INFORMATION, "copies do not overlap because they share a copy engine",
+    [COPY_ENGINE] = {GT_WEIGHT_INFORMATION,
+                     "copies do not overlap because they share a copy engine",
                      "was queued in time, but copies in one direction go one after another",
                      "more streams will not help. Copy less, or overlap the copies with kernels or "
                      "with copies the other way."},
@@ -278,7 +279,8 @@ static void on_call(void *pass, const gt_call *call)
     else if (call->op_count)
         thread->culprit.site = NULL;
     if (call->type->role == GT_ROLE_STREAM_WAIT && !call->row->depth)
-        state->streams[existing(&trace->streams, call->row->stream)].event = culprit_of(state, call);
+        state->streams[existing(&trace->streams, call->row->stream)].event =
+            culprit_of(state, call);
 }
 
 static void describe(const overlap *state, gt_finding *finding, const evidence *seen)
@@ -298,7 +300,8 @@ static void describe(const overlap *state, gt_finding *finding, const evidence *
     if (seen->reason != SLOW_CPU)
         return;
     row->saving_low_ns = 0;
-    row->saving_high_ns = gt_min(gt_sum(seen->pause_ns, seen->lost_ns), state->run->summary.duration_ns);
+    row->saving_high_ns =
+        gt_min(gt_sum(seen->pause_ns, seen->lost_ns), state->run->summary.duration_ns);
     gt_finding_say(finding, "The saving is a range because the trace cannot show how much of the "
                             "CPU's time between launches can go.");
 }

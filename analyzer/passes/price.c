@@ -108,7 +108,8 @@ static void explain_free(const gt_price *price, const gt_script *script)
         gt_text_add(&why, busy ? "the GPU stays busy" : "other work decides when the run ends");
     }
     gt_finding_say(finding, "This wait costs %s: %s.",
-                   finding->row.saving_ns > lost_time(finding) / 200 ? "next to nothing" : "nothing",
+                   finding->row.saving_ns > lost_time(finding) / 200 ? "next to nothing"
+                                                                     : "nothing",
                    gt_text_string(&why));
     gt_text_free(&why);
 }

@@ -7,7 +7,9 @@
 #include "common/alloc.h"
 #include "common/units.h"
 
-enum { MOST_PRICES = 400 };
+enum {
+    MOST_PRICES = 400
+};
 
 typedef struct {
     gt_run *run;
@@ -52,7 +54,8 @@ static void list_findings(savings *state)
                       (finding->kind == GT_KIND_NO_OVERLAP && finding->weight == GT_WEIGHT_FAULT);
         if (finding->kind == GT_KIND_QUEUE_FULL)
             finding->row.saving_ns = 0;
-        else if (finding->row.count && (orders || gt_kinds[finding->kind].family == GT_FAMILY_WAITS))
+        else if (finding->row.count &&
+                 (orders || gt_kinds[finding->kind].family == GT_FAMILY_WAITS))
             gt_vector_push(&state->prices, (gt_price){.finding = finding});
     }
     gt_vector_sort(&state->prices, by_cost);
@@ -149,7 +152,8 @@ static const char *set_total(savings *state)
         if (state->prices.items[i].finding->weight != GT_WEIGHT_INFORMATION)
             saving_ns = gt_max(saving_ns, state->prices.items[i].finding->row.saving_ns);
     summary->saving_ns = saving_ns = gt_min(saving_ns, summary->duration_ns);
-    int64_t low_ns = state->certain->played ? gt_min(state->certain->saving_ns, saving_ns) : saving_ns;
+    int64_t low_ns =
+        state->certain->played ? gt_min(state->certain->saving_ns, saving_ns) : saving_ns;
     int64_t high_ns = gt_max(saving_ns, gt_min(state->all->at_most_ns, summary->duration_ns));
     if (!gt_price_matters(state->run, high_ns - low_ns) || high_ns - low_ns <= saving_ns / 10)
         return NULL;

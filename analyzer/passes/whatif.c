@@ -8,7 +8,9 @@
 /* Writing the script takes this part of the time, and playing it beside the feed the rest. */
 #define SCRIPT_PART 0.5
 
-enum { ITEMS_PER_REPORT = 1 << 14 };
+enum {
+    ITEMS_PER_REPORT = 1 << 14
+};
 
 typedef struct {
     const gt_analysis *analysis;
@@ -72,8 +74,7 @@ static bool write_script(const whatif *job, gt_run *run, gt_script *script, gt_e
 
 static bool is_item_of(const gt_feed_item *item, const gt_step *step)
 {
-    return item->call ? item->call->id == step->id
-                      : (item->ops->launch & ~INT64_C(1)) == step->id;
+    return item->call ? item->call->id == step->id : (item->ops->launch & ~INT64_C(1)) == step->id;
 }
 
 static void on_step(void *context, const gt_step *step, gt_span times, bool removed,
@@ -117,8 +118,8 @@ static void lengthen(gt_stretch *stretch, const gt_whatif_change *change)
         op->duration_ns += longer_ns;
         op->pinned_ns = gt_max(0, op->pinned_ns + longer_ns);
         if (op->work_ns)
-            op->work_ns = gt_max(0, op->work_ns + (int64_t)((double)longer_ns * op->share /
-                                                            GT_WHOLE_ENGINE));
+            op->work_ns =
+                gt_max(0, op->work_ns + (int64_t)((double)longer_ns * op->share / GT_WHOLE_ENGINE));
     }
 }
 
@@ -147,7 +148,8 @@ bool gt_whatif_run(const gt_analysis *analysis, const gt_whatif_change *change,
                    int64_t *duration_ns, gt_error *error)
 {
     if (!gt_script_is_possible(analysis->trace))
-        return gt_error_set(error, "%s cannot be replayed: it lacks the calls or the GPU operations",
+        return gt_error_set(error,
+                            "%s cannot be replayed: it lacks the calls or the GPU operations",
                             analysis->trace->name);
     gt_run *run = gt_run_new(analysis->trace, analysis->options, NULL, error);
     if (!run)

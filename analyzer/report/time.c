@@ -5,7 +5,10 @@
 #include "common/units.h"
 
 /* The text leaves out what is less than this part of the idle time, and GPUs after these. */
-enum { SHOWN_PART = 200, SHOWN_GPUS = 4 };
+enum {
+    SHOWN_PART = 200,
+    SHOWN_GPUS = 4
+};
 
 static const struct {
     size_t offset;

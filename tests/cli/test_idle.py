@@ -20,10 +20,10 @@ class Idle(Case):
         t = Timeline(duration_ns=10_000_000)
         t.launch(990, (1000, 2000))
         t.call("cudaFree", 1000, 2010, line(10), object=1)
-        self.held = t.launch(2290, (2300, 2400))
-        t.launch(2300, (2402, 2500))
-        t.launch(3495, (3500, 3510))
-        t.launch(3545, (3550, 4000))
+        self.held = t.launch(2290, (2300, 2400), name="b")
+        t.launch(2300, (2402, 2500), name="c")
+        t.launch(3495, (3500, 3510), name="d")
+        t.launch(3545, (3550, 4000), name="e")
         return t
 
     def test_each_part(self):

@@ -7,7 +7,7 @@ import sqlite3
 from contextlib import closing
 
 from harness import RECORDINGS, SHARED, Case, needs_shared
-from machine import FULL, Machine, Replay, line
+from machine import FULL, WAKE, Machine, Replay, line
 from timeline import BLOCKING, NON_BLOCKING
 
 SEEDS = range(40)
@@ -107,10 +107,10 @@ class Seeded(ReplayCase):
             with self.subTest(seed=seed):
                 machine, _ = random_program(seed)
                 found = self.query(machine.timeline, "SELECT start_ns, blocked_ns, line FROM stalls")
-                self.assertEqual({(row["start_ns"], row["blocked_ns"], line(row["line"]))
-                                  for row in found},
-                                 {(start * 1000, blocked * 1000, at)
-                                  for start, blocked, at in machine.stalls})
+                found = {(row["start_ns"], line(row["line"])): row["blocked_ns"] for row in found}
+                self.assertEqual(set(found), {(start * 1000, at) for start, _, at in machine.stalls})
+                for start, blocked, at in machine.stalls:
+                    self.assertAlmostEqual(found[start * 1000, at], blocked * 1000, delta=WAKE * 1000)
                 planted += len(machine.stalls)
         self.assertGreater(planted, 10 * len(SEEDS))
 

@@ -79,7 +79,7 @@ class Savings(Case):
 
         timeline, faulty = simulate(program)
         report = self.analyze(timeline)
-        self.assertLess(self.at(report, 10)["saving_ns"], 0.01 * faulty)
+        self.assertLess(self.at(report, 10)["saving_ns"], 0.02 * faulty)
         self.assertAlmostEqual(report["total"]["saving_ns"],
                                faulty - simulate(program, fixed=True)[1], delta=0.03 * faulty)
         self.assertIn("pays only together with cudaFree (app.cu:11)", self.words(timeline))

@@ -9,7 +9,7 @@ import subprocess
 from harness import BUILD
 from timeline import BLOCKING, DEVICE, LEGACY, NON_BLOCKING, PAGEABLE, PINNED, Timeline
 
-CALL, LATENCY, GAP, WAKE, ALLOCATION = 5, 2, 1, 3, 20
+CALL, LATENCY, GAP, WAKE, ALLOCATION, SLOW = 5, 2, 1, 3, 20, 20
 FULL = 10000  # blocks
 
 
@@ -19,7 +19,7 @@ def line(number):
 
 class Machine:
     def __init__(self, tracer=0):
-        """`tracer` is the time that the tracer adds before each call."""
+        """`tracer` is the time that the tracer adds before each call, and after a slow one."""
         self.timeline, self.tracer = Timeline(), tracer
         self.legacy = self.timeline.legacy
         self.kinds, self.ends = {self.legacy: LEGACY}, {self.legacy: 0}
@@ -50,9 +50,10 @@ class Machine:
         return self.now
 
     def _call(self, name, start, end, at, **row):
-        self.clocks[self.thread] = end
+        after = self.tracer if end - start >= SLOW else 0
+        self.clocks[self.thread] = end + after
         return self.timeline.call(name, start, end, at, self.thread,
-                                  overhead_ns=round(self.tracer * 1000), **row)
+                                  overhead_ns=round((self.tracer + after) * 1000), **row)
 
     def _ready(self, stream):
         others = {LEGACY: BLOCKING, BLOCKING: LEGACY}.get(self.kinds[stream])
