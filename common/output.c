@@ -37,6 +37,15 @@ bool gt_output_begin(gt_output *output, const char *path, const char *input, boo
     }
 }
 
+bool gt_output_write(const gt_output *output, const void *bytes, size_t size, gt_error *error)
+{
+    FILE *file = fopen(output->temporary, "we");
+    bool written = file && fwrite(bytes, 1, size, file) == size;
+    if (file && fclose(file) == 0 && written)
+        return true;
+    return gt_error_set(error, "cannot write %s: %s", output->path, strerror(errno));
+}
+
 bool gt_output_end(gt_output *output, bool written, gt_error *error)
 {
     if (written && rename(output->temporary, output->path) != 0)

@@ -3,6 +3,8 @@
 #ifndef GT_COMMON_OUTPUT_H
 #define GT_COMMON_OUTPUT_H
 
+#include <stddef.h>
+
 #include "common/error.h"
 
 typedef struct {
@@ -13,6 +15,8 @@ typedef struct {
 /* `input`, which may be NULL, is refused as the output even with `replace`. */
 bool gt_output_begin(gt_output *output, const char *path, const char *input, bool replace,
                      gt_error *error);
+/* For an output that is at hand whole. */
+bool gt_output_write(const gt_output *output, const void *bytes, size_t size, gt_error *error);
 /* Moves the file into place if `written`, and removes it otherwise. True if it is in place. */
 bool gt_output_end(gt_output *output, bool written, gt_error *error);
 

@@ -48,6 +48,17 @@ static size_t noise_length(const char *at)
     return 0;
 }
 
+/* Without the casts that some demanglers write: <(int)128>. */
+static void add_arguments(gt_text *out, const char *at, const char *end)
+{
+    while (at < end) {
+        const char *after = *at == '(' ? skip_brackets(at) : at;
+        if (after > at && after < end && isdigit((unsigned char)*after))
+            at = after;
+        gt_text_add_bytes(out, at++, 1);
+    }
+}
+
 static char *shorten(const char *name, bool keep_arguments)
 {
     gt_text out = {0};
@@ -73,7 +84,7 @@ static char *shorten(const char *name, bool keep_arguments)
             if (*at == '{')
                 gt_text_add(&out, "lambda");
             else if (*at == '<' && keep_arguments && last && end - at <= SHORT_ARGUMENTS)
-                gt_text_add_bytes(&out, at, (size_t)(end - at));
+                add_arguments(&out, at, end);
             at = gt_text_starts(end, " const::") ? end + 6 : end;
         } else if (*at == ' ') {
             gt_text_free(&out); /* that was the return type */

@@ -66,7 +66,7 @@ static void print_heading(const gt_analysis *analysis, gt_printer *printer)
     add_devices(&line, analysis->trace);
     if (summary->gpu_busy_ns != GT_NONE && summary->duration_ns > 0)
         gt_text_add(&line, ", GPU busy %s", GT_PERCENT(summary->gpu_busy_ns, summary->duration_ns));
-    if (summary->steps > 1 && analysis->options->range == NULL)
+    if (summary->steps > 1 && summary->step_name && analysis->options->range == NULL)
         gt_text_add(&line, ", %s steps", GT_NUMBER(summary->steps));
     gt_print_styled(printer, GT_STYLE_STRONG, "%s\n", line.data);
     gt_text_free(&line);
