@@ -32,6 +32,8 @@ $(CORE) $(RECORD):
 	rm -f $@
 	$(AR) rcs $@ $^
 
+build/obj/analyzer/report/graph.o: EXTRA_CFLAGS += $(GVC_CFLAGS)
+
 build/bin/gputrace: $(call objects,analyzer/cli) $(RECORD) $(CORE)
 	echo "  LINK  $@"
 	mkdir -p $(@D)

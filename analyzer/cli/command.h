@@ -21,6 +21,8 @@
     X(query) \
     X(explain) \
     /* gates */ \
+    X(check) \
+    X(diff) \
     /* files */ \
     X(scrub) \
     X(import) \

@@ -287,11 +287,23 @@ static const gt_call *take_call(gt_run *run, const gt_feed_item *item)
     return call;
 }
 
+static void count_step(gt_run *run, const gt_feed_item *item)
+{
+    gt_summary_row *summary = &run->summary;
+    summary->steps = gt_max(summary->steps, ++run->step);
+    /* A step that only a call marks is taken to be as long as those before it. */
+    int64_t end_ns =
+        item->type == GT_FEED_RANGE
+            ? gt_range_end(item->range)
+            : item->time_ns + (item->time_ns - summary->first_step_ns) / gt_max(1, run->step - 1);
+    summary->last_step_ns = gt_min(end_ns, run->trace->duration_ns);
+}
+
 const gt_call *gt_run_advance(gt_run *run, const gt_feed_item *item)
 {
     run->now_ns = item->time_ns;
     if (gt_steps_begins(&run->model->steps, item))
-        run->summary.steps = gt_max(run->summary.steps, ++run->step);
+        count_step(run, item);
     if (item->type == GT_FEED_RANGE && item->range->duration_ns != 0)
         gt_range_stack_push(&thread_of(run, item->range->thread)->ranges, item->range);
     return item->type == GT_FEED_CALL ? take_call(run, item) : NULL;

@@ -1,0 +1,265 @@
+#include "analyzer/report/comparison.h"
+
+#include "analyzer/report/report.h"
+#include "common/alloc.h"
+#include "common/path.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "schemas/store/database.h"
+
+typedef enum {
+    FIXED,
+    NEW,
+    CHANGED,
+    UNCHANGED,
+    OUTCOMES,
+} outcome;
+
+static const char *const outcome_keys[] = {"fixed", "new", "changed", "unchanged"};
+
+typedef struct {
+    const gt_finding_row *before, *after;
+    outcome outcome;
+} pair;
+
+typedef GT_VECTOR(pair) pair_list;
+
+/* Lines move as code is edited, so they only choose among findings that are otherwise equal. */
+static bool is_same_cause(const gt_finding_row *a, const gt_finding_row *b)
+{
+    return gt_text_equal(a->kind, b->kind) && gt_text_equal(a->call, b->call) &&
+           gt_text_equal(a->via, b->via) && gt_text_equal(a->function, b->function) &&
+           (a->function || gt_text_equal(gt_path_base(a->module), gt_path_base(b->module)));
+}
+
+/* By more than a fifth, and by more than `noise`. */
+static bool differs(int64_t a, int64_t b, int64_t noise)
+{
+    return a >= 0 && b >= 0 && gt_max(a, b) - gt_min(a, b) > gt_max(noise, gt_max(a, b) / 5);
+}
+
+static int64_t lost_ns(const gt_finding_row *finding)
+{
+    return gt_or(finding->blocked_ns, finding->cost_ns);
+}
+
+static int64_t steps_ns(const gt_analysis *analysis)
+{
+    const gt_summary_row *summary = analysis->summary;
+    return analysis->options->range || summary->first_step_ns == GT_NONE
+               ? GT_NONE
+               : gt_max(0, gt_or(summary->last_step_ns, summary->duration_ns) -
+                               summary->first_step_ns);
+}
+
+static void match_nearest(pair_list *pairs, const gt_finding_row *after, bool exactly, bool *taken)
+{
+    pair *best = NULL;
+    for (pair *one = pairs->items; one < pairs->items + pairs->count; one++) {
+        if (one->after || !is_same_cause(one->before, after) ||
+            (exactly && one->before->line != after->line))
+            continue;
+        if (best == NULL || llabs(gt_max(0, one->before->line) - gt_max(0, after->line)) <
+                                llabs(gt_max(0, best->before->line) - gt_max(0, after->line)))
+            best = one;
+    }
+    if (best)
+        best->after = after;
+    *taken = best != NULL;
+}
+
+static pair_list match(const gt_analysis *before, const gt_analysis *after)
+{
+    pair_list pairs = {0};
+    int64_t count = (int64_t)after->findings.count;
+    gt_vector_reserve(&pairs, 1);
+    for (int64_t rank = 1; rank <= (int64_t)before->findings.count; rank++)
+        if (!gt_analysis_finding(before, rank)->information)
+            gt_vector_push(&pairs, (pair){.before = gt_analysis_finding(before, rank)});
+    bool *taken = gt_alloc((size_t)count + 1, sizeof *taken);
+    for (int exactly = 1; exactly >= 0; exactly--)
+        for (int64_t rank = 1; rank <= count; rank++)
+            if (!taken[rank] && !gt_analysis_finding(after, rank)->information)
+                match_nearest(&pairs, gt_analysis_finding(after, rank), exactly, &taken[rank]);
+    int64_t noise_ns = gt_or(steps_ns(before), before->summary->duration_ns) / 100;
+    for (pair *one = pairs.items; one < pairs.items + pairs.count; one++)
+        one->outcome = one->after == NULL ? FIXED
+                       : differs(one->before->count, one->after->count, 1) ||
+                               differs(lost_ns(one->before), lost_ns(one->after), noise_ns) ||
+                               differs(one->before->bytes, one->after->bytes, 0)
+                           ? CHANGED
+                           : UNCHANGED;
+    for (int64_t rank = 1; rank <= count; rank++)
+        if (!taken[rank] && !gt_analysis_finding(after, rank)->information)
+            gt_vector_push(&pairs, (pair){NULL, gt_analysis_finding(after, rank), NEW});
+    free(taken);
+    return pairs;
+}
+
+typedef struct {
+    const char *label, *key;
+    bool is_time;
+    int64_t values[2];
+} measure;
+
+enum {
+    MEASURES = 6
+};
+
+static int64_t peak_of(const gt_analysis *analysis, const char *sql)
+{
+    int64_t bytes;
+    gt_error ignored;
+    return gt_database_number(analysis->derived, sql, NULL, &bytes, &ignored) ? bytes : GT_NONE;
+}
+
+static void take_measures(const gt_analysis *before, const gt_analysis *after,
+                          measure measures[MEASURES])
+{
+    static const char device[] = "SELECT max(bytes) FROM memory_peak WHERE kind = 'device'";
+    static const char pools[] =
+        "SELECT max(pool_used_bytes) FROM memory_peak WHERE kind = 'device'";
+    static const char pinned[] = "SELECT max(bytes) FROM memory_peak WHERE kind = 'pinned'";
+    measures[0] = (measure){"wall time",
+                            "duration_ns",
+                            true,
+                            {before->summary->duration_ns, after->summary->duration_ns}};
+    measures[1] =
+        (measure){"  in the steps", "steps_ns", true, {steps_ns(before), steps_ns(after)}};
+    measures[2] = (measure){"hidden waits",
+                            "blocked_ns",
+                            true,
+                            {before->summary->blocked_ns, after->summary->blocked_ns}};
+    measures[3] = (measure){
+        "device peak", "peak_bytes", false, {peak_of(before, device), peak_of(after, device)}};
+    measures[4] = (measure){"  in use in pools",
+                            "pool_used_peak_bytes",
+                            false,
+                            {peak_of(before, pools), peak_of(after, pools)}};
+    measures[5] = (measure){"pinned peak",
+                            "pinned_peak_bytes",
+                            false,
+                            {peak_of(before, pinned), peak_of(after, pinned)}};
+}
+
+static void print_measure(const measure *one, gt_printer *printer)
+{
+    gt_figure (*spell)(int64_t) = one->is_time ? gt_units_time : gt_units_bytes;
+    int64_t before = one->values[0], after = one->values[1];
+    if (before <= 0 && after <= 0)
+        return;
+    gt_print(printer, "  %-18s %12s -> %12s", one->label, spell(before).text, spell(after).text);
+    if (before > 0 && after >= 0 && before != after)
+        gt_print(printer, "   %s %s (%s)", spell(llabs(after - before)).text,
+                 after < before ? "less" : "more", GT_PERCENT(llabs(after - before), before));
+    gt_print(printer, "\n");
+}
+
+static void print_state(const char *prefix, const gt_finding_row *finding, gt_printer *printer)
+{
+    char *chain = gt_report_chain(finding), *costs = gt_report_costs(finding);
+    gt_print_paragraph(printer, 4, GT_STYLE_FAINT, "%s%s%s%s%s%s", prefix, chain,
+                       *chain && *costs ? "; " : "", costs, finding->bytes > 0 ? "; " : "",
+                       finding->bytes > 0 ? GT_BYTES(finding->bytes) : "");
+    free(costs);
+    free(chain);
+}
+
+static void print_pair(const pair *one, gt_printer *printer)
+{
+    const gt_finding_row *finding = one->after ? one->after : one->before;
+    char *site = gt_report_site(finding);
+    gt_print(printer, "  %s%s%s [%s]\n", site ? site : "", site ? ": " : "",
+             finding->title ? finding->title : "", finding->kind ? finding->kind : "");
+    free(site);
+    if (one->outcome == CHANGED)
+        print_state("was ", one->before, printer);
+    print_state(one->outcome == CHANGED ? "now " : "", finding, printer);
+}
+
+/* A finding that one trace cannot show would pass for fixed, or for new. */
+static const char *doubt_about(const gt_analysis *before, const gt_analysis *after)
+{
+    static const char *const needs[] = {"gpu_ops", "stacks", "allocations"};
+    if (!before->trace->complete || !after->trace->complete)
+        return "A trace is incomplete, so a finding may be missing from it without being fixed or "
+               "new.";
+    for (size_t i = 0; i < GT_COUNT(needs); i++)
+        if (gt_trace_recorded(before->trace, needs[i]) != gt_trace_recorded(after->trace, needs[i]))
+            return "The traces were not recorded in the same way, so their findings may differ for "
+                   "that reason alone.";
+    return NULL;
+}
+
+void gt_comparison_text(const gt_analysis *before, const gt_analysis *after, gt_printer *printer)
+{
+    static const char *const headings[] = {"Fixed:", "New:", "Changed:"};
+    pair_list pairs = match(before, after);
+    size_t counts[OUTCOMES] = {0};
+    for (size_t i = 0; i < pairs.count; i++)
+        counts[pairs.items[i].outcome]++;
+    gt_print_styled(printer, GT_STYLE_STRONG,
+                    "%s -> %s: %zu fixed, %zu new, %zu changed, %zu unchanged\n",
+                    gt_path_base(before->trace->name), gt_path_base(after->trace->name),
+                    counts[FIXED], counts[NEW], counts[CHANGED], counts[UNCHANGED]);
+    measure measures[MEASURES];
+    take_measures(before, after, measures);
+    for (size_t i = 0; i < MEASURES; i++)
+        print_measure(&measures[i], printer);
+    for (outcome wanted = FIXED; wanted < UNCHANGED; wanted++) {
+        if (counts[wanted])
+            gt_print_styled(printer, wanted == FIXED ? GT_STYLE_ADVICE : GT_STYLE_PROBLEM, "\n%s\n",
+                            headings[wanted]);
+        for (size_t i = 0; i < pairs.count; i++)
+            if (pairs.items[i].outcome == wanted)
+                print_pair(&pairs.items[i], printer);
+    }
+    if (doubt_about(before, after))
+        gt_print(printer, "\n%s\n", doubt_about(before, after));
+    gt_vector_free(&pairs);
+}
+
+static void write_finding(const char *key, const gt_finding_row *finding, gt_json *json)
+{
+    gt_json_begin_object(json, key);
+    gt_report_finding_json(finding, json);
+    gt_json_end_object(json);
+}
+
+static void write_pair(const pair *one, gt_json *json)
+{
+    if (one->before == NULL || one->after == NULL) {
+        write_finding(NULL, one->before ? one->before : one->after, json);
+        return;
+    }
+    gt_json_begin_object(json, NULL);
+    write_finding("before", one->before, json);
+    write_finding("after", one->after, json);
+    gt_json_end_object(json);
+}
+
+void gt_comparison_json(const gt_analysis *before, const gt_analysis *after, gt_json *json)
+{
+    pair_list pairs = match(before, after);
+    measure measures[MEASURES];
+    take_measures(before, after, measures);
+    gt_json_begin_object(json, NULL);
+    gt_json_number(json, "format", GT_REPORT_FORMAT);
+    for (int side = 0; side < 2; side++) {
+        gt_json_begin_object(json, side ? "after" : "before");
+        gt_json_string(json, "file", (side ? after : before)->trace->name);
+        for (size_t i = 0; i < MEASURES; i++)
+            gt_json_number(json, measures[i].key, measures[i].values[side]);
+        gt_json_end_object(json);
+    }
+    for (outcome wanted = FIXED; wanted < OUTCOMES; wanted++) {
+        gt_json_begin_array(json, outcome_keys[wanted]);
+        for (size_t i = 0; i < pairs.count; i++)
+            if (pairs.items[i].outcome == wanted)
+                write_pair(&pairs.items[i], json);
+        gt_json_end_array(json);
+    }
+    gt_json_string(json, "note", doubt_about(before, after));
+    gt_json_end_object(json);
+    gt_vector_free(&pairs);
+}
