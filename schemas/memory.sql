@@ -116,6 +116,7 @@ CREATE TABLE footprint_step (
     line INTEGER,
     count INTEGER NOT NULL,
     duration_ns INTEGER,
+    host_bytes INTEGER,                          -- the sum of the next three, where they are known
     anonymous_bytes INTEGER,
     file_bytes INTEGER,
     shared_bytes INTEGER,
@@ -158,5 +159,5 @@ SELECT moment, memory, device, role, function, file, line, via, bytes, count, pa
 
 CREATE VIEW footprint AS
 SELECT t.pid, s.kind, s.label, s.library, s.file, s.line, s.count, s.duration_ns,
-       s.anonymous_bytes, s.file_bytes, s.shared_bytes, s.device_bytes
+       s.host_bytes, s.anonymous_bytes, s.file_bytes, s.shared_bytes, s.device_bytes
   FROM footprint_step s JOIN footprint_total t ON t.id = s.total;

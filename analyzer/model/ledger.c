@@ -206,7 +206,8 @@ void gt_ledger_count(gt_ledger *ledger, const gt_block *block, gt_block_change c
 
     if (sign > 0) {
         g->glimpse.time_ns = GT_NONE;
-        if (observed)
+        /* A pool may hand out what it already has, which only its samples would show. */
+        if (observed && (!ordered || reserved_by_pools(ledger, a) != GT_NONE))
             g->risen_ns = time_ns;
     } else {
         count_unseen(ledger, g);

@@ -101,14 +101,20 @@ gt_framework gt_live_pool_framework(const gt_pool_row *pool)
                                          : GT_FRAMEWORK_NONE;
 }
 
-gt_framework gt_live_segment_framework(gt_live *live, int64_t stack, const gt_site *site)
+gt_framework gt_live_segment_framework(gt_live *live, const gt_memory_event_row *event,
+                                       const gt_site *site)
 {
-    const gt_origin *origin = gt_origins_of_stack(live->origins, stack);
+    const gt_origin *origin = gt_origins_of_stack(live->origins, event->stack);
     if (origin->allocator || origin->library)
         return origin->allocator;
-    bool caches = site->framework == GT_FRAMEWORK_PYTORCH || site->framework == GT_FRAMEWORK_CUPY ||
-                  site->framework == GT_FRAMEWORK_JAX;
-    return caches ? site->framework : GT_FRAMEWORK_NONE;
+    if (site->framework == GT_FRAMEWORK_CUPY || site->framework == GT_FRAMEWORK_JAX)
+        return site->framework;
+    /* Native frames would show PyTorch's allocator for the GPU, which is a library of its own. */
+    int64_t innermost = gt_trace_stack(live->trace, event->stack)->frame;
+    bool would_show = gt_live_layer(event->kind) == GT_LAYER_DEVICE &&
+                      gt_trace_frame(live->trace, innermost)->module;
+    return site->framework == GT_FRAMEWORK_PYTORCH && !would_show ? site->framework
+                                                                  : GT_FRAMEWORK_NONE;
 }
 
 gt_gauge *gt_live_gauge(const gt_live *live, gt_layer layer, int64_t place)
@@ -150,7 +156,7 @@ static gt_owner describe_owner(gt_live *live, const gt_memory_event_row *event, 
         return owner;
     }
     const gt_origin *origin = gt_origins_of_stack(live->origins, event->stack);
-    owner.framework = gt_live_segment_framework(live, event->stack, site);
+    owner.framework = gt_live_segment_framework(live, event, site);
     if (owner.framework) {
         owner.role = GT_OWNS_SEGMENTS;
     } else if (origin->library) {

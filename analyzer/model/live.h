@@ -95,8 +95,9 @@ gt_live_pool *gt_live_pool_state(const gt_live *live, int64_t pool);
 gt_live_device *gt_live_device_state(const gt_live *live, int64_t device);
 /* GT_FRAMEWORK_NONE for a pool that is not a framework's. */
 gt_framework gt_live_pool_framework(const gt_pool_row *pool);
-/* Whose caching allocator made a CUDA allocation with this stack and site, if any. */
-gt_framework gt_live_segment_framework(gt_live *live, int64_t stack, const gt_site *site);
+/* Whose caching allocator asked CUDA for this, if any. */
+gt_framework gt_live_segment_framework(gt_live *live, const gt_memory_event_row *event,
+                                       const gt_site *site);
 /* A size from a trace, held within what a machine can have. */
 int64_t gt_live_size(int64_t bytes);
 

@@ -42,8 +42,8 @@ static const struct {
     const char *function, *module;
     gt_framework framework;
 } allocators[] = {
-    {"*CUDACachingAllocator*", "*/libc10_cuda.so*", GT_FRAMEWORK_PYTORCH},
-    {"*cupy*MemoryPool*", "*/cupy/cuda/memory.*", GT_FRAMEWORK_CUPY},
+    {"*CUDACachingAllocator*", "*libc10_cuda.so*", GT_FRAMEWORK_PYTORCH},
+    {"*cupy*MemoryPool*", "*cupy/cuda/memory.*", GT_FRAMEWORK_CUPY},
     {"*BFCAllocator*", NULL, GT_FRAMEWORK_JAX},
 };
 

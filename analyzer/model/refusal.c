@@ -106,6 +106,20 @@ static void weigh_pool(gt_refusal *refusal, const gt_live *live)
                           refusal->largest_free_bytes < refusal->padded_bytes;
 }
 
+static void find_hoarder(gt_refusal *refusal, const gt_live *live, int64_t process)
+{
+    for (int64_t id = 1; id <= (int64_t)live->trace->pools.count; id++) {
+        const gt_pool_row *pool = gt_trace_pool(live->trace, id);
+        const gt_usage *usage = &gt_live_pool_state(live, id)->usage;
+        int64_t unused = gt_live_size(usage->reserved) - gt_live_size(usage->used);
+        if (pool != refusal->pool && pool->process == process && pool->device == refusal->device &&
+            unused > refusal->hoarded_bytes) {
+            refusal->hoarder = pool;
+            refusal->hoarded_bytes = unused;
+        }
+    }
+}
+
 /* The reading that the refusal prompted, or else the last before it. */
 static bool find_reading(const gt_live *live, const gt_memory_event_row *event, int64_t device,
                          gt_reading_row *reading, gt_error *error)
@@ -213,6 +227,8 @@ bool gt_refusal_explain(gt_refusal *refusal, const gt_live *live, const gt_memor
     if (device && !weigh_device(refusal, live, event, error))
         return false;
     refusal->limit = find_limit(refusal, layer);
+    if (refusal->limit == GT_LIMIT_DEVICE && refusal->device_free_bytes != GT_NONE)
+        find_hoarder(refusal, live, event->process);
     if (refusal->limit != GT_LIMIT_SEGMENT && refusal->limit != GT_LIMIT_POOL)
         refusal->limit_bytes = refusal->limit == GT_LIMIT_UNKNOWN ? GT_NONE : refusal->device_bytes;
     return true;

@@ -22,8 +22,10 @@ typedef struct {
     int64_t largest_free_bytes, gaps;
     int64_t device, device_bytes, device_free_bytes;
     int64_t own_bytes, others_bytes; /* on that GPU */
-    char neighbour[96];              /* the untraced process that holds most there, or "" */
-    bool fragmented;                 /* the pool has enough free, but in no one piece */
+    const gt_pool_row *hoarder;      /* the process's other pool that keeps most unused, or NULL */
+    int64_t hoarded_bytes;
+    char neighbour[96]; /* the untraced process that holds most there, or "" */
+    bool fragmented;    /* the pool has enough free, but in no one piece */
 } gt_refusal;
 
 /* `live` must have reached the event. False if the trace cannot be read. */

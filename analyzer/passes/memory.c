@@ -157,7 +157,8 @@ static void *begin(gt_run *run)
     memory->live = gt_live_new(run->trace);
     memory->live->listener = on_block;
     memory->live->context = pass;
-    memory->ledger = gt_ledger_new(memory->live, chained == 1);
+    memory->chained = chained == 1;
+    memory->ledger = gt_ledger_new(memory->live, memory->chained);
     memory->last_calls = gt_alloc(run->trace->threads.count + 1, sizeof(gt_last_call));
     if (run->options->range)
         pass->spans = gt_run_spans(run, &pass->span_count);

@@ -30,6 +30,7 @@ typedef struct {
     const gt_trace *trace;
     gt_live *live;
     gt_ledger *ledger;
+    bool chained;             /* the trace has readings taken around calls */
     gt_last_call *last_calls; /* by thread */
 } gt_memory;
 

@@ -21,8 +21,8 @@ typedef struct {
     bool ordered;
     int64_t made, repeats;
     int64_t steps, last_step; /* in which it was made again */
-    int64_t spare;  /* destroyed, and not yet made again */
-    bool repeating; /* the last one made took the place of one destroyed */
+    int64_t spare;            /* destroyed, and not yet made again */
+    bool repeating;           /* the last one made took the place of one destroyed */
     int64_t making_ns, destroying_ns, blocked_ns, destroyed;
     int64_t least_bytes, most_bytes;
     int64_t first_ns, loop_ns, last_ns, stack, process, device;
@@ -233,8 +233,9 @@ static void finish(void *context)
         int64_t cost_ns = gt_sum(c->making_ns, c->destroying_ns);
         if (!matters(c, cost_ns))
             continue;
-        gt_finding *finding = gt_findings_get(
-            findings, c->origin ? GT_KIND_HANDLE_CHURN : GT_KIND_ALLOC_CHURN, c->call, c->site, 0);
+        gt_finding *finding =
+            gt_findings_get(findings, c->origin ? GT_KIND_HANDLE_CHURN : GT_KIND_ALLOC_CHURN,
+                            gt_text_equal(c->call, c->site->via) ? NULL : c->call, c->site, 0);
         gt_finding_occurs(finding, c->loop_ns, 1, c->stack, c->process);
         finding->row.first_ns = c->first_ns;
         finding->row.last_ns = c->last_ns;

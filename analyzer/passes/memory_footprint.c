@@ -67,6 +67,8 @@ typedef struct {
     cost total, peak;
     int64_t peak_ns;
     bool has_host, has_device;
+    bool
+        has_sorts; /* some kernels give only the sum of host memory, which is stored as anonymous */
     gt_reading_row last;
     const char *inside; /* the library function that the last reading with a stack was taken in */
     int64_t inside_thread;
@@ -189,6 +191,7 @@ static cost measure(footprint *f, const gt_reading_row *reading, const gt_ledger
     for (int i = 0; i < DEVICE; i++)
         c.of[i] = now[i] == GT_NONE ? 0 : gt_live_size(now[i]) - f->total.of[i];
     f->has_host |= reading->anonymous_bytes != GT_NONE;
+    f->has_sorts |= reading->file_bytes != GT_NONE;
     f->has_device |= change->bytes != GT_NONE;
     add_cost(&f->total, &c, 1);
     return c;
@@ -313,7 +316,9 @@ static void store_step(const gt_memory *memory, const footprint *f, const step *
     row.count = gt_max(1, s->count);
     if (s->kind != STEP_PROGRAM && s->kind != STEP_ALLOCATIONS)
         row.duration_ns = s->cost.of[TIME];
-    if (f->has_host) {
+    if (f->has_host)
+        row.host_bytes = host_bytes(&s->cost);
+    if (f->has_sorts) {
         row.anonymous_bytes = s->cost.of[ANONYMOUS];
         row.file_bytes = s->cost.of[FILE_BACKED];
         row.shared_bytes = s->cost.of[SHARED];

@@ -119,16 +119,6 @@ static void store_owners(const gt_memory *memory, const gt_gauge *gauge, const g
     free(rows);
 }
 
-static bool has_announced_pool(const gt_memory *memory, int64_t device)
-{
-    for (int64_t id = 1; id <= (int64_t)memory->trace->pools.count; id++) {
-        const gt_pool_row *pool = gt_trace_pool(memory->trace, id);
-        if (pool->kind == GT_POOL_ANNOUNCED && (!pool->device || pool->device == device))
-            return true;
-    }
-    return false;
-}
-
 /* Says where the owners are a pool, or may be one, whose inside is unknown. */
 static char *note_closed_pool(const gt_memory *memory, const gt_gauge *gauge,
                               const gt_shares *shares)
@@ -146,7 +136,8 @@ static char *note_closed_pool(const gt_memory *memory, const gt_gauge *gauge,
     bool may_be_pool = first->role == GT_OWNS_BUFFERS && first->amount.count == 1 &&
                        first->amount.bytes >= LEAST_SEGMENT &&
                        first->amount.bytes > gauge->outer.peak_bytes / 3 * 2;
-    if (!may_be_pool || has_announced_pool(memory, gauge->place))
+    if (!may_be_pool ||
+        gt_live_device_state(memory->live, gauge->place)->pools.used_peak != GT_NONE)
         return NULL;
     char *place = gt_owner_place(first->owner->site);
     char *note = gt_format("If an allocator divides up the %s at %s, its inside was not recorded. "
@@ -221,7 +212,10 @@ static void store_device(const gt_memory *memory, int64_t device)
                         &(gt_memory_layer_row){0, peak, charges[i].name, charges[i].label,
                                                unknown ? GT_NONE : bill->parts[i]});
     }
-    if (bill->time_ns != GT_NONE && bill->blind)
+    if (bill->time_ns != GT_NONE && !memory->chained)
+        gt_run_caveat(memory->run, "Memory was read only on a timer, so the context and loaded "
+                                   "code count as unexplained.");
+    else if (bill->time_ns != GT_NONE && bill->blind)
         gt_run_caveat(memory->run,
                       "NVML did not list the process, as happens in containers. What nvidia-smi "
                       "would show is worked out from the whole GPU's use around each call.");

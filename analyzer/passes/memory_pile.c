@@ -11,9 +11,9 @@
 enum {
     FEWEST_BLOCKS = 4,
     FEWEST_RESIZES = 8, /* steps, for a few blocks that get larger */
-    FEWEST_ROUNDS = 16,
-    /* One forward pass piles up tensors as well, with the same stack in each layer of the model. */
-    FEWEST_TENSOR_ROUNDS = 128,
+    FEWEST_LEAKING_ROUNDS = 16,
+    /* Filling a pool, or the layers of one forward pass, pile up memory as well for a while. */
+    FEWEST_GROWING_ROUNDS = 128,
 };
 
 /* One owner's memory in one process. */
@@ -146,7 +146,7 @@ static bool has_named_steps(const piles *state)
     return state->memory->run->summary.step_name && state->steps >= GT_TREND_FEWEST_TICKS;
 }
 
-static gt_rise find_rise(const piles *state, const pile *p)
+static gt_rise find_rise(const piles *state, const pile *p, bool would_leak)
 {
     static const gt_rise none = {0, 0};
     /* A pool's segments only follow its tensors. */
@@ -156,9 +156,9 @@ static gt_rise find_rise(const piles *state, const pile *p)
         return p->highest.count >= FEWEST_BLOCKS || state->steps >= FEWEST_RESIZES
                    ? gt_trend_rise(&p->by_step)
                    : none;
-    bool framework = p->owner->role == GT_OWNS_TENSORS || p->owner->role == GT_OWNS_SEGMENTS;
+    bool clearer = would_leak && p->owner->role != GT_OWNS_PIECES;
     int64_t busy_ns = process_of(state, p->process)->busy_until_ns - p->first_ns;
-    if (p->rounds < (framework ? FEWEST_TENSOR_ROUNDS : FEWEST_ROUNDS) ||
+    if (p->rounds < (clearer ? FEWEST_LEAKING_ROUNDS : FEWEST_GROWING_ROUNDS) ||
         p->highest_ns - p->first_ns < busy_ns / 2)
         return none;
     return gt_trend_rise(&p->by_round);
@@ -204,11 +204,8 @@ static void describe(const piles *state, const pile *p, gt_rise rise, gt_amount 
     finding->row.fix = fix_for(p->owner, leaks);
 }
 
-static void report(const piles *state, const pile *p, gt_rise rise, gt_amount left)
+static void report(const piles *state, const pile *p, gt_rise rise, gt_amount left, bool leaks)
 {
-    /* Python may or may not free its objects at exit, so that says nothing. */
-    bool leaks = !p->owner->framework && gt_memory_exited(state->memory, p->process) &&
-                 left.count >= FEWEST_BLOCKS && left.bytes >= rise.gain / 2;
     gt_finding *finding =
         gt_memory_finding(state->memory, leaks ? GT_KIND_LEAK : GT_KIND_GROWTH, p->owner);
     gt_amount amount = leaks ? left : p->highest;
@@ -219,6 +216,12 @@ static void report(const piles *state, const pile *p, gt_rise rise, gt_amount le
     gt_finding_occurs(finding, p->highest_ns, amount.bytes, p->stack, p->process);
     finding->row.count = counted + amount.count;
     finding->row.bytes = gt_sum(finding->row.bytes, amount.bytes);
+}
+
+/* A framework keeps its libraries' handles for good, and the user has no say in that. */
+static bool is_frameworks(const gt_owner *owner)
+{
+    return gt_owner_framework_name(owner->site->framework) != NULL;
 }
 
 static int larger_first(const void *left, const void *right)
@@ -249,11 +252,14 @@ static void finish(void *context)
         sample(state, p);
         gt_amount left = p->abandoned;
         gt_amount_add(&left, p->now, 1);
-        gt_rise rise = find_rise(state, p);
+        /* Python may or may not free its objects at exit, so that says nothing. */
+        bool unfreed = !p->owner->framework && gt_memory_exited(state->memory, p->process);
+        bool would_leak = unfreed && left.count >= FEWEST_BLOCKS;
+        gt_rise rise = find_rise(state, p, would_leak);
         if (rise.gain > 0)
-            report(state, p, rise, left);
-        else if (left.bytes > 0 && !p->owner->framework && !state->memory->run->options->range &&
-                 gt_memory_exited(state->memory, p->process))
+            report(state, p, rise, left, would_leak && left.bytes >= rise.gain / 2);
+        else if (unfreed && left.bytes > 0 && !is_frameworks(p->owner) &&
+                 !state->memory->run->options->range)
             add_held(&held, &places, p->owner, left);
     }
     gt_vector_sort(&held, larger_first);

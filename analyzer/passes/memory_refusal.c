@@ -48,8 +48,9 @@ static void say_room(gt_finding *finding, const gt_refusal *r, int64_t ordinal)
     gt_text line = {0};
     if (r->pool_bytes != GT_NONE) {
         char *pool = gt_pool_label(r->pool);
-        gt_text_add(&line, "Of %s in %s, %s were free", GT_BYTES(r->pool_bytes), pool,
-                    GT_BYTES(r->pool_free_bytes));
+        gt_text_add(&line, "Of %s in %s, %s%s free", GT_BYTES(r->pool_bytes), pool,
+                    r->pool_free_bytes ? GT_BYTES(r->pool_free_bytes) : "nothing",
+                    r->pool_free_bytes ? " were" : " was");
         if (r->gaps > 1)
             gt_text_add(&line, ", the largest piece %s", GT_BYTES(r->largest_free_bytes));
         if (r->limit == GT_LIMIT_POOL)
@@ -114,6 +115,25 @@ static void advise(gt_finding *finding, const gt_refusal *r)
     }
 }
 
+static void blame_hoarder(gt_finding *finding, const gt_refusal *r)
+{
+    if (!r->hoarder || r->padded_bytes > r->device_free_bytes + r->hoarded_bytes)
+        return;
+    char *pool = gt_pool_label(r->hoarder);
+    gt_finding_say(finding,
+                   "It would have fitted but for %s that %s had reserved and was not using.",
+                   GT_BYTES(r->hoarded_bytes), pool);
+    free(pool);
+    finding->row.fix =
+        r->hoarder->kind == GT_POOL_PYTORCH
+            ? "call torch.cuda.empty_cache() first, or allocate this through PyTorch."
+        : r->hoarder->kind == GT_POOL_CUPY
+            ? "call the pool's free_all_blocks() first, or allocate this through CuPy."
+        : r->hoarder->kind == GT_POOL_CUDA ? "synchronize and call cudaMemPoolTrimTo first, or "
+                                             "take this from the pool too, with cudaMallocAsync."
+                                           : "make that segment smaller, or take this from it.";
+}
+
 static int64_t store(const gt_memory *memory, const gt_refusal *r, const gt_memory_event_row *event,
                      const gt_site *site)
 {
@@ -149,7 +169,7 @@ static void tell_owners(const gt_memory *memory, gt_finding *finding, const gt_s
         if (i >= OWNERS_SAID)
             continue;
         char *label = gt_share_label(&shares->items[i]);
-        gt_finding_say(finding, "%s %s: %s", i ? "and" : "Held at that moment were",
+        gt_finding_say(finding, "%s %s at %s.", i ? "Next came" : "The largest owner then was",
                        GT_BYTES(shares->items[i].amount.bytes), label);
         free(label);
     }
@@ -214,6 +234,7 @@ static void report(const gt_memory *memory, const gt_memory_event_row *event, co
                 memory->trace->processes.count > 1);
     say_room(finding, &r, finding->row.device);
     advise(finding, &r);
+    blame_hoarder(finding, &r);
     const gt_gauge *gauge = gt_live_gauge_of(memory->live, event);
     gt_shares shares = gauge ? gt_gauge_shares(gauge, GT_NOW) : (gt_shares){0};
     tell_owners(memory, finding, &shares, store(memory, &r, event, site));
@@ -241,7 +262,7 @@ static void refuse(refusals *state, const gt_memory_event_row *event, const char
     const gt_site *site = gt_run_site(memory->run, event->thread, event->stack);
     gt_framework framework = event->kind == GT_MEMORY_PIECE
                                  ? GT_FRAMEWORK_NONE
-                                 : gt_live_segment_framework(memory->live, event->stack, site);
+                                 : gt_live_segment_framework(memory->live, event, site);
     if (framework && gt_live_layer(event->kind) == GT_LAYER_DEVICE) {
         int64_t *tries = gt_map_put(&state->retries, event->process, event->device, NULL);
         if (++*tries < 2 || framework == GT_FRAMEWORK_JAX ||
@@ -258,7 +279,9 @@ static void on_refusal(void *context, const gt_memory_event_row *event)
     refusals *state = context;
     const gt_last_call *call = gt_memory_last_call(state->memory, event->thread);
     bool by_call = event->call && event->call == call->id;
-    if (!by_call || call->result == OUT_OF_MEMORY || call->result <= 0)
+    /* The runtime tries the driver again where its first call found no context. */
+    if (!by_call || event->kind == GT_MEMORY_PIECE ||
+        gt_or(call->result, OUT_OF_MEMORY) == OUT_OF_MEMORY)
         refuse(state, event, by_call ? call->name : NULL);
 }
 

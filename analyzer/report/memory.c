@@ -50,11 +50,6 @@ int64_t gt_memory_rows_layer(const gt_memory_rows *rows, int64_t peak, const cha
     return GT_NONE;
 }
 
-int64_t gt_footprint_host_bytes(const gt_footprint_step_row *step)
-{
-    return gt_sum(gt_sum(step->anonymous_bytes, step->file_bytes), step->shared_bytes);
-}
-
 static bool write_text(gt_report *report, gt_printer *printer)
 {
     gt_memory_rows rows;

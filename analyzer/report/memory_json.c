@@ -142,6 +142,7 @@ static void write_step(const gt_footprint_step_row *step, gt_json *json)
     write_site(json, NULL, step->file, step->line);
     gt_json_number(json, "count", step->count);
     gt_json_number(json, "duration_ns", step->duration_ns);
+    gt_json_number(json, "host_bytes", step->host_bytes);
     gt_json_number(json, "anonymous_bytes", step->anonymous_bytes);
     gt_json_number(json, "file_bytes", step->file_bytes);
     gt_json_number(json, "shared_bytes", step->shared_bytes);
@@ -164,7 +165,7 @@ static void write_footprint(const gt_memory_rows *rows, const gt_footprint_total
             continue;
         write_step(step, json);
         if (!gt_text_equal(step->kind, "other")) {
-            host = gt_sum(host, gt_footprint_host_bytes(step));
+            host = gt_sum(host, step->host_bytes);
             device = gt_sum(device, step->device_bytes);
         }
     }

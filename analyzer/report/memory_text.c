@@ -13,6 +13,7 @@ enum {
     CHANGES_SHOWN = 20,
     POOLS_SHOWN = 8,
     SAVINGS_SHOWN = 2,
+    LEAST_ITEMIZED = 64 << 10,
 };
 
 typedef struct {
@@ -93,7 +94,9 @@ static void print_savings(const page *p, gt_owner_rows owners)
     for (int round = 0; owners.count > 1 && round < SAVINGS_SHOWN; round++) {
         const gt_memory_owner_row *best = NULL;
         for (const gt_memory_owner_row *o = owners.items; o < owners.items + owners.count; o++)
-            if (o != said && (o->function || o->file || o->module) && o->lowers_bytes > owners.items->bytes / 20 &&
+            if (o != said && !gt_text_equal(o->role, "workspace") &&
+                (o->function || o->file || o->module) &&
+                o->lowers_bytes > owners.items->bytes / 20 &&
                 (!best || o->lowers_bytes > best->lowers_bytes))
                 best = o;
         if (!best || (said && (best->next_peak_ns == GT_NONE ||
@@ -182,7 +185,8 @@ static void print_host(const page *p, const char *kind, const char *title)
         return;
     gt_print_styled(p->printer, GT_STYLE_STRONG, "\n%s: peak %s at %s\n", title,
                     GT_BYTES(peak->bytes), GT_TIME(peak->at_ns));
-    print_owners(p, gt_memory_rows_owners(p->rows, "peak", peak->id), MINOR_OWNERS_SHOWN);
+    if (peak->bytes >= LEAST_ITEMIZED || p->options->top)
+        print_owners(p, gt_memory_rows_owners(p->rows, "peak", peak->id), MINOR_OWNERS_SHOWN);
 }
 
 static void print_homeless_pools(const page *p)
@@ -239,7 +243,8 @@ static gt_figure cell(int64_t bytes)
 
 static void print_step(const page *p, const gt_footprint_step_row *step)
 {
-    gt_figure anonymous = cell(step->anonymous_bytes), device = cell(step->device_bytes);
+    gt_figure anonymous = cell(gt_or(step->anonymous_bytes, step->host_bytes)),
+              device = cell(step->device_bytes);
     gt_figure mapped = cell(gt_sum(step->file_bytes, step->shared_bytes));
     if (!step->library && step->duration_ns < 1000000 && strcmp(anonymous.text, "-") == 0 &&
         strcmp(mapped.text, "-") == 0 && strcmp(device.text, "-") == 0)
@@ -251,8 +256,8 @@ static void print_step(const page *p, const gt_footprint_step_row *step)
     if (step->file && step->line != GT_NONE)
         gt_text_add(&label, " (%s:%lld)", gt_path_base(step->file), (long long)step->line);
     gt_print(p->printer, "  %9s  %9s  %11s  %9s  %s\n",
-             step->duration_ns == GT_NONE ? "-" : GT_TIME(step->duration_ns), anonymous.text,
-             mapped.text, device.text, label.data);
+             step->duration_ns <= 0 ? "-" : GT_TIME(step->duration_ns), anonymous.text, mapped.text,
+             device.text, label.data);
     gt_text_free(&label);
 }
 
@@ -265,8 +270,11 @@ static void print_footprint(const page *p, const gt_footprint_total_row *total)
         p->printer, GT_STYLE_STRONG, "\nFootprint%s at %s: %s of host memory, %s on the GPU\n", who,
         GT_TIME(total->at_ns), GT_BYTES(total->host_bytes), GT_BYTES(total->device_bytes));
     free(who);
-    gt_print_styled(p->printer, GT_STYLE_FAINT, "  %9s  %9s  %11s  %9s\n", "time", "anonymous",
-                    "file-backed", "GPU");
+    bool has_sorts = false;
+    GT_EACH_ROW (footprint_step, step, &p->rows->steps)
+        has_sorts |= step->total == total->id && step->file_bytes != GT_NONE;
+    gt_print_styled(p->printer, GT_STYLE_FAINT, "  %9s  %9s  %11s  %9s\n", "time",
+                    has_sorts ? "anonymous" : "host", has_sorts ? "file-backed" : "", "GPU");
     GT_EACH_ROW (footprint_step, step, &p->rows->steps)
         if (step->total == total->id)
             print_step(p, step);

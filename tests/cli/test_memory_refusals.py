@@ -77,7 +77,15 @@ class Refusals(Case):
         t.take_and_read(15 * GIB, line(2))
         t.refuse(GIB, line(9))
         self.assertEqual(self.refusal(t, "limit", "free_bytes"), ("device", 512 * MIB))
-        self.assertIn("15.0 GiB: app.cu:2", self.report(t))
+        self.assertIn("15.0 GiB at app.cu:2", self.report(t))
+
+    def test_a_pool_keeps_what_it_does_not_use(self):
+        for used, blamed in ((GIB, True), (15 * GIB - MIB, False)):
+            t = self.started()
+            t.take_and_read(15 * GIB, script(2))
+            t.sample(t.pool(PYTORCH), 15 * GIB, used)
+            t.refuse(GIB, line(9))
+            self.assertEqual("empty_cache" in self.findings(t, "failed-alloc")[0]["fix"], blamed)
 
     def test_another_process_filled_it(self):
         t = self.started()
@@ -102,6 +110,7 @@ class Refusals(Case):
     def test_another_error_is_no_lack_of_memory(self):
         t = self.started()
         t.refuse(GIB, line(9), "cudaHostRegister", PINNED, result=712)
+        t.refuse(GIB, line(9), "cudaMallocAsync", result=0)
         self.assertEqual(self.kinds(t), [])
 
     def test_an_imported_call_that_failed(self):
