@@ -85,19 +85,41 @@ static int64_t add_frame(gt_scan *scan, gt_frame_row *frame, const char *symbol_
     return gt_writer_frame(writer, frame);
 }
 
+/* Nsight Systems 2022.2 numbers the chains from 1, and its calls' references to them from 0. Taken
+ * at their word, those give each call the stack of the call before it. */
+static bool references_lag(gt_foreign *file)
+{
+    static const char sql[] =
+        "SELECT calls.low = 0 AND chains.low = 1 AND calls.high + 1 = chains.high FROM "
+        "(SELECT min(callchainId) AS low, max(callchainId) AS high FROM "
+        "CUPTI_ACTIVITY_KIND_RUNTIME) "
+        "AS calls, (SELECT min(id) AS low, max(id) AS high FROM CUDA_CALLCHAINS) AS chains";
+    gt_scan scan;
+    int64_t lags;
+    gt_error ignored;
+    bool referred =
+        gt_scan_open(&scan, file, GT_ACTIVITY("RUNTIME"), "callchainId", NULL, "LIMIT 0");
+    return !gt_scan_next(&scan) && referred &&
+           gt_database_number(file->db, sql, NULL, &lags, &ignored) && lags == 1;
+}
+
 static void read_stacks(gt_nsys *nsys)
 {
     gt_foreign *file = &nsys->dialect.file;
     gt_scan scan;
-    gt_scan_open(&scan, file, "CUDA_CALLCHAINS", "id stackDepth symbol", "stacks",
-                 "ORDER BY id, stackDepth DESC");
+    bool found = gt_scan_open(&scan, file, "CUDA_CALLCHAINS", "id stackDepth symbol", "stacks",
+                              "ORDER BY id, stackDepth DESC");
+    int64_t shift = found && references_lag(file) ? -1 : 0;
     while (gt_scan_next(&scan)) {
         /* "[Max depth]" and "[Broken backtraces]" are remarks. */
         if (gt_text_starts(gt_scan_string(&scan, "symbol"), "["))
             continue;
         gt_frame_row row = gt_frame_blank;
         int64_t frame = add_frame(&scan, &row, "symbol", gt_scan_number(&scan, "unresolved") > 0);
-        int64_t *stack = gt_map_put(&nsys->stacks, gt_scan_number(&scan, "id"), 0, NULL);
+        int64_t id = gt_scan_number(&scan, "id");
+        if (id == GT_NONE)
+            continue;
+        int64_t *stack = gt_map_put(&nsys->stacks, gt_sum(id, shift), 0, NULL);
         *stack = gt_writer_stack(file->stage->writer, *stack, frame);
     }
 }

@@ -165,9 +165,8 @@ class Imported(Case):
     def test_backtraces_are_merged_into_their_calls(self):
         ask = self.load("saxpy-mpi-callchains")
         self.assertEqual(ask("SELECT count(stack) FROM calls"), [(95 - 57,)])
-        self.assertEqual(ask("SELECT function FROM stacks WHERE stack = (SELECT stack FROM calls "
-                             "WHERE correlation = 136) AND depth IN (0, 3, 5) ORDER BY depth"),
-                         [(None,), ("cudaMalloc",), ("main",)])
+        self.assertEqual(ask("SELECT count(*) FROM calls c JOIN stacks s ON s.stack = c.stack "
+                             "AND s.function = c.name"), [(95 - 57,)])
 
     def test_the_page_that_changes_sides(self):
         self.assertEqual(self.load("managed-ping-pong")(
