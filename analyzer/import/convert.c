@@ -128,18 +128,13 @@ static bool copy_trace(gt_input *input, const char *output, const gt_progress *p
     return ok;
 }
 
-/* As a shell reads it back. The caller frees it. */
+/* The caller frees it. */
 static char *shell_word(const char *path, size_t length, const char *suffix)
 {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+./-";
-    const char *quote = strspn(path, plain) >= length ? "" : "'";
-    gt_text word = {0};
-    gt_text_add(&word, "%s%s", quote, *path == '-' ? "./" : "");
-    for (size_t i = 0; i < length; i++)
-        gt_text_add_bytes(&word, path[i] == '\'' ? "'\\''" : &path[i], path[i] == '\'' ? 4 : 1);
-    gt_text_add(&word, "%s%s", suffix, quote);
-    return gt_text_take(&word);
+    char *whole = gt_format("%s%.*s%s", *path == '-' ? "./" : "", (int)length, path, suffix);
+    char *word = gt_text_shell_word(whole);
+    free(whole);
+    return word;
 }
 
 static bool ask_for_export(const gt_input *input, gt_error *error)

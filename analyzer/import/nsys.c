@@ -70,8 +70,8 @@ static bool is_shared_library(const char *path)
            gt_text_starts(base, "[") || gt_text_ends(base, ".dll");
 }
 
-/* The export gives addresses in the process, without where modules lay, so frames have no offset.
- */
+/* The export gives addresses in the process, and not where its modules lay. Only in a program that
+ * is not position-independent is an address also an offset. */
 static int64_t add_frame(gt_scan *scan, gt_frame_row *frame, const char *symbol_column,
                          bool unresolved)
 {
@@ -80,6 +80,9 @@ static int64_t add_frame(gt_scan *scan, gt_frame_row *frame, const char *symbol_
     if (path && *path)
         frame->module = gt_writer_module(
             writer, &(gt_module_row){.path = path, .executable = !is_shared_library(path)});
+    int64_t returns_to = gt_scan_number(scan, "originalIP");
+    if (frame->module && !is_shared_library(path) && returns_to > 0 && returns_to < INT32_MAX)
+        frame->offset = returns_to - 1;
     if (!unresolved && !gt_text_starts(gt_scan_string(scan, symbol_column), "0x"))
         frame->function = gt_scan_name(scan, symbol_column);
     return gt_writer_frame(writer, frame);
@@ -270,10 +273,24 @@ static void read_memory(gt_dialect *dialect)
                                       "nsys with --cuda-memory-usage=true.");
 }
 
-static int64_t read_nvtx_text(gt_scan *scan)
+static const char *nvtx_text(gt_scan *scan)
 {
     const char *text = gt_scan_text(scan, "text");
-    return text ? gt_writer_string(scan->file->stage->writer, text) : gt_scan_name(scan, "textId");
+    return text ? text : gt_scan_string(scan, "textId");
+}
+
+/* PyTorch's emit_nvtx() writes its operators as "aten::mm, seq = 3, op_id = 41". */
+static void name_range(gt_writer *writer, gt_time_range_row *range, const char *text)
+{
+    const char *counter = text ? strstr(text, ", seq = ") : NULL;
+    counter = counter || text == NULL ? counter : strstr(text, ", op_id = ");
+    char *name = counter ? gt_format("%.*s", (int)(counter - text), text) : NULL;
+    if (range->kind == GT_RANGE_NVTX &&
+        (gt_text_starts(name, "aten::") || gt_text_contains(name, "autograd::") ||
+         gt_text_contains(name, "Backward")))
+        range->kind = GT_RANGE_OPERATOR;
+    range->name = gt_writer_string(writer, name ? name : text);
+    free(name);
 }
 
 static void read_ranges(gt_dialect *dialect)
@@ -287,7 +304,8 @@ static void read_ranges(gt_dialect *dialect)
         int64_t owner = gt_nsys_process_key(gt_scan_number(&scan, "globalTid"));
         int64_t domain = gt_scan_number(&scan, "domainId");
         if (type == NVTX_DOMAIN)
-            *(int64_t *)gt_map_put(&domains, owner, domain, NULL) = read_nvtx_text(&scan);
+            *(int64_t *)gt_map_put(&domains, owner, domain, NULL) =
+                gt_writer_string(stage->writer, nvtx_text(&scan));
         if (type != NVTX_MARK && type != NVTX_PUSH_POP && type != NVTX_START_END)
             continue;
         const int64_t *domain_name = gt_map_find(&domains, owner, domain);
@@ -298,7 +316,7 @@ static void read_ranges(gt_dialect *dialect)
         range.start_ns = gt_scan_number(&scan, "start");
         range.duration_ns = type == NVTX_MARK ? 0 : gt_scan_duration(&scan);
         range.thread = read_thread(dialect, &scan);
-        range.name = read_nvtx_text(&scan);
+        name_range(stage->writer, &range, nvtx_text(&scan));
         range.domain = domain_name ? *domain_name : 0;
         gt_stage_range(stage, &range);
     }

@@ -184,6 +184,13 @@ static void keep_variable(gt_stage *stage, const char *assignment)
     }
 }
 
+/* What nsys started may be only a launcher, such as bash or mpirun. */
+static bool is_first_process(const gt_catalog *catalog, const char *command)
+{
+    return catalog->processes.count == 0 || catalog->processes.items[0].name == NULL ||
+           gt_text_starts(gt_path_base(command), catalog->processes.items[0].name);
+}
+
 static void read_facts(gt_foreign *file, const char *table)
 {
     gt_writer *writer = file->stage->writer;
@@ -197,7 +204,8 @@ static void read_facts(gt_foreign *file, const char *table)
             char *producer = gt_format("Nsight Systems %s", value);
             gt_writer_meta(writer, "producer", producer);
             free(producer);
-        } else if (gt_text_equal(name, "PROCESS_0:COMMAND")) {
+        } else if (gt_text_equal(name, "PROCESS_0:COMMAND") &&
+                   is_first_process(&file->stage->catalog, value)) {
             gt_writer_meta(writer, "command", value);
         } else if (gt_text_equal(name, "PROCESS_0:ENVIRONMENT_VARIABLE")) {
             keep_variable(file->stage, value);
