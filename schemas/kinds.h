@@ -98,6 +98,7 @@ typedef enum {
     GT_MIGRATION_THROTTLING = 6,
     GT_MIGRATION_REMOTE_MAP = 7,
     GT_MIGRATION_BETWEEN_DEVICES = 8,
+    GT_MIGRATION_REQUEST = 100, /* not CUPTI's: the program's prefetch or advice; moves nothing */
 } gt_migration_kind;
 
 /* CUPTI's numbers. */
@@ -108,6 +109,7 @@ typedef enum {
     GT_CAUSE_SPECULATION = 3, /* the driver's own prefetch around a fault */
     GT_CAUSE_EVICTION = 4,
     GT_CAUSE_ACCESS_COUNTERS = 5,
+    GT_CAUSE_ADVICE = 100, /* of a request, plus its CUmem_advise */
 } gt_migration_cause;
 
 typedef enum {

@@ -297,7 +297,8 @@ CREATE TABLE neighbour (
     bytes INTEGER                                -- 0 once it has left
 );
 
--- Managed memory: transfers, page faults and the driver's countermeasures.
+-- Managed memory: transfers, page faults, the driver's countermeasures, and the program's requests
+-- (prefetches and advice, with no device where they name the host).
 CREATE TABLE migration (
     id INTEGER PRIMARY KEY,
     start_ns INTEGER NOT NULL,
@@ -384,8 +385,12 @@ CREATE VIEW migrations AS
 SELECT m.id, m.start_ns, m.start_ns + m.duration_ns AS end_ns, m.duration_ns,
        CASE m.kind WHEN 1 THEN 'to-device' WHEN 2 THEN 'to-host' WHEN 3 THEN 'cpu-fault'
                    WHEN 4 THEN 'gpu-fault' WHEN 5 THEN 'thrashing' WHEN 6 THEN 'throttling'
-                   WHEN 7 THEN 'remote-map' WHEN 8 THEN 'between-devices' END AS kind,
+                   WHEN 7 THEN 'remote-map' WHEN 8 THEN 'between-devices'
+                   WHEN 100 THEN 'request' END AS kind,
        CASE m.cause WHEN 1 THEN 'prefetch' WHEN 2 THEN 'fault' WHEN 3 THEN 'speculation'
-                    WHEN 4 THEN 'eviction' WHEN 5 THEN 'access-counters' END AS cause,
+                    WHEN 4 THEN 'eviction' WHEN 5 THEN 'access-counters'
+                    WHEN 101 THEN 'set-read-mostly' WHEN 102 THEN 'unset-read-mostly'
+                    WHEN 103 THEN 'set-preferred-location' WHEN 104 THEN 'unset-preferred-location'
+                    WHEN 105 THEN 'set-accessed-by' WHEN 106 THEN 'unset-accessed-by' END AS cause,
        m.address, m.bytes, m.faults, p.pid, d.ordinal AS device, m.stack
   FROM migration m LEFT JOIN process p ON p.id = m.process LEFT JOIN device d ON d.id = m.device;

@@ -208,6 +208,19 @@ static void store_managed(gt_tracee *tracee, const struct gt_wire_managed *manag
     gt_writer_add(tracee->writer, &gt_migration_table, &row);
 }
 
+static void store_advice(gt_tracee *tracee, const struct gt_wire_advice *advice)
+{
+    gt_migration_row row = gt_migration_blank;
+    row.start_ns = gt_tracee_time(tracee, advice->time_ns);
+    row.kind = GT_MIGRATION_REQUEST;
+    row.cause = advice->advice ? GT_CAUSE_ADVICE + (int64_t)advice->advice : GT_CAUSE_PREFETCH;
+    row.process = tracee->process;
+    row.device = gt_devices_device(tracee, advice->device);
+    row.address = nonzero(advice->address);
+    row.bytes = nonzero(advice->bytes);
+    gt_writer_add(tracee->writer, &gt_migration_table, &row);
+}
+
 void gt_events_store(gt_tracee *tracee, const struct gt_wire_head *record)
 {
     const void *body = record;
@@ -223,6 +236,9 @@ void gt_events_store(gt_tracee *tracee, const struct gt_wire_head *record)
         break;
     case GT_WIRE_OVERHEAD:
         store_overhead(tracee, body);
+        break;
+    case GT_WIRE_ADVICE:
+        store_advice(tracee, body);
         break;
     case GT_WIRE_MANAGED:
         store_managed(tracee, body);
