@@ -16,6 +16,7 @@
     /* memory */ \
     X(memory) \
     /* managed memory */ \
+    X(managed) \
     /* concurrency */ \
     X(legacy) \
     X(overlap) \

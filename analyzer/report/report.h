@@ -18,6 +18,7 @@
     X(findings) \
     /* time */ \
     X(time) \
+    X(migrations) \
     /* memory */ \
     X(memory) \
     /* other processes */ \
