@@ -1,0 +1,2 @@
+from .memory_hook import MemoryHook
+from .memory import get_allocator
