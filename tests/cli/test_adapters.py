@@ -184,9 +184,9 @@ class CuPy(PythonCase):
 @standin.needs_standin
 @needs_plain_build
 class OpenAcc(PoolCase):
-    SOURCE = """int cuInit(unsigned); float v[100];
+    SOURCE = """int cudaFree(void *); float v[100];
         int main(void) {
-            cuInit(0);
+            cudaFree(0);
             #pragma acc data copy(v)
             {
                 #pragma acc parallel loop
@@ -201,7 +201,7 @@ class OpenAcc(PoolCase):
         """With GCC's own runtime, on its host device."""
         (self.dir / "solve.c").write_text(self.SOURCE)
         command = ["gcc", *flags, "-fopenacc", "-foffload=disable", "solve.c", "-o", "solve",
-                   standin.FOLDER / "libcuda.so.1"]
+                   standin.CUDART, f"-Wl,-rpath,{standin.FOLDER}"]
         if not shutil.which("gcc") or subprocess.run(command, cwd=self.dir, check=False).returncode:
             self.skipTest("there is no GCC with OpenACC")
         self.record("./solve", ACC_DEVICE_TYPE="host")

@@ -56,7 +56,7 @@ class Readings(PoolCase):
     def test_a_refusal_is_read(self):
         self.run_script("malloc a 1G; repeat 3 { try { malloc b 20G } }", FAKE_NVML_NEIGHBOUR_MIB=100)
         self.assertEqual(self.column("""
-            SELECT (SELECT device_free_bytes FROM reading r WHERE cause AND r.time_ns >= a.start_ns
+            SELECT (SELECT device_free_bytes FROM reading r WHERE cause >= 0 AND r.time_ns >= a.start_ns
                      ORDER BY id LIMIT 1) FROM allocations a WHERE failed"""),
                          [(16384 - 530 - 1024 - 100) * MIB] * 3)
 
