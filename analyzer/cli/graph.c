@@ -12,9 +12,10 @@ enum {
 
 static const gt_option options[] = {
     {"finding", 0, "N", "the chain behind the finding of this number (the default is 1)"},
+    {"memory", 0, NULL, "the call graph that owns each GPU's memory peak"},
     {"output", 'o', "OUT", "the file to write: .svg, .png, .pdf or .dot"},
     {"force", 'f', NULL, "replace OUT if it exists"},
-    {"range", 0, "NAME", "number the findings as `analyze --range NAME` does"},
+    {"range", 0, "NAME", "take the findings and the peak that `analyze --range NAME` has"},
     {0},
 };
 
@@ -46,13 +47,18 @@ static bool draw(const gt_arguments *arguments, const gt_options *chosen, gt_err
 {
     int64_t rank = 1;
     const char *path = gt_arguments_value(arguments, "output"), *format = format_of(path, error);
+    bool memory = gt_arguments_value(arguments, "memory");
+    if (memory && gt_arguments_value(arguments, "finding"))
+        return gt_error_set(error, "give --finding or --memory, not both");
     gt_output output;
     if (format == NULL || !gt_arguments_number(arguments, "finding", 1, &rank, error) ||
         !gt_output_begin(&output, path, arguments->operands[0],
                          gt_arguments_value(arguments, "force"), error))
         return false;
     gt_analysis *analysis = gt_reading_open(arguments, 0, chosen, error);
-    char *dot = analysis ? gt_graph_finding(analysis, rank, GT_GRAPH_LIGHT, error) : NULL;
+    char *dot = !analysis ? NULL
+                : memory  ? gt_graph_memory(analysis, GT_GRAPH_LIGHT, error)
+                          : gt_graph_finding(analysis, rank, GT_GRAPH_LIGHT, error);
     bool ok = gt_output_end(&output, dot && write_graph(dot, format, &output, error), error);
     free(dot);
     gt_analysis_close(analysis);

@@ -38,6 +38,9 @@ char *gt_dot_end(gt_dot *dot);
 char *gt_graph_finding(const gt_analysis *analysis, int64_t rank, gt_graph_theme theme,
                        gt_error *error);
 
+/* The calls that own each GPU's memory peak, likewise. */
+char *gt_graph_memory(const gt_analysis *analysis, gt_graph_theme theme, gt_error *error);
+
 /* `format` is "svg", "png" or "pdf"; `dpi` may be 0. Graphviz serves one thread at a time. The
  * caller frees the bytes. */
 bool gt_graph_render(const char *dot, const char *format, int dpi, char **bytes, size_t *size,

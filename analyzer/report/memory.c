@@ -50,6 +50,21 @@ int64_t gt_memory_rows_layer(const gt_memory_rows *rows, int64_t peak, const cha
     return GT_NONE;
 }
 
+bool gt_memory_layer_is_allocated(const gt_memory_layer_row *layer)
+{
+    return gt_text_equal(layer->name, "allocations") ||
+           gt_text_equal(layer->name, "library_workspaces");
+}
+
+int64_t gt_memory_rows_allocated(const gt_memory_rows *rows, int64_t peak)
+{
+    int64_t bytes = 0;
+    GT_EACH_ROW (memory_layer, layer, &rows->layers)
+        if (layer->peak == peak && gt_memory_layer_is_allocated(layer))
+            bytes = gt_sum(bytes, layer->bytes);
+    return bytes;
+}
+
 static bool write_text(gt_report *report, gt_printer *printer)
 {
     gt_memory_rows rows;

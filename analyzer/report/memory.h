@@ -41,6 +41,9 @@ gt_owner_rows gt_memory_rows_owners(const gt_memory_rows *rows, const char *mome
 const gt_memory_peak_row *gt_memory_rows_peak(const gt_memory_rows *rows, const char *kind);
 /* GT_NONE if the peak has no such layer. */
 int64_t gt_memory_rows_layer(const gt_memory_rows *rows, int64_t peak, const char *name);
+/* Whether the owners list a layer's memory, and how much of the driver's peak such layers have. */
+bool gt_memory_layer_is_allocated(const gt_memory_layer_row *layer);
+int64_t gt_memory_rows_allocated(const gt_memory_rows *rows, int64_t peak);
 
 void gt_memory_text(const gt_memory_rows *rows, const gt_report_options *options,
                     gt_printer *printer);

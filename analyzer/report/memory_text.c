@@ -49,18 +49,11 @@ static void print_owners(const page *p, gt_owner_rows owners, size_t usually)
                  GT_NUMBER((int64_t)(owners.count - shown)));
 }
 
-static bool is_allocated(const gt_memory_layer_row *layer)
-{
-    return gt_text_equal(layer->name, "allocations") ||
-           gt_text_equal(layer->name, "library_workspaces");
-}
-
 static void print_layers(const page *p, const gt_memory_peak_row *peak)
 {
     if (peak->driver_bytes == GT_NONE)
         return;
-    int64_t allocated = gt_sum(gt_memory_rows_layer(p->rows, peak->id, "allocations"),
-                               gt_memory_rows_layer(p->rows, peak->id, "library_workspaces"));
+    int64_t allocated = gt_memory_rows_allocated(p->rows, peak->id);
     const char *about = peak->driver_estimated ? "about " : "";
     bool same_moment = allocated == peak->bytes;
     if (same_moment)
@@ -71,7 +64,7 @@ static void print_layers(const page *p, const gt_memory_peak_row *peak)
                  GT_BYTES(peak->driver_bytes), GT_TIME(peak->driver_at_ns));
     GT_EACH_ROW (memory_layer, layer, &p->rows->layers)
         if (layer->peak == peak->id && gt_or(layer->bytes, 0) != 0 &&
-            !(same_moment && is_allocated(layer)))
+            !(same_moment && gt_memory_layer_is_allocated(layer)))
             print_amount(p, layer->bytes, layer->label);
     if (peak->free_bytes == GT_NONE)
         return;

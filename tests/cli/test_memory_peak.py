@@ -1,6 +1,7 @@
 """The high-water marks, their owners, the driver's layers and the footprint."""
 
 import random
+import re
 
 from harness import SHARED, Case, needs_shared
 from memory_timeline import *
@@ -308,6 +309,34 @@ class Footprint(Case):
         self.assertEqual(self.findings(t, "footprint"), [])
         self.assertNotIn("Footprint", self.report(t))
         self.assertIn("first use of cuBLAS", self.report(t, "--only", "footprint"))
+
+
+class Graph(Case):
+    def edges(self, t):
+        self.gputrace("graph", "--memory", "-o", "memory.dot", self.save(t))
+        dot = (self.dir / "memory.dot").read_text()
+        names = dict(re.findall(r'^  (\d+) \[.*?label="(.*?)(?:\\n|"\];)', dot, re.M))
+        return {(names[a], names[b]): label
+                for a, b, label in re.findall(r'(\d+) -> (\d+) .*label=" (.*) "', dot)}
+
+    def test_bytes_flow_through_the_callers_to_each_line(self):
+        t = Program()
+        t.charge(CONTEXT, 512 * MIB)
+        t.take_and_read(300 * MIB, "main app.cu:1 > solve app.cu:20 > solve app.cu:21 > grid app.cu:40")
+        t.take_and_read(100 * MIB, "main app.cu:2 > grid app.cu:40")
+        t.take_and_read(50 * MIB, 'main app.cu:1 > solve app.cu:22 > odd x"y.cu:5')
+        self.assertEqual(self.edges(t), {
+            ("nvidia-smi would show", "GPU 0"): "450 MiB",
+            ("nvidia-smi would show", "the CUDA context"): "512 MiB",
+            ("GPU 0", "main"): "450 MiB", ("main", "solve"): "line 1: 350 MiB",
+            ("main", "app.cu:40"): "line 2: 100 MiB", ("solve", "app.cu:40"): "line 21: 300 MiB",
+            ("solve", 'x\\"y.cu:5'): "line 22: 50.0 MiB"})
+
+    def test_bad_requests(self):
+        path = self.save(Program())
+        self.refused("graph", "--memory", "-o", "m.dot", path, saying="no peak to draw")
+        self.refused("graph", "--memory", "--finding", "1", "-o", "m.dot", path, saying="not both")
+        self.assertFalse((self.dir / "m.dot").exists())
 
 
 @needs_shared
