@@ -176,7 +176,7 @@ static gt_overhead_kind overhead_kind(const char *name)
 static void store_overhead(gt_tracee *tracee, const struct gt_wire_overhead *overhead)
 {
     /* CUPTI also reports on its own threads and the tracer's, which delay no call. */
-    if (overhead->thread && !gt_memo_size(&tracee->memo, GT_MEMO_THREAD, overhead->thread))
+    if (overhead->thread && !gt_names_is_programs_thread(tracee, overhead->thread))
         return;
     gt_overhead_row row = {
         .start_ns = gt_tracee_time(tracee, overhead->start_ns),

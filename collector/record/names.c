@@ -1,4 +1,5 @@
 /* A spool's strings, modules, stacks and threads, and their ids in the trace. */
+#include <stdio.h>
 #include <string.h>
 
 #include "collector/record/session.h"
@@ -15,6 +16,12 @@ typedef struct {
     char build_id[2 * sizeof((struct gt_wire_module *)0)->build_id + 2];
     char path[];
 } module_entry;
+
+/* A thread has no row until something is recorded of it. */
+typedef struct {
+    int64_t id;
+    char name[120];
+} thread_entry;
 
 static void define_string(gt_tracee *tracee, const struct gt_wire_string *string)
 {
@@ -129,19 +136,34 @@ int64_t gt_names_stack(const gt_tracee *tracee, uint32_t stack)
     return id ? *id : 0;
 }
 
-static int64_t name_thread(gt_tracee *tracee, uint32_t thread, const char *name)
+static int64_t store_thread(gt_tracee *tracee, uint32_t tid, thread_entry *entry)
 {
-    int64_t *id = gt_memo_put(&tracee->memo, GT_MEMO_THREAD, thread, sizeof *id);
-    gt_thread_row row = {*id, tracee->process, thread, name && *name ? name : NULL};
-    return *id = gt_writer_add(tracee->writer, &gt_thread_table, &row);
+    entry->name[sizeof entry->name - 1] = '\0';
+    gt_thread_row row = {entry->id, tracee->process, tid, *entry->name ? entry->name : NULL};
+    return entry->id = gt_writer_add(tracee->writer, &gt_thread_table, &row);
+}
+
+static void name_thread(gt_tracee *tracee, uint32_t tid, const char *name)
+{
+    thread_entry *entry = gt_memo_put(&tracee->memo, GT_MEMO_THREAD, tid, sizeof *entry);
+    snprintf(entry->name, sizeof entry->name, "%s", name);
+    if (entry->id)
+        store_thread(tracee, tid, entry);
 }
 
 int64_t gt_names_thread(gt_tracee *tracee, uint32_t thread)
 {
-    if (thread == 0)
-        return 0;
-    const int64_t *id = gt_memo_find(&tracee->memo, GT_MEMO_THREAD, thread, sizeof *id);
-    return id ? *id : name_thread(tracee, thread, NULL);
+    const thread_entry *entry = gt_memo_find(&tracee->memo, GT_MEMO_THREAD, thread, sizeof *entry);
+    if (thread == 0 || (entry && entry->id))
+        return thread ? entry->id : 0;
+    return store_thread(tracee, thread,
+                        gt_memo_put(&tracee->memo, GT_MEMO_THREAD, thread, sizeof *entry));
+}
+
+bool gt_names_is_programs_thread(const gt_tracee *tracee, uint32_t thread)
+{
+    const thread_entry *entry = gt_memo_find(&tracee->memo, GT_MEMO_THREAD, thread, sizeof *entry);
+    return entry && strncmp(entry->name, "gputrace", sizeof entry->name) != 0;
 }
 
 static void follow_window(gt_tracee *tracee, const struct gt_wire_window *window)

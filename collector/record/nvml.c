@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "collector/record/host.h"
 #include "common/alloc.h"
 
 /* From nvml.h, which a machine without the toolkit lacks. */
@@ -142,6 +143,7 @@ bool gt_nvml_list(gt_nvml *nvml, void *device, gt_nvml_processes *processes)
             memcpy(&process.pid, entries + i * nvml->process_bytes, sizeof process.pid);
             memcpy(&process.bytes, entries + i * nvml->process_bytes + 8, sizeof process.bytes);
             process.bytes = process.bytes < 0 ? GT_NONE : process.bytes;
+            gt_host_name((pid_t)process.pid, process.name, sizeof process.name);
             gt_vector_push(processes, process);
         }
         free(entries);

@@ -10,6 +10,7 @@ typedef struct gt_nvml gt_nvml;
 typedef struct {
     uint32_t pid;  /* the host's, which a container may number differently */
     int64_t bytes; /* may be GT_NONE */
+    char name[16]; /* of whichever process has that number here */
 } gt_nvml_process;
 
 typedef GT_VECTOR(gt_nvml_process) gt_nvml_processes;

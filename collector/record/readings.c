@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "collector/record/host.h"
-
 enum {
     SETTLING_NS = 2000000000
 };
@@ -63,14 +61,16 @@ static bool is_traced(const gt_readings *readings, uint32_t pid)
     return false;
 }
 
-static void add_neighbour(gt_readings *readings, const gt_sample *sample, int64_t pid,
-                          int64_t bytes)
+static void add_neighbour(gt_readings *readings, const gt_sample *sample,
+                          const gt_nvml_process *process)
 {
-    char name[32] = "";
-    if (readings->shares_pids)
-        gt_host_name((pid_t)pid, name, sizeof name);
-    gt_neighbour_row row = {0,   sample->reading.time_ns, sample->reading.device,
-                            pid, *name ? name : NULL,     bytes};
+    gt_neighbour_row row = {
+        .time_ns = sample->reading.time_ns,
+        .device = sample->reading.device,
+        .pid = process->pid,
+        .name = readings->shares_pids && *process->name ? process->name : NULL,
+        .bytes = process->bytes,
+    };
     gt_writer_add(readings->session->writer, &gt_neighbour_table, &row);
 }
 
@@ -83,13 +83,13 @@ static void follow_neighbours(gt_readings *readings, const gt_sample *sample)
             continue;
         neighbour *known = gt_map_put(&readings->neighbours, device, process->pid, NULL);
         if (!known->is_present || known->bytes != process->bytes)
-            add_neighbour(readings, sample, process->pid, process->bytes);
+            add_neighbour(readings, sample, process);
         *known = (neighbour){process->bytes, true};
     }
     size_t position = 0;
     for (neighbour *known; (known = gt_map_next(&readings->neighbours, &position, key)) != NULL;) {
         if (key[0] == device && known->is_present && !find(sample, (uint32_t)key[1])) {
-            add_neighbour(readings, sample, key[1], 0);
+            add_neighbour(readings, sample, &(gt_nvml_process){.pid = (uint32_t)key[1]});
             known->is_present = false;
         }
     }

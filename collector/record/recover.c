@@ -48,6 +48,8 @@ static bool finish(gt_trace *trace, const char *path, gt_error *error)
     gt_scratch scratch;
     gt_scratch_status status = gt_scratch_take(&scratch, gt_trace_meta(trace, "scratch"));
     gt_writer *writer = NULL;
+    /* Its small tables are in memory, and its snapshot would be in the writer's way. */
+    sqlite3_exec(trace->db, "COMMIT", NULL, NULL, NULL);
     if (status == GT_SCRATCH_IN_USE)
         refuse_live(path, error);
     else
@@ -71,7 +73,8 @@ static bool finish(gt_trace *trace, const char *path, gt_error *error)
                             path);
     }
     /* How the program ended is not known, nor whether it went on to start other processes. */
-    gt_session_incomplete(session, "its recorder was killed");
+    gt_session_incomplete(session, "its recorder was killed%s",
+                          gt_session_alive(session) ? ", and the program was still running" : "");
     return gt_session_close(session, end_ns, error);
 }
 

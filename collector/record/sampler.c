@@ -27,17 +27,19 @@ struct gt_sampler {
     gt_error nvml_error;
 };
 
+static void start_nvml(gt_sampler *sampler)
+{
+    gt_error error = {""};
+    sampler->tried_nvml = true;
+    sampler->nvml = gt_nvml_open(&error);
+    pthread_mutex_lock(&sampler->lock);
+    sampler->nvml_failed = sampler->nvml == NULL;
+    sampler->nvml_error = error;
+    pthread_mutex_unlock(&sampler->lock);
+}
+
 static void *handle_of(gt_sampler *sampler, const gt_watch *watch)
 {
-    if (!sampler->tried_nvml) {
-        gt_error error = {""};
-        sampler->tried_nvml = true;
-        sampler->nvml = gt_nvml_open(&error);
-        pthread_mutex_lock(&sampler->lock);
-        sampler->nvml_failed = sampler->nvml == NULL;
-        sampler->nvml_error = error;
-        pthread_mutex_unlock(&sampler->lock);
-    }
     bool added;
     void **handle = gt_map_put(&sampler->handles, watch->device, 0, &added);
     if (added && sampler->nvml)
@@ -47,6 +49,9 @@ static void *handle_of(gt_sampler *sampler, const gt_watch *watch)
 
 static void take_sample(gt_sampler *sampler, const gt_watch *watch)
 {
+    /* It takes about as long as a context does, and is better out of the way by then. */
+    if (!sampler->tried_nvml)
+        start_nvml(sampler);
     void *device = watch->device ? handle_of(sampler, watch) : NULL;
     gt_sample sample = {.reading = gt_reading_blank};
     sample.reading.process = watch->process;
@@ -99,11 +104,20 @@ gt_sampler *gt_sampler_start(int64_t origin_ns)
     return NULL;
 }
 
+static size_t devices_in(const gt_watches *watches)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < watches->count; i++)
+        count += watches->items[i].device != 0;
+    return count;
+}
+
 bool gt_sampler_exchange(gt_sampler *sampler, const gt_watches *watches, gt_samples *samples,
                          gt_error *error)
 {
     pthread_mutex_lock(&sampler->lock);
-    if (watches->count > sampler->watches.count)
+    if (devices_in(watches) > devices_in(&sampler->watches) ||
+        watches->count > sampler->watches.count)
         pthread_cond_signal(&sampler->wake);
     sampler->watches.count = 0;
     for (size_t i = 0; i < watches->count; i++)

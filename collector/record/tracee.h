@@ -87,6 +87,8 @@ int64_t gt_names_api(gt_tracee *tracee, uint32_t string);
 int64_t gt_names_kernel(gt_tracee *tracee, uint32_t string);
 int64_t gt_names_stack(const gt_tracee *tracee, uint32_t stack);
 int64_t gt_names_thread(gt_tracee *tracee, uint32_t thread);
+/* False for the tracer's own threads, and for any that never called CUDA or NVTX. */
+bool gt_names_is_programs_thread(const gt_tracee *tracee, uint32_t thread);
 
 /* devices.c. What is named without having been described gets a row all the same. */
 void gt_devices_define(gt_tracee *tracee, const struct gt_wire_head *record);

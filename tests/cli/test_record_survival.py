@@ -70,7 +70,7 @@ class Survival(RecordCase, SurvivalCases):
                                                            "'*recorder*'"))
 
     def test_records_that_cupti_drops_are_counted_and_told(self):
-        self.assertIn("7 records were lost", self.record("launch k 1; drop 7; sync").stderr)
+        self.assertIn("7 records were lost", self.record("launch k 1; drop 7; repeat 9 { launch k 1 }; sync").stderr)
         self.assertEqual(self.analyze(self.trace)["trace"]["dropped"], 7)
 
     def test_correlation_ids_that_wrap(self):
@@ -126,7 +126,7 @@ class Survival(RecordCase, SurvivalCases):
 
     def test_recover_leaves_a_running_program_alone(self):
         process, pid = self.orphan()
-        self.assertIn(f"process {pid} was still running", self.gputrace("recover", self.trace).stderr)
+        self.assertIn("the program was still running", self.gputrace("recover", self.trace).stderr)
         self.assertTrue(is_running(pid))
         self.assertEqual(process.communicate()[0], "alive\n")
 

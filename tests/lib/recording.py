@@ -245,7 +245,7 @@ class SurvivalCases:
 
     def test_fork_with_and_without_exec(self):
         self.whole("fork { launch k 1; sync; exit 0 }; join; launch k 1; launch k 1; sync; "
-                   "fork { exit 0 }; fork { exec { repeat 3 { launch k 1 }; sync } }; join")
+                   "fork { exit 0 }; fork { exec { launch k 1; launch k 1; launch k 1; sync } }; join")
         self.assertEqual(self.column("SELECT count(*) FROM gpu_ops GROUP BY pid ORDER BY 1"),
                          [1, 2, 3])
         self.assertEqual(self.one("SELECT count(*) FROM device"), 1)
