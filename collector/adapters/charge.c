@@ -10,16 +10,15 @@ enum {
 
 static uint32_t own_pid;
 static struct gt_nvml_processes now;
-/* Those on the device when this process began its first context. */
-static struct gt_nvml_processes strangers;
-static int watched_device = -1;
+/* Those on each device when this process began its first context there. */
+static struct gt_nvml_processes strangers[GT_ADAPTER_DEVICES];
+static int watched_device = -1; /* where the candidates were found */
 
 static struct candidate {
     uint32_t pid; /* 0 once it is ruled out */
     int64_t last_bytes;
 } candidates[MAX_CANDIDATES];
 static unsigned candidate_count;
-static bool has_searched;
 
 static struct held {
     struct gt_wire_reading reading;
@@ -66,14 +65,14 @@ void gt_charge_flush(void)
     held_count = 0;
 }
 
-static void find_candidates(void)
+static void find_candidates(int device)
 {
-    has_searched = true;
+    watched_device = device;
     uint32_t pid = (uint32_t)getpid();
-    bool is_listed = entries_of(&now, pid) > entries_of(&strangers, pid);
+    bool is_listed = entries_of(&now, pid) > entries_of(&strangers[device], pid);
     for (unsigned i = 0; i < now.count && candidate_count < MAX_CANDIDATES; i++) {
         uint32_t other = now.list[i].pid;
-        if (is_listed ? other == pid : !entries_of(&strangers, other))
+        if (is_listed ? other == pid : !entries_of(&strangers[device], other))
             candidates[candidate_count++] = (struct candidate){other, now.list[i].bytes};
     }
     if (!candidate_count)
@@ -124,19 +123,17 @@ void gt_charge_write(struct gt_wire_reading *reading, struct gt_charge_evidence 
         emit(reading, -1);
         return;
     }
-    if (!evidence.may_have_context) {
-        if (!has_searched) {
-            strangers = now;
-            watched_device = reading->device;
-        }
+    if (!evidence.may_have_context)
+        strangers[reading->device] = now;
+    if (!own_pid && !evidence.made_context) {
+        /* Part of a context that another thread is making shows in the reading after it. */
         emit(reading, 0);
         return;
     }
-    if (!own_pid && reading->device == watched_device) {
-        if (!has_searched && evidence.made_context)
-            find_candidates();
+    if (watched_device < 0)
+        find_candidates(reading->device);
+    if (!own_pid && reading->device == watched_device)
         narrow(evidence.allocated_bytes);
-    }
     if (own_pid)
         emit(reading, bytes_of(own_pid));
     else if (candidate_count)
