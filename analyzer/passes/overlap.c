@@ -1,4 +1,5 @@
-/* Finds streams that take turns instead of running side by side, and tells why.
+/* Finds streams that the program makes take turns: by waiting, by events, or by launching slowly.
+ * Those that take turns because the GPU has no room for both are contention.c's.
  *
  * A burst is the work launched on one stream before the program turns to another. When a burst
  * starts only after the one before has ended, the overlap lost is the shorter of the two. */
@@ -25,8 +26,6 @@ enum {
 typedef enum {
     HOST_WAIT,
     EVENT,
-    COPY_ENGINE,
-    FULL_GPU,
     SLOW_CPU,
     NO_REASON,
 } reason;
@@ -42,14 +41,6 @@ static const struct {
                "was queued in time, but told to wait for the other",
                "wait only for the work that is needed: give each stream or buffer its own event, "
                "and record it straight after that work."},
-    [COPY_ENGINE] = {GT_WEIGHT_INFORMATION,
-                     "copies do not overlap because they share a copy engine",
-                     "was queued in time, but copies in one direction go one after another",
-                     "more streams will not help. Copy less, or overlap the copies with kernels or "
-                     "with copies the other way."},
-    [FULL_GPU] = {GT_WEIGHT_INFORMATION, "streams do not overlap because each kernel fills the GPU",
-                  "was queued in time, but found no free multiprocessors",
-                  "more streams will not help: the GPU is already full. Only faster kernels will."},
     [SLOW_CPU] = {GT_WEIGHT_INFORMATION,
                   "streams do not overlap because the CPU is too slow to launch",
                   "was launched only after the other's had ended, with no wait in between",
@@ -104,8 +95,7 @@ typedef struct {
     gt_map pairs;    /* by the two streams */
     gt_map evidence; /* by finding */
     gt_map members;  /* by finding and stream */
-    /* Where no one line is to blame, the first launch stands for all. */
-    culprit examples[NO_REASON];
+    culprit slow_launch; /* the first, which stands for all: no one line is to blame */
     int64_t work_ns;
 } overlap;
 
@@ -170,37 +160,29 @@ static reason find_reason(const overlap *state, const burst *before, const gt_ca
 {
     const gt_trace *trace = state->run->trace;
     const thread_state *thread = &state->threads[existing(&trace->threads, call->row->thread)];
-    bool compete = demand.engine != GT_ENGINE_NONE && demand.engine == before->last.engine &&
-                   before->last.share == GT_WHOLE_ENGINE;
-    if (demand.collective || before->last.collective ||
+    bool no_room = demand.engine == before->last.engine && before->last.share == GT_WHOLE_ENGINE;
+    if (no_room || demand.collective || before->last.collective ||
         follows_legacy_rules(trace, before->stream, op->stream))
         return NO_REASON;
-    if (call->start_ns >= before->end_ns) {
-        if (thread->culprit.site && thread->released_ns >= before->end_ns)
-            return compete ? NO_REASON : HOST_WAIT;
-        return call->start_ns - before->end_ns < SLOW_LAUNCH_NS && !compete ? SLOW_CPU : NO_REASON;
-    }
-    if (op->start_ns > before->end_ns + SOON_NS)
-        return NO_REASON;
-    if (compete && !before->last.guessed)
-        return demand.engine == GT_ENGINE_COMPUTE ? FULL_GPU : COPY_ENGINE;
+    if (call->start_ns >= before->end_ns && thread->culprit.site &&
+        thread->released_ns >= before->end_ns)
+        return HOST_WAIT;
     if (call->end_ns >= before->end_ns)
-        return SLOW_CPU;
-    bool told = state->streams[op->stream].event.site && op->start_ns >= before->end_ns;
-    return told && !compete ? EVENT : NO_REASON;
+        return call->end_ns - before->end_ns < SLOW_LAUNCH_NS && !call->stall ? SLOW_CPU : NO_REASON;
+    bool held = op->start_ns >= before->end_ns && op->start_ns <= before->end_ns + SOON_NS;
+    return held && state->streams[op->stream].event.site ? EVENT : NO_REASON;
 }
 
 static void blame_turn(overlap *state, burst *next, const gt_call *call, reason why)
 {
     gt_run *run = state->run;
     const thread_state *thread = &state->threads[existing(&run->trace->threads, call->row->thread)];
-    if (why != HOST_WAIT && why != EVENT && !state->examples[why].site)
-        state->examples[why] = culprit_of(state, call);
+    if (why == SLOW_CPU && !state->slow_launch.site)
+        state->slow_launch = culprit_of(state, call);
+    state->slow_launch.time_ns = call->start_ns;
     next->culprit = why == HOST_WAIT ? thread->culprit
                     : why == EVENT   ? state->streams[next->stream].event
-                                     : state->examples[why];
-    if (why != HOST_WAIT)
-        next->culprit.time_ns = call->start_ns;
+                                     : state->slow_launch;
     next->process = call->process;
     /* A hidden wait is a finding already. */
     if (why == HOST_WAIT && thread->finding->row.hidden) {
@@ -220,7 +202,6 @@ static void change_stream(overlap *state, burst *current, const gt_call *call,
     *current = (burst){.stream = op->stream, .start_ns = op->start_ns, .name = op->name};
     if (!before.stream || !call->selected || !call->row->id)
         return;
-    /* A kernel that fills the GPU still lets the next one start on its last blocks. */
     int64_t slack_ns = gt_min(before.last_ns, op->duration_ns) / 4;
     bool took_turns = op->start_ns >= before.end_ns - slack_ns &&
                       state->streams[op->stream].end_ns <= before.start_ns + slack_ns;
@@ -256,6 +237,17 @@ static void on_op(overlap *state, const gt_call *call, const gt_gpu_op_row *op)
     stream->event.site = NULL;
 }
 
+/* A stream that is made after another's work has ended was never meant to run beside it. */
+static void on_other_call(overlap *state, const gt_call *call)
+{
+    burst *current = &state->bursts[call->context];
+    if (!current->stream || current->end_ns > call->start_ns ||
+        !gt_text_contains(call->name, "StreamCreate"))
+        return;
+    end_burst(state, current);
+    *current = (burst){0};
+}
+
 static void on_call(void *pass, const gt_call *call)
 {
     overlap *state = pass;
@@ -278,6 +270,8 @@ static void on_call(void *pass, const gt_call *call)
             call->end_ns};
     else if (call->op_count)
         thread->culprit.site = NULL;
+    if (call->type->role == GT_ROLE_OTHER)
+        on_other_call(state, call);
     if (call->type->role == GT_ROLE_STREAM_WAIT && !call->row->depth)
         state->streams[existing(&trace->streams, call->row->stream)].event =
             culprit_of(state, call);
@@ -291,9 +285,7 @@ static void describe(const overlap *state, gt_finding *finding, const evidence *
     row->title = reasons[seen->reason].title;
     row->fix = reasons[seen->reason].fix;
     row->cost_ns = seen->lost_ns;
-    row->gpu_idle_ns = seen->reason == HOST_WAIT || seen->reason == SLOW_CPU ? seen->pause_ns : 0;
-    if (seen->reason == COPY_ENGINE || seen->reason == FULL_GPU)
-        row->saving_ns = 0;
+    row->gpu_idle_ns = seen->pause_ns;
     gt_finding_say(finding, "%s streams took turns. Each time, the next one's %s %s.",
                    GT_NUMBER(seen->stream_count), name ? name : "work", reasons[seen->reason].why);
     free(name);

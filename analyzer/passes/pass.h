@@ -18,10 +18,11 @@
     /* managed memory */ \
     X(managed) \
     /* concurrency */ \
+    X(idle) \
     X(legacy) \
     X(overlap) \
+    X(contention) \
     /* savings */ \
-    X(idle) \
     X(savings) \
     /* for other commands */
 // clang-format on

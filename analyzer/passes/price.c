@@ -144,7 +144,7 @@ static void explain_wait(const gt_price *price, const gt_run *run, const gt_scri
         if (gt_price_matters(run, saving_ns))
             gt_finding_say(finding, "The saving holds only if the CPU can go on without this work, "
                                     "and is not part of the total.");
-    } else if (fix.needs_data && !fix.repeats) {
+    } else if (fix.needs_data && !fix.repeats && is_free) {
         gt_finding_say(finding, "This wait costs nothing that a fix could win back: the CPU needs "
                                 "the data, and reads it only once.");
     } else if (pays_together(price, run, script)) {
@@ -152,11 +152,14 @@ static void explain_wait(const gt_price *price, const gt_run *run, const gt_scri
     } else if (is_free) {
         explain_free(price, script);
     } else if (gt_price_matters(run, saving_ns)) {
-        if (fix.needs_data)
+        if (fix.repeats)
             gt_finding_say(finding, "The saving is for reading the values later, all at once. "
                                     "There is none if the CPU needs each to go on.");
-        if (fix.shared)
-            gt_finding_say(finding, "It includes the other waits that the same change removes.");
+        if (saving_ns > 2 * lost_time(finding))
+            gt_finding_say(finding, "A fix saves more than the wait, because it also takes the "
+                                    "calls' own work off the CPU.");
+        else if (fix.shared)
+            gt_finding_say(finding, "The saving includes the other waits that the same change removes.");
     }
 }
 

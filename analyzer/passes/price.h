@@ -22,10 +22,11 @@ void gt_price_set(const gt_price *price, const gt_run *run);
 /* Once every saving is set, says what a reader must know to trust this one. */
 void gt_price_explain(const gt_price *price, const gt_run *run, const gt_script *script);
 
-/* Whether a difference is worth a reader's notice. */
+/* Whether a difference is worth a reader's notice, beside the length of the steady part. */
 static inline bool gt_price_matters(const gt_run *run, int64_t ns)
 {
-    return ns > run->summary.duration_ns / 100;
+    int64_t startup_ns = run->options->range ? 0 : gt_max(0, run->summary.first_step_ns);
+    return ns > (run->summary.duration_ns - startup_ns) / 100;
 }
 
 #endif

@@ -134,6 +134,24 @@ class Overlap(Case):
             with self.subTest(each.__name__):
                 self.assertEqual(self.concurrency(two_streams, each=each), [])
 
+    def test_streams_that_never_exist_together(self):
+        def program(m):
+            for _ in range(STEPS):
+                m.timeline.call("cudaStreamCreate", m.now, m.now + 1)
+                m.work(1)
+                stream = m.stream()
+                m.launch(stream, 800)
+                m.synchronize(stream)
+
+        self.assertEqual(self.concurrency(program), [])
+
+    def test_a_busy_copy_engine_is_no_finding_while_kernels_overlap_it(self):
+        def each(m, stream):
+            m.copy(stream, 800, upload=True)
+            m.launch(stream, 700)
+
+        self.assertEqual(self.concurrency(two_streams, each=each), [])
+
     def test_a_pipeline_whose_events_leave_it_overlapping(self):
         def program(m):
             copies, kernels = m.stream(), m.stream()
