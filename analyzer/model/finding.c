@@ -140,6 +140,8 @@ static standing standing_of(gt_finding *finding, int64_t run_ns)
                         finding->kind != GT_KIND_ALLOC_CHURN &&
                         finding->kind != GT_KIND_HANDLE_CHURN;
     int tier = gain_ns > run_ns / NEGLIGIBLE_PART ? 0 : holds_memory ? 1 : 2;
+    /* Every program ends with a synchronize that nothing can be done about. */
+    tier += tier == 2 && finding->kind == GT_KIND_EXPLICIT_SYNC;
     return (standing){{finding->weight, row->startup, tier,
                        tier == 1 ? -gt_max(0, row->bytes) : -gain_ns, -lost_ns, finding->kind,
                        row->id},

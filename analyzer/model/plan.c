@@ -18,14 +18,6 @@ enum {
     CUPTI_PERCENT = 37,
 };
 
-/* A context's clocks. */
-enum {
-    ALL_WORK,
-    LEGACY_WORK,
-    BLOCKING_WORK,
-    CONTEXT_CLOCKS
-};
-
 typedef struct {
     bool started, joined;
     gt_clock last_event, last_blocking;
@@ -55,9 +47,9 @@ typedef struct {
 gt_layout gt_plan_layout(const gt_script *script)
 {
     const gt_trace *trace = script->trace;
-    gt_layout layout = {.threads = GT_CLOCK_ZERO + 2};
-    layout.contexts = layout.threads + 2 * (gt_clock)(trace->threads.count + 1);
-    layout.streams = layout.contexts + CONTEXT_CLOCKS * (gt_clock)(trace->contexts.count + 1);
+    gt_layout layout = {.threads = GT_CLOCK_ZERO + 1};
+    layout.contexts = layout.threads + GT_THREAD_CLOCKS * (gt_clock)(trace->threads.count + 1);
+    layout.streams = layout.contexts + GT_CONTEXT_CLOCKS * (gt_clock)(trace->contexts.count + 1);
     layout.events = layout.streams + (gt_clock)trace->streams.count + 1;
     layout.count = layout.events + GT_SCRIPT_EVENTS;
     layout.engines = GT_ENGINES * (int)(trace->devices.count + 1);
@@ -78,8 +70,8 @@ int64_t gt_plan_last_moment(const gt_script *script, const int64_t *clocks)
     for (size_t thread = 0; thread <= script->trace->threads.count; thread++)
         if (script->working[thread])
             last_ns = gt_max(last_ns, clocks[gt_plan_thread_clock(&layout, (int64_t)thread)]);
-    for (gt_clock clock = layout.contexts; clock < layout.streams; clock += CONTEXT_CLOCKS)
-        last_ns = gt_max(last_ns, clocks[clock + ALL_WORK]);
+    for (gt_clock clock = layout.contexts; clock < layout.streams; clock += GT_CONTEXT_CLOCKS)
+        last_ns = gt_max(last_ns, clocks[clock + GT_CONTEXT_WORK]);
     return last_ns;
 }
 
@@ -116,7 +108,7 @@ static gt_clock stream_clock(const gt_plan *plan, int64_t stream)
 static gt_clock context_clock(const gt_plan *plan, int64_t context, int which)
 {
     bool exists = (uint64_t)context <= plan->script->trace->contexts.count;
-    return plan->layout.contexts + CONTEXT_CLOCKS * (gt_clock)(exists ? context : 0) + which;
+    return plan->layout.contexts + GT_CONTEXT_CLOCKS * (gt_clock)(exists ? context : 0) + which;
 }
 
 /* The work that the legacy stream's rules make this stream's work wait for, or be a part of. */
@@ -125,7 +117,8 @@ static gt_clock rule_clock(const gt_plan *plan, const gt_stream_row *stream, boo
     bool legacy = stream->kind == GT_STREAM_LEGACY;
     if (!legacy && !gt_stream_is_blocking(stream->kind))
         return waits_for ? GT_CLOCK_NEVER : GT_CLOCK_UNREAD;
-    return context_clock(plan, stream->context, legacy == waits_for ? BLOCKING_WORK : LEGACY_WORK);
+    return context_clock(plan, stream->context,
+                         legacy == waits_for ? GT_CONTEXT_BLOCKING : GT_CONTEXT_LEGACY);
 }
 
 static void catch_up(gt_plan *plan, gt_clock clock, int64_t time_ns)
@@ -172,16 +165,18 @@ static void plan_event(gt_plan *plan, const gt_script_call *call, gt_step *step)
 
 static void plan_pause(gt_plan *plan, const gt_script_call *call, gt_step *step)
 {
-    int64_t before[GT_TURNS_PEERS];
-    int count = gt_turns_follow(plan->script->turns, call->thread, call->start_ns,
-                                call->start_ns + call->duration_ns, before);
+    gt_followed before = gt_turns_follow(plan->script->turns, call->thread, call->start_ns,
+                                         call->start_ns + call->duration_ns);
     step->thread = gt_plan_thread_clock(&plan->layout, call->thread);
-    for (int i = 0; i < count; i++) {
-        gt_clock other = gt_plan_thread_clock(&plan->layout, before[i]);
+    if (before.joins)
+        add_link(plan, step,
+                 (gt_link){step->thread + GT_THREAD_JOINING, step->thread, .replaces = true});
+    for (int i = 0; i < before.count; i++) {
+        gt_clock other = gt_plan_thread_clock(&plan->layout, before.threads[i]);
         add_link(plan, step, (gt_link){.to = step->thread, .from = other});
-        plan->threads[before[i]].joined = true;
+        plan->threads[before.threads[i]].joined = true;
     }
-    if (!count && !plan->threads[call->thread].started)
+    if (!before.count && !plan->threads[call->thread].started)
         add_link(plan, step, (gt_link){.to = step->thread, .from = GT_CLOCK_ZERO});
     plan->threads[call->thread].started = true;
     plan->threads[call->thread].joined = false;
@@ -200,7 +195,7 @@ static void choose_awaited(const gt_plan *plan, const gt_script_call *call, gt_s
     const gt_stream_row *row = gt_trace_stream(plan->script->trace, stream);
     if (call->scope == GT_SCOPE_DEVICE) {
         int64_t context = call->waited_stream ? row->context : call->context;
-        step->awaited[0] = context_clock(plan, context, ALL_WORK);
+        step->awaited[0] = context_clock(plan, context, GT_CONTEXT_WORK);
     } else if (call->scope == GT_SCOPE_EVENT && (call->event || !call->waited_stream)) {
         step->awaited[0] = named_event(plan, call);
     } else if (stream && (call->scope != GT_SCOPE_NOTHING || call->waited_stream)) {
@@ -218,7 +213,7 @@ static int64_t plan_wait(gt_plan *plan, const gt_script_call *call, gt_step *ste
 {
     int64_t end_ns = call->start_ns + call->duration_ns, ready_ns = GT_LONG_AGO;
     if (call->holder) {
-        step->holder = gt_plan_thread_clock(&plan->layout, call->holder) + 1;
+        step->holder = gt_plan_thread_clock(&plan->layout, call->holder) + GT_THREAD_LAST_CALL;
         step->held_ns = gt_max(0, gt_min(call->blocked_ns, plan->clocks[step->holder]));
         step->blind_ns = call->blocked_ns - step->held_ns;
         return call->start_ns + call->blocked_ns;
@@ -232,6 +227,8 @@ static int64_t plan_wait(gt_plan *plan, const gt_script_call *call, gt_step *ste
     }
     int64_t released_ns = call->blocked_ns ? call->start_ns + call->blocked_ns
                                            : gt_max(call->start_ns, gt_min(ready_ns, end_ns));
+    if (call->scope == GT_SCOPE_DEVICE && step->awaited[0])
+        step->waited_ns = gt_max(0, gt_min(ready_ns, released_ns) - call->start_ns);
     step->early_ns = gt_max(0, ready_ns - released_ns);
     step->blind_ns = gt_max(0, released_ns - gt_max(ready_ns, call->start_ns));
     return released_ns;
@@ -344,7 +341,7 @@ static void plan_op(gt_plan *plan, launch *from, const gt_script_op *line, int64
         .stream = stream_clock(plan, queue),
         .rule = rule_clock(plan, stream, true),
         .group = rule_clock(plan, stream, false),
-        .context = context_clock(plan, stream->context, ALL_WORK),
+        .context = context_clock(plan, stream->context, GT_CONTEXT_WORK),
         .home = stream->kind == GT_STREAM_LEGACY ? thread->last_blocking : GT_CLOCK_NEVER,
         .engine = engine_index(plan, line),
         .share = (int32_t)line->share,
@@ -403,7 +400,7 @@ static void plan_call(gt_plan *plan, const gt_script_call *call, const gt_script
         call->op_count ? gt_min(step->own_ns, typical->call_ns) * CUPTI_PERCENT / 100 : 0;
     step->tracer_own_ns = gt_min(step->own_ns, gt_sum(cupti_ns, call->tracer_inside_ns));
     plan->clocks[step->thread] = end_ns;
-    plan->clocks[step->thread + 1] = call->duration_ns;
+    plan->clocks[step->thread + GT_THREAD_LAST_CALL] = call->duration_ns;
 }
 
 static void plan_unmatched(gt_plan *plan, const gt_script_call *call, const gt_script_op *ops,
@@ -431,7 +428,10 @@ gt_stretch *gt_plan_next(gt_plan *plan)
            (call = gt_script_next(plan->script, &ops)) != NULL) {
         int64_t number = stretch->first_step + (int64_t)stretch->steps.count;
         gt_step *step = &stretch->steps.items[stretch->steps.count++];
-        *step = (gt_step){.id = call->id, .collect_ns = GT_NONE, .cause = (int32_t)call->cause};
+        *step = (gt_step){.id = call->id,
+                          .waited_ns = GT_NONE,
+                          .collect_ns = GT_NONE,
+                          .cause = (int32_t)call->cause};
         step->fixable = call->cause && !gt_causes_must_wait(plan->script->causes, call->cause,
                                                             call->thread, number);
         if (call->id & 1)

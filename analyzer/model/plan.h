@@ -19,6 +19,23 @@ enum {
     GT_CLOCK_ZERO,   /* the start of the trace */
 };
 
+/* A thread's clocks, and a context's. */
+enum {
+    GT_THREAD_FREE,
+    GT_THREAD_LAST_CALL, /* its duration */
+    GT_THREAD_WORK,      /* the end of the GPU work that it has queued */
+    GT_THREAD_JOINING,   /* when it last began to wait for a thread that ran beside it */
+    GT_THREAD_CLOCKS,
+};
+
+enum {
+    GT_CONTEXT_WORK,
+    GT_CONTEXT_LAUNCH, /* the start of the call that queued the last of that work */
+    GT_CONTEXT_LEGACY,
+    GT_CONTEXT_BLOCKING,
+    GT_CONTEXT_CLOCKS,
+};
+
 #define GT_LONG_AGO (-(INT64_C(1) << 59))
 
 /* Before its step, `to` catches up with `from`. */
@@ -52,11 +69,12 @@ typedef struct {
     int64_t early_ns;   /* how long before the clocks below it stopped waiting */
     int64_t held_ns;    /* by the holder's call, unless that gets shorter */
     int64_t blind_ns;   /* a wait for something that is not in the script */
+    int64_t waited_ns;  /* if it waits for the whole GPU, how long that took; else GT_NONE */
     int64_t own_ns;     /* after the wait */
     int64_t cheap_ns;   /* the same once it is fixed */
     int64_t collect_ns; /* after its own operations, if it waits for them; else GT_NONE */
     int64_t tracer_pause_ns, tracer_own_ns;
-    gt_clock thread; /* the next clock holds the duration of the thread's last call */
+    gt_clock thread;
     gt_clock awaited[2], holder;
     int32_t cause;
     int32_t link_count, op_count;
@@ -90,7 +108,7 @@ int64_t gt_plan_last_moment(const gt_script *script, const int64_t *clocks);
 
 static inline gt_clock gt_plan_thread_clock(const gt_layout *layout, int64_t thread)
 {
-    return layout->threads + 2 * (gt_clock)thread;
+    return layout->threads + GT_THREAD_CLOCKS * (gt_clock)thread;
 }
 
 /* Rewinds the script. */

@@ -90,13 +90,17 @@ static inline gt_span run_op(gt_player *player, const gt_plan_op *op, int64_t qu
     end_ns = bounded(end_ns);
     catch_up(&clocks[op->stream], end_ns);
     catch_up(&clocks[group], end_ns);
-    catch_up(&clocks[op->context], end_ns);
     return (gt_span){start_ns, end_ns};
 }
 
 static inline int64_t wait_for(const int64_t *clocks, const gt_step *step, int64_t start_ns)
 {
     int64_t ready_ns = gt_max(clocks[step->awaited[0]], clocks[step->awaited[1]]);
+    /* A thread that has got ahead of another cannot wait for work that the other has yet to queue.
+     * It is taken to wait as long as it did, for whatever that thread runs now. */
+    if (step->waited_ns != GT_NONE && clocks[step->awaited[0] + GT_CONTEXT_LAUNCH] > start_ns)
+        ready_ns = gt_min(ready_ns, gt_max(clocks[step->thread + GT_THREAD_WORK],
+                                           start_ns + step->waited_ns + step->early_ns));
     int64_t held_ns = step->holder ? gt_max(0, gt_min(step->held_ns, clocks[step->holder])) : 0;
     return gt_max(start_ns, ready_ns - step->early_ns) + held_ns + step->blind_ns;
 }
@@ -118,6 +122,12 @@ static inline gt_span run_step(gt_player *player, const gt_step *step, const gt_
             latency_ns = gt_min(latency_ns, own_ns + player->script->typical.latency_ns);
         latency_ns -= gt_max(0, gt_min(tracer_ns, latency_ns));
         gt_span ran = run_op(player, &ops[i], released_ns + latency_ns, changes);
+        if (ran.end_ns > clocks[ops[i].context]) {
+            clocks[ops[i].context] = ran.end_ns;
+            clocks[ops[i].context + GT_CONTEXT_LAUNCH] = step->unmatched ? GT_LONG_AGO : start_ns;
+        }
+        if (!step->unmatched)
+            catch_up(&clocks[step->thread + GT_THREAD_WORK], ran.end_ns);
         if (collects)
             catch_up(&end_ns, ran.end_ns + step->collect_ns);
         if (times)
@@ -128,7 +138,7 @@ static inline gt_span run_step(gt_player *player, const gt_step *step, const gt_
             bounded(player->blocked_ns[step->cause] + released_ns - start_ns);
     if (!step->unmatched) {
         clocks[step->thread] = bounded(end_ns);
-        clocks[step->thread + 1] = end_ns - start_ns;
+        clocks[step->thread + GT_THREAD_LAST_CALL] = end_ns - start_ns;
     }
     return (gt_span){start_ns, end_ns};
 }

@@ -34,10 +34,26 @@ static bool is_named_by(const gt_cause *cause, const gt_finding *finding)
     return cause->site == finding->site && gt_text_equal(cause->call, finding->row.call);
 }
 
+static bool keep_buffers(gt_trial *trial, const gt_script *script, const gt_site *made)
+{
+    bool found = false;
+    for (int64_t id = 1; id <= gt_causes_count(script->causes); id++) {
+        int64_t maker = gt_causes_at(script->causes, id)->allocated_by;
+        const gt_site *site = gt_causes_at(script->causes, maker)->site;
+        if (maker && (site == made || same_line(site, made))) {
+            gt_trial_change(trial, script, id, GT_CHANGE_NO_WAIT | GT_CHANGE_CHEAP);
+            found = true;
+        }
+    }
+    return found;
+}
+
 bool gt_remedy_finding(gt_trial *trial, const gt_script *script, const gt_finding *finding)
 {
+    if (finding->kind == GT_KIND_ALLOC_CHURN)
+        return keep_buffers(trial, script, finding->site);
     bool found = false, legacy = finding->kind == GT_KIND_LEGACY_STREAM;
-    bool no_overlap = finding->kind == GT_KIND_NO_OVERLAP && finding->weight == GT_WEIGHT_FAULT;
+    bool no_overlap = finding->kind == GT_KIND_NO_OVERLAP;
     for (int64_t id = 1; id <= gt_causes_count(script->causes); id++) {
         const gt_cause *cause = gt_causes_at(script->causes, id);
         bool named = (legacy || no_overlap) && is_named_by(cause, finding);

@@ -88,6 +88,12 @@ static void conclude(entrant *runner, int64_t saving_ns, int64_t at_most_ns)
     trial->played = true;
     trial->saving_ns = gt_max(0, saving_ns);
     trial->at_most_ns = gt_max(trial->saving_ns, at_most_ns);
+    /* A thread that is joined may only have been running until it was told to stop. */
+    const gt_layout *layout = &runner->player->layout;
+    for (gt_clock clock = layout->threads + GT_THREAD_JOINING; clock < layout->contexts;
+         clock += GT_THREAD_CLOCKS)
+        trial->at_most_ns = gt_max(trial->at_most_ns,
+                                   runner->baseline->clocks[clock] - runner->player->clocks[clock]);
     for (int64_t cause = gt_causes_count(runner->player->script->causes); cause > 0; cause--) {
         int64_t more_ns = runner->player->blocked_ns[cause] - runner->baseline->blocked_ns[cause];
         if (!trial->changes[cause] && more_ns > trial->moved_ns) {
@@ -117,7 +123,8 @@ static void try_to_settle(const race *all, entrant *runner, const gt_stretch *st
     for (size_t i = 0; i < stretch->steps.count; i++) {
         const gt_step *step = &stretch->steps.items[i];
         if (!step->unmatched &&
-            all->script->working[(step->thread - runner->player->layout.threads) / 2])
+            all->script
+                ->working[(step->thread - runner->player->layout.threads) / GT_THREAD_CLOCKS])
             widen(&gains, runner, step->thread);
     }
     for (size_t i = 0; i < stretch->ops.count; i++) {

@@ -7,6 +7,8 @@
 #include "common/map.h"
 
 enum {
+    /* A thread is compared with this many of its process: those that called last. */
+    PEERS = 16,
     TURNS_PER_CLASH = 20,
     /* A pause this long, in which another thread makes its last call, may be a join. */
     JOIN_PAUSE_NS = 100000,
@@ -23,7 +25,7 @@ typedef struct {
 
 typedef struct {
     int count;
-    int64_t threads[GT_TURNS_PEERS]; /* the latest caller first */
+    int64_t threads[PEERS]; /* the latest caller first */
 } recent_threads;
 
 typedef struct {
@@ -35,6 +37,7 @@ struct gt_turns {
     thread_state *threads;
     recent_threads *recent;
     gt_map pairs;
+    int64_t followed[PEERS];
 };
 
 gt_turns *gt_turns_new(const gt_trace *trace)
@@ -77,18 +80,13 @@ static void note_call(gt_turns *turns, int64_t thread, int64_t start_ns, int64_t
             return;
         moved = next;
     }
-    if (recent->count < GT_TURNS_PEERS)
+    if (recent->count < PEERS)
         recent->threads[recent->count++] = moved;
 }
 
 static uint64_t rival_bit(int64_t thread)
 {
     return thread < 64 ? UINT64_C(1) << thread : 0;
-}
-
-static bool takes_turns(const pair *seen)
-{
-    return !seen || seen->clashes * TURNS_PER_CLASH <= seen->turns;
 }
 
 void gt_turns_learn(gt_turns *turns, int64_t thread, int64_t start_ns, int64_t end_ns)
@@ -120,17 +118,20 @@ void gt_turns_rewind(gt_turns *turns)
     memset(turns->recent, 0, turns->process_count * sizeof *turns->recent);
 }
 
-static bool follows(const gt_turns *turns, int64_t thread, int64_t other, int64_t start_ns)
+static bool are_partners(const gt_turns *turns, int64_t thread, int64_t other)
 {
-    const thread_state *self = &turns->threads[thread], *peer = &turns->threads[other];
-    if (peer->end_ns > start_ns || peer->end_ns <= self->end_ns)
-        return false;
+    const pair *seen =
+        turns->threads[thread].rivals & rival_bit(other)
+            ? &(pair){.clashes = 1}
+            : gt_map_find(&turns->pairs, gt_min(thread, other), gt_max(thread, other));
+    return !seen || seen->clashes * TURNS_PER_CLASH <= seen->turns;
+}
+
+static bool is_join(const thread_state *self, const thread_state *peer, int64_t start_ns)
+{
     int64_t pause_ns = start_ns - self->end_ns;
-    if (peer->calls == peer->all_calls && pause_ns >= JOIN_PAUSE_NS &&
-        start_ns - peer->end_ns < pause_ns / 4)
-        return true;
-    return !(self->rivals & rival_bit(other)) &&
-           takes_turns(gt_map_find(&turns->pairs, gt_min(thread, other), gt_max(thread, other)));
+    return peer->calls == peer->all_calls && pause_ns >= JOIN_PAUSE_NS &&
+           start_ns - peer->end_ns < pause_ns / 4;
 }
 
 /* A thread's first call follows the thread that started it: at a guess, the last to have returned
@@ -140,26 +141,32 @@ static int64_t starter(const gt_turns *turns, int64_t thread, int64_t start_ns)
     const recent_threads *recent = &turns->recent[turns->threads[thread].process];
     for (int i = 0; i < recent->count; i++) {
         int64_t other = recent->threads[i];
-        if (turns->threads[other].end_ns <= start_ns &&
-            takes_turns(gt_map_find(&turns->pairs, gt_min(thread, other), gt_max(thread, other))))
+        if (turns->threads[other].end_ns <= start_ns && are_partners(turns, thread, other))
             return other;
     }
     return recent->threads[0];
 }
 
-int gt_turns_follow(gt_turns *turns, int64_t thread, int64_t start_ns, int64_t end_ns,
-                    int64_t before[GT_TURNS_PEERS])
+gt_followed gt_turns_follow(gt_turns *turns, int64_t thread, int64_t start_ns, int64_t end_ns)
 {
     const thread_state *self = &turns->threads[thread];
     const recent_threads *recent = &turns->recent[self->process];
-    int count = 0;
+    gt_followed before = {.threads = turns->followed};
     if (!self->calls && recent->count)
-        before[count++] = starter(turns, thread, start_ns);
-    for (int i = 0; self->calls && i < recent->count && recent->threads[i] != thread; i++)
-        if (follows(turns, thread, recent->threads[i], start_ns))
-            before[count++] = recent->threads[i];
+        turns->followed[before.count++] = starter(turns, thread, start_ns);
+    for (int i = 0; self->calls && i < recent->count && recent->threads[i] != thread; i++) {
+        int64_t other = recent->threads[i];
+        const thread_state *peer = &turns->threads[other];
+        if (peer->end_ns > start_ns || peer->end_ns <= self->end_ns)
+            continue;
+        bool partners = are_partners(turns, thread, other);
+        if (!partners && !is_join(self, peer, start_ns))
+            continue;
+        before.joins |= !partners;
+        turns->followed[before.count++] = other;
+    }
     note_call(turns, thread, start_ns, end_ns);
-    return count;
+    return before;
 }
 
 int64_t gt_turns_latest(const gt_turns *turns, int64_t process)

@@ -6,10 +6,14 @@
 
 #include "schemas/store/trace.h"
 
-/* A thread is compared with this many others of its process: those that called last. */
-#define GT_TURNS_PEERS 16
-
 typedef struct gt_turns gt_turns;
+
+/* The threads whose last calls a call had to follow. */
+typedef struct {
+    const int64_t *threads; /* until the next call */
+    int count;
+    bool joins; /* one of them ran beside the caller, and has now made its last call */
+} gt_followed;
 
 /* Threads are numbered as in the trace, and must exist there or be 0. */
 gt_turns *gt_turns_new(const gt_trace *trace);
@@ -17,9 +21,7 @@ void gt_turns_free(gt_turns *turns);
 
 void gt_turns_learn(gt_turns *turns, int64_t thread, int64_t start_ns, int64_t end_ns);
 void gt_turns_rewind(gt_turns *turns);
-/* Lists the threads whose last calls this one had to follow, and returns their number. */
-int gt_turns_follow(gt_turns *turns, int64_t thread, int64_t start_ns, int64_t end_ns,
-                    int64_t before[GT_TURNS_PEERS]);
+gt_followed gt_turns_follow(gt_turns *turns, int64_t thread, int64_t start_ns, int64_t end_ns);
 /* The thread of the process that called last, or 0. */
 int64_t gt_turns_latest(const gt_turns *turns, int64_t process);
 

@@ -112,10 +112,11 @@ static void describe(const contention *state, gt_engine engine)
     finding->row.fix = words[engine == GT_ENGINE_COMPUTE].fix;
     finding->row.saving_ns = finding->row.gpu_idle_ns = 0;
     if (engine == GT_ENGINE_COMPUTE)
-        gt_finding_say(finding,
-                       "%s of work, such as %s, was queued in time but found no room beside another "
-                       "stream's.",
-                       GT_TIME(seen->queued_ns), name ? name : finding->row.call);
+        gt_finding_say(
+            finding,
+            "%s of work, such as %s, was queued in time but found no room beside another "
+            "stream's.",
+            GT_TIME(seen->queued_ns), name ? name : finding->row.call);
     else
         gt_finding_say(finding,
                        "%s of copies to the %s were queued in time, but copies in one direction go "

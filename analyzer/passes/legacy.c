@@ -169,12 +169,14 @@ static void describe(const legacy *state, gt_finding *finding, const evidence *s
     bool more = seen->stream_count == GT_COUNT(seen->streams);
     gt_finding_say(finding,
                    "%s runs on the legacy stream, so it waited for %s%d blocking stream%s and then "
-                   "held %s. %s of work could have overlapped.",
+                   "held %s.",
                    name ? name : finding->row.call, more ? "at least " : "", seen->stream_count,
-                   GT_PLURAL(seen->stream_count), seen->stream_count == 1 ? "it" : "them",
-                   GT_TIME(finding->row.cost_ns));
+                   GT_PLURAL(seen->stream_count), seen->stream_count == 1 ? "it" : "them");
     free(name);
     finding->row.gpu_idle_ns = 0;
+    /* Of each round of the streams' turns, one has to run anyway. */
+    if (seen->stream_count > 1)
+        finding->row.cost_ns -= finding->row.cost_ns / seen->stream_count;
 }
 
 static void finish(void *pass)

@@ -31,18 +31,16 @@ typedef enum {
 } reason;
 
 static const struct {
-    gt_weight weight;
     const char *title, *why, *fix;
 } reasons[NO_REASON] = {
-    [HOST_WAIT] = {GT_WEIGHT_FAULT, "streams do not overlap because the CPU waits for each in turn",
+    [HOST_WAIT] = {"streams do not overlap because the CPU waits for each in turn",
                    "was launched only after this wait for the other",
                    "queue the work of all streams before waiting for any."},
-    [EVENT] = {GT_WEIGHT_FAULT, "streams do not overlap because an event orders them",
+    [EVENT] = {"streams do not overlap because an event orders them",
                "was queued in time, but told to wait for the other",
                "wait only for the work that is needed: give each stream or buffer its own event, "
                "and record it straight after that work."},
-    [SLOW_CPU] = {GT_WEIGHT_INFORMATION,
-                  "streams do not overlap because the CPU is too slow to launch",
+    [SLOW_CPU] = {"streams do not overlap because the CPU is too slow to launch",
                   "was launched only after the other's had ended, with no wait in between",
                   "launch less often: give each kernel more work, or replay the launches as a CUDA "
                   "graph."},
@@ -92,9 +90,9 @@ typedef struct {
     burst *bursts; /* by context */
     stream_state *streams;
     thread_state *threads;
-    gt_map pairs;    /* by the two streams */
-    gt_map evidence; /* by finding */
-    gt_map members;  /* by finding and stream */
+    gt_map pairs;        /* by the two streams */
+    gt_map evidence;     /* by finding */
+    gt_map members;      /* by finding and stream */
     culprit slow_launch; /* the first, which stands for all: no one line is to blame */
     int64_t work_ns;
 } overlap;
@@ -168,7 +166,8 @@ static reason find_reason(const overlap *state, const burst *before, const gt_ca
         thread->released_ns >= before->end_ns)
         return HOST_WAIT;
     if (call->end_ns >= before->end_ns)
-        return call->end_ns - before->end_ns < SLOW_LAUNCH_NS && !call->stall ? SLOW_CPU : NO_REASON;
+        return call->end_ns - before->end_ns < SLOW_LAUNCH_NS && !call->stall ? SLOW_CPU
+                                                                              : NO_REASON;
     bool held = op->start_ns >= before->end_ns && op->start_ns <= before->end_ns + SOON_NS;
     return held && state->streams[op->stream].event.site ? EVENT : NO_REASON;
 }
@@ -281,10 +280,10 @@ static void describe(const overlap *state, gt_finding *finding, const evidence *
 {
     gt_finding_row *row = &finding->row;
     char *name = gt_symbol_short(gt_trace_text(state->run->trace, seen->name));
-    finding->weight = reasons[seen->reason].weight;
     row->title = reasons[seen->reason].title;
     row->fix = reasons[seen->reason].fix;
-    row->cost_ns = seen->lost_ns;
+    /* Of each round of turns, one has to run anyway. */
+    row->cost_ns = seen->lost_ns - seen->lost_ns / seen->stream_count;
     row->gpu_idle_ns = seen->pause_ns;
     gt_finding_say(finding, "%s streams took turns. Each time, the next one's %s %s.",
                    GT_NUMBER(seen->stream_count), name ? name : "work", reasons[seen->reason].why);
@@ -293,7 +292,7 @@ static void describe(const overlap *state, gt_finding *finding, const evidence *
         return;
     row->saving_low_ns = 0;
     row->saving_high_ns =
-        gt_min(gt_sum(seen->pause_ns, seen->lost_ns), state->run->summary.duration_ns);
+        gt_min(gt_sum(seen->pause_ns, row->cost_ns), state->run->summary.duration_ns);
     gt_finding_say(finding, "The saving is a range because the trace cannot show how much of the "
                             "CPU's time between launches can go.");
 }

@@ -116,10 +116,10 @@ static void explain_free(const gt_price *price, const gt_script *script)
 
 typedef struct {
     bool needs_data, repeats;
-    bool shared; /* the fix covers another finding too */
+    bool shared; /* the fix covers another finding of some size too */
 } scope;
 
-static scope scope_of(const gt_price *price, const gt_script *script)
+static scope scope_of(const gt_price *price, const gt_run *run, const gt_script *script)
 {
     scope found = {0};
     for (int64_t id = 1; id <= gt_causes_count(script->causes); id++) {
@@ -128,7 +128,8 @@ static scope scope_of(const gt_price *price, const gt_script *script)
             found.needs_data |= cause->needs_data;
             found.repeats |= cause->repeats;
         } else if (price->alone->changes[id] && cause->finding) {
-            found.shared = true;
+            found.shared |= lost_time(gt_findings_at(run->findings, cause->finding)) >
+                            lost_time(price->finding) / 10;
         }
     }
     return found;
@@ -138,7 +139,7 @@ static void explain_wait(const gt_price *price, const gt_run *run, const gt_scri
 {
     gt_finding *finding = price->finding;
     int64_t saving_ns = finding->row.saving_ns;
-    scope fix = scope_of(price, script);
+    scope fix = scope_of(price, run, script);
     bool is_free = saving_ns <= lost_time(finding) / 20 && finding->row.saving_high_ns == GT_NONE;
     if (finding->kind == GT_KIND_EXPLICIT_SYNC) {
         if (gt_price_matters(run, saving_ns))
@@ -159,7 +160,8 @@ static void explain_wait(const gt_price *price, const gt_run *run, const gt_scri
             gt_finding_say(finding, "A fix saves more than the wait, because it also takes the "
                                     "calls' own work off the CPU.");
         else if (fix.shared)
-            gt_finding_say(finding, "The saving includes the other waits that the same change removes.");
+            gt_finding_say(finding,
+                           "The saving includes the other waits that the same change removes.");
     }
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     gt_trial *all;
     gt_trial *certain; /* without what the trace cannot vouch for; NULL if that is nothing */
     bool assumes_independence;
+    int64_t unknown_ns; /* the most that a fix without a replay could save */
     GT_VECTOR(gt_trial *) round;
 } savings;
 
@@ -50,12 +51,17 @@ static void list_findings(savings *state)
 {
     for (size_t id = 1; id <= gt_findings_count(state->run->findings); id++) {
         gt_finding *finding = gt_findings_at(state->run->findings, (int64_t)id);
-        bool orders = finding->kind == GT_KIND_LEGACY_STREAM ||
-                      (finding->kind == GT_KIND_NO_OVERLAP && finding->weight == GT_WEIGHT_FAULT);
-        if (finding->kind == GT_KIND_QUEUE_FULL)
+        gt_kind_id kind = finding->kind;
+        bool has_fix = gt_kinds[kind].family == GT_FAMILY_WAITS || kind == GT_KIND_LEGACY_STREAM ||
+                       kind == GT_KIND_NO_OVERLAP || kind == GT_KIND_ALLOC_CHURN;
+        if (kind == GT_KIND_QUEUE_FULL)
             finding->row.saving_ns = 0;
-        else if (finding->row.count &&
-                 (orders || gt_kinds[finding->kind].family == GT_FAMILY_WAITS))
+        if (!finding->row.count)
+            continue;
+        /* Its pass may know the saving without a replay, or that it cannot be known. */
+        if (finding->row.saving_high_ns != GT_NONE)
+            state->unknown_ns = gt_max(state->unknown_ns, finding->row.saving_high_ns);
+        else if (has_fix && finding->row.saving_ns == GT_NONE)
             gt_vector_push(&state->prices, (gt_price){.finding = finding});
     }
     gt_vector_sort(&state->prices, by_cost);
@@ -72,7 +78,11 @@ static void prepare_price(savings *state, gt_price *price)
 {
     const gt_script *script = state->script;
     price->alone = gt_trial_new(script);
-    gt_remedy_finding(price->alone, script, price->finding);
+    if (!gt_remedy_finding(price->alone, script, price->finding)) {
+        gt_trial_free(price->alone);
+        price->alone = NULL;
+        return;
+    }
     if (script->has_collectives) {
         price->cautious = gt_trial_copy(script, price->alone);
         price->cautious->partners_unchanged = true;
@@ -154,11 +164,14 @@ static const char *set_total(savings *state)
     summary->saving_ns = saving_ns = gt_min(saving_ns, summary->duration_ns);
     int64_t low_ns =
         state->certain->played ? gt_min(state->certain->saving_ns, saving_ns) : saving_ns;
-    int64_t high_ns = gt_max(saving_ns, gt_min(state->all->at_most_ns, summary->duration_ns));
+    int64_t at_most_ns = gt_max(saving_ns, state->all->at_most_ns);
+    int64_t high_ns = gt_min(gt_sum(at_most_ns, state->unknown_ns), summary->duration_ns);
     if (!gt_price_matters(state->run, high_ns - low_ns) || high_ns - low_ns <= saving_ns / 10)
         return NULL;
     summary->saving_low_ns = low_ns;
     summary->saving_high_ns = high_ns;
+    if (state->unknown_ns > (high_ns - low_ns) / 2)
+        return "the trace cannot show how much of the CPU's time between launches can go";
     if (high_ns - saving_ns > saving_ns - low_ns)
         return "the trace cannot show whether threads or processes wait for each other";
     return state->script->has_collectives
@@ -180,8 +193,10 @@ static void store(const savings *state, const char *range_reason)
                          state->replay.untraced_ns, range_reason};
     gt_inserter_add(state->run->out, &gt_replay_table, &row);
     store_remedy(state, state->all, 0);
-    for (size_t i = 0; i < state->prices.count && state->prices.items[i].alone; i++)
-        store_remedy(state, state->prices.items[i].alone, state->prices.items[i].finding->row.id);
+    for (size_t i = 0; i < state->prices.count; i++)
+        if (state->prices.items[i].alone)
+            store_remedy(state, state->prices.items[i].alone,
+                         state->prices.items[i].finding->row.id);
 }
 
 static void finish(void *pass)
@@ -193,8 +208,9 @@ static void finish(void *pass)
     try_each(state);
     int64_t unpriced = 0;
     for (size_t i = 0; i < state->prices.count; i++) {
-        gt_price_set(&state->prices.items[i], run);
-        unpriced += state->prices.items[i].finding->row.saving_ns == GT_NONE;
+        const gt_price *price = &state->prices.items[i];
+        gt_price_set(price, run);
+        unpriced += i >= MOST_PRICES || (price->alone && !price->alone->played);
     }
     while (try_partners(state)) {
     }

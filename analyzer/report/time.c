@@ -4,7 +4,8 @@
 #include "analyzer/report/report.h"
 #include "common/units.h"
 
-/* The text leaves out what is less than this part of the idle time, and GPUs after these. */
+/* The text leaves out GPUs after these, and what is less than this part of the idle time between
+ * start-up and the last work. */
 enum {
     SHOWN_PART = 200,
     SHOWN_GPUS = 4
@@ -40,19 +41,15 @@ static int64_t idle_time(const gt_gpu_time_row *gpu)
 
 static void print_gpu(const gt_gpu_time_row *gpu, gt_printer *printer)
 {
-    int64_t idle_ns = idle_time(gpu), rest_ns = 0;
+    int64_t idle_ns = idle_time(gpu);
+    int64_t steady_ns = gt_sum(idle_ns, -gt_max(0, gt_sum(gpu->startup_ns, gpu->shutdown_ns)));
     gt_print_styled(printer, GT_STYLE_STRONG, "\nGPU%s%s was idle for %s (%s)\n",
                     gpu->device == GT_NONE ? "" : " ",
                     gpu->device == GT_NONE ? "" : GT_NUMBER(gpu->device), GT_TIME(idle_ns),
                     GT_PERCENT(idle_ns, gt_sum(idle_ns, gpu->busy_ns)));
-    for (size_t part = 0; part < GT_COUNT(parts); part++) {
-        if (part_of(gpu, part) > idle_ns / SHOWN_PART)
+    for (size_t part = 0; part < GT_COUNT(parts); part++)
+        if (part_of(gpu, part) > steady_ns / SHOWN_PART)
             gt_print(printer, "  %9s  %s\n", GT_TIME(part_of(gpu, part)), parts[part].words);
-        else
-            rest_ns = gt_sum(rest_ns, part_of(gpu, part));
-    }
-    if (rest_ns > idle_ns / SHOWN_PART)
-        gt_print(printer, "  %9s  the rest\n", GT_TIME(rest_ns));
 }
 
 static bool load_gpus(gt_report *report, gt_rows *gpus)

@@ -68,7 +68,8 @@ class Overlap(Case):
                 m.launch(stream, 600, blocks=FULL)
                 m.launch(m.legacy, 2)
 
-        self.assertEqual(self.concurrency(program), [])
+        [finding] = self.concurrency(program)
+        self.assertIn("fills the GPU", finding["title"])
 
     def reason(self, each, word):
         [finding] = self.concurrency(two_streams, each=each)

@@ -2,7 +2,7 @@
 
 from harness import Case
 from machine import FULL, Machine, Replay, line, simulate
-from timeline import BLOCKING, Timeline
+from timeline import ALLOCATED, BLOCKING, RELEASED, Timeline
 
 STEPS = 40
 ITEM = "train app.py:7 > at::native::item(at::Tensor const&) @/lib/torch/lib/libtorch_cpu.so"
@@ -234,6 +234,47 @@ class Savings(Case):
         self.assertLess(finding["saving_ns"], 0.02 * end * 1000)
         self.assertGreater(finding["saving_high_ns"], 0.35 * end * 1000)
         self.assertIn("another thread or process runs on", self.words(m.timeline))
+
+    def test_a_thread_that_runs_until_it_is_joined_makes_it_a_range(self):
+        m = Machine()
+        mine, loader, its = m.stream(), m.timeline.thread(), m.stream()
+        for _ in range(STEPS):
+            m.switch(1)
+            m.launch(mine, 1000)
+            m.copy(mine, 2, line(10), pinned=False)
+            m.work(700)
+            now = m.now
+            m.switch(loader)
+            while m.now < now:
+                m.launch(its, 5)
+                m.work(90)
+        m.switch(1)
+        m.synchronize()
+        m.switch(loader)
+        m.work(500)
+        m.launch(its, 5)
+        length = m.finish() * 1000
+        finding = self.at(self.analyze(m.timeline), 10)
+        self.assertLess(finding["saving_ns"], 0.02 * length)
+        self.assertGreater(finding["saving_high_ns"], 0.35 * length)
+
+    def test_buffers_that_are_made_again_and_again(self):
+        def program(m, fixed=False):
+            for _ in range(10 * STEPS):
+                if not fixed:
+                    m.malloc(line(10))
+                    m.timeline.memory(ALLOCATED, m.now, m.address, 4096, at=line(10), call=m.last_call)
+                    m.free(line(11))
+                    m.timeline.memory(RELEASED, m.now - 20, m.address, at=line(11), call=m.last_call)
+                m.launch(m.legacy, 5)
+                m.work(20)
+
+        timeline, faulty = simulate(program)
+        report = self.analyze(timeline)
+        [finding] = [f for f in report["findings"] if f["kind"] == "alloc-churn"]
+        truth = faulty - simulate(program, fixed=True)[1]
+        self.assertAlmostEqual(finding["saving_ns"], truth, delta=0.05 * faulty)
+        self.assertEqual(report["total"]["saving_ns"], finding["saving_ns"])
 
     def test_a_saving_across_a_collective_is_a_range(self):
         def program(m, name):

@@ -25,7 +25,7 @@ class Machine:
         self.kinds, self.ends = {self.legacy: LEGACY}, {self.legacy: 0}
         self.thread, self.clocks = 1, {1: 10}
         self.events, self.engines = {}, {}
-        self.address = 0
+        self.address = self.last_call = 0
         self.stalls = []  # (start, blocked, line) of each call that had to wait
 
     @property
@@ -52,8 +52,9 @@ class Machine:
     def _call(self, name, start, end, at, **row):
         after = self.tracer if end - start >= SLOW else 0
         self.clocks[self.thread] = end + after
-        return self.timeline.call(name, start, end, at, self.thread,
-                                  overhead_ns=round((self.tracer + after) * 1000), **row)
+        self.last_call = self.timeline.call(name, start, end, at, self.thread,
+                                            overhead_ns=round((self.tracer + after) * 1000), **row)
+        return self.last_call
 
     def _ready(self, stream):
         others = {LEGACY: BLOCKING, BLOCKING: LEGACY}.get(self.kinds[stream])
