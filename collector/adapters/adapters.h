@@ -8,6 +8,7 @@ enum {
     GT_ADAPTER_DEVICES = 64
 };
 
+extern const struct gt_hooks gt_python_exit_hooks;
 extern const struct gt_hooks gt_cuda_pool_hooks, gt_cache_hooks, gt_pytorch_hooks, gt_region_hooks,
     gt_reading_hooks;
 

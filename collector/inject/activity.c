@@ -10,12 +10,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A buffer is held back while any of its work is unfinished, so a small one loses less to a kill.
- */
+/* A buffer is held back while any of its work is unfinished, and on a busy GPU that is until it is
+ * full. So its size follows the rate of work: a kill then loses little, and a fast program asks for
+ * few. The odd sizes tell our buffers from another profiler's. */
 enum {
-    BUFFER_BYTES = 512 * 1024,
-    SPARE_BUFFERS = 16,
-    FLUSH_PATIENCE_S = 5
+    BUFFER_MARK = 56,
+    SMALLEST_BUFFER = 4096 - BUFFER_MARK,
+    LARGEST_BUFFER = 256 * 1024 - BUFFER_MARK,
+    GROW_BELOW_NS = 20000000,
+    SHRINK_ABOVE_NS = 200000000,
+    SPARE_BUFFERS = 16, /* of the largest size */
 };
 
 #define OTHER_CLOCK_NS (INT64_C(1000000000) * 86400 * 30)
@@ -180,20 +184,34 @@ static bool was_taken_over(int64_t offset_ns)
     return true;
 }
 
+static size_t next_buffer_size(void)
+{
+    static size_t size = SMALLEST_BUFFER;
+    static int64_t last_request_ns;
+    int64_t now = gt_inject_now(), gap_ns = now - last_request_ns;
+    last_request_ns = now;
+    if (gap_ns < GROW_BELOW_NS && size < LARGEST_BUFFER)
+        size = 2 * size + BUFFER_MARK;
+    for (; gap_ns > SHRINK_ABOVE_NS && size > SMALLEST_BUFFER; gap_ns /= 2)
+        size = (size - BUFFER_MARK) / 2;
+    return size;
+}
+
 static void CUPTIAPI on_request(uint8_t **buffer, size_t *size, size_t *max_records)
 {
     int saved_errno = errno;
     pthread_mutex_lock(&spare_lock);
-    *buffer = spare_count ? spare[--spare_count] : NULL;
+    size_t bytes = next_buffer_size();
+    *buffer = bytes == LARGEST_BUFFER && spare_count ? spare[--spare_count] : NULL;
     pthread_mutex_unlock(&spare_lock);
     if (!*buffer)
-        *buffer = calloc(1, BUFFER_BYTES);
-    *size = *buffer ? BUFFER_BYTES : 0;
+        *buffer = calloc(1, bytes);
+    *size = *buffer ? bytes : 0;
     *max_records = 0;
     errno = saved_errno;
 }
 
-static void recycle(uint8_t *buffer, size_t used)
+static bool keep_spare(uint8_t *buffer, size_t used)
 {
     memset(buffer, 0, used);
     pthread_mutex_lock(&spare_lock);
@@ -201,8 +219,7 @@ static void recycle(uint8_t *buffer, size_t used)
     if (kept)
         spare[spare_count++] = buffer;
     pthread_mutex_unlock(&spare_lock);
-    if (!kept)
-        free(buffer);
+    return kept;
 }
 
 static void CUPTIAPI on_complete(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
@@ -211,7 +228,7 @@ static void CUPTIAPI on_complete(CUcontext context, uint32_t stream, uint8_t *bu
     (void)context;
     (void)stream;
     /* A buffer of another size is another profiler's, whose callbacks ours have replaced. */
-    if (!buffer || size != BUFFER_BYTES)
+    if (!buffer || (size + BUFFER_MARK) % 4096)
         return;
     int saved_errno = errno;
     int64_t offset = measure_clock_offset();
@@ -225,7 +242,8 @@ static void CUPTIAPI on_complete(CUcontext context, uint32_t stream, uint8_t *bu
         pthread_mutex_unlock(&writer_lock);
         gt_spool_count(GT_WIRE_BAD_BUFFERS, result != CUPTI_ERROR_MAX_LIMIT_REACHED);
     }
-    recycle(buffer, used);
+    if (size != LARGEST_BUFFER || !keep_spare(buffer, used))
+        free(buffer);
     errno = saved_errno;
 }
 
@@ -276,12 +294,7 @@ void gt_activity_flush(bool last)
 {
     if (!ready)
         return;
-    /* Exit can come from a signal handler, with the lock held below it. */
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += FLUSH_PATIENCE_S;
-    if (pthread_mutex_timedlock(&flush_lock, &deadline) != 0)
-        return;
+    pthread_mutex_lock(&flush_lock);
     if (ready && !was_taken_over(measure_clock_offset())) {
         int64_t now = gt_inject_now();
         size_t dropped = 0;

@@ -24,6 +24,10 @@ static inline int64_t gt_inject_now(void)
  * whether the process is being recorded. */
 bool gt_inject_attach(void);
 
+/* Fetches the last GPU records as the process ends, waiting for no longer than that. Safe in a
+ * signal handler. */
+void gt_inject_finish(int patience_ms);
+
 /* False if nothing is being recorded, or if this thread is already inside the tracer. Otherwise
  * CUDA calls go unrecorded until gt_inject_leave, which also puts errno back. */
 bool gt_inject_enter(void);

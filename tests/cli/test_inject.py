@@ -132,6 +132,13 @@ class Harmless(InjectCase):
                                "sync; sleep 20")
             self.assertTrue(spool.has_flag("EXITED"))
 
+    def test_exit_from_a_signal_handler(self):
+        """The signal can land under any lock. The program must end all the same."""
+        for delay in (20, 23):
+            spool = self.trace(f"launch k 0; exit-in {delay} 7; repeat -1 {{ malloc a 1k; free a }}",
+                               status=7, TSAN_OPTIONS="report_signal_unsafe=0")
+            self.assertEqual(len(launches(spool)), 1)
+
     def test_the_spool_is_private(self):
         self.whole("init")
         self.assertEqual([path.stat().st_mode & 0o077 for path in self.spool_folder.iterdir()], [0])

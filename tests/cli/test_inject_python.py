@@ -113,8 +113,16 @@ class Frames:
                                  "        child = multiprocessing.get_context(how).Process(target=work)\n"
                                  "        child.start(); child.join()\n")
         self.assertEqual(self.sites(spools[0], launches(spools[0]))[0].split()[0], "work:3")
-        self.assertEqual([len(launches(spool)) for spool in spools], [1] * 3)
-        self.assertEqual(len(kernels(spools[1])), 1)
+        self.assertEqual([(len(launches(spool)), len(kernels(spool)), spool.has_flag("EXITED"))
+                          for spool in spools], [(1, 1, True)] * 3)
+
+    def test_a_child_that_fails_to_start_does_not_end_the_recording(self):
+        (spool,) = self.run_script("import subprocess\n"
+                                   "launch(b'k', 1, None)\n"
+                                   "try: subprocess.run(['./absent'])\n"
+                                   "except OSError: launch(b'k', 1, None)\n"
+                                   "cuda.cudaDeviceSynchronize()\n")
+        self.assertEqual(len(kernels(spool)), 2)
 
 
 def needs(minor):

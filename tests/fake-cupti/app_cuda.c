@@ -27,6 +27,7 @@ COMMAND(init) { return cuInit(0); }
 COMMAND(device) { return cudaSetDevice((int)NUMBER(1)); }
 COMMAND(get_device) { return cudaGetDevice(&(int){0}); }
 COMMAND(reset) { return cudaDeviceReset(); }
+COMMAND(context_destroy) { return cuCtxDestroy(VALUE(1)); }
 COMMAND(load) { return cuModuleLoadData(&(CUmodule){NULL}, EMPTY_PTX); }
 COMMAND(limit) { return cuCtxSetLimit(CU_LIMIT_STACK_SIZE, SIZE(1)); }
 COMMAND(profiler_start) { return cudaProfilerStart(); }
@@ -55,6 +56,15 @@ COMMAND(launch) { return app_launch(s->words[1], (int)NUMBER(2), stream(s->words
 COMMAND(capture) { return cudaStreamBeginCapture(stream(s->words[1]), cudaStreamCaptureModeGlobal); }
 COMMAND(graph) { return cudaGraphLaunch(VALUE(1), stream(s->words[2])); }
 /* clang-format on */
+
+COMMAND(context)
+{
+#if CUDA_VERSION >= 13000
+    return cuCtxCreate((CUcontext *)&VALUE(1), NULL, 0, 0);
+#else
+    return cuCtxCreate((CUcontext *)&VALUE(1), 0, 0);
+#endif
+}
 
 COMMAND(pitched)
 {
@@ -125,6 +135,8 @@ const struct command cuda_commands[] = {
     {"device", do_device, 1},
     {"get-device", do_get_device, 0},
     {"reset", do_reset, 0},
+    {"context", do_context, 1},
+    {"context-destroy", do_context_destroy, 1},
     {"load", do_load, 0},
     {"limit", do_limit, 1},
     {"profiler-start", do_profiler_start, 0},

@@ -65,6 +65,22 @@ COMMAND(pop)
     return s->words[1] ? nvtxDomainRangePop(domain(s->words[1])) : nvtxRangePop(), 0;
 }
 
+static volatile sig_atomic_t exit_status;
+
+static void exit_now(int signal_number)
+{
+    (void)signal_number;
+    exit(exit_status); /* NOLINT(bugprone-signal-handler): many programs do */
+}
+
+COMMAND(exit_in)
+{
+    exit_status = (int)NUMBER(2);
+    signal(SIGALRM, exit_now);
+    ualarm((useconds_t)NUMBER(1) * 1000, 0);
+    return 0;
+}
+
 /* Prints how many times it has been run, over all threads. */
 COMMAND(count)
 {
@@ -212,6 +228,7 @@ const struct command other_commands[] = {
     {"chdir", do_chdir, 1},
     {"close-files", do_close_files, 0},
     {"exit", do_exit, 1},
+    {"exit-in", do_exit_in, 2},
     {"_exit", do_quit, 1},
     {"abort", do_abort, 0},
     {"kill", do_kill, 1},

@@ -1,7 +1,7 @@
 /* CUPTI's subscriber, names and ids. */
 #include "tests/fake-cupti/fake.h"
 
-#include <stddef.h>
+#include <stdlib.h>
 
 enum {
     DOMAINS = 8,
@@ -122,6 +122,8 @@ CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *deviceId)
 {
     if (!context)
         return CUPTI_ERROR_INVALID_CONTEXT;
+    if (context->destroyed) /* The real one reads freed memory. */
+        abort();
     *deviceId = (uint32_t)context->device;
     return CUPTI_SUCCESS;
 }

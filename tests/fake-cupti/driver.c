@@ -82,6 +82,31 @@ static CUresult synchronize(void)
     return fake_wait_for_device();
 }
 
+/* A device has one context at a time, primary or not. */
+static CUresult create_context(CUcontext *context, CUdevice device)
+{
+    fake_make_current(*context = fake_primary_context(device));
+    return CUDA_SUCCESS;
+}
+
+#if CUDA_VERSION >= 13000
+CUresult cuCtxCreate_v4(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, unsigned flags,
+                        CUdevice dev)
+{
+    TRACED(cuCtxCreate_v4, create_context(pctx, dev), pctx, ctxCreateParams, flags, dev);
+}
+#else
+CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned flags, CUdevice dev)
+{
+    TRACED(cuCtxCreate_v2, create_context(pctx, dev), pctx, flags, dev);
+}
+#endif
+
+CUresult cuCtxDestroy_v2(CUcontext ctx)
+{
+    TRACED(cuCtxDestroy_v2, fake_end_context(ctx->device), ctx);
+}
+
 CUresult cuCtxSynchronize(void)
 {
     FAKE_TRACED_WITH(DRIVER, cuCtxSynchronize, synchronize(), NULL);

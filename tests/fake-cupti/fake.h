@@ -81,6 +81,7 @@ void fake_enter(struct fake_call *call, CUpti_CallbackDomain domain, CUpti_Callb
 int fake_exit(struct fake_call *call, int result);
 uint32_t fake_correlation(void);
 CUcontext fake_context(void);
+void fake_make_current(CUcontext context);
 CUcontext fake_primary_context(int device);
 CUresult fake_end_context(int device);
 /* The stream that a handle means, given the current context. */

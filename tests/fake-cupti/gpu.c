@@ -107,6 +107,11 @@ CUcontext fake_context(void)
     return self.context && !self.context->destroyed ? self.context : NULL;
 }
 
+void fake_make_current(CUcontext context)
+{
+    self.context = context;
+}
+
 CUresult cuCtxSetCurrent(CUcontext ctx)
 {
     FAKE_TRACED(DRIVER, cuCtxSetCurrent, (self.context = ctx, CUDA_SUCCESS), ctx);

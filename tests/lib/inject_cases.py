@@ -211,6 +211,14 @@ class MemoryCases:
         self.assertEqual([(release.id, names[release.correlation]) for release in spool.releases],
                          [(1, "cuMemUnmap"), (2, "cuMemRelease")])
 
+    def test_a_context_of_the_programs_own(self):
+        spool = self.whole("init; repeat 2 { context c; malloc a 1M; launch k 1; sync; context-destroy c }")
+        self.assertEqual(fields(spool.contexts, "destroyed", "primary", "device"),
+                         [(0, 0, 0), (1, 0, 0)] * 2)
+        self.assertEqual(fields(spool.releases, "id", "with_context"), [(1, 1), (2, 1)])
+        self.assertEqual(fields(kernels(spool), "context", "stream"),
+                         fields(launches(spool), "context", "stream"))
+
     def test_a_reset_ends_the_context_and_its_memory(self):
         spool = self.whole("malloc a 1M; launch k 100; sync; reset; malloc b 1M; launch k 100; sync")
         first, second = (context.context for context in spool.contexts if not context.destroyed)
@@ -284,6 +292,11 @@ class SurvivalCases:
         self.assertCountEqual([(call.name, call.bytes, call.stack > 0) for call in spool.stuck],
                               [("cudaFree", MIB, True), ("cudaStreamSynchronize", 0, True)])
         self.assertEqual((len(launches(spool)), len(kernels(spool))), (51, 50))
+
+    def test_a_gpu_that_is_never_idle_still_yields_its_records(self):
+        spool = self.trace("launch k 1; sync; repeat 150 { record e; launch k 10000; event-sync e };"
+                           "kill 9", status=-9)
+        self.assertGreater(len(kernels(spool)), 50)
 
     def test_a_child_forked_after_cuda_started_is_silent(self):
         spool = self.whole("launch k 1; repeat 20 { fork { push child; pop } }; join; launch k 1; sync")
