@@ -45,6 +45,7 @@ CREATE TABLE memory_owner (
     module TEXT,
     offset INTEGER,
     via TEXT,
+    callers TEXT,                                -- the main ones, if the line has several
     bytes INTEGER NOT NULL,                      -- for between, the change
     count INTEGER,
     padding_bytes INTEGER,

@@ -51,6 +51,27 @@ bool gt_memory_exited(const gt_memory *memory, int64_t process)
     return exited == GT_NONE ? memory->trace->complete : exited == 1;
 }
 
+const gt_frame_row *gt_memory_caller(const gt_memory *memory, int64_t stack)
+{
+    gt_sites *sites = memory->run->sites;
+    const gt_stack_row *row = gt_trace_stack(memory->trace, gt_sites_user_stack(sites, stack));
+    while (row->caller > 0 && row->caller < row->id) {
+        row = gt_trace_stack(memory->trace, row->caller);
+        const gt_frame_row *frame = gt_trace_frame(memory->trace, row->frame);
+        if (frame->kind == GT_FRAME_PYTHON)
+            break;
+        if (frame->file && frame->line > 0 && gt_sites_is_user_frame(sites, row->frame))
+            return frame;
+    }
+    return &gt_frame_blank;
+}
+
+char *gt_memory_caller_place(const gt_memory *memory, const gt_frame_row *caller)
+{
+    return gt_site_label(NULL, gt_trace_text(memory->trace, caller->file), caller->line, NULL,
+                         GT_NONE);
+}
+
 static int64_t ordinal_of_gauge(const gt_memory *memory, const gt_gauge *gauge)
 {
     if (gauge->layer == GT_LAYER_POOL)

@@ -65,6 +65,12 @@ const char *gt_memory_layer_name(gt_layer layer);
 /* Whether the process is known to have run to its end, so that what it holds was never freed. */
 bool gt_memory_exited(const gt_memory *memory, int64_t process);
 
+/* The user's native frame that called the line which this stack is blamed on, or the blank row. It
+ * tells apart the users of a helper through which all allocations go. */
+const gt_frame_row *gt_memory_caller(const gt_memory *memory, int64_t stack);
+/* "solver.cu:41". The caller frees it. */
+char *gt_memory_caller_place(const gt_memory *memory, const gt_frame_row *caller);
+
 /* Stores a share. `row` has its moment and what goes with that; returns the new row's id. */
 int64_t gt_memory_store_share(const gt_memory *memory, gt_memory_owner_row row,
                               const gt_share *share);

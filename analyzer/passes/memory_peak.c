@@ -7,6 +7,11 @@
 #define LEAST_DRIVER_PADDING (INT64_C(64) << 20)
 #define LEAST_SEGMENT (INT64_C(8) << 20)
 
+enum {
+    OWNERS_WITH_CALLERS = 20,
+    CALLERS_LISTED = 3,
+};
+
 static const struct {
     const char *name, *label;
 } charges[GT_CHARGES] = {
@@ -89,6 +94,55 @@ static void find_padding(const gt_memory *memory, const gt_gauge *gauge, const g
     }
 }
 
+typedef struct {
+    const gt_frame_row *frame;
+    int64_t bytes;
+} caller_share;
+
+static int larger_first(const void *left, const void *right)
+{
+    const caller_share *a = left, *b = right;
+    int order = gt_compare(b->bytes, a->bytes);
+    return order ? order : gt_compare(a->frame->id, b->frame->id);
+}
+
+/* "a.cu:3 (1.00 GiB), b.cu:9 (12.0 MiB)", or NULL unless several lines call the owner's. */
+static char *list_callers(const gt_memory *memory, const gt_owner *owner)
+{
+    const gt_gauge *gauge = owner->gauge;
+    GT_VECTOR(caller_share) callers = {0};
+    gt_map places = GT_MAP(size_t);
+    for (size_t i = 0; i < gauge->holders.count; i++) {
+        const gt_holder *holder = gauge->holders.items[i];
+        const gt_frame_row *frame =
+            gt_memory_caller(memory, holder->owner == owner ? holder->stack : 0);
+        if (!frame->id)
+            continue;
+        bool added;
+        size_t *place = gt_map_put(&places, frame->file, frame->line, &added);
+        if (added) {
+            *place = callers.count;
+            gt_vector_push(&callers, (caller_share){frame, 0});
+        }
+        callers.items[*place].bytes += gt_tally_amount(&holder->tally, gauge, GT_AT_PEAK).bytes;
+    }
+    gt_vector_sort(&callers, larger_first);
+    gt_text list = {0};
+    for (size_t i = 0; callers.count > 1 && i < callers.count && i <= CALLERS_LISTED &&
+                       callers.items[i].bytes > 0;
+         i++) {
+        char *place = gt_memory_caller_place(memory, callers.items[i].frame);
+        if (i < CALLERS_LISTED)
+            gt_text_add(&list, "%s%s (%s)", i ? ", " : "", place, GT_BYTES(callers.items[i].bytes));
+        else
+            gt_text_add(&list, " and others");
+        free(place);
+    }
+    gt_vector_free(&callers);
+    gt_map_free(&places);
+    return list.data;
+}
+
 static void store_owners(const gt_memory *memory, const gt_gauge *gauge, const gt_shares *shares,
                          int64_t peak)
 {
@@ -104,7 +158,12 @@ static void store_owners(const gt_memory *memory, const gt_gauge *gauge, const g
             if (row.lowers_bytes < share->amount.bytes && next.bytes > 0)
                 row.next_peak_ns = next.time_ns;
         }
+        char *callers = i < OWNERS_WITH_CALLERS && share->role != GT_OWNS_UNUSED
+                            ? list_callers(memory, share->owner)
+                            : NULL;
+        row.callers = callers;
         int64_t id = gt_memory_store_share(memory, row, share);
+        free(callers);
         if (share->role != GT_OWNS_UNUSED)
             rows[share->owner->number] = id;
     }

@@ -6,6 +6,7 @@
 #include "analyzer/model/trend.h"
 #include "analyzer/passes/memory.h"
 #include "common/alloc.h"
+#include "common/intern.h"
 #include "common/units.h"
 
 enum {
@@ -16,9 +17,10 @@ enum {
     FEWEST_GROWING_ROUNDS = 128,
 };
 
-/* One owner's memory in one process. */
+/* One owner's memory in one process, for one of the lines that call it. */
 typedef struct {
     const gt_owner *owner;
+    const gt_frame_row *caller;
     int64_t process;
     gt_amount now, highest, abandoned;
     int64_t made;
@@ -96,10 +98,16 @@ static stack_state *stack_of(piles *state, const gt_holder *holder, int64_t time
     if (stack->pile)
         return stack;
     bool added;
-    pile **slot = gt_map_put(&state->index, (intptr_t)holder->owner, holder->process, &added);
+    const gt_frame_row *caller = gt_memory_caller(state->memory, holder->stack);
+    int64_t where[] = {holder->process, caller->file, caller->line};
+    pile **slot = gt_map_put(&state->index, (intptr_t)holder->owner,
+                             (int64_t)gt_hash_bytes(where, sizeof where), &added);
     if (added) {
         *slot = GT_NEW(pile);
-        **slot = (pile){.owner = holder->owner, .process = holder->process, .first_ns = time_ns};
+        **slot = (pile){.owner = holder->owner,
+                        .caller = caller,
+                        .process = holder->process,
+                        .first_ns = time_ns};
         gt_vector_push(&state->piles, *slot);
     }
     stack->pile = *slot;
@@ -182,6 +190,20 @@ static const char *fix_for(const gt_owner *owner, bool leaks)
                : "free it when its iteration is over, or put a limit on what is kept.";
 }
 
+static void say_caller(const piles *state, const pile *p, gt_finding *finding)
+{
+    for (size_t i = 0; p->caller->id && i < state->piles.count; i++) {
+        const pile *other = state->piles.items[i];
+        if (other == p || other->owner != p->owner || other->process != p->process)
+            continue;
+        char *place = gt_memory_caller_place(state->memory, p->caller);
+        gt_finding_say(finding, "Of the line's several callers, %s piled up %s.", place,
+                       GT_BYTES(p->highest.bytes));
+        free(place);
+        return;
+    }
+}
+
 static void describe(const piles *state, const pile *p, gt_rise rise, gt_amount left, bool leaks,
                      gt_finding *finding)
 {
@@ -212,6 +234,8 @@ static void report(const piles *state, const pile *p, gt_rise rise, gt_amount le
     int64_t counted = finding->row.count;
     if (!counted)
         describe(state, p, rise, left, leaks, finding);
+    if (!counted || p->process == finding->row.process)
+        say_caller(state, p, finding);
     gt_finding_occurs(finding, p->first_ns, 0, p->stack, p->process);
     gt_finding_occurs(finding, p->highest_ns, amount.bytes, p->stack, p->process);
     finding->row.count = counted + amount.count;

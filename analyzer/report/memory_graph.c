@@ -195,7 +195,7 @@ char *gt_graph_memory(const gt_analysis *analysis, gt_graph_theme theme, gt_erro
     drawing graph = {.analysis = analysis,
                      .rows = &rows,
                      .sites = gt_sites_new(analysis->trace, analysis->options),
-                     .dot = gt_dot_begin("Who holds the GPU's memory at its peak", true, theme),
+                     .dot = gt_dot_begin("Who holds the GPU's memory at its peak", false, theme),
                      .functions = GT_MAP(function_node),
                      .edge_places = GT_MAP(size_t)};
     bool ok = gt_memory_rows_load(&rows, analysis, error);

@@ -43,6 +43,9 @@ static void print_owners(const page *p, gt_owner_rows owners, size_t usually)
             print_amount(p, owners.items[i].bytes, owners.items[i].label);
         else
             rest = gt_sum(rest, owners.items[i].bytes);
+        if (i < shown && owners.items[i].callers)
+            gt_print_paragraph(p->printer, 15, GT_STYLE_FAINT, "called from %s",
+                               owners.items[i].callers);
     }
     if (shown < owners.count)
         gt_print(p->printer, "  %9s  %s more lines\n", GT_BYTES(rest),

@@ -41,6 +41,20 @@ class Piles(Loops):
         for t in (Program(), light):
             self.assertEqual(self.piles(self.leaking(name=None, t=t)[0]), [("leak", 3, 50)])
 
+    def test_a_leak_through_a_helper_is_told_from_its_other_uses(self):
+        t, chance = Program(), random.Random(2)
+        helper = "main app.cu:{} > device_floats util.cu:9".format
+        t.take(GIB, helper(1))
+        batch = t.take(MIB, helper(2))
+        for _ in t.steps(50):
+            t.give(batch)
+            batch = t.take(chance.randint(1, GIB), helper(2))
+            t.take(KIB, helper(3))
+            t.work()
+        leak, = self.findings(t, "leak", "growth")
+        self.assertEqual((leak["count"], leak["bytes"]), (50, 50 * KIB))
+        self.assertIn("app.cu:3", leak["detail"])
+
     def test_a_leak_in_every_tenth_step(self):
         self.assertEqual(self.piles(self.leaking(steps=200, every=10)[0]), [("leak", 3, 20)])
 

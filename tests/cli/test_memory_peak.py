@@ -31,6 +31,15 @@ class Peaks(Case):
         self.assertIsNone(gpu["driver_peak_bytes"])
         self.assertIn("7.81 KiB  app.cu:3  main(), 8 buffers", self.report(t))
 
+    def test_a_helper_is_shown_with_its_callers(self):
+        t = Program()
+        for caller, size in ((1, MIB), (2, 3 * MIB), (1, MIB)):
+            t.take(size, f"main app.cu:{caller} > device_floats util.cu:9")
+        t.take(MIB, "main app.cu:3 > grid app.cu:20")
+        text = self.report(t)
+        self.assertIn("called from app.cu:2 (3.00 MiB), app.cu:1 (2.00 MiB)", text)
+        self.assertEqual(text.count("called from"), 1)
+
     def test_random_programs_agree_with_counting_by_brute_force(self):
         for seed in range(8):
             with self.subTest(seed=seed):
