@@ -57,7 +57,9 @@ static _Thread_local struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gt_table visits;
 static int last_device = -1;
-static int64_t started_ns, spent_ns, loaded_tracer_bytes, cupti_device_bytes;
+static int64_t started_ns, spent_ns, loaded_tracer_bytes;
+static struct gt_cupti_buffers cupti_buffers;
+static int all_contexts;
 static atomic_bool is_due;
 
 static gt_reading_cause cause_of(enum gt_hook_cause cause)
@@ -66,7 +68,7 @@ static gt_reading_cause cause_of(enum gt_hook_cause cause)
     case GT_HOOK_CONTEXT:
         return GT_SINCE_CONTEXT;
     case GT_HOOK_MODULE:
-    case GT_HOOK_CODE_LOADED:
+    case GT_HOOK_SLOW_QUERY:
         return GT_SINCE_MODULE;
     case GT_HOOK_LIMIT:
         return GT_SINCE_LIMIT;
@@ -108,8 +110,8 @@ static struct gt_wire_reading read_host(gt_reading_cause cause, gt_reading_occas
     };
     gt_host_read(&reading);
     if (cause != GT_SINCE_LAUNCH)
-        reading.tracer_bytes =
-            loaded_tracer_bytes + (int64_t)gt_spool->chunk_count * GT_WIRE_CHUNK_BYTES;
+        reading.tracer_bytes = loaded_tracer_bytes + all_contexts * cupti_buffers.host_bytes +
+                               (int64_t)gt_spool->chunk_count * GT_WIRE_CHUNK_BYTES;
     return reading;
 }
 
@@ -123,7 +125,7 @@ static void take(int device, gt_reading_occasion occasion, uint32_t stack, int64
     struct gt_wire_reading reading = read_host(cause, occasion);
     reading.device = device;
     reading.stack = stack;
-    reading.tracer_device_bytes = cupti_device_bytes < 0 ? -1 : gpu->contexts * cupti_device_bytes;
+    reading.tracer_device_bytes = gpu->contexts * cupti_buffers.device_bytes;
     gt_nvml_device(&reading);
     gt_charge_write(&reading, (struct gt_charge_evidence){gpu->may_have_context, gpu->made_context,
                                                           allocated_bytes});
@@ -157,6 +159,15 @@ static bool is_worth_reading(const struct gt_hook_call *call, const struct gpu *
     return now_ns - gpu->read_ns > STALE_NS || (is_new && can_afford(now_ns));
 }
 
+/* A launch that needs more local memory raises the limit by itself, even where it is not traced. */
+static void check_stacks(const struct gt_hook_call *call, struct gpu *gpu)
+{
+    uint64_t bytes =
+        call->device >= 0 && call->cause != GT_HOOK_CONTEXT ? gt_driver_stack_bytes() : 0;
+    gpu->unread[GT_SINCE_LIMIT] |= bytes > gpu->stack_bytes;
+    gpu->stack_bytes = bytes ? bytes : gpu->stack_bytes;
+}
+
 /* Code is loaded for no device in particular when no context is current. */
 static int device_of(const struct gt_hook_call *call)
 {
@@ -177,6 +188,8 @@ static void before(const struct gt_hook_call *call)
         int64_t now_ns = gt_inject_now(), age_ns = now_ns - gpu->read_ns;
         bool is_read = cause ? is_worth_reading(call, gpu, now_ns)
                              : age_ns > FRESH_FOR_LAUNCH_NS && can_afford(now_ns);
+        if (is_read)
+            check_stacks(call, gpu);
         if (is_read && (age_ns > FRESH_NS || has_unread(gpu)))
             take(device, GT_READING_BEFORE, call->call->stack, 0);
         if (cause) {
@@ -210,7 +223,7 @@ static void finish_call(const struct gt_hook_call *call, gt_reading_cause cause,
     bool is_high = allocated_bytes && rise > 0 && (is_slow || rise >= GRANULE_BYTES);
     bool was_refused = call->allocation && !call->allocation->id;
     if (cause == GT_SINCE_LIMIT)
-        gpu->stack_bytes = gt_driver_stack_bytes();
+        check_stacks(call, gpu);
     gpu->running[cause]--;
     gpu->unread[cause] |= (is_slow && cause != GT_SINCE_CONTEXT) || is_high || open_call.is_read;
     if (open_call.is_read || gpu->unread[GT_SINCE_CONTEXT] ||
@@ -228,11 +241,9 @@ static void notice(const struct gt_hook_call *call, gt_reading_cause cause, int6
         return;
     struct gpu *gpu = &gpus[device];
     gpu->unread[cause] = true;
-    if (call->cause != GT_HOOK_SLOW_LAUNCH || !is_worth_reading(call, gpu, now_ns))
+    if (!is_worth_reading(call, gpu, now_ns))
         return;
-    uint64_t stack_bytes = gt_driver_stack_bytes();
-    gpu->unread[GT_SINCE_LIMIT] |= stack_bytes > gpu->stack_bytes;
-    gpu->stack_bytes = stack_bytes ? stack_bytes : gpu->stack_bytes;
+    check_stacks(call, gpu);
     take(device, GT_READING_AFTER, call->call->stack, 0);
 }
 
@@ -242,6 +253,7 @@ static void count_context(const struct gt_hook_call *call, bool is_made)
         return;
     struct gpu *gpu = &gpus[call->device];
     gpu->contexts += is_made ? 1 : -1;
+    all_contexts += is_made ? 1 : -1;
     gpu->unread[GT_SINCE_CONTEXT] = gpu->may_have_context = gpu->made_context = true;
     if (gpu->contexts == is_made) {
         gpu->live_bytes = gpu->high_bytes = 0;
@@ -319,7 +331,7 @@ static void prepare(void)
 static void start(void)
 {
     gt_nvml_open();
-    cupti_device_bytes = gt_cupti_device_bytes();
+    cupti_buffers = gt_cupti_buffers();
     write_host(GT_SINCE_TRACER, 0);
 }
 

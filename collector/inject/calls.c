@@ -212,9 +212,9 @@ static void finish_outermost(struct gt_thread *thread, const struct gt_open_call
         call->context = data->contextUid;
     if (wanted && (slow || !call->stack))
         gt_calls_stack(thread);
-    if (slow && open->function->launches) {
+    if (slow && (open->function->launches || open->function->interest == GT_QUIET)) {
         struct gt_hook_call hook = hook_call(thread, open, data);
-        hook.cause = GT_HOOK_SLOW_LAUNCH;
+        hook.cause = open->function->launches ? GT_HOOK_SLOW_LAUNCH : GT_HOOK_SLOW_QUERY;
         hook.result = result;
         run_hooks(&hook, true);
     }
@@ -259,20 +259,18 @@ static void exit_call(struct gt_thread *thread, struct gt_function *function,
     state->depth--;
 }
 
+/* Not MODULE_LOADED: to report that, CUPTI keeps a copy of each module. */
 static const CUpti_CallbackId resource_ids[] = {
     CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
     CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
     CUPTI_CBID_RESOURCE_CU_INIT_FINISHED,
-    CUPTI_CBID_RESOURCE_MODULE_LOADED,
 };
 
 static void on_resource(struct gt_thread *thread, CUpti_CallbackId id,
                         const CUpti_ResourceData *data)
 {
     struct gt_hook_call hook = {.cause = GT_HOOK_CUDA_STARTED, .device = -1};
-    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
-        hook.cause = GT_HOOK_CODE_LOADED;
-    } else if (id != CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) {
+    if (id != CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) {
         bool destroyed = id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING;
         hook.cause = destroyed ? GT_HOOK_CONTEXT_ENDS : GT_HOOK_CONTEXT_MADE;
         hook.device = gt_actions_context(thread, data->context, destroyed);

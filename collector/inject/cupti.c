@@ -120,8 +120,8 @@ static bool get_attribute(CUpti_ActivityAttribute attribute, void *value, size_t
     return gt_cupti.ActivityGetAttribute(attribute, &size, value) == CUPTI_SUCCESS;
 }
 
-/* It makes its buffers for GPU times even where none are recorded. */
-int64_t gt_cupti_device_bytes(void)
+/* It makes its buffers for GPU times even where none are recorded, each with a copy on the host. */
+struct gt_cupti_buffers gt_cupti_buffers(void)
 {
     enum {
         GRANULE_BYTES = 2 << 20
@@ -133,7 +133,8 @@ int64_t gt_cupti_device_bytes(void)
                        sizeof count) ||
         !get_attribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, &on_host,
                        sizeof on_host))
-        return -1;
+        return (struct gt_cupti_buffers){0};
     size_t granules = (bytes + GRANULE_BYTES - 1) / GRANULE_BYTES;
-    return on_host ? 0 : (int64_t)(count * granules * GRANULE_BYTES);
+    return (struct gt_cupti_buffers){(int64_t)(count * bytes),
+                                     on_host ? 0 : (int64_t)(count * granules * GRANULE_BYTES)};
 }

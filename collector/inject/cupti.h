@@ -48,7 +48,11 @@ extern struct gt_cupti gt_cupti;
 /* Fills in gt_cupti, or stops the recording with the reason. */
 bool gt_cupti_load(void);
 const char *gt_cupti_error(CUptiResult result);
-/* The device memory that CUPTI takes in each context as it is made; -1 if unknown. */
-int64_t gt_cupti_device_bytes(void);
+
+/* What CUPTI takes for each context as it is made; zeros if it does not say. */
+struct gt_cupti_buffers {
+    int64_t host_bytes, device_bytes;
+};
+struct gt_cupti_buffers gt_cupti_buffers(void);
 
 #endif

@@ -69,11 +69,11 @@ enum gt_hook_cause {
     GT_HOOK_OBJECT, /* making or destroying a stream or an executable graph */
     /* Only after: a launch that took long enough to have loaded code or grown local memory. */
     GT_HOOK_SLOW_LAUNCH,
+    GT_HOOK_SLOW_QUERY,   /* likewise: a question about a kernel or symbol, which loads its code */
     GT_HOOK_FIRST_LAUNCH, /* only before: the first launch from a stack */
     GT_HOOK_SYNCHRONIZE,  /* in which stream-ordered pools give memory back */
     /* Only after, and in the middle of any call, so with no name and no call. */
     GT_HOOK_CUDA_STARTED,
-    GT_HOOK_CODE_LOADED,
     GT_HOOK_CONTEXT_MADE,
     GT_HOOK_CONTEXT_ENDS,
 };

@@ -5,8 +5,14 @@
 void smooth(float *values, int count);
 void smooth_shut_down(void);
 
+static int is_started;
+
 void smooth(float *values, int count)
 {
+    /* GCC's runtime starts by itself only once: after a shutdown it crashes without this. */
+    if (!is_started)
+        acc_init(acc_device_nvidia); // culprit: init
+    is_started = 1;
 #pragma acc data copy(values [0:count]) // culprit: data
     {
 #pragma acc parallel loop // culprit: loop
@@ -18,4 +24,5 @@ void smooth(float *values, int count)
 void smooth_shut_down(void)
 {
     acc_shutdown(acc_device_nvidia);
+    is_started = 0;
 }

@@ -41,6 +41,8 @@ class Readings(PoolCase):
     def test_a_launch_that_grows_the_stacks_is_told_from_one_that_loads_code(self):
         self.run_script("launch k 1; sleep 10; launch deep_stack 1")
         self.assertEqual(self.changes(), [("context", 530), ("limit", 792)])
+        self.run_script("launch deep_stack 1; malloc a 2M", options=["--light"])
+        self.assertEqual(self.changes(), [("context", 530), ("limit", 792), ("allocation", 2)])
 
     def test_each_gpu_has_its_own_chain(self):
         self.run_script("malloc a 10M; device 1; malloc b 20M; device 0; malloc c 30M")
