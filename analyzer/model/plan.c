@@ -1,48 +1,13 @@
-#include "analyzer/model/plan.h"
+#include "analyzer/model/planner.h"
 
 #include <stdlib.h>
 
 #include "common/alloc.h"
 
 enum {
-    /* GPU times are mapped onto the CPU's clock, and may be off by this much. */
-    SKEW_NS = 5000,
-    /* An operation that starts this late needs a reason, such as something that ended this soon
-     * before it. */
-    LATE_NS = 10000,
-    /* Smaller operations fit in beside any others. */
-    BOOKED_SHARE = GT_WHOLE_ENGINE / 32,
-    BOOKED_NS = 3000,
-    RECENT_STREAMS = 8,
     /* CUPTI's part of a launch call, which no trace can show: 5.1 us become 8.1 us under it. */
     CUPTI_PERCENT = 37,
 };
-
-typedef struct {
-    bool started, joined;
-    gt_clock last_event, last_blocking;
-    int64_t last_stream;
-} thread_state;
-
-struct gt_plan {
-    gt_script *script;
-    gt_layout layout;
-    int64_t *clocks; /* as recorded */
-    gt_bookings *bookings;
-    thread_state *threads;
-    gt_clock recent[RECENT_STREAMS]; /* the streams that were last switched to */
-    unsigned switches;
-    gt_stretch stretch;
-};
-
-/* What the operations of the call under way hang on. */
-typedef struct {
-    const gt_script_call *call;
-    gt_step *step;
-    int64_t released_ns;
-    int64_t latency_ns; /* the typical one, from then */
-    int64_t ops_end_ns;
-} launch;
 
 gt_layout gt_plan_layout(const gt_script *script)
 {
@@ -100,39 +65,13 @@ void gt_plan_free(gt_plan *plan)
     free(plan);
 }
 
-static gt_clock stream_clock(const gt_plan *plan, int64_t stream)
-{
-    return plan->layout.streams + (gt_clock)stream;
-}
-
-static gt_clock context_clock(const gt_plan *plan, int64_t context, int which)
-{
-    bool exists = (uint64_t)context <= plan->script->trace->contexts.count;
-    return plan->layout.contexts + GT_CONTEXT_CLOCKS * (gt_clock)(exists ? context : 0) + which;
-}
-
-/* The work that the legacy stream's rules make this stream's work wait for, or be a part of. */
-static gt_clock rule_clock(const gt_plan *plan, const gt_stream_row *stream, bool waits_for)
-{
-    bool legacy = stream->kind == GT_STREAM_LEGACY;
-    if (!legacy && !gt_stream_is_blocking(stream->kind))
-        return waits_for ? GT_CLOCK_NEVER : GT_CLOCK_UNREAD;
-    return context_clock(plan, stream->context,
-                         legacy == waits_for ? GT_CONTEXT_BLOCKING : GT_CONTEXT_LEGACY);
-}
-
-static void catch_up(gt_plan *plan, gt_clock clock, int64_t time_ns)
-{
-    plan->clocks[clock] = gt_max(plan->clocks[clock], time_ns);
-}
-
 static void add_link(gt_plan *plan, gt_step *step, gt_link link)
 {
     gt_vector_push(&plan->stretch.links, link);
     step->link_count++;
     if (link.replaces)
         plan->clocks[link.to] = GT_LONG_AGO;
-    catch_up(plan, link.to, plan->clocks[link.from]);
+    gt_planner_catch_up(plan, link.to, plan->clocks[link.from]);
 }
 
 /* Where the trace does not say which event a call names, it is the thread's latest. */
@@ -146,16 +85,17 @@ static void plan_event(gt_plan *plan, const gt_script_call *call, gt_step *step)
 {
     int64_t guess =
         call->role == GT_ROLE_EVENT_RECORD ? plan->threads[call->thread].last_stream : 0;
-    gt_clock stream = stream_clock(plan, call->stream ? call->stream : guess);
+    gt_clock stream = gt_planner_stream(plan, call->stream ? call->stream : guess);
     if (call->role == GT_ROLE_STREAM_WAIT) {
         add_link(plan, step, (gt_link){stream, named_event(plan, call), .optional = true});
         return;
     }
     const gt_stream_row *row = gt_trace_stream(plan->script->trace, call->stream);
     if (row->kind == GT_STREAM_LEGACY) {
-        gt_clock blocking = rule_clock(plan, row, true);
+        gt_clock blocking = gt_planner_rule(plan, row, true);
         add_link(plan, step, (gt_link){stream, blocking, .optional = true});
-        add_link(plan, step, (gt_link){rule_clock(plan, row, false), blocking, .optional = true});
+        add_link(plan, step,
+                 (gt_link){gt_planner_rule(plan, row, false), blocking, .optional = true});
     }
     int64_t number = call->event ? call->event : 2 + call->thread % (GT_SCRIPT_EVENTS - 2);
     gt_clock event = plan->layout.events + (gt_clock)number;
@@ -195,16 +135,16 @@ static void choose_awaited(const gt_plan *plan, const gt_script_call *call, gt_s
     const gt_stream_row *row = gt_trace_stream(plan->script->trace, stream);
     if (call->scope == GT_SCOPE_DEVICE) {
         int64_t context = call->waited_stream ? row->context : call->context;
-        step->awaited[0] = context_clock(plan, context, GT_CONTEXT_WORK);
+        step->awaited[0] = gt_planner_context(plan, context, GT_CONTEXT_WORK);
     } else if (call->scope == GT_SCOPE_EVENT && (call->event || !call->waited_stream)) {
         step->awaited[0] = named_event(plan, call);
     } else if (stream && (call->scope != GT_SCOPE_NOTHING || call->waited_stream)) {
-        step->awaited[0] = stream_clock(plan, stream);
+        step->awaited[0] = gt_planner_stream(plan, stream);
         if (call->waited_stream && call->waited_stream != stream && row->kind != GT_STREAM_LEGACY)
-            step->awaited[1] = stream_clock(plan, call->waited_stream);
+            step->awaited[1] = gt_planner_stream(plan, call->waited_stream);
         else if (call->scope == GT_SCOPE_STREAM &&
                  (row->kind == GT_STREAM_LEGACY || call->op_count))
-            step->awaited[1] = rule_clock(plan, row, true);
+            step->awaited[1] = gt_planner_rule(plan, row, true);
     }
 }
 
@@ -221,7 +161,7 @@ static int64_t plan_wait(gt_plan *plan, const gt_script_call *call, gt_step *ste
     choose_awaited(plan, call, step);
     for (size_t i = 0; i < GT_COUNT(step->awaited); i++) {
         /* It returned before that work ended, so it is not ordered after it. */
-        if (!call->blocked_ns && plan->clocks[step->awaited[i]] > end_ns + SKEW_NS)
+        if (!call->blocked_ns && plan->clocks[step->awaited[i]] > end_ns + GT_PLANNER_SKEW_NS)
             step->awaited[i] = GT_CLOCK_NEVER;
         ready_ns = gt_max(ready_ns, plan->clocks[step->awaited[i]]);
     }
@@ -249,134 +189,6 @@ static int64_t cheap_duration(const gt_plan *plan, const gt_script_call *call, i
     }
 }
 
-static void note_stream(gt_plan *plan, gt_clock stream)
-{
-    for (int i = 0; i < RECENT_STREAMS; i++)
-        if (plan->recent[i] == stream)
-            return;
-    plan->recent[plan->switches++ % RECENT_STREAMS] = stream;
-}
-
-/* The stream whose work ended last in the moments before this one. */
-static gt_clock just_ended(const gt_plan *plan, int64_t time_ns)
-{
-    gt_clock found = GT_CLOCK_NEVER;
-    for (int i = 0; i < RECENT_STREAMS; i++) {
-        int64_t end_ns = plan->clocks[plan->recent[i]];
-        if (end_ns <= time_ns && end_ns > gt_max(time_ns - LATE_NS, plan->clocks[found]))
-            found = plan->recent[i];
-    }
-    return found;
-}
-
-/* Shares the operation's delay out among its edges, and returns when they let it start. */
-static int64_t plan_delays(gt_plan *plan, const launch *from, int64_t start_ns, gt_plan_op *op)
-{
-    int64_t queue_ns = gt_max(plan->clocks[op->stream], plan->clocks[op->rule]);
-    op->latency_ns = gt_min(from->latency_ns, start_ns - from->released_ns);
-    op->gap_ns = gt_min(plan->script->typical.gap_ns, start_ns - queue_ns);
-    int64_t ready_ns = gt_max(from->released_ns + op->latency_ns, queue_ns + op->gap_ns);
-    if (op->engine >= 0 && ready_ns < start_ns) {
-        int64_t free_ns = gt_bookings_admit(&plan->bookings[op->engine], ready_ns, op->share);
-        if (free_ns > ready_ns && start_ns <= free_ns + LATE_NS)
-            return ready_ns;
-    }
-    if (start_ns - ready_ns > LATE_NS) {
-        op->inferred = just_ended(plan, start_ns);
-        queue_ns = gt_max(queue_ns, plan->clocks[op->inferred]);
-    }
-    if (op->inferred || queue_ns + op->gap_ns == ready_ns)
-        op->gap_ns = start_ns - queue_ns;
-    else
-        op->latency_ns = start_ns - from->released_ns;
-    return start_ns;
-}
-
-/* What overlapped in the recording has been slowed by that already, so it books only the room that
- * it found. */
-static void plan_engine(gt_plan *plan, const gt_script_op *line, int64_t ready_ns, gt_plan_op *op)
-{
-    gt_bookings *bookings = &plan->bookings[op->engine];
-    int64_t free_ns = gt_bookings_admit(bookings, ready_ns, op->share);
-    op->admitted_ns = free_ns > ready_ns ? line->start_ns - free_ns : 0;
-    if (op->share < BOOKED_SHARE || line->collective)
-        return;
-    int64_t work_ns = line->duration_ns / GT_WHOLE_ENGINE * op->share +
-                      line->duration_ns % GT_WHOLE_ENGINE * op->share / GT_WHOLE_ENGINE;
-    work_ns = gt_min(
-        work_ns, gt_bookings_room(bookings, line->start_ns, line->start_ns + line->duration_ns));
-    if (work_ns < BOOKED_NS)
-        return;
-    op->work_ns = work_ns;
-    gt_bookings_take(bookings, line->start_ns, work_ns, op->share);
-}
-
-static int32_t engine_index(const gt_plan *plan, const gt_script_op *line)
-{
-    const gt_trace *trace = plan->script->trace;
-    uint64_t device = (uint64_t)gt_trace_stream_context(trace, line->stream)->device;
-    device = device <= trace->devices.count ? device : 0;
-    bool competes = line->engine != GT_ENGINE_NONE && plan->script->crowded[device];
-    return competes ? (int32_t)(device * GT_ENGINES) + (int32_t)line->engine : -1;
-}
-
-static int64_t pinned_duration(const gt_plan *plan, const gt_script_op *line)
-{
-    double pinned_ns =
-        (double)line->pageable_bytes * plan->script->typical.pinned_ns_per_byte[line->engine];
-    return pinned_ns > 0 && pinned_ns < (double)line->duration_ns ? (int64_t)pinned_ns
-                                                                  : line->duration_ns;
-}
-
-/* `queue` is the stream that orders it, which for a graph's node is that of the launch. */
-static void plan_op(gt_plan *plan, launch *from, const gt_script_op *line, int64_t queue)
-{
-    const gt_stream_row *stream = gt_trace_stream(plan->script->trace, queue);
-    thread_state *thread = &plan->threads[from->call->thread];
-    int64_t end_ns = line->start_ns + line->duration_ns;
-    gt_plan_op op = {
-        .duration_ns = line->duration_ns,
-        .pinned_ns = pinned_duration(plan, line),
-        .partner_ns = line->collective ? end_ns : GT_NONE,
-        .stream = stream_clock(plan, queue),
-        .rule = rule_clock(plan, stream, true),
-        .group = rule_clock(plan, stream, false),
-        .context = context_clock(plan, stream->context, GT_CONTEXT_WORK),
-        .home = stream->kind == GT_STREAM_LEGACY ? thread->last_blocking : GT_CLOCK_NEVER,
-        .engine = engine_index(plan, line),
-        .share = (int32_t)line->share,
-        .index = (int32_t)line->index,
-    };
-    if (plan->clocks[op.rule] > line->start_ns + SKEW_NS)
-        op.rule = GT_CLOCK_NEVER;
-    int64_t ready_ns = plan_delays(plan, from, line->start_ns, &op);
-    if (op.engine >= 0)
-        plan_engine(plan, line, ready_ns, &op);
-    catch_up(plan, op.stream, end_ns);
-    catch_up(plan, op.group, end_ns);
-    catch_up(plan, op.context, end_ns);
-    note_stream(plan, op.stream);
-    thread->last_stream = queue;
-    if (gt_stream_is_blocking(stream->kind))
-        thread->last_blocking = op.stream;
-    from->ops_end_ns = gt_max(from->ops_end_ns, end_ns);
-    gt_vector_push(&plan->stretch.ops, op);
-}
-
-static void plan_ops(gt_plan *plan, launch *from, const gt_script_op *ops)
-{
-    const gt_script_call *call = from->call;
-    const gt_trace *trace = plan->script->trace;
-    bool graph = call->role == GT_ROLE_LAUNCH && call->op_count > 1;
-    int64_t queue = call->stream || !graph ? call->stream : ops->stream;
-    for (const gt_script_op *op = ops; op < ops + call->op_count; op++) {
-        bool node = graph && gt_trace_stream(trace, op->stream)->context ==
-                                 gt_trace_stream(trace, queue)->context;
-        plan_op(plan, from, op, node ? queue : op->stream);
-    }
-    from->step->op_count = (int32_t)call->op_count;
-}
-
 static void plan_call(gt_plan *plan, const gt_script_call *call, const gt_script_op *ops,
                       gt_step *step)
 {
@@ -385,13 +197,14 @@ static void plan_call(gt_plan *plan, const gt_script_call *call, const gt_script
     plan_pause(plan, call, step);
     if (call->role == GT_ROLE_EVENT_RECORD || call->role == GT_ROLE_STREAM_WAIT)
         plan_event(plan, call, step);
-    launch from = {call, step, plan_wait(plan, call, step), 0, GT_LONG_AGO};
+    gt_launch from = {call, step, plan_wait(plan, call, step), 0, GT_LONG_AGO};
     step->own_ns = end_ns - from.released_ns;
     bool may_collect = call->op_count && call->scope != GT_SCOPE_NOTHING;
     int64_t submit_ns = may_collect ? gt_min(step->own_ns, typical->call_ns) : step->own_ns;
     from.latency_ns = submit_ns + typical->latency_ns;
-    plan_ops(plan, &from, ops);
-    if (may_collect && from.ops_end_ns <= end_ns + SKEW_NS && call->role != GT_ROLE_LAUNCH) {
+    gt_planner_ops(plan, &from, ops);
+    if (may_collect && from.ops_end_ns <= end_ns + GT_PLANNER_SKEW_NS &&
+        call->role != GT_ROLE_LAUNCH) {
         step->collect_ns = end_ns - from.ops_end_ns;
         step->own_ns = submit_ns;
     }
@@ -410,7 +223,7 @@ static void plan_unmatched(gt_plan *plan, const gt_script_call *call, const gt_s
     int64_t thread = gt_turns_latest(plan->script->turns, process);
     step->unmatched = true;
     step->thread = thread ? gt_plan_thread_clock(&plan->layout, thread) : GT_CLOCK_ZERO;
-    plan_ops(plan, &(launch){call, step, plan->clocks[step->thread], 0, GT_LONG_AGO}, ops);
+    gt_planner_ops(plan, &(gt_launch){call, step, plan->clocks[step->thread], 0, GT_LONG_AGO}, ops);
 }
 
 gt_stretch *gt_plan_next(gt_plan *plan)

@@ -7,8 +7,8 @@
 
 enum {
     /* The budget: this many times the script, and for a short one about a second's work. */
-    PLAYS_PER_STEP = 10,
-    LEAST_BUDGET = 50000000,
+    PLAYS_PER_STEP = 24,
+    LEAST_BUDGET = 20000000,
     PLAYER_MEMORY_BYTES = 128 << 20,
     /* Planning the script again costs about as much as playing it this often. */
     PLAYS_PER_PLANNING = 5,

@@ -4,6 +4,11 @@
 
 #include "common/units.h"
 
+/* In a longer script, only a finding that gains nothing alone is worth another reading. */
+enum {
+    SHORT_SCRIPT_STEPS = 200000
+};
+
 static int64_t lost_time(const gt_finding *finding)
 {
     return gt_max(0, gt_or(finding->row.blocked_ns, finding->row.cost_ns));
@@ -12,6 +17,11 @@ static int64_t lost_time(const gt_finding *finding)
 static bool is_wait(const gt_finding *finding)
 {
     return gt_kinds[finding->kind].family == GT_FAMILY_WAITS;
+}
+
+static bool is_free_alone(const gt_price *price)
+{
+    return price->alone->saving_ns <= lost_time(price->finding) / 20;
 }
 
 static bool moves(const gt_price *price, const gt_trial *trial)
@@ -39,6 +49,8 @@ bool gt_price_needs_partner(const gt_price *price, const gt_run *run, const gt_s
     const gt_trial *last = price->together ? price->together : price->alone;
     if (!last->played || price->partner_count == GT_PRICE_PARTNERS || !moves(price, last) ||
         price->finding->weight == GT_WEIGHT_INFORMATION || pays_together(price, run, script))
+        return false;
+    if (script->steps > SHORT_SCRIPT_STEPS && !is_free_alone(price))
         return false;
     const gt_cause *next = gt_causes_at(script->causes, last->moved_to);
     return gt_price_matters(run, last->moved_ns) && next->type == GT_BY_WAIT &&
@@ -140,7 +152,7 @@ static void explain_wait(const gt_price *price, const gt_run *run, const gt_scri
     gt_finding *finding = price->finding;
     int64_t saving_ns = finding->row.saving_ns;
     scope fix = scope_of(price, run, script);
-    bool is_free = saving_ns <= lost_time(finding) / 20 && finding->row.saving_high_ns == GT_NONE;
+    bool is_free = is_free_alone(price) && finding->row.saving_high_ns == GT_NONE;
     if (finding->kind == GT_KIND_EXPLICIT_SYNC) {
         if (gt_price_matters(run, saving_ns))
             gt_finding_say(finding, "The saving holds only if the CPU can go on without this work, "
@@ -174,7 +186,7 @@ void gt_price_explain(const gt_price *price, const gt_run *run, const gt_script 
     if (is_wait(finding))
         explain_wait(price, run, script);
     else if (pays_together(price, run, script))
-        explain_together(price, script, row->saving_ns <= lost_time(finding) / 20);
+        explain_together(price, script, is_free_alone(price));
     if (row->saving_low_ns == GT_NONE)
         return;
     if (finding->kind == GT_KIND_NO_OVERLAP)
