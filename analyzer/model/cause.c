@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/model/engine.h"
 #include "common/alloc.h"
 
 enum {
@@ -121,8 +122,12 @@ static gt_blame blame_wait(gt_causes *causes, const gt_call *call, gt_kind_id ki
         cause->needs_data = true;
         cause->repeats |= !first;
     }
+    cause->pins |= call->op_count && gt_op_gains_from_pinning(call->ops);
     if (role == GT_ROLE_FREE)
         blame.spare = undo_allocation(causes, call, &causes->threads[thread], blame.cause);
+    /* Loading code earlier takes as long, but no longer within the range. */
+    if (kind == GT_KIND_LAZY_LOAD)
+        blame.spare = causes->run->options->range != NULL;
     return blame;
 }
 
@@ -165,7 +170,6 @@ gt_blame gt_causes_blame(gt_causes *causes, const gt_call *call, int64_t thread,
         gt_cause *cause = &causes->entries.items[blame.cause].cause;
         cause->first_step = cause->last_step ? cause->first_step : step;
         cause->last_step = step;
-        cause->duration_ns = gt_sum(cause->duration_ns, call->end_ns - call->start_ns);
     }
     return blame;
 }

@@ -22,8 +22,8 @@ typedef struct {
     int64_t allocated_by; /* for a free in a loop, the cause whose memory it frees */
     bool needs_data;      /* the CPU reads what it waits for, so it can only be put off */
     bool repeats;         /* on some thread */
+    bool pins;            /* it makes large copies that pinned memory would speed up */
     int64_t first_step, last_step;
-    int64_t duration_ns;
 } gt_cause;
 
 typedef struct gt_causes gt_causes;
@@ -31,7 +31,7 @@ typedef struct gt_causes gt_causes;
 /* What one call has to do with the causes. */
 typedef struct {
     int64_t cause; /* 0 if nothing can change it */
-    bool spare;    /* an allocation or free that keeping the buffer would do away with */
+    bool spare;    /* the fix does away with its own work, as with a free when the buffer is kept */
 } gt_blame;
 
 gt_causes *gt_causes_new(gt_run *run);

@@ -126,6 +126,11 @@ gt_demand gt_demands_of(gt_demands *demands, const gt_gpu_op_row *op)
     return (gt_demand){.engine = GT_ENGINE_NONE};
 }
 
+double gt_engine_link_ns_per_byte(const gt_device_row *gpu)
+{
+    return 1.0 / (gpu->capability >= 90 ? 50 : gpu->capability >= 80 ? 25 : 12);
+}
+
 /* The first booking that ends after the moment. Most moments are near the last. */
 static int first_after(const gt_bookings *bookings, int64_t time_ns)
 {

@@ -28,6 +28,18 @@ gt_demands *gt_demands_new(const gt_trace *trace);
 void gt_demands_free(gt_demands *demands);
 gt_demand gt_demands_of(gt_demands *demands, const gt_gpu_op_row *op);
 
+/* From this size on, a copy's time is that of moving its bytes. */
+#define GT_LARGE_COPY_BYTES (1 << 20)
+
+static inline bool gt_op_gains_from_pinning(const gt_gpu_op_row *op)
+{
+    return op->bytes >= GT_LARGE_COPY_BYTES &&
+           (op->source == GT_MEMORY_PAGEABLE || op->target == GT_MEMORY_PAGEABLE);
+}
+
+/* What a pinned copy reaches over the PCIe link that such a GPU is built for. */
+double gt_engine_link_ns_per_byte(const gt_device_row *gpu);
+
 /* When an engine is taken. An operation with half of it for 100 us books all of it for 50. Only
  * the latest stretches are kept. A zeroed one is free at all times. */
 typedef struct {

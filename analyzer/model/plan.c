@@ -7,6 +7,8 @@
 enum {
     /* CUPTI's part of a launch call, which no trace can show: 5.1 us become 8.1 us under it. */
     CUPTI_PERCENT = 37,
+    /* A launch blocks when its thread is about this many ahead of the GPU. */
+    QUEUE_DEPTH = 1024,
 };
 
 gt_layout gt_plan_layout(const gt_script *script)
@@ -103,6 +105,20 @@ static void plan_event(gt_plan *plan, const gt_script_call *call, gt_step *step)
     plan->threads[call->thread].last_event = event;
 }
 
+/* Without its waits, a thread gets no further ahead than the launch queue lets it. */
+static void plan_queue(gt_plan *plan, const gt_script_call *call, gt_step *step)
+{
+    const int64_t interval = QUEUE_DEPTH / GT_QUEUE_MARKS;
+    int64_t launches = ++plan->threads[call->thread].launches;
+    if (launches % interval)
+        return;
+    gt_clock mark =
+        step->thread + GT_THREAD_QUEUE + (gt_clock)(launches / interval % GT_QUEUE_MARKS);
+    if (plan->clocks[mark] <= plan->clocks[step->thread])
+        add_link(plan, step, (gt_link){.to = step->thread, .from = mark});
+    add_link(plan, step, (gt_link){mark, step->thread + GT_THREAD_WORK, .replaces = true});
+}
+
 static void plan_pause(gt_plan *plan, const gt_script_call *call, gt_step *step)
 {
     gt_followed before = gt_turns_follow(plan->script->turns, call->thread, call->start_ns,
@@ -184,6 +200,8 @@ static int64_t cheap_duration(const gt_plan *plan, const gt_script_call *call, i
     case GT_ROLE_COPY_ASYNC:
     case GT_ROLE_MEMSET:
         return gt_min(own_ns, plan->script->typical.call_ns);
+    case GT_ROLE_LAUNCH:
+        return call->spare ? gt_min(own_ns, plan->script->typical.call_ns) : own_ns;
     default:
         return call->spare ? 0 : own_ns;
     }
@@ -195,6 +213,8 @@ static void plan_call(gt_plan *plan, const gt_script_call *call, const gt_script
     const gt_typical *typical = &plan->script->typical;
     int64_t end_ns = call->start_ns + call->duration_ns;
     plan_pause(plan, call, step);
+    if (call->op_count)
+        plan_queue(plan, call, step);
     if (call->role == GT_ROLE_EVENT_RECORD || call->role == GT_ROLE_STREAM_WAIT)
         plan_event(plan, call, step);
     gt_launch from = {call, step, plan_wait(plan, call, step), 0, GT_LONG_AGO};
@@ -212,6 +232,7 @@ static void plan_call(gt_plan *plan, const gt_script_call *call, const gt_script
     int64_t cupti_ns =
         call->op_count ? gt_min(step->own_ns, typical->call_ns) * CUPTI_PERCENT / 100 : 0;
     step->tracer_own_ns = gt_min(step->own_ns, gt_sum(cupti_ns, call->tracer_inside_ns));
+    gt_planner_catch_up(plan, step->thread + GT_THREAD_WORK, from.ops_end_ns);
     plan->clocks[step->thread] = end_ns;
     plan->clocks[step->thread + GT_THREAD_LAST_CALL] = call->duration_ns;
 }

@@ -19,13 +19,16 @@ enum {
     GT_CLOCK_ZERO,   /* the start of the trace */
 };
 
+#define GT_QUEUE_MARKS 8
+
 /* A thread's clocks, and a context's. */
 enum {
     GT_THREAD_FREE,
     GT_THREAD_LAST_CALL, /* its duration */
     GT_THREAD_WORK,      /* the end of the GPU work that it has queued */
     GT_THREAD_JOINING,   /* when it last began to wait for a thread that ran beside it */
-    GT_THREAD_CLOCKS,
+    GT_THREAD_QUEUE,     /* the end of its work as it stood at intervals over its last launches */
+    GT_THREAD_CLOCKS = GT_THREAD_QUEUE + GT_QUEUE_MARKS,
 };
 
 enum {

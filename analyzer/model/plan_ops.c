@@ -82,8 +82,7 @@ static int32_t engine_index(const gt_plan *plan, const gt_script_op *line)
 
 static int64_t pinned_duration(const gt_plan *plan, const gt_script_op *line)
 {
-    double pinned_ns =
-        (double)line->pageable_bytes * plan->script->typical.pinned_ns_per_byte[line->engine];
+    double pinned_ns = (double)line->pageable_bytes * plan->script->typical.pinned_ns_per_byte;
     return pinned_ns > 0 && pinned_ns < (double)line->duration_ns ? (int64_t)pinned_ns
                                                                   : line->duration_ns;
 }

@@ -12,7 +12,7 @@
 typedef struct {
     bool started, joined;
     gt_clock last_event, last_blocking;
-    int64_t last_stream;
+    int64_t last_stream, launches;
 } gt_planner_thread;
 
 struct gt_plan {

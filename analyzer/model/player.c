@@ -65,7 +65,8 @@ static inline gt_span run_op(gt_player *player, const gt_plan_op *op, int64_t qu
     int64_t duration_ns = op->duration_ns, work_ns = op->work_ns;
     gt_clock rule = op->rule, group = op->group;
     if (changes & GT_CHANGE_CHEAP) {
-        duration_ns = op->pinned_ns;
+        if (!player->conditions.cautious || !player->script->typical.pinned_is_guessed)
+            duration_ns = op->pinned_ns;
         work_ns = gt_min(work_ns, duration_ns);
         if (op->home)
             rule = group = op->home;
@@ -85,7 +86,7 @@ static inline gt_span run_op(gt_player *player, const gt_plan_op *op, int64_t qu
         if (work_ns)
             catch_up(&end_ns, gt_bookings_take(bookings, start_ns, work_ns, op->share));
     }
-    if (player->conditions.partners_unchanged)
+    if (player->conditions.cautious)
         catch_up(&end_ns, op->partner_ns);
     end_ns = bounded(end_ns);
     catch_up(&clocks[op->stream], end_ns);

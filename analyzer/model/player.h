@@ -17,7 +17,9 @@ typedef enum {
 typedef struct {
     const unsigned char *changes; /* gt_change flags, by cause; NULL for none */
     bool untraced;                /* the tracer's cost is taken out */
-    bool partners_unchanged;      /* no collective ends earlier than it did */
+    /* Assumes the worst of what the trace cannot tell: no collective ends earlier than it did,
+     * and pinning speeds up copies only if the trace shows by how much. */
+    bool cautious;
 } gt_conditions;
 
 /* Told of each step once it has run. `ops` has a span for each of the step's operations. */

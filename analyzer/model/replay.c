@@ -63,6 +63,14 @@ void gt_trial_change(gt_trial *trial, const gt_script *script, int64_t cause, un
     trial->last_step = gt_max(trial->last_step, changed->last_step);
 }
 
+bool gt_trial_guesses_speed(const gt_trial *trial, const gt_script *script)
+{
+    for (int64_t cause = gt_causes_count(script->causes); cause > 0; cause--)
+        if ((trial->changes[cause] & GT_CHANGE_CHEAP) && gt_causes_at(script->causes, cause)->pins)
+            return script->typical.pinned_is_guessed;
+    return false;
+}
+
 gt_replay gt_replay_begin(const gt_script *script)
 {
     return (gt_replay){GT_NONE, GT_NONE, gt_max(LEAST_BUDGET, PLAYS_PER_STEP * script->steps)};
@@ -117,7 +125,7 @@ static void widen(gt_span *gains, const entrant *runner, gt_clock clock)
 static void try_to_settle(const race *all, entrant *runner, const gt_stretch *stretch)
 {
     int64_t since = stretch->first_step - runner->trial->last_step;
-    if (since <= 0 || runner->trial->partners_unchanged || !stretch->ops.count)
+    if (since <= 0 || runner->baseline == all->recorded || !stretch->ops.count)
         return;
     gt_span gains = {INT64_MAX, INT64_MIN};
     for (size_t i = 0; i < stretch->steps.count; i++) {
@@ -144,9 +152,10 @@ static void run_stretch(race *all, const gt_stretch *stretch)
     for (entrant *runner = all->entrants.items; runner < end; runner++) {
         const gt_trial *trial = runner->trial;
         if (!runner->baseline && trial->first_step < next_step) {
-            runner->baseline = trial->partners_unchanged ? all->recorded : all->untraced;
-            gt_conditions conditions = {trial->changes, !trial->partners_unchanged,
-                                        trial->partners_unchanged};
+            /* Collectives' recorded ends mean something only with the tracer's cost left in. */
+            bool untraced = !trial->cautious || !all->script->has_collectives;
+            runner->baseline = untraced ? all->untraced : all->recorded;
+            gt_conditions conditions = {trial->changes, untraced, trial->cautious};
             runner->player = gt_player_new(all->script, runner->baseline, conditions);
         }
         if (runner->player)

@@ -6,8 +6,8 @@
 #include "analyzer/model/player.h"
 
 typedef struct {
-    unsigned char *changes; /* gt_change flags, by cause */
-    bool partners_unchanged;
+    unsigned char *changes;        /* gt_change flags, by cause */
+    bool cautious;                 /* as in gt_conditions */
     int64_t first_step, last_step; /* that it changes */
 
     bool played;
@@ -27,6 +27,9 @@ gt_trial *gt_trial_new(const gt_script *script);
 gt_trial *gt_trial_copy(const gt_script *script, const gt_trial *trial);
 void gt_trial_free(gt_trial *trial);
 void gt_trial_change(gt_trial *trial, const gt_script *script, int64_t cause, unsigned changes);
+
+/* Whether it pins memory whose speed the trace does not show. The script must have been rewound. */
+bool gt_trial_guesses_speed(const gt_trial *trial, const gt_script *script);
 
 /* A budget that keeps replay's time in proportion to that of reading the trace. */
 gt_replay gt_replay_begin(const gt_script *script);

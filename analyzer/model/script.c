@@ -12,7 +12,6 @@ enum {
     SLOW_CALL_NS = 20000,
     /* An operation behind work that ends this long after its launch was surely queued. */
     QUEUED_NS = 10000,
-    LARGE_COPY_BYTES = 1 << 20,
     /* Stand-ins for a trace that never shows these times, and limits for one that shows few. */
     USUAL_CALL_NS = 5000,
     USUAL_LATENCY_NS = 2000,
@@ -181,7 +180,7 @@ static void observe_op(gt_script *script, const gt_call *call, const gt_gpu_op_r
             gt_median_add(&state->gaps, op->start_ns - *stream_end_ns);
     }
     *stream_end_ns = gt_max(*stream_end_ns, gt_op_end(op));
-    if (op->bytes >= LARGE_COPY_BYTES &&
+    if (op->bytes >= GT_LARGE_COPY_BYTES &&
         (gt_memory_is_pinned(op->source) || gt_memory_is_pinned(op->target))) {
         state->pinned_ns[line->engine] += (double)op->duration_ns;
         state->pinned_bytes[line->engine] += (double)op->bytes;
@@ -209,7 +208,6 @@ static void collect_ops(gt_script *script, const gt_call *call, int64_t start_ns
         if (!gt_op_is_timed(op))
             continue;
         gt_demand demand = gt_demands_of(state->demands, op);
-        bool pageable = op->source == GT_MEMORY_PAGEABLE || op->target == GT_MEMORY_PAGEABLE;
         gt_script_op line = {
             .start_ns = op->start_ns - start_ns,
             .duration_ns = op->duration_ns,
@@ -217,7 +215,7 @@ static void collect_ops(gt_script *script, const gt_call *call, int64_t start_ns
             .engine = demand.engine,
             .share = demand.share,
             .index = (int64_t)i,
-            .pageable_bytes = pageable && op->bytes >= LARGE_COPY_BYTES ? op->bytes : 0,
+            .pageable_bytes = gt_op_gains_from_pinning(op) ? op->bytes : 0,
             .collective = demand.collective,
         };
         observe_op(script, call, op, &line);
@@ -306,10 +304,11 @@ static void end_adding(gt_script *script)
     usual->gap_ns = typical(&state->gaps, USUAL_GAP_NS, 0, LONGEST_GAP_NS);
     usual->latency_ns =
         typical(&state->latencies, USUAL_LATENCY_NS, -usual->call_ns, LONGEST_LATENCY_NS);
-    for (int engine = GT_ENGINE_UPLOAD; engine < GT_ENGINES; engine++)
-        if (state->pinned_bytes[engine] > 0)
-            usual->pinned_ns_per_byte[engine] =
-                state->pinned_ns[engine] / state->pinned_bytes[engine];
+    double bytes = state->pinned_bytes[GT_ENGINE_UPLOAD] + state->pinned_bytes[GT_ENGINE_DOWNLOAD];
+    double time_ns = state->pinned_ns[GT_ENGINE_UPLOAD] + state->pinned_ns[GT_ENGINE_DOWNLOAD];
+    usual->pinned_is_guessed = bytes <= 0;
+    usual->pinned_ns_per_byte =
+        bytes > 0 ? time_ns / bytes : gt_engine_link_ns_per_byte(gt_trace_device(script->trace, 1));
 }
 
 void gt_script_rewind(gt_script *script)

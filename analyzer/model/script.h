@@ -36,7 +36,8 @@ typedef struct {
     int64_t call_ns;    /* a call that queues one operation and does not wait */
     int64_t latency_ns; /* from the end of that call until it starts on an idle stream */
     int64_t gap_ns;     /* between operations that are queued on one stream */
-    double pinned_ns_per_byte[GT_ENGINES]; /* 0 if the trace has no large pinned copy that way */
+    double pinned_ns_per_byte;
+    bool pinned_is_guessed; /* the trace has no large copy to or from pinned memory */
 } gt_typical;
 
 typedef struct gt_script_state gt_script_state;

@@ -216,6 +216,7 @@ static void add_wait(idle *state, const gt_call *call, int64_t thread)
         added->from_ns += stall->blocked_ns;
     state->unanswered[thread] = added;
     push(device, (moment){.start_ns = added->from_ns, .wait = added});
+    book_until(state, device, call->start_ns - LAG_NS);
 }
 
 static void answer(idle *state, int64_t thread, const gt_gpu_op_row *op)

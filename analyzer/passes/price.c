@@ -192,6 +192,12 @@ void gt_price_explain(const gt_price *price, const gt_run *run, const gt_script 
     if (finding->kind == GT_KIND_NO_OVERLAP)
         gt_finding_say(finding, "The saving is a range because the trace cannot show whether one "
                                 "stream needs the other's results.");
+    else if (row->saving_low_ns < row->saving_ns && !script->has_collectives)
+        gt_finding_say(finding,
+                       "The saving is a range because the trace does not show how fast pinned "
+                       "memory is here: %s if the copies stay as slow, %s at %.0f GB/s.",
+                       GT_TIME(row->saving_low_ns), GT_TIME(row->saving_ns),
+                       1 / script->typical.pinned_ns_per_byte);
     else if (row->saving_low_ns < row->saving_ns)
         gt_finding_say(finding,
                        "The saving is a range because NCCL collectives wait for the other ranks: "

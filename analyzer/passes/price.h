@@ -9,7 +9,7 @@
 typedef struct {
     gt_finding *finding;
     gt_trial *alone;
-    gt_trial *cautious; /* with other ranks no faster; NULL if there are no collectives */
+    gt_trial *cautious; /* NULL if the trace leaves no doubt */
     gt_trial *together; /* with the causes that its wait would move to; NULL if not tried */
     int64_t partners[GT_PRICE_PARTNERS];
     int partner_count;

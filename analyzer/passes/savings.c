@@ -83,9 +83,9 @@ static void prepare_price(savings *state, gt_price *price)
         price->alone = NULL;
         return;
     }
-    if (script->has_collectives) {
+    if (script->has_collectives || gt_trial_guesses_speed(price->alone, script)) {
         price->cautious = gt_trial_copy(script, price->alone);
-        price->cautious->partners_unchanged = true;
+        price->cautious->cautious = true;
     }
     if (price->finding->weight == GT_WEIGHT_INFORMATION)
         return;
@@ -114,7 +114,7 @@ static void try_each(savings *state)
     size_t count = state->prices.count < MOST_PRICES ? state->prices.count : MOST_PRICES;
     state->all = gt_trial_new(script);
     state->certain = gt_trial_new(script);
-    state->certain->partners_unchanged = script->has_collectives;
+    state->certain->cautious = true;
     for (size_t i = 0; i < count; i++)
         prepare_price(state, &state->prices.items[i]);
     if (state->all->last_step)
@@ -122,7 +122,8 @@ static void try_each(savings *state)
     if (state->certain->last_step)
         gt_remedy_latent(state->certain, script);
     enlist(state, state->all);
-    if (state->assumes_independence || script->has_collectives)
+    if (state->assumes_independence || script->has_collectives ||
+        gt_trial_guesses_speed(state->all, script))
         enlist(state, state->certain);
     for (size_t i = 0; i < count; i++) {
         enlist(state, state->prices.items[i].alone);
@@ -174,9 +175,11 @@ static const char *set_total(savings *state)
         return "the trace cannot show how much of the CPU's time between launches can go";
     if (high_ns - saving_ns > saving_ns - low_ns)
         return "the trace cannot show whether threads or processes wait for each other";
-    return state->script->has_collectives
-               ? "NCCL collectives wait for the other ranks"
-               : "the trace cannot show whether one stream needs another's results";
+    if (state->script->has_collectives)
+        return "NCCL collectives wait for the other ranks";
+    return state->assumes_independence
+               ? "the trace cannot show whether one stream needs another's results"
+               : "the trace does not show how fast pinned memory is here";
 }
 
 static void store_remedy(const savings *state, const gt_trial *trial, int64_t finding)
@@ -203,6 +206,7 @@ static void finish(void *pass)
 {
     savings *state = pass;
     gt_run *run = state->run;
+    gt_script_rewind(state->script);
     state->replay = gt_replay_begin(state->script);
     list_findings(state);
     try_each(state);

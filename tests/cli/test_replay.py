@@ -152,13 +152,19 @@ class Seeded(ReplayCase):
 
 class RealTraces(ReplayCase):
     def check_real(self, path):
-        """Returns whether it had a kernel on the critical path to lengthen."""
+        """Returns whether it had a kernel that is known to be on the critical path."""
         figures = self.check_promises(path)["replay"]
         if figures["replayed_ns"] is None:
             return False
         self.assertEqual(figures["replayed_ns"], figures["recorded_ns"])
         self.assertLessEqual(figures["untraced_ns"], figures["recorded_ns"])
         self.check_identity(path)
+        # Any kernel is on the critical path once it is longer than the whole run.
+        for (launch,) in self.rows(path, "SELECT launch FROM gpu_op WHERE kind = 1 AND launch % 2 "
+                                         "AND duration_ns ORDER BY launch DESC LIMIT 1"):
+            long, longer = (Replay(self, path, 0, launch, figures["recorded_ns"] + more).duration
+                            for more in (0, LONGER))
+            self.assertEqual(longer - long, LONGER)
         # With one thread, whatever it waited for is on the critical path.
         if len(self.rows(path, "SELECT DISTINCT thread FROM call")) > 1:
             return False

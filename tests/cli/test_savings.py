@@ -149,6 +149,34 @@ class Savings(Case):
         self.assertEqual(self.at(self.analyze(timeline), 10)["saving_ns"], 0)
         self.assertIn("the CPU needs the data", self.words(timeline))
 
+    def test_pinning_speeds_up_large_copies(self):
+        def program(m, fixed=False, shows_speed=True):
+            if shows_speed:
+                m.copy(m.legacy, 1000, upload=True, bytes=10 ** 7)
+            for _ in range(2 * STEPS):
+                m.launch(m.legacy, 1000)
+                m.copy(m.legacy, 1000 if fixed else 3000, line(10), pinned=fixed, bytes=10 ** 7)
+
+        timeline, gain = self.check_pair(program, 10)
+        self.assertGreater(gain, 0.45)
+        self.assertIsNone(self.analyze(timeline)["total"]["saving_low_ns"])
+        timeline, length = simulate(program, shows_speed=False)
+        finding = self.at(self.analyze(timeline), 10)
+        self.assertLess(finding["saving_low_ns"], 0.01 * length)
+        self.assertAlmostEqual(finding["saving_high_ns"], 0.7 * length, delta=0.02 * length)
+        self.assertIn("does not show how fast pinned memory is", self.words(timeline))
+
+    def test_the_cpu_gets_no_further_ahead_than_the_launch_queue(self):
+        def program(m):
+            for _ in range(4000):
+                m.launch(m.legacy, 1000)
+                m.free(line(10))
+            m.work(4_000_000)
+            m.launch(m.legacy, 10)
+
+        self.assertAlmostEqual(self.at(self.analyze(simulate(program)[0]), 10)["saving_ns"], 1.15e9,
+                               delta=0.1e9)
+
     def test_a_copy_and_its_synchronize_on_one_line_are_one_fix(self):
         def program(m, fixed=False):
             for _ in range(STEPS):

@@ -80,11 +80,12 @@ class Machine:
         return self.timeline.launch(start, gpu, stream, name, at, start + CALL, self.thread, blocks,
                                     overhead_ns=round(self.tracer * 1000))
 
-    def copy(self, stream, duration, at=line(2), upload=False, pinned=True, name="cudaMemcpyAsync"):
+    def copy(self, stream, duration, at=line(2), upload=False, pinned=True, name="cudaMemcpyAsync",
+             bytes=4):
         """Unless it is asynchronous and pinned, it returns when it is done."""
         start, host = self._begin(), PINNED if pinned else PAGEABLE
         sides = {"source": host if upload else DEVICE, "target": DEVICE if upload else host,
-                 "bytes": 4}
+                 "bytes": bytes}
         blocks = name == "cudaMemcpy" or not pinned
         if blocks:
             self._wait(start, self._ready(stream), at)
