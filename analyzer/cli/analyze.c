@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "analyzer/cli/reading.h"
-#include "analyzer/report/report.h"
+#include "analyzer/report/job.h"
 #include "common/alloc.h"
 
 static const gt_option options[] = {
@@ -77,7 +77,10 @@ static int run(const gt_arguments *arguments)
     gt_report_options shown;
     gt_options chosen = gt_reading_options_new(arguments);
     bool ok = read_report_options(arguments, &shown, &error) &&
-              analyze_one(arguments, &chosen, &shown, &error);
+              (arguments->operand_count > 1
+                   ? gt_report_job(arguments->operands, arguments->operand_count, &chosen, &shown,
+                                   gt_arguments_value(arguments, "json"), stdout, &error)
+                   : analyze_one(arguments, &chosen, &shown, &error));
     gt_reading_options_free(&chosen);
     return ok ? GT_EXIT_DONE : gt_command_fail(&error);
 }

@@ -83,6 +83,26 @@ static const char *const system_roots[] = {
     "/usr/local/include/", "/usr/local/lib/", "/usr/local/cuda", "/opt/nvidia/",
 };
 
+/* PyTorch's profiler writes paths without the part up to site-packages. */
+static const char *const packages[] = {"torch/",
+                                       "torchvision/",
+                                       "torchaudio/",
+                                       "transformers/",
+                                       "diffusers/",
+                                       "lightning/",
+                                       "pytorch_lightning/",
+                                       "accelerate/",
+                                       "deepspeed/",
+                                       "triton/",
+                                       "cupy/",
+                                       "numpy/",
+                                       "multiprocessing/",
+                                       "threading.py",
+                                       "typing.py",
+                                       "contextlib.py",
+                                       "functools.py",
+                                       "runpy.py"};
+
 static int find_folder(const char *path)
 {
     for (size_t i = 0; i < GT_COUNT(folders); i++)
@@ -109,9 +129,9 @@ gt_side gt_border_side(const char *path)
     int folder = find_folder(path);
     if (folder >= 0)
         return folders[folder].side;
-    /* PyTorch's profiler writes paths without the part up to site-packages. */
-    if (gt_text_starts(path, "torch/") || gt_text_starts(path, "cupy/"))
-        return GT_SIDE_LIBRARY;
+    for (size_t i = 0; i < GT_COUNT(packages); i++)
+        if (gt_text_starts(path, packages[i]))
+            return GT_SIDE_LIBRARY;
     return is_system_path(path) ? GT_SIDE_LIBRARY : GT_SIDE_USER;
 }
 

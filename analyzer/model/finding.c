@@ -151,7 +151,7 @@ static standing standing_of(gt_finding *finding, int64_t run_ns)
 void gt_findings_store(gt_findings *findings, const gt_summary_row *summary, gt_inserter *out)
 {
     GT_VECTOR(standing) order = {0};
-    int64_t run_ns = summary->duration_ns - gt_max(0, summary->first_step_ns);
+    int64_t run_ns = gt_min(summary->duration_ns, gt_or(gt_summary_steps_ns(summary), INT64_MAX));
     for (size_t i = 0; i < findings->all.count; i++) {
         gt_finding *finding = findings->all.items[i];
         gt_finding_row *row = &finding->row;

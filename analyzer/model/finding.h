@@ -38,6 +38,14 @@ void gt_finding_occurs(gt_finding *finding, int64_t time_ns, int64_t cost, int64
 /* Adds a line to what the report says of it. */
 void gt_finding_say(gt_finding *finding, const char *format, ...) GT_PRINTF(2, 3);
 
+/* From the start of the first step to the end of the last; GT_NONE without steps. */
+static inline int64_t gt_summary_steps_ns(const gt_summary_row *summary)
+{
+    bool known =
+        summary->first_step_ns != GT_NONE && summary->last_step_ns >= summary->first_step_ns;
+    return known ? summary->last_step_ns - summary->first_step_ns : GT_NONE;
+}
+
 /* Ranks them and writes their rows. Those that end before the first step are start-up. */
 void gt_findings_store(gt_findings *findings, const gt_summary_row *summary, gt_inserter *out);
 

@@ -18,21 +18,27 @@ static const char *const system_functions[] = {"_start", "__libc_*", "Py[A-Z_]*"
                                                NULL};
 static const char *const finalizers[] = {"~*",           "__del__", "*_dealloc", "*tp_dealloc_*",
                                          "*__dealloc__", NULL};
+static const char *const tensor_methods[] = {"item", "to*",      "cpu",  "cuda", "numpy",
+                                             "*_",   "*_scalar", "new*", NULL};
 /* Functions that only pass a call on. */
-static const char *const plumbing[] = {
-    "_*call_impl", "__call__",   "wrap*",      "_wrap*", "inner",
-    "decorate_*",  "_fn",        "_use_grad",  "<*>",    "lambda",
-    "__Pyx_*",     "operator()", "dispatcher", "_FUN",   "TypeError_to_NotImplemented_",
-    "__pyx_tp_*",  NULL};
+static const char *const plumbing[] = {"_*call_impl", "__call__",
+                                       "*wrap*",      "inner",
+                                       "decorate_*",  "_fn",
+                                       "_use_grad",   "<*>",
+                                       "lambda",      "__Pyx_*",
+                                       "operator()",  "dispatcher",
+                                       "_FUN",        "TypeError_to_NotImplemented_",
+                                       "__pyx_tp_*",  NULL};
 
 static const struct {
     const char *path, *function;
     gt_framework framework;
 } frameworks[] = {
-    {"*torch/*", "at::*", GT_FRAMEWORK_PYTORCH},
+    {"*/torch/*", "at::*", GT_FRAMEWORK_PYTORCH},
+    {"torch/*", "Tensor.*", GT_FRAMEWORK_PYTORCH},
     {"*libtorch*", "c10::*", GT_FRAMEWORK_PYTORCH},
     {"*libc10*", "torch::*", GT_FRAMEWORK_PYTORCH},
-    {"*cupy*/*", "__pyx_*cupy*", GT_FRAMEWORK_CUPY},
+    {"*/cupy/*", "__pyx_*cupy*", GT_FRAMEWORK_CUPY},
     {"*/jax*/*", "xla::*", GT_FRAMEWORK_JAX},
     {"*/thrust/*", "thrust::*", GT_FRAMEWORK_THRUST},
     {"*libgomp*", "GOACC_*", GT_FRAMEWORK_OPENACC},
@@ -121,12 +127,17 @@ static char *cython_entry(const char *function)
 static char *native_entry(const char *function)
 {
     const char *last = gt_symbol_last(function);
+    if (matches("thrust::device_vector::device_vector", function))
+        return gt_strdup("thrust::device_vector");
     if (gt_text_starts(function, "__pyx_"))
         return cython_entry(function);
     if (gt_text_equal(last, "THPVariable_getitem") || gt_text_equal(last, "THPVariable_setitem"))
         return gt_format("Tensor.__%s__", last + strlen("THPVariable_"));
     if (gt_text_starts(last, "THPVariable_"))
-        return gt_format("torch.%s", last + strlen("THPVariable_"));
+        return gt_format("%s.%s",
+                         matches_any(tensor_methods, last + strlen("THPVariable_")) ? "Tensor"
+                                                                                    : "torch",
+                         last + strlen("THPVariable_"));
     if (matches("at::_ops::*::*", function))
         return gt_format("aten::%.*s", (int)(last - function) - 12, function + 10);
     return *last == '~' ? gt_strdup(last) : gt_calls_plain_name(function);
@@ -146,6 +157,8 @@ gt_frame_facts gt_frame_judge(const gt_trace *trace, const gt_options *options,
     const char *file = gt_trace_text(trace, frame->file);
     const char *raw = gt_trace_text(trace, frame->function);
     bool python = frame->kind == GT_FRAME_PYTHON;
+    for (const char *inner; python && raw && (inner = strstr(raw, "<locals>.")) != NULL;)
+        raw = inner + strlen("<locals>.");
     const char *function = python ? gt_intern_keep(names, raw) : keep(names, gt_symbol_plain(raw));
     const char *last =
         python && raw && strchr(raw, '.') ? strrchr(raw, '.') + 1 : gt_symbol_last(function);

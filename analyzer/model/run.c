@@ -38,7 +38,11 @@ static bool find_spans(gt_run *run, gt_error *error)
     gt_selection *selection = &run->model->selection;
     const char *wanted = run->options->range;
     if (wanted == NULL) {
-        gt_vector_push(&selection->all, (gt_span){0, trace->duration_ns});
+        int64_t end_ns = gt_min(gt_or(gt_trace_meta_number(trace, "window_end_ns"), INT64_MAX),
+                                trace->duration_ns);
+        int64_t start_ns =
+            gt_max(0, gt_min(gt_trace_meta_number(trace, "window_start_ns"), end_ns));
+        gt_vector_push(&selection->all, (gt_span){start_ns, gt_max(start_ns, end_ns)});
         return true;
     }
     return gt_selection_find(selection, trace, wanted, error) &&
@@ -247,7 +251,8 @@ static void blame(gt_run *run, const gt_call *call, gt_stall *stall)
         gt_map_put(&run->model->stall_findings, site->id, api * GT_KIND_COUNT + stall->kind, NULL);
     /* A full queue stops whichever launch comes next, so what lies under the line is no matter. */
     if (*finding == NULL && stall->kind == GT_KIND_QUEUE_FULL)
-        site = gt_sites_move(run->sites, NULL, NULL, site, NULL);
+        site =
+            gt_sites_move(run->sites, NULL, NULL, site->file || site->module ? site : NULL, NULL);
     if (*finding == NULL)
         *finding = gt_findings_get(run->findings, stall->kind, call->name, site, 0);
     stall->finding = *finding;

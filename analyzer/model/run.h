@@ -48,7 +48,8 @@ const gt_time_range_row *gt_run_ranges(gt_run *run, int64_t thread, size_t *coun
 const char *gt_run_range_name(gt_run *run, int64_t thread);
 /* Whether the moment lies within --range in that process; always, without that option. */
 bool gt_run_selects(const gt_run *run, int64_t process, int64_t time_ns);
-/* The stretches that the analysis covers, in order and apart: the whole trace, or the union of
+/* The stretches that the analysis covers, in order and apart: the window that was
+ * traced, or the union of
  * --range over all processes. */
 const gt_span *gt_run_spans(const gt_run *run, size_t *count);
 

@@ -42,6 +42,7 @@ struct gt_stalls {
     const gt_trace *trace;
     gt_outstanding *outstanding;
     bool sees_gpu, sees_full_queues;
+    int64_t most_local_bytes;
     usual_time *usual;             /* by api */
     polling_loop *loops;           /* by thread */
     GT_VECTOR(gt_call_row) longer; /* calls that could be holding a lock */
@@ -168,7 +169,8 @@ static int64_t usual_ns(const usual_time *usual)
     return count < 2 ? 0 : sorted[(count - 1) / 2];
 }
 
-/* The kinds of overhead, as bits, that take up a fair part of the call. */
+/* The kinds of overhead, as bits, that take up a fair part of the call. Loading a function counts
+ * however short it is: CUPTI leaves the wait for its module out of the record. */
 static unsigned overheads_in(gt_stalls *stalls, const gt_call *call)
 {
     size_t kept = 0;
@@ -190,7 +192,7 @@ static unsigned overheads_in(gt_stalls *stalls, const gt_call *call)
         int64_t shared_ns = gt_min(row->start_ns + row->duration_ns, call->end_ns) -
                             gt_max(row->start_ns, call->start_ns);
         if ((row->thread == 0 || row->thread == call->row->thread) && (uint64_t)row->kind < 32 &&
-            shared_ns > duration_of(call) / 4)
+            shared_ns > (row->kind == GT_OVERHEAD_FUNCTION_LOAD ? 0 : duration_of(call) / 4))
             kinds |= 1U << row->kind;
     }
     return kinds;
@@ -354,6 +356,13 @@ static bool took_too_long(const gt_call *call, gt_stall *stall)
            duration_of(call) > own_ns;
 }
 
+/* A launch that needs more than any before it waits whether or not it loads code. */
+static int64_t local_bytes(const gt_stalls *stalls, const gt_call *call)
+{
+    return call->op_count ? gt_trace_shape(stalls->trace, call->ops[0].shape)->local_bytes
+                          : GT_NONE;
+}
+
 static bool waited(gt_stalls *stalls, const gt_call *call, gt_stall *stall)
 {
     if (ended_polling(stalls, call, stall))
@@ -373,7 +382,8 @@ static bool waited(gt_stalls *stalls, const gt_call *call, gt_stall *stall)
         return waited_as_expected(stalls, call, GT_SCOPE_DEVICE, GT_KIND_LAZY_LOAD, stall);
     if (duration_of(call) < shortest_lock_wait_ns || overheads & 1U << GT_OVERHEAD_TRACER)
         return false;
-    if (overheads & 1U << GT_OVERHEAD_FUNCTION_LOAD && call->type->role != GT_ROLE_LAUNCH)
+    if (overheads & 1U << GT_OVERHEAD_FUNCTION_LOAD &&
+        local_bytes(stalls, call) <= stalls->most_local_bytes)
         kind = GT_KIND_LAZY_LOAD;
     if (call->type->role == GT_ROLE_QUERY)
         kind = GT_KIND_IMPLICIT_SYNC;
@@ -388,6 +398,8 @@ bool gt_stalls_judge(gt_stalls *stalls, const gt_call *call, gt_stall *stall)
     bool returned = call->row->id && call->row->duration_ns >= 0;
     bool stalled = returned && waited(stalls, call, stall);
     gt_role role = call->type->role;
+    if (stalled && stall->waited.kind)
+        stall->shown = gt_outstanding_cause(stalls->outstanding, &stall->waited, stall->start_ns);
     if (stalled && stall->waited.kind && stall->kind != GT_KIND_QUEUE_FULL)
         gt_outstanding_settle(stalls->outstanding, call, stall->scope);
     else if (returned && call->scope != GT_SCOPE_NOTHING &&
@@ -399,6 +411,7 @@ bool gt_stalls_judge(gt_stalls *stalls, const gt_call *call, gt_stall *stall)
     }
     if (returned)
         remember_if_long(stalls, call, stalled ? stall : NULL);
+    stalls->most_local_bytes = gt_max(stalls->most_local_bytes, local_bytes(stalls, call));
     gt_outstanding_add(stalls->outstanding, call);
     return stalled;
 }

@@ -11,6 +11,7 @@
 
 enum {
     FEWEST_STEPS = 3,
+    MANY_STEPS = 20,
     /* A pattern is looked for in this many calls from the start, which bounds the extra reading. */
     CALLS_SEARCHED = 100000,
 };
@@ -88,7 +89,8 @@ static bool find_range(gt_steps *steps, const gt_trace *trace, const char *wante
         /* "optimizer.step" is a part of a step. */
         family->named_so =
             (strcasestr(stem, "step") || strcasestr(stem, "iter")) && !strcasestr(stem, "optim");
-        if ((wanted || (family->count >= FEWEST_STEPS && (fills || family->named_so))) &&
+        if ((wanted || strcmp(stem, "ProfilerStep") == 0 ||
+             (family->count >= FEWEST_STEPS && (fills || family->named_so))) &&
             (best == NULL || is_better(family, best)))
             best = family;
     }
@@ -109,7 +111,7 @@ static bool find_range(gt_steps *steps, const gt_trace *trace, const char *wante
 /* The calls that look alike; positions count the calls of all kinds on their thread. */
 typedef struct {
     int64_t key[4]; /* api, stack, kernel, thread */
-    int64_t count, first, last, widest_gap, first_ns;
+    int64_t count, first, last, narrowest_gap, widest_gap, first_ns;
 } call_family;
 
 static void call_key(const gt_feed_item *item, int64_t key[4])
@@ -126,15 +128,20 @@ static bool beats_time(const call_family *family, int64_t calls)
     if (family->count <= FEWEST_STEPS)
         return false;
     int64_t period = (family->last - family->first) / (family->count - 1);
-    return family->widest_gap <= 3 * period && 2 * period * family->count >= calls;
+    /* The fewer the turns, the more alike they must be. */
+    int64_t slack = family->count < MANY_STEPS ? period / 8 : period / 2 + 2;
+    return family->widest_gap <= period + 2 * slack && family->narrowest_gap >= period - slack &&
+           3 * period * family->count >= 2 * calls;
 }
 
 static void count_call(call_family *family, int64_t position, int64_t time_ns)
 {
     if (family->count++ == 0) {
         family->first = position;
+        family->narrowest_gap = INT64_MAX;
         family->first_ns = time_ns;
     } else {
+        family->narrowest_gap = gt_min(family->narrowest_gap, position - family->last);
         family->widest_gap = gt_max(family->widest_gap, position - family->last);
     }
     family->last = position;

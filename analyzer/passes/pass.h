@@ -19,6 +19,7 @@
     X(managed) \
     /* concurrency */ \
     X(idle) \
+    X(interference) \
     X(legacy) \
     X(overlap) \
     X(contention) \

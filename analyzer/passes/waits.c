@@ -30,7 +30,7 @@ static void *begin(gt_run *run)
 
 static void note_cause(waits *state, const gt_stall *stall)
 {
-    cause seen = {0, stall->waited.kind, stall->waited.name, stall->waited.stack};
+    cause seen = {0, stall->shown.kind, stall->shown.name, stall->shown.stack};
     if (stall->holder) {
         const gt_call_row *holder = gt_run_lock_holder(state->run);
         seen = (cause){.name = holder->api, .stack = holder->stack};
@@ -75,8 +75,8 @@ static void take_call(void *opaque, const gt_call *call)
                            row->id,
                            call->row->thread,
                            gt_run_range_name(run, call->row->thread),
-                           stall->waited.kind ? stall->waited.launch : GT_NONE,
-                           stall->waited.kind ? stall->waited.sequence : GT_NONE};
+                           stall->shown.kind ? stall->shown.launch : GT_NONE,
+                           stall->shown.kind ? stall->shown.sequence : GT_NONE};
     if (run->out)
         gt_inserter_add(run->out, &gt_stall_table, &stored);
 }

@@ -24,7 +24,7 @@ static sentences gather_notes(const gt_analysis *analysis)
         add(&list, ((const gt_caveat_row *)gt_rows_get(&analysis->caveats, id))->text);
     for (int64_t rank = 1; rank <= (int64_t)analysis->findings.count; rank++) {
         const gt_finding_row *finding = gt_analysis_finding(analysis, rank);
-        if (finding->module == NULL || finding->file)
+        if (finding->module == NULL || finding->file || finding->offset == GT_NONE)
             continue;
         gt_text hint = {0};
         gt_text_add(&hint,

@@ -1,5 +1,6 @@
 #include "analyzer/report/comparison.h"
 
+#include "analyzer/model/finding.h"
 #include "analyzer/report/report.h"
 #include "common/alloc.h"
 #include "common/path.h"
@@ -45,11 +46,7 @@ static int64_t lost_ns(const gt_finding_row *finding)
 
 static int64_t steps_ns(const gt_analysis *analysis)
 {
-    const gt_summary_row *summary = analysis->summary;
-    return analysis->options->range || summary->first_step_ns == GT_NONE
-               ? GT_NONE
-               : gt_max(0, gt_or(summary->last_step_ns, summary->duration_ns) -
-                               summary->first_step_ns);
+    return analysis->options->range ? GT_NONE : gt_summary_steps_ns(analysis->summary);
 }
 
 static void match_nearest(pair_list *pairs, const gt_finding_row *after, bool exactly, bool *taken)

@@ -44,7 +44,8 @@ static void print_source(const gt_finding_row *finding, const gt_report_options 
 char *gt_report_chain(const gt_finding_row *finding)
 {
     gt_text text = {0};
-    const char *via = finding->via, *function = finding->function;
+    const char *function = finding->function;
+    const char *via = gt_text_equal(finding->via, function) && !finding->file ? NULL : finding->via;
     if (via)
         gt_text_add(&text, "%s%s%s", via, strchr(via, ' ') || strstr(via, ".so") ? "" : "()",
                     finding->call ? " -> " : "");
@@ -68,7 +69,7 @@ char *gt_report_costs(const gt_finding_row *finding)
         gt_text_add(&text, ", blocked %s", GT_TIME(finding->blocked_ns));
     else if (finding->cost_ns != GT_NONE)
         gt_text_add(&text, ", costs %s", GT_TIME(finding->cost_ns));
-    if (finding->gpu_idle_ns > 0 || (finding->gpu_idle_ns == 0 && finding->blocked_ns != GT_NONE))
+    if (finding->gpu_idle_ns > 0)
         gt_text_add(&text, ", GPU idle after it %s", GT_TIME(finding->gpu_idle_ns));
     if (finding->saving_low_ns != GT_NONE && finding->saving_high_ns > finding->saving_low_ns)
         gt_text_add(&text, ", a fix saves %s to %s", GT_TIME(finding->saving_low_ns),

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/model/finding.h"
 #include "common/path.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -67,17 +68,34 @@ static void print_heading(const gt_analysis *analysis, gt_printer *printer)
     if (summary->gpu_busy_ns != GT_NONE && summary->duration_ns > 0)
         gt_text_add(&line, ", GPU busy %s", GT_PERCENT(summary->gpu_busy_ns, summary->duration_ns));
     if (summary->steps > 1 && summary->step_name && analysis->options->range == NULL)
-        gt_text_add(&line, ", %s steps", GT_NUMBER(summary->steps));
+        gt_text_add(&line, "; %s steps took %s", GT_NUMBER(summary->steps),
+                    GT_TIME(gt_summary_steps_ns(summary)));
     gt_print_styled(printer, GT_STYLE_STRONG, "%s\n", line.data);
     gt_text_free(&line);
     free(program);
 }
 
-static void add_saving(gt_text *line, const gt_summary_row *summary, const char *what)
+/* In a short run most of the time is start-up, and a share of the whole would hide a saving that a
+ * longer run makes in every step. */
+static bool is_mostly_outside_steps(const gt_analysis *analysis)
 {
+    const gt_summary_row *summary = analysis->summary;
+    int64_t steps_ns = gt_summary_steps_ns(summary);
+    return !analysis->options->range && !gt_analysis_finding(analysis, 1)->startup &&
+           summary->steps > 1 && steps_ns > summary->saving_ns &&
+           steps_ns < summary->duration_ns / 2;
+}
+
+static void add_saving(gt_text *line, const gt_analysis *analysis, const char *what)
+{
+    const gt_summary_row *summary = analysis->summary;
     if (summary->saving_low_ns != GT_NONE && summary->saving_high_ns > summary->saving_low_ns)
         gt_text_add(line, " Fixing %s would save %s to %s.", what, GT_TIME(summary->saving_low_ns),
                     GT_TIME(summary->saving_high_ns));
+    else if (summary->saving_ns > 0 && is_mostly_outside_steps(analysis))
+        gt_text_add(line, " Fixing %s would save about %s (%s of the steps).", what,
+                    GT_TIME(summary->saving_ns),
+                    GT_PERCENT(summary->saving_ns, gt_summary_steps_ns(summary)));
     else if (summary->saving_ns > 0)
         gt_text_add(line, " Fixing %s would save about %s (%s).", what, GT_TIME(summary->saving_ns),
                     GT_PERCENT(summary->saving_ns, summary->duration_ns));
@@ -104,7 +122,7 @@ static void print_verdict(const gt_analysis *analysis, gt_printer *printer)
                     analysis->trace->complete ? "" : " in what was recorded");
     else
         gt_text_add(&line, "No hidden waits, and nothing else to fix.");
-    add_saving(&line, summary, others ? "all that is listed" : "them");
+    add_saving(&line, analysis, others ? "all that is listed" : "them");
     gt_print_paragraph(printer, 0, GT_STYLE_PLAIN, "%s", line.data);
     gt_text_free(&line);
 }

@@ -22,6 +22,7 @@
     /* memory */ \
     X(memory) \
     /* other processes */ \
+    X(neighbours) \
     /* closing */ \
     X(closing)
 // clang-format on

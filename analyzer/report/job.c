@@ -1,0 +1,363 @@
+#include "analyzer/report/job.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analyzer/passes/merged.h"
+#include "common/alloc.h"
+#include "common/units.h"
+
+enum {
+    MOST_NAMED = 4,
+    /* A member differs if it exceeds the median by this part of it. */
+    DIFFERENT_PART = 4,
+};
+
+typedef struct {
+    gt_job job;
+    const gt_report_options *shown;
+    bool as_json;
+    gt_merged_list findings;
+    gt_summary_row total;
+    int64_t dropped, unmatched, incomplete;
+    const gt_member *fullest, *slowest;
+} job_report;
+
+static bool describe(gt_member *member, const gt_analysis *analysis, const void *context)
+{
+    const job_report *whole = context;
+    char *program = gt_report_program(analysis->trace);
+    member->program = gt_intern_keep(&member->strings, program);
+    free(program);
+    for (int64_t id = 1; id <= (int64_t)analysis->caveats.count; id++) {
+        const gt_caveat_row *caveat = gt_rows_get(&analysis->caveats, id);
+        gt_vector_push(&member->notes, gt_intern_keep(&member->strings, caveat->text));
+    }
+    if (!whole->as_json)
+        return true;
+    size_t size;
+    FILE *out = open_memstream(&member->report, &size);
+    if (out == NULL)
+        return gt_error_set(&member->error, "out of memory");
+    gt_report report = {.analysis = analysis, .options = whole->shown};
+    gt_json *json = gt_json_open(out, false);
+    bool ok = gt_report_json(&report, json, NULL);
+    gt_json_close(json);
+    fclose(out);
+    member->report[strcspn(member->report, "\n")] = '\0';
+    member->error = report.error;
+    return ok;
+}
+
+static void add_up(job_report *whole)
+{
+    gt_summary_row *total = &whole->total;
+    *total = gt_summary_blank;
+    whole->dropped = whole->unmatched = GT_NONE;
+    whole->fullest = whole->slowest = whole->job.members;
+    for (const gt_member *member = whole->job.members;
+         member < whole->job.members + whole->job.count; member++) {
+        const gt_summary_row *own = &member->summary;
+        total->duration_ns = gt_max(total->duration_ns, own->duration_ns);
+        total->calls = gt_sum(total->calls, own->calls);
+        total->kernels = gt_sum(total->kernels, own->kernels);
+        total->kernel_ns = gt_sum(total->kernel_ns, own->kernel_ns);
+        total->stalls = gt_sum(total->stalls, own->stalls);
+        total->blocked_ns = gt_sum(total->blocked_ns, own->blocked_ns);
+        total->to_device_bytes = gt_sum(total->to_device_bytes, own->to_device_bytes);
+        total->to_host_bytes = gt_sum(total->to_host_bytes, own->to_host_bytes);
+        total->saving_ns = gt_max(total->saving_ns, own->saving_ns);
+        whole->dropped = gt_sum(whole->dropped, member->dropped);
+        whole->unmatched = gt_sum(whole->unmatched, member->unmatched);
+        whole->incomplete += !member->complete;
+        if (member->peak_bytes > whole->fullest->peak_bytes)
+            whole->fullest = member;
+        if (own->blocked_ns > whole->slowest->summary.blocked_ns)
+            whole->slowest = member;
+    }
+}
+
+static const char *members_noun(const gt_job *job)
+{
+    return job->members->label == job->members->path ? "traces" : "ranks";
+}
+
+/* Names the members that have the finding, or those that lack it. */
+static void name_members(gt_text *text, const gt_job *job, const gt_merged *merged, bool having)
+{
+    size_t named = 0, part = 0,
+           all = having ? merged->parts.count : job->count - merged->parts.count;
+    for (const gt_member *member = job->members;
+         named < MOST_NAMED && member < job->members + job->count; member++) {
+        bool has = part < merged->parts.count && merged->parts.items[part].member == member;
+        part += has;
+        if (has == having)
+            gt_text_add(text, "%s%s", named++ ? ", " : "", member->label);
+    }
+    if (all > named)
+        gt_text_add(text, " and %zu more", all - named);
+}
+
+static bool stands_out(const gt_merged *merged)
+{
+    return merged->worst.cost / 2 >= merged->usual_cost && merged->worst.cost > merged->usual_cost;
+}
+
+static char *detail_of(const gt_job *job, const gt_merged *merged)
+{
+    const gt_finding_row *row = &merged->row;
+    bool most = 2 * merged->parts.count > job->count;
+    gt_text text = {0};
+    if (merged->parts.count == job->count) {
+        gt_text_add(&text, "In all %zu %s.", job->count, members_noun(job));
+    } else {
+        gt_text_add(&text, most ? "In all but " : "Only in ");
+        name_members(&text, job, merged, !most);
+        gt_text_add(&text, ".");
+    }
+    gt_figure (*spell)(int64_t) = row->blocked_ns != GT_NONE || row->cost_ns != GT_NONE
+                                      ? gt_units_time
+                                  : row->bytes != GT_NONE ? gt_units_bytes
+                                                          : gt_units_count;
+    if (stands_out(merged))
+        gt_text_add(&text, " Most in %s: %s, against a median of %s.", merged->worst.member->label,
+                    spell(merged->worst.cost).text, spell(merged->usual_cost).text);
+    if (row->detail && merged->parts.count > 1)
+        gt_text_add(&text, "\nIn %s: %s", merged->worst.member->label, row->detail);
+    else if (row->detail)
+        gt_text_add(&text, "\n%s", row->detail);
+    return gt_text_take(&text);
+}
+
+static const struct {
+    const char *key, *phrase;
+    size_t offset;
+    bool is_time;
+} measures[] = {
+    {"duration_ns", "ran for", offsetof(gt_member, summary.duration_ns), true},
+    {"kernel_ns", "ran kernels for", offsetof(gt_member, summary.kernel_ns), true},
+    {"blocked_ns", "was blocked in hidden waits for", offsetof(gt_member, summary.blocked_ns),
+     true},
+    {"peak_bytes", "had a peak of", offsetof(gt_member, peak_bytes), false},
+};
+
+static int64_t measure_of(const gt_member *member, size_t measure)
+{
+    return *(const int64_t *)(const void *)((const char *)member + measures[measure].offset);
+}
+
+static bool is_one_program(const gt_job *job)
+{
+    for (size_t i = 1; i < job->count; i++)
+        if (!gt_text_equal(job->members[i].program, job->members->program))
+            return false;
+    return true;
+}
+
+/* The member that is furthest above the median, if it is far enough; else NULL. */
+static const gt_member *find_outlier(const job_report *whole, size_t measure, int64_t *median)
+{
+    const gt_job *job = &whole->job;
+    const gt_member *highest = job->members;
+    int64_t *values = gt_alloc(job->count, sizeof *values);
+    for (size_t i = 0; i < job->count; i++) {
+        values[i] = measure_of(&job->members[i], measure);
+        highest = values[i] > measure_of(highest, measure) ? &job->members[i] : highest;
+    }
+    *median = gt_merged_median(values, job->count);
+    free(values);
+    int64_t noise = measures[measure].is_time ? whole->total.duration_ns / 100 : 0;
+    return (is_one_program(job) || job->members->label != job->members->path) && *median >= 0 &&
+                   measure_of(highest, measure) - *median > gt_max(noise, *median / DIFFERENT_PART)
+               ? highest
+               : NULL;
+}
+
+static void print_verdict(const job_report *whole, gt_printer *printer)
+{
+    const gt_job *job = &whole->job;
+    const gt_summary_row *total = &whole->total;
+    gt_print_styled(printer, GT_STYLE_STRONG, "%s: %zu %s, the longest %s\n",
+                    is_one_program(job) ? job->members->program : "Job", job->count,
+                    members_noun(job), GT_TIME(total->duration_ns));
+    if (total->stalls > 0)
+        gt_print(printer, "Hidden waits blocked their CPUs for %s in all.",
+                 GT_TIME(total->blocked_ns));
+    else
+        gt_print(printer, total->stalls == 0 ? "No hidden waits." : "Waits were not recorded.");
+    if (total->saving_ns > 0)
+        gt_print(printer, " Fixes would save one of them up to %s.", GT_TIME(total->saving_ns));
+    gt_print(printer, "\n");
+    for (size_t measure = 0; measure < GT_COUNT(measures); measure++) {
+        gt_figure (*spell)(int64_t) = measures[measure].is_time ? gt_units_time : gt_units_bytes;
+        int64_t median;
+        const gt_member *member = find_outlier(whole, measure, &median);
+        if (member)
+            gt_print_styled(printer, GT_STYLE_PROBLEM,
+                            "%s differs: it %s %s, against a median of %s.\n", member->label,
+                            measures[measure].phrase, spell(measure_of(member, measure)).text,
+                            spell(median).text);
+    }
+    for (size_t i = 0, named = 0; i < job->count && named < MOST_NAMED; i++)
+        if (!job->members[i].complete && ++named)
+            gt_print_styled(printer, GT_STYLE_PROBLEM, "%s is incomplete.\n",
+                            job->members[i].label);
+    if (whole->incomplete > MOST_NAMED)
+        gt_print(printer, "So are %" PRId64 " more.\n", whole->incomplete - MOST_NAMED);
+}
+
+static void print_notes(const gt_job *job, gt_printer *printer)
+{
+    gt_intern printed = {0};
+    for (const gt_member *member = job->members; member < job->members + job->count; member++)
+        for (size_t i = 0; i < member->notes.count && printed.entries.count < MOST_NAMED; i++) {
+            size_t before = printed.entries.count;
+            if ((size_t)gt_intern_string(&printed, member->notes.items[i]) <= before)
+                continue;
+            if (before == 0)
+                gt_print(printer, "\nNotes:\n");
+            gt_print_paragraph(printer, 2, GT_STYLE_FAINT, "%s: %s", member->label,
+                               member->notes.items[i]);
+        }
+    gt_intern_free(&printed);
+}
+
+static bool print_text(const job_report *whole, gt_report *fullest, gt_printer *printer)
+{
+    print_verdict(whole, printer);
+    gt_finding_list list = {.options = whole->shown};
+    for (size_t i = 0; i < whole->findings.count; i++) {
+        gt_finding_row row = whole->findings.items[i].row;
+        char *detail = detail_of(&whole->job, &whole->findings.items[i]);
+        row.detail = detail;
+        gt_report_list_add(&list, &row, printer);
+        free(detail);
+    }
+    gt_report_list_end(&list, printer);
+    if (whole->fullest->peak_bytes > 0) {
+        gt_print(printer, "\nThe highest memory peak is that of %s.\n", whole->fullest->label);
+        if (!gt_section_memory.text(fullest, printer))
+            return false;
+    }
+    print_notes(&whole->job, printer);
+    char *file = gt_text_shell_word(
+        (whole->findings.count ? whole->findings.items->worst.member : whole->slowest)->path);
+    gt_print(printer, "\nNext: `gputrace analyze %s` looks at one of them alone.\n", file);
+    free(file);
+    return true;
+}
+
+static void write_totals(const job_report *whole, gt_json *json)
+{
+    const gt_summary_row *total = &whole->total;
+    gt_json_begin_object(json, "trace");
+    gt_json_string(json, "source", whole->job.members->source);
+    gt_json_bool(json, "complete", whole->incomplete == 0);
+    gt_json_number(json, "duration_ns", total->duration_ns);
+    gt_json_number(json, "calls", total->calls);
+    gt_json_number(json, "kernels", total->kernels);
+    gt_json_number(json, "kernel_ns", total->kernel_ns);
+    gt_json_number(json, "dropped", whole->dropped);
+    gt_json_number(json, "unmatched", whole->unmatched);
+    gt_json_end_object(json);
+    gt_json_begin_object(json, "total");
+    gt_json_number(json, "stalls", total->stalls);
+    gt_json_number(json, "blocked_ns", total->blocked_ns);
+    gt_json_number(json, "saving_ns", total->saving_ns);
+    gt_json_end_object(json);
+    gt_json_begin_object(json, "migrations");
+    gt_json_number(json, "to_device_bytes", total->to_device_bytes);
+    gt_json_number(json, "to_host_bytes", total->to_host_bytes);
+    gt_json_end_object(json);
+}
+
+static void write_findings(const job_report *whole, gt_json *json)
+{
+    int64_t left = whole->shown->top ? whole->shown->top : INT64_MAX;
+    gt_json_begin_array(json, "findings");
+    for (size_t i = 0; left && i < whole->findings.count; i++) {
+        const gt_merged *merged = &whole->findings.items[i];
+        gt_finding_row row = merged->row;
+        if (!gt_report_shows(whole->shown, &row))
+            continue;
+        left--;
+        char *detail = detail_of(&whole->job, merged);
+        row.detail = detail;
+        gt_json_begin_object(json, NULL);
+        gt_report_finding_json(&row, json);
+        gt_json_begin_array(json, "members");
+        for (size_t part = 0; part < merged->parts.count; part++)
+            gt_json_number(json, NULL, merged->parts.items[part].member - whole->job.members);
+        gt_json_end_array(json);
+        gt_json_end_object(json);
+        free(detail);
+    }
+    gt_json_end_array(json);
+}
+
+static void write_members(const job_report *whole, gt_json *json)
+{
+    gt_json_begin_array(json, "members");
+    for (const gt_member *member = whole->job.members;
+         member < whole->job.members + whole->job.count; member++) {
+        gt_json_begin_object(json, NULL);
+        gt_json_string(json, "file", member->path);
+        gt_json_number(json, "rank", member->rank);
+        gt_json_decimal(json, "report", member->report);
+        gt_json_end_object(json);
+    }
+    gt_json_end_array(json);
+    gt_json_begin_array(json, "differences");
+    for (size_t measure = 0; measure < GT_COUNT(measures); measure++) {
+        int64_t median;
+        const gt_member *member = find_outlier(whole, measure, &median);
+        if (member == NULL)
+            continue;
+        gt_json_begin_object(json, NULL);
+        gt_json_number(json, "member", member - whole->job.members);
+        gt_json_number(json, "rank", member->rank);
+        gt_json_string(json, "measure", measures[measure].key);
+        gt_json_number(json, "value", measure_of(member, measure));
+        gt_json_number(json, "median", median);
+        gt_json_end_object(json);
+    }
+    gt_json_end_array(json);
+}
+
+static bool write_json(const job_report *whole, gt_report *fullest, FILE *out)
+{
+    gt_json *json = gt_json_open(out, true);
+    gt_json_begin_object(json, NULL);
+    gt_json_number(json, "format", GT_REPORT_FORMAT);
+    write_totals(whole, json);
+    write_findings(whole, json);
+    bool ok = gt_section_memory.json(fullest, json);
+    write_members(whole, json);
+    gt_json_end_object(json);
+    gt_json_close(json);
+    return ok;
+}
+
+bool gt_report_job(char *const *paths, size_t count, const gt_options *options,
+                   const gt_report_options *shown, bool as_json, FILE *out, gt_error *error)
+{
+    job_report whole = {.shown = shown, .as_json = as_json};
+    gt_progress progress = gt_progress_terminal();
+    gt_analysis *analysis = NULL;
+    if (gt_job_open(&whole.job, paths, count, options, &(gt_job_visitor){describe, &whole},
+                    &progress, error)) {
+        add_up(&whole);
+        whole.findings = gt_merged_findings(&whole.job);
+        analysis = gt_analysis_open(whole.fullest->path, options, &progress, error);
+    }
+    gt_report fullest = {.analysis = analysis, .options = shown};
+    gt_printer printer = gt_printer_for(out);
+    bool ok = analysis && (as_json ? write_json(&whole, &fullest, out)
+                                   : print_text(&whole, &fullest, &printer));
+    if (analysis && !ok)
+        *error = fullest.error;
+    gt_analysis_close(analysis);
+    gt_merged_free(&whole.findings);
+    gt_job_close(&whole.job);
+    return ok;
+}
