@@ -37,6 +37,7 @@ enum gt_wire_type {
     GT_WIRE_PIECE,
     GT_WIRE_POOL_SAMPLE,
     GT_WIRE_READING,
+    GT_WIRE_VARIABLE, /* in the SHARED lane */
     GT_WIRE_TYPES,
 };
 
@@ -98,6 +99,13 @@ struct gt_wire_thread {
     struct gt_wire_head head;
     uint32_t thread;
     char text[];
+};
+
+/* From the environment as it is when CUDA starts, since scripts set theirs before that. */
+struct gt_wire_variable {
+    struct gt_wire_head head;
+    uint32_t is_rank;
+    char text[]; /* NAME=VALUE, or the rank */
 };
 
 struct gt_wire_window {
@@ -345,6 +353,7 @@ GT_WIRE_SIZE(gt_wire_frame, 24);
 GT_WIRE_SIZE(gt_wire_stack, 16);
 GT_WIRE_SIZE(gt_wire_note, 8);
 GT_WIRE_SIZE(gt_wire_thread, 8);
+GT_WIRE_SIZE(gt_wire_variable, 8);
 GT_WIRE_SIZE(gt_wire_window, 16);
 GT_WIRE_SIZE(gt_wire_device, 72);
 GT_WIRE_SIZE(gt_wire_context, 48);

@@ -16,7 +16,7 @@ static const char *const homes[] = {"/home/", "/Users/", "/users/", "/torchinduc
 
 static void learn(gt_intern *names, const char *name, size_t length)
 {
-    if (length > 1)
+    if (length > 1 && *name != '.')
         gt_intern_bytes(names, name, length, NULL);
 }
 

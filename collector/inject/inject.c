@@ -11,6 +11,7 @@
 #include "collector/inject/thread.h"
 #include "collector/inject/timer.h"
 #include "collector/inject/window.h"
+#include "schemas/wire_variables.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -75,12 +76,25 @@ bool gt_inject_attach(void)
     return gt_spool_live;
 }
 
+static void describe_environment(void)
+{
+    const char *rank = gt_wire_rank();
+    struct gt_wire_variable record = {.is_rank = 1};
+    if (rank)
+        gt_inject_emit(GT_WIRE_VARIABLE, &record, sizeof record, rank);
+    record.is_rank = 0;
+    for (char **variable = environ; variable && *variable; variable++)
+        if (gt_wire_variable_is_kept(*variable))
+            gt_inject_emit(GT_WIRE_VARIABLE, &record, sizeof record, *variable);
+}
+
 static void start_tracing(void)
 {
     gt_spool->flags |= GT_WIRE_CUDA_STARTED;
     for (const struct gt_hooks *const *hooks = gt_hooks; *hooks; hooks++)
         if ((*hooks)->prepare)
             (*hooks)->prepare();
+    describe_environment();
     gt_python_find();
     gt_driver_load();
     gt_managed_configure();

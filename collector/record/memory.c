@@ -1,6 +1,13 @@
 /* Allocations and their releases, as rows. */
 #include "collector/record/session.h"
 
+/* CUresults. */
+enum {
+    NOT_INITIALIZED = 3,
+    INVALID_CONTEXT = 201,
+    CONTEXT_IS_DESTROYED = 709,
+};
+
 gt_memory_kind gt_memory_kind_of(uint8_t wire_kind)
 {
     _Static_assert((int)GT_WIRE_MEMORY_MANAGED == GT_MEMORY_MANAGED, "the kinds are equal");
@@ -20,6 +27,10 @@ static gt_memory_kind kind_of_allocation(const struct gt_wire_allocation *alloca
 
 void gt_memory_allocate(gt_tracee *tracee, const struct gt_wire_allocation *allocation)
 {
+    /* The runtime tries once before it has a context, and then again. */
+    if (allocation->result == NOT_INITIALIZED || allocation->result == INVALID_CONTEXT ||
+        allocation->result == CONTEXT_IS_DESTROYED)
+        return;
     uint64_t address =
         allocation->flags & GT_WIRE_PHYSICAL ? allocation->handle : allocation->address;
     gt_memory_event_row row = gt_memory_event_blank;

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "collector/record/session.h"
+#include "common/alloc.h"
 #include "common/text.h"
+#include "schemas/wire_variables.h"
 
 /* Most strings have one use, so each id is looked up when it is first wanted. */
 typedef struct {
@@ -113,9 +115,10 @@ static int64_t push_native(gt_tracee *tracee, int64_t caller, const struct gt_wi
     gt_module_row module = module_row(entry);
     bool has_line = false;
     caller = gt_symbols_push(tracee->session->symbols, caller, &module, offset, &has_line);
-    if (has_line && !gt_text_starts(entry->path, "/usr/lib") &&
-        !gt_text_starts(entry->path, "/lib"))
-        tracee->state.has_lines = true;
+    if (entry->executable && !gt_text_starts(entry->path, "/usr/")) {
+        tracee->state.has_own_frames = true;
+        tracee->state.has_own_lines |= has_line;
+    }
     return caller;
 }
 
@@ -127,7 +130,6 @@ static void define_stack(gt_tracee *tracee, const struct gt_wire_stack *stack)
         id = frame->function ? push_python(tracee, id, frame) : push_native(tracee, id, frame);
     }
     *(int64_t *)gt_memo_put(&tracee->memo, GT_MEMO_STACK, stack->id, sizeof id) = id;
-    tracee->state.has_stacks = true;
 }
 
 int64_t gt_names_stack(const gt_tracee *tracee, uint32_t stack)
@@ -166,6 +168,19 @@ bool gt_names_is_programs_thread(const gt_tracee *tracee, uint32_t thread)
     return entry && strncmp(entry->name, "gputrace", sizeof entry->name) != 0;
 }
 
+static void store_variable(gt_tracee *tracee, const struct gt_wire_variable *variable)
+{
+    if (variable->is_rank) {
+        gt_tracee_update(tracee, "rank", gt_max(strtoll(variable->text, NULL, 10), 0));
+    } else if (gt_wire_variable_is_kept(variable->text)) {
+        const char *equals = strchr(variable->text, '=');
+        char *name = gt_format("%.*s", (int)(equals - variable->text), variable->text);
+        gt_environment_row row = {0, tracee->process, name, equals + 1};
+        gt_writer_add(tracee->writer, &gt_environment_table, &row);
+        free(name);
+    }
+}
+
 static void follow_window(gt_tracee *tracee, const struct gt_wire_window *window)
 {
     gt_tracee_state *state = &tracee->state;
@@ -198,6 +213,9 @@ void gt_names_define(gt_tracee *tracee, const struct gt_wire_head *record)
         break;
     case GT_WIRE_THREAD:
         name_thread(tracee, thread->thread, thread->text);
+        break;
+    case GT_WIRE_VARIABLE:
+        store_variable(tracee, body);
         break;
     case GT_WIRE_WINDOW:
         follow_window(tracee, body);

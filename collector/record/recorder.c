@@ -1,5 +1,6 @@
 #include "collector/record/recorder.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -15,6 +16,7 @@
 #include "common/alloc.h"
 #include "common/progress.h"
 #include "common/units.h"
+#include "schemas/wire_variables.h"
 
 enum {
     EXIT_REFUSED = 2,
@@ -34,8 +36,7 @@ typedef struct {
     int status; /* waitpid's */
 } recorder;
 
-/* A program that fails to find a GPU still makes a few calls, which are not worth a trace. */
-static bool is_worth_keeping(const gt_session *session)
+static bool has_seen_a_gpu(const gt_session *session)
 {
     for (size_t i = 0; i < session->tracees.count; i++) {
         const gt_tracee_state *state = &session->tracees.items[i]->state;
@@ -50,7 +51,7 @@ static int pass(recorder *self)
 {
     int64_t bytes = gt_session_drain(self->session);
     gt_readings_update(&self->readings, false);
-    if (self->destination.aside && is_worth_keeping(self->session))
+    if (self->destination.aside && has_seen_a_gpu(self->session))
         gt_destination_settle(&self->destination);
     return bytes < BUSY_BYTES ? PAUSE_MS : 0;
 }
@@ -92,23 +93,31 @@ static void follow_stragglers(recorder *self)
     }
 }
 
-static void explain_emptiness(const recorder *self)
+/* Says why if it is not. A program that fails to find a GPU still makes a few calls. */
+static bool is_worth_keeping(const recorder *self)
 {
+    const char *name = self->options->command[0];
+    bool was_traced = gt_session_has(self->session, GT_WIRE_TRACING);
+    if (has_seen_a_gpu(self->session) || (was_traced && WIFSIGNALED(self->status)))
+        return true;
     gt_text found = {0};
     gt_error error;
-    const char *name = self->options->command[0];
+    bool keep = false;
     if (self->session->problems.entries.count > 0)
         gt_warn("nothing was recorded");
     else if (WIFSIGNALED(self->status))
-        gt_warn("nothing was recorded: %s was killed before it used a GPU", name);
+        gt_warn("nothing was recorded: %s was killed before it used CUDA", name);
     else if (!gt_machine_driver(&found, &error) || !gt_machine_gpus(&found, &error) ||
              !gt_machine_collector(&found, &error))
         gt_warn("nothing was recorded: %s", error.message);
+    else if (was_traced)
+        keep = true;
     else
         gt_warn("nothing was recorded: %s never used CUDA. If it does so through sudo, ssh, a "
                 "container or a job launcher, put `gputrace record` inside that command",
                 name);
     gt_text_free(&found);
+    return keep;
 }
 
 static void check_window(const recorder *self)
@@ -144,8 +153,7 @@ static void discard(recorder *self)
 static void finish(recorder *self, int64_t end_ns)
 {
     gt_session *session = self->session;
-    if (!is_worth_keeping(session)) {
-        explain_emptiness(self);
+    if (!is_worth_keeping(self)) {
         discard(self);
         return;
     }
@@ -200,8 +208,8 @@ static int start(recorder *self, gt_error *error)
         (self->library = gt_machine_library(error)) == NULL ||
         (self->child = gt_child_prepare(self->program, command, error)) == NULL)
         return status;
-    char **variables = gt_environment_of(0, true);
-    int64_t rank = gt_environment_rank(variables);
+    char **variables = gt_environment_copy();
+    int64_t rank = gt_wire_rank() ? strtoll(gt_wire_rank(), NULL, 10) : GT_NONE;
     if (open_trace(self, rank, error)) {
         self->session->app = gt_child_pid(self->child);
         gt_settings_store(self->options, self->session, rank);
@@ -215,10 +223,22 @@ static int start(recorder *self, gt_error *error)
     return status;
 }
 
+/* Else the trace could become descriptor 2, and get our messages. The program finds them closed. */
+static void fill_closed_streams(void)
+{
+    int file;
+    do
+        file = open("/dev/null", O_RDWR | O_CLOEXEC);
+    while (file >= 0 && file <= STDERR_FILENO);
+    if (file >= 0)
+        close(file);
+}
+
 int gt_record(const gt_record_options *options)
 {
     recorder self = {.options = options};
     gt_error error;
+    fill_closed_streams();
     int refusal = start(&self, &error);
     if (refusal)
         gt_warn("%s", error.message);

@@ -10,6 +10,7 @@
 #include "common/alloc.h"
 #include "common/path.h"
 #include "common/text.h"
+#include "schemas/wire_variables.h"
 
 char *gt_settings_output(const gt_record_options *options, int64_t rank)
 {
@@ -19,8 +20,7 @@ char *gt_settings_output(const gt_record_options *options, int64_t rank)
     for (const char *at = gt_path_base(options->command[0]); *at; at++)
         gt_text_add(&pattern, "%c%s", *at, *at == '%' ? "%" : "");
     /* A job's ranks would fight over one file. A batch script by itself is rank 0 to Slurm. */
-    bool is_batch_script = getenv("SLURM_PROCID") && !getenv("SLURM_STEP_ID") && !getenv("RANK") &&
-                           !getenv("PMIX_RANK") && !getenv("PMI_RANK");
+    bool is_batch_script = gt_wire_rank() == getenv("SLURM_PROCID") && !getenv("SLURM_STEP_ID");
     gt_text_add(&pattern, "%s.gputrace", rank == GT_NONE || is_batch_script ? "" : ".%r");
     return gt_text_take(&pattern);
 }

@@ -20,6 +20,7 @@ static const struct {
     [GT_WIRE_STACK] = {sizeof(struct gt_wire_stack), false},
     [GT_WIRE_NOTE] = {sizeof(struct gt_wire_note), true},
     [GT_WIRE_THREAD] = {sizeof(struct gt_wire_thread), true},
+    [GT_WIRE_VARIABLE] = {sizeof(struct gt_wire_variable), true},
     [GT_WIRE_WINDOW] = {sizeof(struct gt_wire_window), false},
     [GT_WIRE_DEVICE] = {sizeof(struct gt_wire_device), true},
     [GT_WIRE_CONTEXT] = {sizeof(struct gt_wire_context), false},

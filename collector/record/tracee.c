@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "collector/record/environment.h"
 #include "collector/record/host.h"
 #include "collector/record/session.h"
 #include "common/alloc.h"
@@ -68,11 +67,9 @@ static int64_t add_process(gt_session *session, const gt_spool *spool, pid_t pid
     const struct gt_wire_header *header = spool->header;
     gt_process_row row = gt_process_blank;
     char *name = program_name(header);
-    char **variables = gt_environment_of(pid, !session->recovering);
     row.pid = header->pid;
     row.parent_pid = header->parent_pid;
     row.name = *name ? name : NULL;
-    row.rank = gt_environment_rank(variables);
     int64_t age_ns = pid ? gt_host_age_ns(pid) : GT_NONE, attached_ns = header->attached_ns;
     if (row.pid == session->app)
         row.started_ns = 0;
@@ -80,8 +77,6 @@ static int64_t add_process(gt_session *session, const gt_spool *spool, pid_t pid
         row.started_ns =
             gt_max(0, gt_min(gt_session_clock() - age_ns, attached_ns) - session->origin_ns);
     int64_t process = gt_writer_add(session->writer, &gt_process_table, &row);
-    gt_environment_store(session->writer, process, variables);
-    gt_environment_free(variables);
     free(name);
     return process;
 }
@@ -119,7 +114,7 @@ gt_tracee *gt_tracee_resume(gt_session *session, int64_t process, gt_error *erro
     return tracee;
 }
 
-static void update_process(const gt_tracee *tracee, const char *column, int64_t value)
+void gt_tracee_update(const gt_tracee *tracee, const char *column, int64_t value)
 {
     gt_session_run(tracee->session, "UPDATE process SET %s = %" PRId64 " WHERE id = %" PRId64,
                    column, value, tracee->process);
@@ -144,7 +139,7 @@ static void follow_flags(gt_tracee *tracee)
     uint32_t flags = header->flags, added = flags & ~tracee->state.flags;
     tracee->state.flags |= flags;
     if (added & GT_WIRE_CUDA_STARTED)
-        update_process(tracee, "cuda_started_ns", gt_tracee_time(tracee, header->attached_ns));
+        gt_tracee_update(tracee, "cuda_started_ns", gt_tracee_time(tracee, header->attached_ns));
     if (added & GT_WIRE_TRACING)
         begin_tracing(tracee, flags);
     if (added & GT_WIRE_MANAGED_ON) {
@@ -226,10 +221,10 @@ static void store_ending(gt_tracee *tracee)
                               "process %u was still running when the recording ended", header->pid);
         return;
     }
-    update_process(tracee, "ended_ns", state->latest_ns);
+    gt_tracee_update(tracee, "ended_ns", state->latest_ns);
     if (header->stopped)
         return;
-    update_process(tracee, "exited", exited);
+    gt_tracee_update(tracee, "exited", exited);
     if (!exited && state->flags & GT_WIRE_TRACING)
         gt_session_incomplete(tracee->session,
                               "process %u ended without running its exit handlers (a signal, "
@@ -240,7 +235,8 @@ static void store_ending(gt_tracee *tracee)
 static void add_notes(gt_tracee *tracee)
 {
     const gt_tracee_state *state = &tracee->state;
-    if (state->has_stacks && !state->has_lines && !state->has_python) {
+    if (state->has_own_frames && !state->has_own_lines && !state->has_python &&
+        !tracee->spool.header->python_version) {
         char *name = program_name(tracee->spool.header);
         gt_writer_note(tracee->writer,
                        "%s has no debug information, so its sites have a module and an offset but "

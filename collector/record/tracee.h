@@ -23,7 +23,7 @@ typedef struct {
     uint32_t driver_version;
     uint32_t nvml_pid;
     uint8_t finished, has_python, has_readings, has_open_calls;
-    uint8_t has_stacks, has_lines; /* in code that is not the system's */
+    uint8_t has_own_frames, has_own_lines; /* in a main program that is not the system's */
 } gt_tracee_state;
 
 /* A row that names a call which has not been read yet. */
@@ -64,6 +64,8 @@ typedef struct {
 gt_tracee *gt_tracee_start(gt_session *session, gt_spool spool);
 /* For a process that a killed recorder left. Its spool may be gone. */
 gt_tracee *gt_tracee_resume(gt_session *session, int64_t process, gt_error *error);
+/* Sets a column of its row in `process`. */
+void gt_tracee_update(const gt_tracee *tracee, const char *column, int64_t value);
 void gt_tracee_follow_header(gt_tracee *tracee);
 void gt_tracee_store_open_calls(gt_tracee *tracee);
 /* After the last pass: the process is gone, or the recording is over. */

@@ -46,7 +46,7 @@ class Launching(RecordCase):
             self.assertEqual(self.record(command, preexec_fn=prepare).stdout, bare.stdout)
 
     def test_closed_standard_streams_do_not_end_up_in_the_trace(self):
-        self.whole(WORK + "; drop 0", preexec_fn=lambda: [os.close(file) for file in range(3)])
+        self.whole(WORK, preexec_fn=lambda: [os.close(file) for file in range(3)])
         self.assertEqual(self.one("PRAGMA integrity_check"), "ok")
 
     def test_a_signal_arrives_once_whether_sent_to_us_or_to_the_group(self):
@@ -165,8 +165,7 @@ class BadInput(RecordCase):
         self.leaves_the_old_trace(["true"], "there is no NVIDIA driver")
 
     def test_no_gpu(self):
-        self.leaves_the_old_trace("try { malloc a 1 }", "sees no GPU",
-                                  env={**WITH_DRIVER, "FAKE_NO_DEVICE": "1"})
+        self.leaves_the_old_trace("init", "sees no GPU", env={**WITH_DRIVER, "FAKE_NO_DEVICE": "1"})
 
     def test_no_cupti(self):
         self.leaves_the_old_trace(WORK, "CUPTI could not be loaded",

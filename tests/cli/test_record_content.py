@@ -61,7 +61,7 @@ class Rows(RecordCase):
             ("device", 1, 0, "cudaMalloc"), ("pinned", 1, 0, "cudaMallocHost"),
             ("registered", 0, 0, "cudaHostRegister"), ("stream-ordered", 1, 0, "cudaMallocAsync"),
             ("managed", 0, 0, "cudaMallocManaged"), ("virtual", 1, 0, "cuMemCreate"),
-            ("array", 0, 0, "cudaMallocArray"), ("device", 0, 1, "cudaMalloc")])
+            ("array", 0, 0, "cuArray3DCreate"), ("device", 0, 1, "cudaMalloc")])
 
     def test_memory_is_live_until_its_free_begins(self):
         self.whole("malloc a 1M; launch k 3000; free a")
@@ -69,7 +69,7 @@ class Rows(RecordCase):
                          self.one("SELECT start_ns FROM calls WHERE name = 'cudaFree'"))
 
     def test_ranges_that_nest_cross_threads_or_never_end(self):
-        self.whole("init; push never; thread { start across }; join; push outer; push inner lib; "
+        self.whole("malloc a 1; push never; thread { start across }; join; push outer; push inner lib; "
                    "mark here; sleep 150; pop lib; pop; end across")
         self.assertEqual(self.rows("SELECT name, kind, domain, duration_ns >= 150e6 FROM ranges "
                                    "ORDER BY id"), [

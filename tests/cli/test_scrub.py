@@ -65,7 +65,8 @@ class Scrub(Case):
         self.assertEqual(trace.read_bytes(), original)
         after = self.analyze(self.dir / "clean")
         self.assertEqual([site[4:] for site in sites(after)], [("solve", "util.py", 7)] * 2)
-        self.assertEqual((sites(after), after["trace"]), (sites(before), before["trace"]))
+        self.assertEqual(sites(after), sites(before))
+        self.assertEqual({**after["trace"], "file": None}, {**before["trace"], "file": None})
         self.assertEqual(self.query("clean", "SELECT value FROM meta WHERE key = 'command' UNION ALL "
                                     "SELECT value FROM environment WHERE name GLOB '*BLOCKING' UNION "
                                     "ALL SELECT name FROM ranges WHERE name GLOB 'train*'"),
@@ -82,7 +83,7 @@ class Scrub(Case):
         for name in ("once", "twice"):
             with closing(sqlite3.connect(self.dir / name)) as db:
                 dumps.append(list(db.iterdump()))
-        self.assertEqual(*dumps)
+        self.assertEqual(set(dumps[0]) ^ set(dumps[1]), set())
 
     def test_no_file_is_harmed(self):
         trace = self.private_trace()

@@ -23,7 +23,9 @@ CUresult cuDriverGetVersion(int *driverVersion)
 
 CUresult cuDeviceGetCount(int *count)
 {
-    TRACED(cuDeviceGetCount, (*count = FAKE_DEVICES, 0), count);
+    TRACED(cuDeviceGetCount,
+           fake_setting("FAKE_NO_DEVICE", 0) ? CUDA_ERROR_NO_DEVICE : (*count = FAKE_DEVICES, 0),
+           count);
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal)
