@@ -128,6 +128,7 @@ struct gt_wire_header {
     _Atomic uint32_t chunk_count;   /* raised after the file has grown */
     _Atomic uint64_t last_sequence; /* every chunk up to this one has been opened */
     int64_t attached_ns;        /* when the library was entered: in cuInit, or a first NVTX call */
+    int64_t cuda_started_ns;    /* valid once GT_WIRE_CUDA_STARTED is set */
     _Atomic int64_t flushed_ns; /* when CUPTI was last asked for its records */
     _Atomic int64_t ended_ns;   /* when the exit handler ran or recording stopped, or 0 */
     _Atomic uint64_t counters[GT_WIRE_COUNTERS];
@@ -168,7 +169,7 @@ struct gt_wire_chunk {
     unsigned char records[GT_WIRE_CHUNK_BYTES - 64];
 };
 
-_Static_assert(sizeof(struct gt_wire_header) == 5840, "wire layout");
+_Static_assert(sizeof(struct gt_wire_header) == 5848, "wire layout");
 _Static_assert(sizeof(struct gt_wire_slot) == 128, "wire layout");
 _Static_assert(sizeof(struct gt_wire_chunk) == GT_WIRE_CHUNK_BYTES, "wire layout");
 _Static_assert(sizeof(struct gt_wire_header) <= GT_WIRE_SLOTS_OFFSET, "wire layout");

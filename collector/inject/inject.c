@@ -17,6 +17,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     EXIT_PATIENCE_MS = 2 * GT_WIRE_PATIENCE_MS
@@ -90,6 +91,7 @@ static void describe_environment(void)
 
 static void start_tracing(void)
 {
+    gt_spool->cuda_started_ns = gt_inject_now();
     gt_spool->flags |= GT_WIRE_CUDA_STARTED;
     for (const struct gt_hooks *const *hooks = gt_hooks; *hooks; hooks++)
         if ((*hooks)->prepare)

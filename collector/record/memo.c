@@ -74,8 +74,9 @@ void gt_memo_remove(gt_memo *memo, gt_memo_space space, int64_t key)
         gt_map_remove(&memo->entries, space, key);
 }
 
-const char gt_memo_sql[] = "CREATE TABLE recorder_memo (owner INTEGER, space INTEGER, "
-                           "key INTEGER, value BLOB, PRIMARY KEY (owner, space, key))";
+const char gt_memo_sql[] =
+    "CREATE TABLE IF NOT EXISTS recorder_memo (owner INTEGER, space INTEGER, "
+    "key INTEGER, value BLOB, PRIMARY KEY (owner, space, key))";
 
 static bool save_entry(gt_memo *memo, gt_memo_key key, sqlite3_stmt *replace, sqlite3_stmt *delete)
 {

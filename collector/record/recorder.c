@@ -167,8 +167,20 @@ static void finish(recorder *self, int64_t end_ns)
     gt_destination_close(&self->destination, true);
 }
 
+/* Whoever is at the other end must see it when the program closes its input or output. */
+static void let_go_of_streams(void)
+{
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (nothing < 0)
+        return;
+    dup2(nothing, STDIN_FILENO);
+    dup2(nothing, STDOUT_FILENO);
+    close(nothing);
+}
+
 static void follow(recorder *self)
 {
+    let_go_of_streams();
     /* One descriptor is held for each traced process. The program keeps its own limit. */
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)

@@ -9,6 +9,7 @@
 #include "collector/record/destination.h"
 #include "collector/record/session.h"
 #include "common/alloc.h"
+#include "schemas/store/database.h"
 #include "schemas/store/trace.h"
 
 static bool refuse_live(const char *path, gt_error *error)
@@ -20,6 +21,7 @@ static bool refuse_live(const char *path, gt_error *error)
 static bool restore(gt_session *session, const gt_trace *trace, gt_error *error)
 {
     session->recovering = true;
+    gt_writer_run(session->writer, gt_memo_sql);
     session->origin_ns = gt_max(gt_trace_meta_number(trace, "origin_ns"), 0);
     session->size_limit = gt_max(gt_trace_meta_number(trace, "size_limit"), 0);
     session->incomplete_because = gt_strdup(gt_trace_meta(trace, "reason"));
@@ -42,40 +44,68 @@ static bool restore(gt_session *session, const gt_trace *trace, gt_error *error)
     return true;
 }
 
-/* Takes over `trace`, which must be closed before the writer is. */
-static bool finish(gt_trace *trace, const char *path, gt_error *error)
+static gt_session *resume(const gt_trace *trace, gt_error *error)
 {
     gt_scratch scratch;
-    gt_scratch_status status = gt_scratch_take(&scratch, gt_trace_meta(trace, "scratch"));
-    gt_writer *writer = NULL;
+    if (gt_scratch_take(&scratch, gt_trace_meta(trace, "scratch")) == GT_SCRATCH_IN_USE) {
+        refuse_live(trace->path, error);
+        return NULL;
+    }
     /* Its small tables are in memory, and its snapshot would be in the writer's way. */
     sqlite3_exec(trace->db, "COMMIT", NULL, NULL, NULL);
-    if (status == GT_SCRATCH_IN_USE)
-        refuse_live(path, error);
-    else
-        writer = gt_writer_resume(path, error);
-    gt_session *session = writer ? gt_session_new(path, writer, scratch) : NULL;
-    bool ok = session && restore(session, trace, error);
+    gt_writer *writer = gt_writer_resume(trace->path, error);
+    if (writer == NULL) {
+        gt_scratch_close(&scratch, false);
+        return NULL;
+    }
+    gt_session *session = gt_session_new(trace->path, writer, scratch);
+    if (restore(session, trace, error))
+        return session;
+    gt_session_free(session);
+    return NULL;
+}
+
+/* The trace is read again under the lock, since its recorder may have got further meanwhile. */
+static bool finish(const char *path, bool *was_finished, gt_error *error)
+{
+    gt_trace *trace = gt_trace_open(path, error);
+    if (trace == NULL)
+        return false;
+    *was_finished = !trace->recording;
+    gt_session *session = *was_finished ? NULL : resume(trace, error);
     int64_t end_ns = trace->duration_ns;
     gt_trace_close(trace);
-    if (!ok) {
-        if (session)
-            gt_session_free(session);
-        else
-            gt_scratch_close(&scratch, false);
-        return false;
-    }
+    if (session == NULL)
+        return *was_finished;
     gt_room_measure(session);
     gt_session_drain(session);
     if (session->stopped && session->size_limit == 0) {
         gt_session_free(session);
-        return gt_error_set(error, "%s is not finished, and nothing was lost; run this again then",
-                            path);
+        return gt_error_set(
+            error,
+            "%s could not be finished, and nothing is lost; put that right and run this again",
+            path);
     }
     /* How the program ended is not known, nor whether it went on to start other processes. */
     gt_session_incomplete(session, "its recorder was killed%s",
                           gt_session_alive(session) ? ", and the program was still running" : "");
     return gt_session_close(session, end_ns, error);
+}
+
+/* A trace that was being read when it was finished still has its write-ahead log. */
+static bool fold_in_log(const char *path, gt_error *error)
+{
+    char *log = gt_format("%s-wal", path);
+    bool ok = access(log, F_OK) != 0;
+    sqlite3 *db = ok ? NULL : gt_database_open(path, SQLITE_OPEN_READWRITE, error);
+    if (db) {
+        sqlite3_busy_timeout(db, 0);
+        ok = gt_database_run(db, "PRAGMA journal_mode = DELETE", error) ||
+             gt_error_set(error, "%s; close whatever is reading it, and try again", error->message);
+    }
+    sqlite3_close(db);
+    free(log);
+    return ok;
 }
 
 bool gt_recover(const char *path, bool *was_finished, gt_error *error)
@@ -84,18 +114,14 @@ bool gt_recover(const char *path, bool *was_finished, gt_error *error)
     if (trace == NULL)
         return false;
     *was_finished = !trace->recording;
-    int file = *was_finished ? -1 : open(path, O_RDWR | O_CLOEXEC);
-    bool ok = *was_finished;
-    if (file >= 0 && gt_destination_lock(file)) {
-        ok = finish(trace, path, error);
-        trace = NULL;
-    } else if (file >= 0) {
-        refuse_live(path, error);
-    } else if (!*was_finished) {
-        gt_error_set(error, "cannot write %s: %s", path, strerror(errno));
-    }
     gt_trace_close(trace);
-    if (file >= 0)
-        close(file);
+    if (*was_finished)
+        return fold_in_log(path, error);
+    int file = open(path, O_RDWR | O_CLOEXEC);
+    if (file < 0)
+        return gt_error_set(error, "cannot write %s: %s", path, strerror(errno));
+    bool ok =
+        gt_destination_lock(file) ? finish(path, was_finished, error) : refuse_live(path, error);
+    close(file);
     return ok;
 }

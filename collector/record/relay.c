@@ -36,6 +36,8 @@ static sigset_t relayed_set(void)
     sigemptyset(&set);
     for (size_t i = 0; i < GT_COUNT(relayed); i++)
         sigaddset(&set, relayed[i]);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        sigaddset(&set, number);
     return set;
 }
 
@@ -124,8 +126,13 @@ static void *run(void *argument)
 {
     gt_relay *relay = argument;
     sigset_t set = relayed_set();
-    for (int number; sigwait(&set, &number) == 0 && !relay->stopping;)
-        pass_on(relay, number);
+    while (!relay->stopping) {
+        siginfo_t info;
+        int number = sigwaitinfo(&set, &info);
+        /* The kernel's SIGXCPU is about our own time. */
+        if (number > 0 && !relay->stopping && !(number == SIGXCPU && info.si_code == SI_KERNEL))
+            pass_on(relay, number);
+    }
     return NULL;
 }
 

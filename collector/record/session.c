@@ -130,6 +130,7 @@ bool gt_session_commit(gt_session *session)
         fail(session, &error);
         return false;
     }
+    session->changes = sqlite3_total_changes(gt_writer_database(session->writer));
     retire_finished(session);
     if (!session->stopped)
         gt_room_measure(session);
@@ -251,7 +252,8 @@ int64_t gt_session_drain(gt_session *session)
     if (!session->recovering && !session->stopped &&
         (bytes > 0 || now_ns > session->shown_ns + SHOWN_STEP_NS))
         store_duration(session, now_ns);
-    gt_session_commit(session);
+    if (bytes > 0 || sqlite3_total_changes(gt_writer_database(session->writer)) != session->changes)
+        gt_session_commit(session);
     return bytes;
 }
 

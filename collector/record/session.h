@@ -28,6 +28,7 @@ struct gt_session {
     int64_t room;       /* spool bytes that can be stored before space is looked at again */
     gt_intern problems; /* those that the user has been told of */
     bool stopped;       /* nothing more is stored */
+    int changes;        /* SQLite's count of them at the last commit */
     bool failed;        /* a write failed */
     char *incomplete_because;
     int64_t shown_ns; /* the duration that readers see meanwhile */

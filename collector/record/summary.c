@@ -1,8 +1,10 @@
 #include "collector/record/summary.h"
 
-#include <stddef.h>
+#include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "common/alloc.h"
 #include "common/units.h"
 #include "schemas/store/database.h"
 
@@ -36,4 +38,11 @@ void gt_summary_print(const char *path, bool with_reason)
     gt_warn("wrote %s (%s, %s); next: gputrace analyze %s", path, GT_TIME(duration_ns),
             GT_BYTES(file.st_size), path);
     sqlite3_close(db);
+    char *log = gt_format("%s-wal", path);
+    if (access(log, F_OK) == 0)
+        gt_warn(
+            "a reader still has it open, so a part is in %s; before you move or copy the trace, "
+            "close that reader and run `gputrace recover %s`",
+            log, path);
+    free(log);
 }

@@ -139,7 +139,8 @@ static void follow_flags(gt_tracee *tracee)
     uint32_t flags = header->flags, added = flags & ~tracee->state.flags;
     tracee->state.flags |= flags;
     if (added & GT_WIRE_CUDA_STARTED)
-        gt_tracee_update(tracee, "cuda_started_ns", gt_tracee_time(tracee, header->attached_ns));
+        gt_tracee_update(tracee, "cuda_started_ns",
+                         gt_tracee_time(tracee, header->cuda_started_ns));
     if (added & GT_WIRE_TRACING)
         begin_tracing(tracee, flags);
     if (added & GT_WIRE_MANAGED_ON) {

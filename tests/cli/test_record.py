@@ -45,6 +45,11 @@ class Launching(RecordCase):
                                   preexec_fn=prepare, check=True)
             self.assertEqual(self.record(command, preexec_fn=prepare).stdout, bare.stdout)
 
+    def test_a_program_that_closes_its_output_ends_the_pipe(self):
+        process = self.start(["sh", "-c", "echo last; exec >&-; read line"])
+        self.assertEqual(process.stdout.read(), "last\n")
+        self.assertIsNone(process.poll())
+
     def test_closed_standard_streams_do_not_end_up_in_the_trace(self):
         self.whole(WORK, preexec_fn=lambda: [os.close(file) for file in range(3)])
         self.assertEqual(self.one("PRAGMA integrity_check"), "ok")

@@ -69,8 +69,8 @@ class Rows(RecordCase):
                          self.one("SELECT start_ns FROM calls WHERE name = 'cudaFree'"))
 
     def test_ranges_that_nest_cross_threads_or_never_end(self):
-        self.whole("malloc a 1; push never; thread { start across }; join; push outer; push inner lib; "
-                   "mark here; sleep 150; pop lib; pop; end across")
+        self.whole("malloc a 1; push never; start across; push outer; push inner lib; "
+                   "mark here; sleep 150; pop lib; pop; thread { end across }; join")
         self.assertEqual(self.rows("SELECT name, kind, domain, duration_ns >= 150e6 FROM ranges "
                                    "ORDER BY id"), [
             ("never", "nvtx", None, None), ("across", "nvtx-start-end", None, 1),

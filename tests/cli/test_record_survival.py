@@ -115,6 +115,18 @@ class Survival(RecordCase, SurvivalCases):
         process.communicate()
         self.assertEqual(list(self.scratch.iterdir()), [])
 
+    def test_a_trace_that_is_being_read_when_it_is_finished(self):
+        process = self.start("launch k 1; print begun; read; launch k 1; sync")
+        process.stdout.readline()
+        with closing(sqlite3.connect(f"file:{self.trace}?mode=ro", uri=True)) as reader:
+            reader.executescript("BEGIN; SELECT * FROM meta")
+            self.assertIn("a reader still has it open", process.communicate()[1])
+            self.assertEqual((self.meta("state"), self.count("LaunchKernel")), ("complete", 2))
+            self.refused("recover", self.trace, saying="close whatever is reading it")
+        self.gputrace("recover", self.trace)
+        alone = shutil.copy(self.trace, self.dir / "alone")
+        self.assertEqual((self.meta("state", alone), self.count("LaunchKernel", alone)), ("complete", 2))
+
     def orphan(self):
         """A program that runs on after its recorder was killed."""
         process = self.start("launch k 1; sync; pid; read; print alive")
