@@ -1,5 +1,6 @@
 /* Counts calls and kernels, and says what the trace as a whole lacks. */
 #include "analyzer/passes/pass.h"
+#include "common/alloc.h"
 #include "common/units.h"
 
 static void say_what_is_lacking(gt_run *run)
@@ -31,6 +32,11 @@ static void say_what_is_lacking(gt_run *run)
                       GT_NUMBER(impossible), GT_PLURAL(impossible));
 }
 
+typedef struct {
+    gt_run *run;
+    int64_t lost_launches;
+} totals;
+
 static void *begin(gt_run *run)
 {
     say_what_is_lacking(run);
@@ -38,14 +44,26 @@ static void *begin(gt_run *run)
         run->summary.calls = 0;
     if (gt_trace_recorded(run->trace, "gpu_ops"))
         run->summary.kernels = run->summary.kernel_ns = 0;
-    return run;
+    totals *state = GT_NEW(totals);
+    state->run = run;
+    return state;
 }
 
-static void count_call(void *state, const gt_call *call)
+/* A graph may be empty, so its launch proves nothing. */
+static bool lost_its_kernel(const gt_call *call)
 {
-    gt_summary_row *summary = &((gt_run *)state)->summary;
+    const gt_call_row *row = call->row;
+    return call->type->role == GT_ROLE_LAUNCH && call->op_count == 0 && row->depth == 0 &&
+           row->flags == 0 && row->result <= 0 && !gt_text_contains(call->name, "Graph");
+}
+
+static void count_call(void *opaque, const gt_call *call)
+{
+    totals *state = opaque;
+    gt_summary_row *summary = &state->run->summary;
     if (!call->selected)
         return;
+    state->lost_launches += lost_its_kernel(call);
     if (call->row->id)
         summary->calls = gt_sum(summary->calls, 1);
     for (size_t i = 0; i < call->op_count; i++) {
@@ -56,4 +74,14 @@ static void count_call(void *state, const gt_call *call)
     }
 }
 
-const gt_pass gt_pass_totals = {.begin = begin, .call = count_call};
+static void finish(void *opaque)
+{
+    const totals *state = opaque;
+    if (state->lost_launches && gt_trace_recorded(state->run->trace, "gpu_ops"))
+        gt_run_caveat(
+            state->run,
+            "The kernel of %s launch%s was not recorded, so the GPU was busier than shown.",
+            GT_NUMBER(state->lost_launches), state->lost_launches == 1 ? "" : "es");
+}
+
+const gt_pass gt_pass_totals = {.begin = begin, .call = count_call, .finish = finish, .free = free};

@@ -65,7 +65,7 @@ static void print_heading(const gt_analysis *analysis, gt_printer *printer)
     if (analysis->options->range)
         gt_text_add(&line, " in \"%s\"", analysis->options->range);
     add_devices(&line, analysis->trace);
-    if (summary->gpu_busy_ns != GT_NONE && summary->duration_ns > 0)
+    if (analysis->trace->complete && summary->gpu_busy_ns != GT_NONE && summary->duration_ns > 0)
         gt_text_add(&line, ", GPU busy %s", GT_PERCENT(summary->gpu_busy_ns, summary->duration_ns));
     if (summary->steps > 1 && summary->step_name && analysis->options->range == NULL)
         gt_text_add(&line, "; %s steps took %s", GT_NUMBER(summary->steps),

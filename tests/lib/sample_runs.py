@@ -53,7 +53,7 @@ class Gate:
 
     def test_rules_from_one_good_run_pass_ten_fixed_runs_and_fail_ten_faulty_ones(self):
         fixed = self.recordings("fixed")
-        self.gputrace("check", "--write-rules", "rules", fixed[0])
+        self.gputrace("check", "--write-rules", "--rules", "rules", fixed[0])
         for trace in fixed:
             self.gputrace("check", "--rules", "rules", trace)
         for trace in self.recordings("faulty"):
