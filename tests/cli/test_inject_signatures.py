@@ -1,4 +1,4 @@
-"""Holds the injected library's table of driver functions to the real headers."""
+"""Holds the injected library's table of driver functions, and its records, to the real headers."""
 
 import re
 import shlex
@@ -43,3 +43,19 @@ class Signatures(Case):
             self.assertGreaterEqual(len(members) or len(letters), len(letters), name)
         self.compile("\n".join(checks), "-fsyntax-only")
         self.assertGreater(len(checks), 250)
+
+    def test_later_records_keep_what_is_read_in_its_place(self):
+        source = "".join((ROOT / "collector/inject" / name).read_text()
+                         for name in ("activity.c", "managed.c"))
+        read = set(re.findall(r"->(\w+)", source))
+        structs = {name: set(re.findall(r"(\w+);", body)) for body, name in re.findall(
+            r"{((?:[^{}]|{(?:[^{}]|{[^{}]*})*})*)} *CUpti_Activity(\w+);", self.compile("", "-E", "-P"))}
+        checks = []
+        for family, oldest in set(re.findall(r"const CUpti_Activity([A-Za-z]+)(\d*) \*", source)):
+            later = [name for name in structs if re.fullmatch(family + r"\d*", name)
+                     and int(name[len(family):] or 0) >= int(oldest or 0)]
+            checks += [f"_Static_assert(offsetof(CUpti_Activity{name}, {member}) == "
+                       f'offsetof(CUpti_Activity{family}{oldest}, {member}), "{name} {member}");'
+                       for name in later for member in read & structs[family + oldest]]
+        self.compile("\n".join(checks), "-fsyntax-only")
+        self.assertGreater(len(checks), 50)
