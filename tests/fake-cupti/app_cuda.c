@@ -3,10 +3,13 @@
 #include "tests/fake-cupti/app.h"
 
 #include <cuda.h>
-#include <cuda_profiler_api.h>
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Their header comes in a package of its own. */
+cudaError_t cudaProfilerStart(void);
+cudaError_t cudaProfilerStop(void);
 
 void *stream(const char *word)
 {

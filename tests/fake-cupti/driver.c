@@ -1,7 +1,6 @@
 /* The driver's devices, contexts, streams, events, launches and graphs. */
 #include "tests/fake-cupti/fake.h"
 
-#include <cudaProfiler.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -72,6 +72,12 @@ struct fake_tool {
 };
 extern const struct fake_tool *_Atomic fake_tool;
 
+/* Their headers come in a package of their own. */
+CUresult cuProfilerStart(void);
+CUresult cuProfilerStop(void);
+cudaError_t cudaProfilerStart(void);
+cudaError_t cudaProfilerStop(void);
+
 /* gpu.c */
 int64_t fake_now(void);
 /* An environment variable as a number. */

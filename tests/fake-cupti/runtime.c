@@ -1,8 +1,6 @@
 /* The runtime: each call makes a context if the thread has none, and then calls the driver. */
 #include "tests/fake-cupti/fake.h"
 
-#include <cudaProfiler.h>
-#include <cuda_profiler_api.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>

@@ -3,11 +3,11 @@
 import importlib.util
 import sys
 import unittest
+from pathlib import Path
 
 from harness import BUILD
 from inject_cases import (CallCases, InjectCase, MemoryCases, SurvivalCases, WindowCases, kernels,
                           launches)
-from pathlib import Path
 
 APP = BUILD / "tests" / "gpu" / "app"
 needs_gpu = unittest.skipUnless(APP.exists() and any(map(Path.exists, map(Path, ("/dev/nvidiactl", "/dev/dxg")))),
@@ -22,9 +22,9 @@ class Scripted(InjectCase, CallCases, MemoryCases, WindowCases, SurvivalCases):
 @needs_gpu
 @unittest.skipUnless(importlib.util.find_spec("torch"), "this Python has no torch")
 class Torch(InjectCase):
-    def python(self, source):
+    def python(self, source, **settings):
         (self.dir / "script.py").write_text(source)
-        return self.run_traced([sys.executable, "script.py"])
+        return self.run_traced([sys.executable, "script.py"], **settings)
 
     def test_torch_profiler_in_the_same_process(self):
         (spool,) = self.python("import torch\n"
@@ -34,7 +34,6 @@ class Torch(InjectCase):
                                "    torch.cuda.synchronize()\n"
                                "print((x + 1).sum().item(), len(profile.events()) > 0)\n")
         self.assertEqual(self.done.stdout, "24.0 True\n")
-        print("torch.profiler:", spool.problem, len(kernels(spool)), self.done.stderr, file=sys.stderr)
         if spool.problem:
             self.assertIn("torch.profiler", spool.problem)
         else:
@@ -51,3 +50,25 @@ class Torch(InjectCase):
                              "    child.start(); child.join()\n")
         self.assertCountEqual(self.done.stdout.split(), ["5.0", "28", "5.0"])
         self.assertEqual([len(kernels(spool)) for spool in spools], [10, 2])
+
+    def test_graphs_under_each_allocator(self):
+        for allocator in ("", "expandable_segments:True", "backend:cudaMallocAsync"):
+            with self.subTest(allocator):
+                (spool,) = self.python("import torch\n"
+                                       "x = torch.ones(256, 256, device='cuda')\n"
+                                       "x @ x\n"
+                                       "graph = torch.cuda.CUDAGraph()\n"
+                                       "with torch.cuda.graph(graph):\n"
+                                       "    y = x @ x + torch.ones(64, 256, 256, device='cuda')\n"
+                                       "graph.replay()\n"
+                                       "print(y.max().item())\n", PYTORCH_CUDA_ALLOC_CONF=allocator)
+                self.assertEqual(self.done.stdout, "257.0\n")
+                self.check_whole(spool)
+                self.assertGreaterEqual(sum(bool(op.graph_node) for op in kernels(spool)), 3)
+
+    def test_a_forked_worker_that_uses_the_gpu(self):
+        (spool,) = self.python("import torch, multiprocessing\n"
+                               "def work(): print(torch.ones(5, device='cuda').sum().item(), flush=True)\n"
+                               "multiprocessing.get_context('fork').Process(target=work).start()\n")
+        self.check_whole(spool)
+        self.assertEqual((self.done.stdout, len(kernels(spool))), ("5.0\n", 2))

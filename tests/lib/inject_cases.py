@@ -46,7 +46,9 @@ class InjectCase(Case):
 
     def whole(self, script, **options):
         """Likewise, and nothing may be lost or unmatched."""
-        spool = self.trace(script, **options)
+        return self.check_whole(self.trace(script, **options))
+
+    def check_whole(self, spool):
         self.assertEqual((spool.problem, spool.stuck), ("", []))
         self.assertTrue(spool.has_flag("EXITED"))
         self.assertEqual(spool.header.counters[:WIRE.CLOCK_STEPS], [0] * WIRE.CLOCK_STEPS)

@@ -7,9 +7,8 @@
 
 #define CUPTI(function) ((__typeof__(function) *)dlsym(library, #function))
 
-enum {
-    BUFFER_BYTES = 8 << 20
-};
+/* Small buffers come back from malloc warm; large ones would cost a page fault every few records. */
+enum { BUFFER_BYTES = 120 * 1024 };
 
 static void on_request(uint8_t **buffer, size_t *size, size_t *max_records)
 {

@@ -25,7 +25,9 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 PATIENCE_S = 90
-BATCH = 16000
+BATCH = 8000
+# Where a process happens to lie in memory changes its speed a little, so several are sampled.
+STARTS = 3
 STEPS = 3
 
 
@@ -113,16 +115,18 @@ def start(stack, chosen, program, warm_up):
         try:
             worker.answer()
         except ChildProcessError as error:
+            if name in ("bare", "floor", "gputrace"):
+                sys.exit(f"{name} did not start:\n{error}")
             print(f"{name} did not start:\n{error}")
             del workers[name]
     return workers
 
 
-def take_turns(workers, order, rounds):
-    figures = {name: [] for name in workers}
-    shuffler = random.Random(0)
+def take_turns(workers, order, rounds, figures):
+    for name in workers:
+        figures.setdefault(name, [])
     for _ in range(rounds):
-        for name in shuffler.sample(list(workers), len(workers)):
+        for name in random.sample(list(workers), len(workers)):
             figures[name].append(workers[name].ask(order))
     return figures
 
@@ -156,18 +160,21 @@ def over_floor(figures):
 
 
 def bench_launches(options):
-    with ExitStack() as stack:
-        workers = start(stack, tracers(options), [options.build / "tests/bench/launches"], f"8 {BATCH}")
-        one = take_turns(workers, f"1 {BATCH}", options.rounds)
-        show("Empty kernels, one thread", "µs per launch", one)
-        judge("gputrace over the floor", ratios(one, "gputrace", "floor"), 1.10)
-        judge("gputrace over nsys with backtraces", ratios(one, "gputrace", "nsys with backtraces"), 0.7)
-        eight = take_turns(workers, f"8 {BATCH}", options.rounds)
-        show("Empty kernels, eight threads", "wall µs per launch", eight)
-        print(f"  µs over the floor with one thread: {spread(over_floor(one))}")
-        judge("µs over the floor with eight", over_floor(eight),
-              round(2 * statistics.median(over_floor(one)), 2))
-        print(f"  kernels in the trace: {workers['gputrace'].kernels()} of {BATCH * (2 * options.rounds + 1)}")
+    one, eight, kernels = {}, {}, 0
+    for _ in range(STARTS):
+        with ExitStack() as stack:
+            workers = start(stack, tracers(options), [options.build / "tests/bench/launches"], f"8 {BATCH}")
+            take_turns(workers, f"1 {BATCH}", options.rounds, one)
+            take_turns(workers, f"8 {BATCH}", options.rounds, eight)
+            kernels += workers["gputrace"].kernels()
+    show("Empty kernels, one thread", "µs per launch", one)
+    judge("gputrace over the floor", ratios(one, "gputrace", "floor"), 1.10)
+    judge("gputrace over nsys with backtraces", ratios(one, "gputrace", "nsys with backtraces"), 0.7)
+    show("Empty kernels, eight threads", "wall µs per launch", eight)
+    print(f"  µs over the floor with one thread: {spread(over_floor(one))}")
+    judge("µs over the floor with eight", over_floor(eight),
+          round(2 * max(statistics.median(over_floor(one)), 0), 2))
+    print(f"  kernels in the traces: {kernels} of {STARTS * BATCH * (2 * options.rounds + 1)}")
 
 
 def bench_steps(options):
@@ -180,7 +187,7 @@ def bench_steps(options):
         chosen["torch.profiler with stacks"] = ([], {"BENCH_TORCH_PROFILER": "stacks"})
     with ExitStack() as stack:
         workers = start(stack, chosen, [sys.executable, HERE / "steps.py"], 1)
-        figures = take_turns(workers, STEPS, options.rounds)
+        figures = take_turns(workers, STEPS, options.rounds, {})
         show("GPT-2 training, 1 x 64 tokens", "ms per step", figures)
         judge("gputrace over nsys", ratios(figures, "gputrace", "nsys"), 1.0)
         judge("--light over bare", ratios(figures, "gputrace --light", "bare"), 1.04)
