@@ -13,7 +13,10 @@
 typedef struct {
     int64_t allocations, workspaces, rounding;
     int64_t ordered; /* the part of the first two that lies in CUDA's pools */
-    int64_t reserve; /* what those pools hold beyond it */
+    int64_t
+        reserve; /* what those pools hold beyond it; a graph's pool has less until it is launched */
+    int64_t small; /* the part of the first three that is in blocks which share pages */
+    int64_t own;   /* and the part that is not a library's */
 } holding;
 
 typedef struct {
@@ -21,7 +24,7 @@ typedef struct {
     holding now, read; /* `read` goes with `charged` */
     holding freeing;   /* released by a call that lasts until freeing_ns */
     int64_t freeing_ns;
-    int64_t small_bytes, small_peak; /* in blocks that share pages */
+    int64_t small_peak;
     int64_t charged, device_used;
     int64_t booked[GT_CHARGES]; /* for rounding, only what `read` did not expect */
     bool known, blind, bracketed, has_ordered;
@@ -98,35 +101,48 @@ static void add_holding(holding *sum, holding part, int64_t sign)
     sum->workspaces += sign * part.workspaces;
     sum->rounding += sign * part.rounding;
     sum->ordered += sign * part.ordered;
+    sum->small += sign * part.small;
+    sum->own += sign * part.own;
 }
 
-/* GT_NONE if the trace has no samples of them. */
+/* GT_NONE if the trace does not name them. */
 static int64_t reserved_by_pools(const gt_ledger *ledger, const account *a)
 {
     int64_t reserved = GT_NONE;
     for (size_t i = 0; i < ledger->cuda_pools.count; i++) {
         const gt_pool_row *pool = gt_trace_pool(ledger->live->trace, ledger->cuda_pools.items[i]);
         if (pool->process == a->process && pool->device == a->device)
-            reserved = gt_sum(reserved, gt_live_pool_state(ledger->live, pool->id)->usage.reserved);
+            reserved = gt_sum(
+                reserved, gt_live_size(gt_live_pool_state(ledger->live, pool->id)->usage.reserved));
     }
     return reserved;
 }
 
 static holding with_reserve(const gt_ledger *ledger, const account *a, holding held)
 {
-    held.reserve = gt_max(0, gt_live_size(reserved_by_pools(ledger, a)) - held.ordered);
+    held.reserve = gt_live_size(gt_or(reserved_by_pools(ledger, a), held.ordered)) - held.ordered;
     return held;
+}
+
+/* Small blocks come out of the spare room in pages that are already charged, while that lasts.
+ * Returns how much of their change is taken up that way. */
+static int64_t absorbed(const account *a, holding held)
+{
+    int64_t change = held.small - a->read.small;
+    int64_t lacking = change - gt_max(0, a->booked[GT_CHARGE_ROUNDING]);
+    int64_t pages = lacking > 0 ? (lacking + GT_DRIVER_PAGE - 1) / GT_DRIVER_PAGE : 0;
+    return change - pages * GT_DRIVER_PAGE;
 }
 
 static void add_to_bill(const gt_ledger *ledger, const account *a, holding held, gt_bill *bill)
 {
     int64_t parts[GT_CHARGES];
     memcpy(parts, a->booked, sizeof parts);
-    parts[GT_CHARGE_ALLOCATIONS] = held.allocations;
+    parts[GT_CHARGE_ALLOCATIONS] = held.allocations + gt_min(0, held.reserve);
     parts[GT_CHARGE_WORKSPACES] = held.workspaces;
-    parts[GT_CHARGE_POOL_RESERVE] = held.reserve;
+    parts[GT_CHARGE_POOL_RESERVE] = gt_max(0, held.reserve);
     /* What came about in allocation calls is rounding only as far as whole pages can explain it. */
-    int64_t extra = a->booked[GT_CHARGE_ROUNDING] + held.rounding;
+    int64_t extra = gt_sum(a->booked[GT_CHARGE_ROUNDING], held.rounding - absorbed(a, held));
     if (a->has_ordered && extra > held.rounding && reserved_by_pools(ledger, a) == GT_NONE) {
         parts[GT_CHARGE_POOL_RESERVE] += extra - held.rounding;
         extra = held.rounding;
@@ -157,6 +173,11 @@ static gt_bill bill_gpu(const gt_ledger *ledger, const gpu *g, const account *re
     return bill;
 }
 
+static int64_t allocated(const gt_bill *bill)
+{
+    return gt_sum(bill->parts[GT_CHARGE_ALLOCATIONS], bill->parts[GT_CHARGE_WORKSPACES]);
+}
+
 static void consider(gpu *g, gt_bill bill)
 {
     if (bill.time_ns == GT_NONE)
@@ -169,7 +190,9 @@ static void consider(gpu *g, gt_bill bill)
     }
     /* A projection can be a page out, so it must be clearly higher than a reading to replace it. */
     int64_t margin = bill.projected && !g->peak.projected ? GT_DRIVER_PAGE : 0;
-    bool fuller = bill.parts[GT_CHARGE_ALLOCATIONS] > g->peak.parts[GT_CHARGE_ALLOCATIONS];
+    bool fuller = allocated(&bill) > allocated(&g->peak);
+    bill.projected &=
+        g->peak.time_ns == GT_NONE || g->peak.projected || bill.bytes != g->peak.bytes;
     if (g->peak.time_ns == GT_NONE || bill.bytes > gt_sum(g->peak.bytes, margin) ||
         (bill.bytes == g->peak.bytes && (fuller || (g->peak.projected && !bill.projected))))
         g->peak = bill;
@@ -203,6 +226,8 @@ void gt_ledger_count(gt_ledger *ledger, const gt_block *block, gt_block_change c
     bool ordered = block->kind == GT_MEMORY_STREAM_ORDERED;
     holding part = {.rounding = block->amount.rounding, .ordered = ordered ? bytes : 0};
     *(owner->role == GT_OWNS_WORKSPACE ? &part.workspaces : &part.allocations) = bytes;
+    part.small = !ordered && bytes <= GT_DRIVER_PAGE / 2 ? bytes + part.rounding : 0;
+    part.own = owner->role == GT_OWNS_WORKSPACE ? 0 : bytes + part.rounding;
 
     if (sign > 0) {
         g->glimpse.time_ns = GT_NONE;
@@ -220,9 +245,7 @@ void gt_ledger_count(gt_ledger *ledger, const gt_block *block, gt_block_change c
     }
     add_holding(&a->now, part, sign);
     a->has_ordered |= ordered;
-    if (!ordered && bytes <= GT_DRIVER_PAGE / 2)
-        a->small_bytes += sign * (bytes + block->amount.rounding);
-    a->small_peak = gt_max(a->small_peak, a->small_bytes);
+    a->small_peak = gt_max(a->small_peak, a->now.small);
 }
 
 static gt_charge charge_of(int64_t cause)
@@ -234,9 +257,9 @@ static gt_charge charge_of(int64_t cause)
     case GT_SINCE_CONTEXT:
         return GT_CHARGE_CONTEXT;
     case GT_SINCE_MODULE:
+    case GT_SINCE_FIRST_USE:
         return GT_CHARGE_MODULES;
     case GT_SINCE_LIMIT:
-    case GT_SINCE_FIRST_USE:
         return GT_CHARGE_KERNEL_STACKS;
     case GT_SINCE_ALLOCATION:
         return GT_CHARGE_ROUNDING;
@@ -287,16 +310,25 @@ static gt_ledger_change extend_chain(gt_ledger *ledger, account *a, const gt_rea
     else if (reading->occasion == GT_READING_AFTER)
         a->freeing = (holding){0};
     held = with_reserve(ledger, a, held);
-    int64_t expected = total(held) - total(a->read), charged = charged_now(a, reading, expected);
+    int64_t taken_up = absorbed(a, held), expected = total(held) - total(a->read) - taken_up;
+    int64_t charged = charged_now(a, reading, expected);
     if (charged == GT_NONE)
         return (gt_ledger_change){GT_NONE, 0, 0};
 
     int64_t tracer = gt_or(reading->tracer_device_bytes, a->booked[GT_CHARGE_TRACER]);
     gt_ledger_change change = {charged - a->charged,
-                               expected - (held.workspaces - a->read.workspaces),
+                               held.own + held.reserve - a->read.own - a->read.reserve,
                                gt_min(gt_live_size(tracer), charged) - a->booked[GT_CHARGE_TRACER]};
     a->booked[GT_CHARGE_TRACER] += change.tracer_bytes;
-    book(a, charge_of(reading->cause), change.bytes - change.tracer_bytes - expected);
+    int64_t rest = change.bytes - change.tracer_bytes - expected;
+    /* Which pages small blocks take and give back is only a guess, and the reading corrects it. */
+    int64_t pages = held.small - a->read.small - taken_up,
+            emptied = a->read.small > held.small
+                          ? gt_max(0, a->booked[GT_CHARGE_ROUNDING] - taken_up)
+                          : 0;
+    int64_t corrected = gt_max(gt_min(0, rest), -(pages + emptied));
+    book(a, GT_CHARGE_ROUNDING, corrected - taken_up);
+    book(a, charge_of(reading->cause), rest - corrected);
     if (charged == 0 && total(held) == 0) {
         memset(a->booked, 0, sizeof a->booked);
         a->small_peak = 0;
@@ -315,7 +347,8 @@ static void take_glimpse(const gt_ledger *ledger, gpu *g, const account *a,
 {
     if (reading->process_bytes == GT_NONE || !a->known || reading->time_ns <= a->freeing_ns)
         return;
-    int64_t expected = a->charged + total(with_reserve(ledger, a, a->now)) - total(a->read);
+    int64_t expected =
+        a->charged + total(with_reserve(ledger, a, a->now)) - total(a->read) - absorbed(a, a->now);
     int64_t excess = gt_live_size(reading->process_bytes) - expected;
     if (excess <= GT_DRIVER_PAGE)
         return;

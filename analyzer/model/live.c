@@ -117,6 +117,21 @@ gt_framework gt_live_segment_framework(gt_live *live, const gt_memory_event_row 
                                                                   : GT_FRAMEWORK_NONE;
 }
 
+int64_t gt_live_asker(const gt_trace *trace, gt_sites *sites, const gt_memory_event_row *event)
+{
+    if (event->kind != GT_MEMORY_PIECE ||
+        gt_trace_pool(trace, event->pool)->kind != GT_POOL_ANNOUNCED)
+        return event->stack;
+    const gt_stack_row *row = gt_trace_stack(trace, event->stack);
+    while (row->caller > 0 && row->caller < row->id) {
+        const char *function = gt_trace_text(trace, gt_trace_frame(trace, row->frame)->function);
+        if (!gt_text_starts(function, "gputrace_") && !gt_text_starts(function, "nvtx"))
+            return gt_sites_user_stack(sites, row->caller) ? row->caller : event->stack;
+        row = gt_trace_stack(trace, row->caller);
+    }
+    return event->stack;
+}
+
 gt_gauge *gt_live_gauge(const gt_live *live, gt_layer layer, int64_t place)
 {
     gt_gauge **gauge = gt_map_find(&live->gauge_index, layer, place);
@@ -158,7 +173,8 @@ static gt_owner describe_owner(gt_live *live, const gt_memory_event_row *event, 
     const gt_origin *origin = gt_origins_of_stack(live->origins, event->stack);
     owner.framework = gt_live_segment_framework(live, event, site);
     if (owner.framework) {
-        owner.role = GT_OWNS_SEGMENTS;
+        /* Here the framework leaves the pooling to CUDA. */
+        owner.role = event->kind == GT_MEMORY_STREAM_ORDERED ? GT_OWNS_BUFFERS : GT_OWNS_SEGMENTS;
     } else if (origin->library) {
         owner.role = GT_OWNS_WORKSPACE;
         owner.library = origin->library;
@@ -410,7 +426,9 @@ gt_live *gt_live_at(const gt_trace *trace, gt_sites *sites, int64_t time_ns,
     for (size_t read = 1; wanted && (item = gt_feed_next(feed)) != NULL && item->time_ns <= time_ns;
          read++) {
         if (item->type == GT_FEED_MEMORY)
-            gt_live_apply(live, item->memory, gt_sites_of_stack(sites, item->memory->stack), true);
+            gt_live_apply(live, item->memory,
+                          gt_sites_of_stack(sites, gt_live_asker(trace, sites, item->memory)),
+                          true);
         else
             gt_live_sample(live, item->pool_sample, true);
         if (read % 16384 == 0 && time_ns > 0)

@@ -98,6 +98,8 @@ gt_framework gt_live_pool_framework(const gt_pool_row *pool);
 /* Whose caching allocator asked CUDA for this, if any. */
 gt_framework gt_live_segment_framework(gt_live *live, const gt_memory_event_row *event,
                                        const gt_site *site);
+/* The stack to blame for an event. An announced piece belongs to whoever called the allocator. */
+int64_t gt_live_asker(const gt_trace *trace, gt_sites *sites, const gt_memory_event_row *event);
 /* A size from a trace, held within what a machine can have. */
 int64_t gt_live_size(int64_t bytes);
 

@@ -27,7 +27,7 @@ typedef struct {
     GT_VECTOR(early_reading) early; /* at most one for each process */
     const gt_span *spans;           /* of --range, those that have yet to begin */
     size_t span_count;
-    const gt_memory_event_row *event; /* the one being applied */
+
     bool observed;
 } memory_pass;
 
@@ -70,6 +70,19 @@ char *gt_memory_caller_place(const gt_memory *memory, const gt_frame_row *caller
 {
     return gt_site_label(NULL, gt_trace_text(memory->trace, caller->file), caller->line, NULL,
                          GT_NONE);
+}
+
+bool gt_memory_leaves(const gt_memory *memory, const gt_call *call, const gt_origin *inside)
+{
+    const gt_origin *origin = gt_origins_of_stack(memory->live->origins, call->row->stack);
+    if (origin->library)
+        return origin->entry != inside->entry;
+    /* Calls that only queue work keep too little of their stack to show the library. */
+    gt_role role = call->type->role;
+    if (role == GT_ROLE_LAUNCH)
+        return inside->action == GT_HANDLE_USE;
+    return call->row->stack && role != GT_ROLE_MEMSET_ASYNC && role != GT_ROLE_COPY_ASYNC &&
+           role != GT_ROLE_EVENT_RECORD;
 }
 
 static int64_t ordinal_of_gauge(const gt_memory *memory, const gt_gauge *gauge)
@@ -117,8 +130,8 @@ static void on_block(void *context, const gt_block *block, gt_block_change chang
 {
     memory_pass *pass = context;
     int64_t settled_ns = time_ns;
-    if (change == GT_BLOCK_FREED && pass->event) {
-        const gt_last_call *call = gt_memory_last_call(&pass->memory, pass->event->thread);
+    if (change == GT_BLOCK_FREED && pass->memory.event) {
+        const gt_last_call *call = gt_memory_last_call(&pass->memory, pass->memory.event->thread);
         if (call->id && call->start_ns == time_ns)
             settled_ns = call->end_ns;
     }
@@ -201,10 +214,13 @@ static void on_call(void *state, const gt_call *call)
     TELL_PARTS(pass, call, call);
 }
 
-static void on_memory(void *state, const gt_memory_event_row *event)
+static void on_memory(void *state, const gt_memory_event_row *row)
 {
     memory_pass *pass = state;
     gt_run *run = pass->memory.run;
+    gt_memory_event_row blamed = *row;
+    blamed.stack = gt_live_asker(run->trace, run->sites, row);
+    const gt_memory_event_row *event = &blamed;
     reach(pass, event->time_ns);
     gt_live_advance(pass->memory.live, event->time_ns);
     if (event->action == GT_MEMORY_REFUSED) {
@@ -213,10 +229,10 @@ static void on_memory(void *state, const gt_memory_event_row *event)
     }
     const gt_site *site =
         event->action == GT_MEMORY_ALLOCATED ? gt_run_site(run, event->thread, event->stack) : NULL;
-    pass->event = event;
+    pass->memory.event = event;
     pass->observed = gt_run_selects(run, event->process, event->time_ns);
     gt_live_apply(pass->memory.live, event, site, pass->observed);
-    pass->event = NULL;
+    pass->memory.event = NULL;
 }
 
 static void on_pool_sample(void *state, const gt_pool_sample_row *sample)

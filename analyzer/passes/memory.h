@@ -30,8 +30,9 @@ typedef struct {
     const gt_trace *trace;
     gt_live *live;
     gt_ledger *ledger;
-    bool chained;             /* the trace has readings taken around calls */
-    gt_last_call *last_calls; /* by thread */
+    bool chained;                     /* the trace has readings taken around calls */
+    const gt_memory_event_row *event; /* behind the block that is changing; may be NULL */
+    gt_last_call *last_calls;         /* by thread */
 } gt_memory;
 
 /* Every function but `begin` and `free` may be NULL. */
@@ -70,6 +71,9 @@ bool gt_memory_exited(const gt_memory *memory, int64_t process);
 const gt_frame_row *gt_memory_caller(const gt_memory *memory, int64_t stack);
 /* "solver.cu:41". The caller frees it. */
 char *gt_memory_caller_place(const gt_memory *memory, const gt_frame_row *caller);
+
+/* Whether a call shows that its thread is no longer inside this function of a library. */
+bool gt_memory_leaves(const gt_memory *memory, const gt_call *call, const gt_origin *inside);
 
 /* Stores a share. `row` has its moment and what goes with that; returns the new row's id. */
 int64_t gt_memory_store_share(const gt_memory *memory, gt_memory_owner_row row,

@@ -1,5 +1,5 @@
-/* `alloc-churn` and `handle-churn`: what one line makes, destroys and makes again. They come from
- * calls alone, which every trace has. Time that a call spent waiting for the GPU belongs to its
+/* `alloc-churn` and `handle-churn`: what one line makes, destroys and makes again. They need only
+ * calls, which every trace has. Time that a call spent waiting for the GPU belongs to its
  * wait, and is left out. */
 #include "analyzer/passes/memory.h"
 #include "common/alloc.h"
@@ -12,6 +12,9 @@ enum {
     LEAST_SHARE = 50, /* one part in this many of the loop's time */
     /* A stream-ordered allocation takes this long only if its pool had to get memory. */
     SLOW_ORDERED_NS = 100000,
+    /* A small buffer costs no more than a few launches, so it takes very many to matter. */
+    CHEAP_NS = 100000,
+    LEAST_CHEAP_COST_NS = 50000000,
 };
 
 typedef struct {
@@ -29,7 +32,14 @@ typedef struct {
 } cycle;
 
 typedef struct {
-    cycle *allocated;       /* last, for frees that do not name their address */
+    int64_t spent_ns, blocked_ns, end_ns;
+} effort;
+
+typedef struct {
+    cycle *allocated;   /* last */
+    int64_t allocation; /* the id of that call */
+    int64_t free;       /* the id of the last call that frees */
+    effort freeing;
     const gt_origin *entry; /* the making or destroying that the last call was part of */
     cycle *handle;
     int64_t end_ns;
@@ -37,6 +47,7 @@ typedef struct {
 
 typedef struct {
     gt_memory *memory;
+    bool sees_blocks;
     thread_state *threads;
     GT_VECTOR(cycle *) cycles;
     gt_map index;
@@ -48,6 +59,7 @@ static void *begin(gt_memory *memory)
 {
     churn *state = GT_NEW(churn);
     state->memory = memory;
+    state->sees_blocks = gt_trace_recorded(memory->trace, "allocations");
     state->threads = gt_alloc(memory->trace->threads.count + 1, sizeof(thread_state));
     state->index = state->blocks = state->handles = GT_MAP(cycle *);
     return state;
@@ -86,40 +98,70 @@ static cycle *make(churn *state, const gt_call *call, const gt_origin *origin)
     return c;
 }
 
+static effort effort_of(const gt_call *call, int64_t from_ns)
+{
+    int64_t blocked_ns = call->stall ? call->stall->blocked_ns : 0;
+    return (effort){gt_max(0, call->end_ns - from_ns - blocked_ns), blocked_ns, call->end_ns};
+}
+
 /* Only what making it once would save is counted. */
-static void spend(cycle *c, int64_t *total_ns, const gt_call *call, int64_t from_ns)
+static void spend(cycle *c, int64_t *total_ns, effort e)
 {
     if (!c->repeating)
         return;
-    int64_t blocked_ns = call->stall ? call->stall->blocked_ns : 0;
-    *total_ns = gt_sum(*total_ns, gt_max(0, call->end_ns - from_ns - blocked_ns));
-    c->blocked_ns = gt_sum(c->blocked_ns, blocked_ns);
-    c->last_ns = gt_max(c->last_ns, call->end_ns);
+    *total_ns = gt_sum(*total_ns, e.spent_ns);
+    c->blocked_ns = gt_sum(c->blocked_ns, e.blocked_ns);
+    c->last_ns = gt_max(c->last_ns, e.end_ns);
 }
 
 static void on_allocation(churn *state, thread_state *thread, const gt_call *call)
 {
     cycle *c = thread->allocated = make(state, call, NULL);
-    spend(c, &c->making_ns, call, call->start_ns);
-    if (call->row->bytes >= 0) {
-        c->least_bytes = gt_min(c->least_bytes, call->row->bytes);
-        c->most_bytes = gt_max(c->most_bytes, call->row->bytes);
-    }
-    if (call->row->object != GT_NONE && call->row->object != 0)
-        *(cycle **)gt_map_put(&state->blocks, call->row->object, call->process, NULL) = c;
+    thread->allocation = call->row->id;
+    spend(c, &c->making_ns, effort_of(call, call->start_ns));
 }
 
-static void on_free(churn *state, const thread_state *thread, const gt_call *call)
+static void count_free(cycle *c, effort e)
 {
-    cycle **found = gt_map_find(&state->blocks, call->row->object, call->process);
-    cycle *c = found ? *found : state->blocks.count ? NULL : thread->allocated;
-    if (found)
-        gt_map_remove(&state->blocks, call->row->object, call->process);
-    if (!c || (!found && call->row->object == 0) || c->destroyed == c->made)
+    if (!c || c->destroyed == c->made)
         return;
     c->spare++;
     c->destroyed++;
-    spend(c, &c->destroying_ns, call, call->start_ns);
+    spend(c, &c->destroying_ns, e);
+}
+
+/* Without memory events, a free is taken to be of what its thread allocated last. */
+static void on_free(const churn *state, thread_state *thread, const gt_call *call)
+{
+    thread->free = call->row->id;
+    thread->freeing = effort_of(call, call->start_ns);
+    if (!state->sees_blocks)
+        count_free(thread->allocated, thread->freeing);
+}
+
+static void on_block(void *context, const gt_block *block, gt_block_change change, int64_t time_ns)
+{
+    (void)time_ns;
+    churn *state = context;
+    if (block->kind == GT_MEMORY_PIECE)
+        return;
+    const gt_memory_event_row *event = state->memory->event;
+    const thread_state *thread =
+        event && event->call
+            ? &state->threads[gt_known_id(&state->memory->trace->threads, event->thread)]
+            : NULL;
+    int64_t process = block->holder->process;
+    if (change != GT_BLOCK_MADE) {
+        cycle **found = gt_map_find(&state->blocks, block->address, process);
+        if (found && thread && event->call == thread->free)
+            count_free(*found, thread->freeing);
+        gt_map_remove(&state->blocks, block->address, process);
+    } else if (thread && event->call == thread->allocation) {
+        cycle *c = thread->allocated;
+        *(cycle **)gt_map_put(&state->blocks, block->address, process, NULL) = c;
+        c->least_bytes = gt_min(c->least_bytes, block->amount.bytes);
+        c->most_bytes = gt_max(c->most_bytes, block->amount.bytes);
+    }
 }
 
 /* The library's function is not traced, so it is taken to last from its first call to its last. */
@@ -138,8 +180,8 @@ static void on_handle(churn *state, thread_state *thread, const gt_call *call,
     }
     cycle *c = thread->handle;
     if (c)
-        spend(c, creates ? &c->making_ns : &c->destroying_ns, call,
-              continues ? thread->end_ns : call->start_ns);
+        spend(c, creates ? &c->making_ns : &c->destroying_ns,
+              effort_of(call, continues ? thread->end_ns : call->start_ns));
     thread->entry = origin;
     thread->end_ns = call->end_ns;
 }
@@ -158,7 +200,7 @@ static void on_call(void *context, const gt_call *call)
         return;
     }
     gt_role role = call->type->role;
-    if (row->stack || role == GT_ROLE_LAUNCH)
+    if (thread->entry && gt_memory_leaves(state->memory, call, thread->entry))
         thread->entry = NULL;
     if (row->result > 0 || row->flags & GT_CALL_CAPTURED)
         return;
@@ -218,7 +260,8 @@ static bool matters(const cycle *c, int64_t cost_ns)
     /* Without stacks, only steps show that it is one buffer in a loop, and not many different. */
     if (!c->stack && c->steps < FEWEST_ALLOCATIONS / 2)
         return false;
-    if (c->ordered && c->making_ns / c->repeats < SLOW_ORDERED_NS)
+    if (c->ordered ? c->making_ns / c->repeats < SLOW_ORDERED_NS
+                   : cost_ns / c->repeats < CHEAP_NS && cost_ns < LEAST_CHEAP_COST_NS)
         return false;
     /* Where the frees mostly wait, their finding already names the line and has the same fix. */
     return c->blocked_ns < cost_ns;
@@ -261,4 +304,4 @@ static void free_part(void *context)
 }
 
 const gt_memory_part gt_memory_churn = {
-    .begin = begin, .call = on_call, .finish = finish, .free = free_part};
+    .begin = begin, .call = on_call, .block = on_block, .finish = finish, .free = free_part};

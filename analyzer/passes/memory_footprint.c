@@ -70,7 +70,8 @@ typedef struct {
     bool
         has_sorts; /* some kernels give only the sum of host memory, which is stored as anonymous */
     gt_reading_row last;
-    const char *inside; /* the library function that the last reading with a stack was taken in */
+    const gt_origin
+        *inside; /* the library function that the last reading with a stack was taken in */
     int64_t inside_thread;
     cost since_inside; /* what readings without a stack have shown since */
 } footprint;
@@ -217,7 +218,7 @@ static cost tracer_share(const footprint *f, const gt_reading_row *reading, cons
 static void book_step(const gt_memory *memory, footprint *f, const gt_reading_row *reading, cost c)
 {
     const gt_origin *origin = gt_origins_of_stack(memory->live->origins, reading->stack);
-    bool continues = origin->entry && origin->entry == f->inside;
+    bool continues = f->inside && origin->entry == f->inside->entry;
     step like = {.kind = classify(reading, origin, c.of[DEVICE]), .stack = reading->stack};
     bool in_library = like.kind == STEP_HANDLE || like.kind == STEP_FIRST_USE;
     if (in_library || like.kind == STEP_CONTEXT)
@@ -244,7 +245,7 @@ static void book_step(const gt_memory *memory, footprint *f, const gt_reading_ro
             like.kind == STEP_CONTEXT || !s->count || (like.kind == STEP_HANDLE && !continues);
         add_cost(&s->cost, &c, 1);
     }
-    f->inside = origin->entry;
+    f->inside = origin->library ? origin : NULL;
     f->inside_thread = reading->thread;
     f->since_inside = (cost){0};
 }
@@ -285,8 +286,8 @@ static void on_call(void *context, const gt_call *call)
 {
     const footprints *state = context;
     footprint *f = state->processes[gt_known_id(&state->memory->trace->processes, call->process)];
-    if (f && f->inside && call->row->thread == f->inside_thread && call->row->stack &&
-        gt_origins_of_stack(state->memory->live->origins, call->row->stack)->entry != f->inside)
+    if (f && f->inside && call->row->thread == f->inside_thread &&
+        gt_memory_leaves(state->memory, call, f->inside))
         f->inside = NULL;
 }
 
@@ -347,11 +348,11 @@ static bool find(const gt_memory *memory, const footprint *f, int64_t process)
         return false;
     gt_finding *finding =
         gt_findings_get(memory->run->findings, GT_KIND_FOOTPRINT, NULL, handle->site, 0);
-    finding->weight = GT_WEIGHT_INFORMATION;
+
     if (!finding->row.count)
         gt_finding_say(finding,
                        "Starting CUDA and its libraries took %s, %s of host memory and %s on the "
-                       "GPU. The footprint below has each step.",
+                       "GPU.",
                        GT_TIME(starting.of[TIME]), GT_BYTES(host_bytes(&starting)),
                        GT_BYTES(f->has_device ? starting.of[DEVICE] : GT_NONE));
     gt_finding_occurs(finding, f->peak_ns, all_bytes(&starting), handle->stack, process);

@@ -10,6 +10,7 @@
 enum {
     OWNERS_WITH_CALLERS = 20,
     CALLERS_LISTED = 3,
+    MOST_REQUESTS = 64,
 };
 
 static const struct {
@@ -19,7 +20,7 @@ static const struct {
     [GT_CHARGE_WORKSPACES] = {"library_workspaces", "libraries' workspaces"},
     [GT_CHARGE_CONTEXT] = {"context", "the CUDA context"},
     [GT_CHARGE_MODULES] = {"modules", "loaded code and its variables"},
-    [GT_CHARGE_KERNEL_STACKS] = {"kernel_stacks", "kernel stacks, and code loaded at first use"},
+    [GT_CHARGE_KERNEL_STACKS] = {"kernel_stacks", "kernel stacks and heap"},
     [GT_CHARGE_OBJECTS] = {"streams_and_graphs", "streams and graphs"},
     [GT_CHARGE_POOL_RESERVE] = {"pool_reserve", "reserved by stream-ordered pools, but unused"},
     [GT_CHARGE_ROUNDING] = {"rounding", "rounding"},
@@ -192,8 +193,9 @@ static char *note_closed_pool(const gt_memory *memory, const gt_gauge *gauge,
                          first->owner->framework == GT_FRAMEWORK_JAX
                              ? ""
                              : "; `gputrace record --pools` records it");
-    bool may_be_pool = first->role == GT_OWNS_BUFFERS && first->amount.count == 1 &&
-                       first->amount.bytes >= LEAST_SEGMENT &&
+    /* A program with an allocator of its own seldom asks CUDA. */
+    bool may_be_pool = gauge->outer.sequence <= MOST_REQUESTS && first->role == GT_OWNS_BUFFERS &&
+                       first->amount.count == 1 && first->amount.bytes >= LEAST_SEGMENT &&
                        first->amount.bytes > gauge->outer.peak_bytes / 3 * 2;
     if (!may_be_pool ||
         gt_live_device_state(memory->live, gauge->place)->pools.used_peak != GT_NONE)

@@ -70,7 +70,7 @@ static bool write_text(gt_report *report, gt_printer *printer)
     gt_memory_rows rows;
     bool loaded = gt_memory_rows_load(&rows, report->analysis, &report->error);
     if (loaded)
-        gt_memory_text(&rows, report->options, printer);
+        gt_memory_text(&rows, report, printer);
     gt_memory_rows_free(&rows);
     return loaded;
 }

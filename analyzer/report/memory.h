@@ -45,8 +45,7 @@ int64_t gt_memory_rows_layer(const gt_memory_rows *rows, int64_t peak, const cha
 bool gt_memory_layer_is_allocated(const gt_memory_layer_row *layer);
 int64_t gt_memory_rows_allocated(const gt_memory_rows *rows, int64_t peak);
 
-void gt_memory_text(const gt_memory_rows *rows, const gt_report_options *options,
-                    gt_printer *printer);
+void gt_memory_text(const gt_memory_rows *rows, const gt_report *report, gt_printer *printer);
 void gt_memory_json(const gt_memory_rows *rows, gt_json *json);
 
 #endif

@@ -284,16 +284,18 @@ static bool wants_memory(const gt_report_options *options)
     return !options->filtered;
 }
 
-void gt_memory_text(const gt_memory_rows *rows, const gt_report_options *options,
-                    gt_printer *printer)
+void gt_memory_text(const gt_memory_rows *rows, const gt_report *report, gt_printer *printer)
 {
+    const gt_report_options *options = report->options;
+    /* Beside a fault, the steps of starting would only be in the way. */
+    bool faultless = gt_analysis_finding(report->analysis, 1)->information;
     page p = {rows, options, printer};
     if (rows->between.count)
         print_between(&p, rows->between.items);
     if (!wants_memory(options))
         return;
     GT_EACH_ROW (footprint_total, total, &rows->totals)
-        if (options->filtered ? options->only[GT_KIND_FOOTPRINT] : total->notable)
+        if (options->filtered ? options->only[GT_KIND_FOOTPRINT] : total->notable && faultless)
             print_footprint(&p, total);
     GT_EACH_ROW (memory_peak, peak, &rows->peaks)
         if (gt_text_equal(peak->kind, "device"))

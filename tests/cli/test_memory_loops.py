@@ -187,6 +187,7 @@ class Churn(Loops):
 
     def test_few_or_cheap_ones_are_not_worth_a_finding(self):
         for t in (self.allocating(steps=10, took=1000), self.allocating(work=100_000),
+                  self.allocating(steps=300, took=8, work=20),
                   self.allocating(took=40, name="cudaMallocAsync", kind=STREAM_ORDERED)):
             self.assertEqual(self.found(t, "alloc-churn"), [])
 
@@ -199,6 +200,14 @@ class Churn(Loops):
         for address in [t.take(MIB, line(2), 100) for _ in range(200)]:
             t.give(address, 100)
         self.assertEqual(self.found(t, "alloc-churn"), [])
+
+    def test_a_free_counts_for_the_line_that_made_the_buffer(self):
+        t = Program()
+        for _ in t.steps(100):
+            scratch = t.take(MIB, line(2), 100)
+            t.take(MIB, line(3), 100)
+            t.give(scratch, 100)
+        self.assertEqual(self.found(t, "alloc-churn"), [("alloc-churn", 2, 100)])
 
     def test_frees_that_wait_have_their_own_finding(self):
         t = Program()

@@ -155,6 +155,13 @@ class Pools(Case):
         self.assertIsNone(report["memory"][0]["note"])
         self.assertEqual(places(report["pools"][0]["owners"]), [(8, MIB)])
 
+    def test_an_announced_piece_belongs_to_the_allocators_caller(self):
+        t = Program()
+        pool = t.pool(ANNOUNCED, address=0, bytes=MIB)
+        t.piece(pool, 0, 300, "main app.cu:3 > get heap.c:9 > gputrace_piece_allocated gputrace.h:1")
+        t.piece(pool, 512, 200, "main app.cu:4 > get heap.c:9")
+        self.assertEqual(places(self.analyze(t)["pools"][0]["owners"]), [(3, 300), (4, 200)])
+
     def test_a_region_is_reserved_only_while_its_buffer_lives(self):
         t = Program()
         for _ in range(3):
@@ -236,7 +243,7 @@ class Layers(Case):
         t = self.started()
         t.give(t.take_and_read(100 * MIB, line(1)))
         t.charged -= 100 * MIB
-        t.charge(FIRST_USE, 900 * MIB)
+        t.charge(LIMIT, 900 * MIB)
         self.assertEqual(self.layers(t), {"context": 518, "kernel_stacks": 900})
         self.assertIn("would show its most, 1.38 GiB, at", self.report(t))
 
@@ -251,6 +258,29 @@ class Layers(Case):
             t.charged += 64 * MIB
             t.read(ALLOCATION)
             self.assertEqual(self.layers(t), {"allocations": 10, "context": 518, "pool_reserve": 54})
+
+    def test_small_buffers_between_readings_come_out_of_the_rounding(self):
+        t = self.started()
+        t.take_and_read(KIB, line(1))
+        for _ in range(100):
+            t.take(2 * KIB, line(2))
+        t.read(NOTHING, BEFORE)
+        self.assertEqual(self.layers(t), {"allocations": 201 / 1024, "context": 518,
+                                          "rounding": 2 - 201 / 1024})
+        self.assertIn("would show 520 MiB, which adds", self.report(t))
+
+    def test_a_graphs_memory_is_charged_only_once_it_is_launched(self):
+        t = self.started()
+        pool = t.pool(CUDA_POOL)
+        t.memory(ALLOCATED, t.wait(), 4096, 60 * MIB, STREAM_ORDERED, line(1), pool=pool)
+        t.wait()
+        t.charge(OBJECT, 2 * MIB)
+        t.sample(pool, 64 * MIB, 64 * MIB)
+        t.wait()
+        t.charged += 64 * MIB
+        t.read(FIRST_USE)
+        self.assertEqual(self.layers(t), {"allocations": 60, "context": 518, "pool_reserve": 4,
+                                          "streams_and_graphs": 2})
 
     def test_a_new_context_starts_from_nothing(self):
         t = self.started()
