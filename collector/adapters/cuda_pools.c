@@ -63,7 +63,8 @@ static void define(struct cuda_pool *known, int device, bool is_current, uint32_
     gt_pool_define(&known->pool, &record, name);
 }
 
-/* `handle` is NULL for the device's current pool. */
+/* `handle` is NULL for the device's current pool. A pool on the host has device -1, and is only
+ * remembered so as not to be taken for a GPU's. */
 static void meet(CUmemoryPool handle, int device, uint32_t stack)
 {
     bool is_current = !handle;
@@ -77,7 +78,7 @@ static void meet(CUmemoryPool handle, int device, uint32_t stack)
         known->next = pools;
         pools = known;
     }
-    if (known)
+    if (known && device >= 0)
         define(known, device, is_current, stack);
     if (is_current)
         current[device] = handle;
@@ -106,9 +107,10 @@ static void forget(CUmemoryPool handle)
         pools = gone->next;
     else
         previous->next = gone->next;
-    if (current[gone->pool.device] == handle)
-        current[gone->pool.device] = NULL;
-    update(&gone->pool, 0, 0);
+    for (int device = 0; device < GT_ADAPTER_DEVICES; device++)
+        current[device] = current[device] == handle ? NULL : current[device];
+    if (gone->pool.id)
+        update(&gone->pool, 0, 0);
     free(gone);
 }
 
@@ -116,7 +118,8 @@ static void look_at_pools(bool refused)
 {
     for (struct cuda_pool *known = pools; known; known = known->next) {
         cuuint64_t used, reserved;
-        if (driver.get_attribute(known->handle, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved) ==
+        if (known->pool.id &&
+            driver.get_attribute(known->handle, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved) ==
                 CUDA_SUCCESS &&
             (refused || (int64_t)reserved != known->pool.reserved_bytes) &&
             driver.get_attribute(known->handle, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &used) ==
@@ -150,7 +153,7 @@ static void look_at_graphs(int device)
 static bool is_usable(const struct gt_hook_call *call)
 {
     return driver.get_current && driver.get_default && driver.get_attribute &&
-           gt_adapter_knows_device(call->device);
+           driver.get_graph_attribute && gt_adapter_knows_device(call->device);
 }
 
 static bool is_captured(const struct gt_hook_call *call)
@@ -174,8 +177,8 @@ static void before(const struct gt_hook_call *call)
         forget(*(const CUmemoryPool *)call->parameters);
     else if (is_captured(call))
         define_graph_pool(call->device);
-    else if (!call->call->handle)
-        meet(NULL, call->device, call->call->stack);
+    else
+        meet((CUmemoryPool)call->call->handle, call->device, call->call->stack);
     pthread_mutex_unlock(&lock);
 }
 
@@ -186,16 +189,18 @@ static void meet_new(const struct gt_hook_call *call)
         CUmemoryPool *pool;
         const CUmemPoolProps *properties;
     } *made = call->parameters;
-    if (made && made->properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE &&
-        gt_adapter_knows_device(made->properties->location.id))
-        meet(*made->pool, made->properties->location.id, call->call->stack);
+    if (!made)
+        return;
+    CUmemLocation place = made->properties->location;
+    bool on_gpu = place.type == CU_MEM_LOCATION_TYPE_DEVICE && gt_adapter_knows_device(place.id);
+    meet(*made->pool, on_gpu ? place.id : -1, call->call->stack);
 }
 
 static void after(const struct gt_hook_call *call)
 {
     if (!is_usable(call) || !call->name || call->cause == GT_HOOK_CONTEXT)
         return;
-    if (call->cause == GT_HOOK_OBJECT && strstr(call->name, "Graph") && driver.get_graph_attribute)
+    if (call->cause == GT_HOOK_OBJECT && strstr(call->name, "Graph"))
         has_graphs[call->device] = true;
     bool makes = call->cause == GT_HOOK_POOL && call->result == CUDA_SUCCESS &&
                  strcmp(call->name, "cuMemPoolCreate") == 0;

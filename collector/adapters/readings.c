@@ -159,11 +159,15 @@ static bool is_worth_reading(const struct gt_hook_call *call, const struct gpu *
     return now_ns - gpu->read_ns > STALE_NS || (is_new && can_afford(now_ns));
 }
 
-/* A launch that needs more local memory raises the limit by itself, even where it is not traced. */
+/* A launch that needs more local memory raises the limit by itself, even where it is not traced.
+ * The lock is let go meanwhile: the driver tells of contexts while it holds locks of its own. */
 static void check_stacks(const struct gt_hook_call *call, struct gpu *gpu)
 {
-    uint64_t bytes =
-        call->device >= 0 && call->cause != GT_HOOK_CONTEXT ? gt_driver_stack_bytes() : 0;
+    if (call->device < 0 || call->cause == GT_HOOK_CONTEXT)
+        return;
+    pthread_mutex_unlock(&lock);
+    uint64_t bytes = gt_driver_stack_bytes();
+    pthread_mutex_lock(&lock);
     gpu->unread[GT_SINCE_LIMIT] |= bytes > gpu->stack_bytes;
     gpu->stack_bytes = bytes ? bytes : gpu->stack_bytes;
 }

@@ -1,5 +1,6 @@
 #include "collector/adapters/region.h"
 
+#include "collector/inject/driver.h"
 #include "collector/inject/spool.h"
 
 #include <cuda.h>
@@ -14,6 +15,7 @@ struct piece {
 
 struct region {
     struct gt_pool pool;
+    uint32_t id; /* not the pool's, which a forked child counts afresh */
     uint64_t address, bytes;
     void *pieces;
     struct region *older;
@@ -21,6 +23,7 @@ struct region {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct region *newest;
+static uint32_t last_id;
 static atomic_bool ever_used;
 
 /* A child has a spool of its own or none, so its parent's regions mean nothing to it. */
@@ -53,7 +56,7 @@ static struct region *enter_region(uint32_t id)
     if (!id || !enter())
         return NULL;
     struct region *region = newest;
-    while (region && region->pool.id != id)
+    while (region && region->id != id)
         region = region->older;
     if (!region)
         leave();
@@ -73,7 +76,7 @@ struct place {
     int device;
 };
 
-static struct place place_of(const void *address)
+static struct place ask_driver(const void *address)
 {
     CUresult (*get)(unsigned, CUpointer_attribute *, void **, CUdeviceptr) =
         (__typeof__(get))gt_driver_function("cuPointerGetAttributes");
@@ -90,6 +93,18 @@ static struct place place_of(const void *address)
     return place;
 }
 
+/* Not under the lock, since it takes the loader's and the driver's. */
+static struct place place_of(const void *address)
+{
+    if (!gt_inject_enter())
+        return (struct place){.device = -1};
+    int capture_mode = gt_driver_spare_captures();
+    struct place place = ask_driver(address);
+    gt_driver_restore_captures(capture_mode);
+    gt_inject_leave();
+    return place;
+}
+
 static uint32_t add(const char *name, struct place place, size_t alignment)
 {
     struct region *region = calloc(1, sizeof *region);
@@ -98,6 +113,7 @@ static uint32_t add(const char *name, struct place place, size_t alignment)
         return 0;
     }
     *region = (struct region){.address = place.start, .bytes = place.bytes, .older = newest};
+    region->id = ++last_id;
     newest = region;
     struct gt_wire_pool record = {.address = place.start,
                                   .bytes = place.bytes,
@@ -108,7 +124,7 @@ static uint32_t add(const char *name, struct place place, size_t alignment)
     gt_pool_define(&region->pool, &record, name && *name ? name : "unnamed region");
     region->pool.reserved_bytes = region->pool.limit_bytes = (int64_t)place.bytes;
     gt_pool_sample(&region->pool);
-    return region->pool.id;
+    return region->id;
 }
 
 static void release(struct region *region, uint64_t address, uint32_t stack)
@@ -145,10 +161,10 @@ static void end(struct region *region)
 
 uint32_t gt_region_begin(const char *name, const void *address, size_t bytes, size_t alignment)
 {
+    struct place place = {(uintptr_t)address, bytes, place_of(address).device};
     if (!enter())
         return 0;
-    uint32_t id =
-        add(name, (struct place){(uintptr_t)address, bytes, place_of(address).device}, alignment);
+    uint32_t id = add(name, place, alignment);
     leave();
     return id;
 }
@@ -167,7 +183,7 @@ void gt_region_reset(uint32_t id)
     if (!enter())
         return;
     for (struct region *region = newest; region; region = region->older)
-        if (id == GT_ALL_REGIONS || region->pool.id == id)
+        if (id == GT_ALL_REGIONS || region->id == id)
             release_all(region);
     leave();
 }
@@ -223,7 +239,7 @@ uint32_t gt_region_with_piece(const void *address)
     struct region *region = newest;
     while (region && !tfind(&key, &region->pieces, by_address))
         region = region->older;
-    uint32_t id = region ? region->pool.id : 0;
+    uint32_t id = region ? region->id : 0;
     leave();
     return id;
 }
@@ -235,9 +251,13 @@ uint32_t gt_region_around(const void *address)
     struct region *region = newest;
     while (region && (uintptr_t)address - region->address >= region->bytes)
         region = region->older;
-    struct place place = region ? (struct place){0} : place_of(address);
-    uint32_t id = region ? region->pool.id : place.bytes ? add(NULL, place, 0) : 0;
+    uint32_t id = region ? region->id : 0;
     leave();
+    struct place place = id ? (struct place){0} : place_of(address);
+    if (place.bytes && enter()) {
+        id = add(NULL, place, 0);
+        leave();
+    }
     return id;
 }
 

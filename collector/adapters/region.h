@@ -1,5 +1,5 @@
-/* Regions that a sub-allocator announces, through gputrace.h or NVTX, and their pieces. A region is
- * named by its pool's id; one that is unknown or has ended is ignored. These functions enter the
+/* Regions that a sub-allocator announces, through gputrace.h or NVTX, and their pieces. A region
+ * that is unknown or has ended is ignored. These functions enter the
  * tracer themselves, and may be called before CUDA starts. */
 #ifndef GT_COLLECTOR_ADAPTERS_REGION_H
 #define GT_COLLECTOR_ADAPTERS_REGION_H

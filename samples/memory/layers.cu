@@ -69,6 +69,28 @@ static void pool()
     CHECK(cudaMemPoolTrimTo(pool, 0));
 }
 
+// Pools outlive a reset. One is the program's own, and the default one is named outright.
+static void own_pool()
+{
+    cudaMemPoolProps properties = {};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location.type = cudaMemLocationTypeDevice;
+    cudaMemPool_t own, standard;
+    void *first, *second;
+    for (int round = 0; round < 2; round++) {
+        CHECK(cudaDeviceReset());
+        CHECK(cudaMemPoolCreate(&own, &properties));
+        CHECK(cudaDeviceGetDefaultMemPool(&standard, 0));
+        CHECK(cudaMallocFromPoolAsync(&first, 60 * MIB, own, 0));
+        CHECK(cudaMallocFromPoolAsync(&second, 120 * MIB, standard, 0));
+        peak();
+        CHECK(cudaFreeAsync(first, 0));
+        CHECK(cudaFreeAsync(second, 0));
+        CHECK(cudaDeviceSynchronize());
+    }
+    CHECK(cudaMemPoolDestroy(own));
+}
+
 static void graph()
 {
     Worker worker;
@@ -136,6 +158,7 @@ int main(int argc, char **argv)
                       {"planted", planted},
                       {"rounding", rounding},
                       {"pool", pool},
+                      {"own-pool", own_pool},
                       {"graph", graph},
                       {"stack-limit", stack_limit},
                       {"local-memory", local_memory}});

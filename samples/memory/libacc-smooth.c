@@ -1,6 +1,11 @@
 /* An OpenACC library, as a Java or Python host would load it. It frees all its data in each call.
  */
+#ifdef _OPENACC
 #include <openacc.h>
+#else
+#define acc_init(device) ((void)0)
+#define acc_shutdown(device) ((void)0)
+#endif
 
 void smooth(float *values, int count);
 void smooth_shut_down(void);

@@ -49,7 +49,7 @@ class Header(PoolCase):
     def test_a_child_does_not_write_into_its_parents_region(self):
         self.record(ANNOUNCE, "forked")
         self.assertEqual(self.rows("SELECT pool, device, bytes FROM allocations WHERE kind = 'piece' "
-                                   "AND bytes <> 20 ORDER BY id"),
+                                   "ORDER BY id"),
                          [("host", None, 10), ("it's a \"segment\"", 1, 30)])
 
     def test_untraced_it_does_nothing(self):

@@ -69,6 +69,15 @@ CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)
     return cuDeviceGetMemPool(pool_out, dev);
 }
 
+/* Graphs are charged nothing. */
+CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)
+{
+    (void)device, (void)attr;
+    *(cuuint64_t *)value = 0;
+    fake_unsafe_call();
+    return CUDA_SUCCESS;
+}
+
 CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)
 {
     pthread_mutex_lock(&lock);

@@ -89,8 +89,8 @@ static void forked(void)
     gputrace_region on_host = gputrace_region_begin("host", arena, sizeof arena, 0);
     gputrace_piece_allocated(on_host, arena, 10, 0);
     if (fork() == 0) {
-        gputrace_piece_allocated(on_host, arena + 10, 20, 0);
         begin();
+        gputrace_piece_allocated(on_host, arena + 10, 20, 0);
         hand_out(0, 30, 0);
     }
     wait(NULL);

@@ -83,7 +83,7 @@ class _ImportWatcher:
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         for awaited, (member, hook) in list(self.awaited.items()):
             module = sys.modules.get(awaited)
-            if module and member in vars(module) and self.awaited.pop(awaited, None):
+            if module and member in vars(module) and self.awaited.pop(awaited, False):
                 try:
                     hook(module)
                 except Exception as error:
