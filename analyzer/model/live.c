@@ -1,6 +1,5 @@
 #include "analyzer/model/live.h"
 
-#include "analyzer/model/feed.h"
 #include "common/alloc.h"
 #include "common/text.h"
 
@@ -414,30 +413,4 @@ void gt_live_observe(gt_live *live, int64_t time_ns)
         observe_usage(&live->devices[i].pools);
         observe_usage(&live->devices[i].ordered.usage);
     }
-}
-
-gt_live *gt_live_at(const gt_trace *trace, gt_sites *sites, int64_t time_ns,
-                    const gt_progress *progress, gt_error *error)
-{
-    gt_live *live = gt_live_new(trace);
-    gt_feed *feed = gt_feed_open(trace, 1U << GT_FEED_MEMORY | 1U << GT_FEED_POOL_SAMPLE);
-    bool wanted = true;
-    const gt_feed_item *item;
-    for (size_t read = 1; wanted && (item = gt_feed_next(feed)) != NULL && item->time_ns <= time_ns;
-         read++) {
-        if (item->type == GT_FEED_MEMORY)
-            gt_live_apply(live, item->memory,
-                          gt_sites_of_stack(sites, gt_live_asker(trace, sites, item->memory)),
-                          true);
-        else
-            gt_live_sample(live, item->pool_sample, true);
-        if (read % 16384 == 0 && time_ns > 0)
-            wanted = gt_progress_report(progress, "Finding the owners",
-                                        (double)item->time_ns / (double)time_ns);
-    }
-    gt_live_advance(live, time_ns);
-    if (gt_feed_close(feed, error) && (wanted || gt_error_set(error, "Cancelled.")))
-        return live;
-    gt_live_free(live);
-    return NULL;
 }

@@ -258,11 +258,11 @@ static void blame(gt_run *run, const gt_call *call, gt_stall *stall)
     stall->finding = *finding;
 }
 
-static void follow_backward(gt_run *run, const gt_call *call)
+static void follow_backward(gt_run *run, int64_t process, int64_t stack)
 {
-    const gt_site *site = gt_sites_of_stack(run->sites, call->row->stack);
+    const gt_site *site = gt_sites_of_stack(run->sites, stack);
     if (site->framework == GT_FRAMEWORK_PYTORCH && gt_site_is_known(site) && !site->in_autograd)
-        process_of(run, call->process)->backward =
+        process_of(run, process)->backward =
             gt_text_ends(site->via, "backward") || gt_text_ends(site->via, "autograd.grad") ? site
                                                                                             : NULL;
 }
@@ -284,7 +284,7 @@ static const gt_call *take_call(gt_run *run, const gt_feed_item *item)
     if (row->depth > 0 && call->op_count == 0)
         return call;
     if (row->stack)
-        follow_backward(run, call);
+        follow_backward(run, call->process, row->stack);
     if (gt_stalls_judge(model->stalls, call, &model->stall) && row->depth == 0) {
         blame(run, call, &model->stall);
         call->stall = &model->stall;
@@ -311,6 +311,9 @@ const gt_call *gt_run_advance(gt_run *run, const gt_feed_item *item)
         count_step(run, item);
     if (item->type == GT_FEED_RANGE && item->range->duration_ns != 0)
         gt_range_stack_push(&thread_of(run, item->range->thread)->ranges, item->range);
+    /* Where launches are not recorded, the first gradient's tensor shows the .backward() line. */
+    if (item->type == GT_FEED_MEMORY && item->memory->stack)
+        follow_backward(run, item->memory->process, item->memory->stack);
     return item->type == GT_FEED_CALL ? take_call(run, item) : NULL;
 }
 

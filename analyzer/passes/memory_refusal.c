@@ -166,10 +166,10 @@ static void tell_owners(const gt_memory *memory, gt_finding *finding, const gt_s
     row.refusal = refusal;
     for (size_t i = 0; i < shares->count && i < OWNERS_STORED; i++) {
         gt_memory_store_share(memory, row, &shares->items[i]);
-        if (i >= OWNERS_SAID)
+        if (i >= OWNERS_SAID || shares->items[i].amount.bytes < shares->items->amount.bytes / 20)
             continue;
         char *label = gt_share_label(&shares->items[i]);
-        gt_finding_say(finding, "%s %s at %s.", i ? "Next came" : "The largest owner then was",
+        gt_finding_say(finding, "%s %s: %s.", i ? "Next, with" : "The largest owner then, with",
                        GT_BYTES(shares->items[i].amount.bytes), label);
         free(label);
     }

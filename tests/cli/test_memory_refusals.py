@@ -77,7 +77,7 @@ class Refusals(Case):
         t.take_and_read(15 * GIB, line(2))
         t.refuse(GIB, line(9))
         self.assertEqual(self.refusal(t, "limit", "free_bytes"), ("device", 512 * MIB))
-        self.assertIn("15.0 GiB at app.cu:2", self.report(t))
+        self.assertIn("15.0 GiB: app.cu:2", self.report(t))
 
     def test_a_pool_keeps_what_it_does_not_use(self):
         for used, blamed in ((GIB, True), (15 * GIB - MIB, False)):
