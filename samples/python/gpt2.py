@@ -1,8 +1,9 @@
 """Trains GPT-2 on random tokens, in bf16 with AdamW. The model is built from its configuration.
 
-`launch-bound` uses 1 x 64 tokens and `gpu-bound` 16 x 1024. `count-kernels` runs the launch-bound
-steps under torch.profiler and prints its kernel count; run that mode without gputrace, since only
-one of the two can have CUPTI. GPT2_STEPS sets the number of steps.
+`launch-bound` uses 1 x 64 tokens and `gpu-bound` 16 x 1024; `gpu-bound-fixed` does not read its
+loss. `count-kernels` runs the launch-bound steps under torch.profiler and prints its kernel count;
+run that mode without gputrace, since only one of the two can have CUPTI.
+GPT2_STEPS sets the number of steps.
 """
 
 import os
@@ -18,7 +19,7 @@ from transformers import GPT2Config, GPT2LMHeadModel
 STEPS = int(os.environ.get("GPT2_STEPS", "3"))
 
 
-def warmed_up_step(batch: int, length: int) -> Callable[[], None]:
+def warmed_up_step(batch: int, length: int, read_loss: bool = True) -> Callable[[], None]:
     torch.manual_seed(0)
     config = GPT2Config()
     with torch.device("cuda"):
@@ -32,15 +33,16 @@ def warmed_up_step(batch: int, length: int) -> Callable[[], None]:
         loss.backward()
         optimizer.step()
         optimizer.zero_grad()
-        loss.item()  # culprit
+        if read_loss:
+            loss.item()  # culprit
 
     step()
     step()
     return step
 
 
-def train(batch: int, length: int) -> None:
-    step = warmed_up_step(batch, length)
+def train(batch: int, length: int, read_loss: bool = True) -> None:
+    step = warmed_up_step(batch, length, read_loss)
     seconds = []
     for _ in loop(STEPS, warm_up=0):
         start = time.perf_counter()
@@ -71,6 +73,7 @@ if __name__ == "__main__":
         {
             "launch-bound": partial(train, 1, 64),
             "gpu-bound": partial(train, 16, 1024),
+        "gpu-bound-fixed": partial(train, 16, 1024, read_loss=False),
             "count-kernels": count_kernels,
         }
     )
