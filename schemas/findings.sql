@@ -85,6 +85,24 @@ CREATE TABLE stall (
     waited_sequence INTEGER
 );
 
+-- One line of the viewer's timeline. Blobs hold packed marks: see analyzer/timeline/mark.h.
+CREATE TABLE track (
+    id INTEGER PRIMARY KEY,
+    type INTEGER NOT NULL,                       -- gt_track_type
+    process INTEGER REFERENCES process,
+    device INTEGER REFERENCES device,
+    owner INTEGER NOT NULL,                      -- a thread's or a stream's id, or 0
+    level INTEGER NOT NULL,                      -- of nesting; for waits, the finding's id
+    leaves INTEGER NOT NULL,                     -- how many of its pages hold single events
+    pages BLOB,                                  -- each page's total, labelled with the page's id
+    labels BLOB                                  -- each label's extent and count
+);
+
+CREATE TABLE track_page (
+    id INTEGER PRIMARY KEY,
+    marks BLOB
+);
+
 CREATE VIEW findings AS
 SELECT rank, kind, call, via, function, file, line, count, blocked_ns, gpu_idle_ns, saving_ns,
        bytes, hidden, startup, waited_for, title, detail, fix

@@ -25,7 +25,8 @@
     X(contention) \
     /* savings */ \
     X(savings) \
-    /* for other commands */
+    /* for other commands */ \
+    X(timeline)
 // clang-format on
 
 /* Every function but `begin` may be NULL. */

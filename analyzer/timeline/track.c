@@ -1,0 +1,114 @@
+#include "analyzer/timeline/track.h"
+
+#include "analyzer/model/symbol.h"
+#include "common/alloc.h"
+#include "common/units.h"
+
+const gt_track_kind gt_track_kinds[GT_TRACK_TYPES] = {
+    [GT_TRACK_MARKS] = {"marks", .moments = true},
+    [GT_TRACK_LOOSE_RANGES] = {"ranges"},
+    [GT_TRACK_RANGES] = {"ranges"},
+    [GT_TRACK_CALLS] = {"calls"},
+    [GT_TRACK_WAITS] = {"waits"},
+    [GT_TRACK_OPS] = {"Stream"},
+    [GT_TRACK_MIGRATIONS] = {"Migrations"},
+    [GT_TRACK_FAULTS] = {"Page faults"},
+    [GT_TRACK_DRIVER] = {"nvidia-smi", GT_UNIT_BYTES},
+    [GT_TRACK_ALLOCATED] = {"allocated", GT_UNIT_BYTES},
+    [GT_TRACK_POOL_RESERVED] = {"pool reserved", GT_UNIT_BYTES},
+    [GT_TRACK_POOL_USED] = {"pool used", GT_UNIT_BYTES},
+    [GT_TRACK_REFUSALS] = {"failed allocations", .moments = true},
+    [GT_TRACK_CLOCK] = {"Clock", GT_UNIT_MEGAHERTZ},
+    [GT_TRACK_POWER] = {"Power", GT_UNIT_MILLIWATTS},
+    [GT_TRACK_HOST] = {"resident", GT_UNIT_BYTES},
+    [GT_TRACK_PINNED] = {"pinned", GT_UNIT_BYTES},
+    [GT_TRACK_MANAGED] = {"managed", GT_UNIT_BYTES},
+    [GT_TRACK_LEAD] = {"lead", GT_UNIT_NANOSECONDS},
+};
+
+static const char *const sides[16] = {
+    [GT_MEMORY_PAGEABLE] = "pageable", [GT_MEMORY_PINNED] = "pinned",
+    [GT_MEMORY_DEVICE] = "GPU",        [GT_MEMORY_ARRAY] = "array",
+    [GT_MEMORY_MANAGED] = "managed",   [GT_MEMORY_MANAGED_STATIC] = "managed",
+    [GT_MEMORY_STATIC] = "GPU",        [GT_MEMORY_STREAM_ORDERED] = "GPU",
+    [GT_MEMORY_VIRTUAL] = "GPU",       [GT_MEMORY_REGISTERED] = "pinned",
+    [GT_MEMORY_HOST] = "host",
+};
+
+static const char *const migrations[16] = {
+    [GT_MIGRATION_TO_DEVICE] = "to GPU",      [GT_MIGRATION_TO_HOST] = "to host",
+    [GT_MIGRATION_CPU_FAULT] = "CPU fault",   [GT_MIGRATION_GPU_FAULT] = "GPU faults",
+    [GT_MIGRATION_THRASHING] = "thrashing",   [GT_MIGRATION_THROTTLING] = "throttling",
+    [GT_MIGRATION_REMOTE_MAP] = "remote map", [GT_MIGRATION_BETWEEN_DEVICES] = "between GPUs",
+};
+
+static const char *const causes[16] = {
+    [GT_CAUSE_PREFETCH] = "prefetched",
+    [GT_CAUSE_FAULT] = "on demand",
+    [GT_CAUSE_SPECULATION] = "around a fault",
+    [GT_CAUSE_EVICTION] = "evicted",
+    [GT_CAUSE_ACCESS_COUNTERS] = "by access counters",
+};
+
+gt_track_type gt_track_of_range(const gt_time_range_row *range)
+{
+    if (range->kind == GT_RANGE_MARK || range->kind == GT_RANGE_CHECKPOINT)
+        return GT_TRACK_MARKS;
+    return range->kind == GT_RANGE_START_END ? GT_TRACK_LOOSE_RANGES : GT_TRACK_RANGES;
+}
+
+gt_track_type gt_track_of_migration(const gt_migration_row *migration)
+{
+    bool moves = migration->kind == GT_MIGRATION_TO_DEVICE ||
+                 migration->kind == GT_MIGRATION_TO_HOST ||
+                 migration->kind == GT_MIGRATION_BETWEEN_DEVICES;
+    return moves ? GT_TRACK_MIGRATIONS : GT_TRACK_FAULTS;
+}
+
+int64_t gt_label_of_op(const gt_gpu_op_row *op)
+{
+    int64_t detail =
+        op->kind == GT_OP_COPY ? (op->source & 15) * 16 + (op->target & 15) : op->name & UINT32_MAX;
+    return detail * 16 + (op->kind & 15);
+}
+
+int64_t gt_label_of_migration(const gt_migration_row *migration)
+{
+    return (migration->cause & 15) * 16 + (migration->kind & 15);
+}
+
+static char *op_text(const gt_trace *trace, int64_t label)
+{
+    const char *source = sides[label >> 8 & 15], *target = sides[label >> 4 & 15];
+    if (gt_label_kind(label) == GT_OP_COPY)
+        return source && target ? gt_format("copy %s → %s", source, target) : gt_strdup("copy");
+    if (gt_label_kind(label) == GT_OP_MEMSET)
+        return gt_strdup("memset");
+    const char *name = gt_trace_text(trace, label >> 4);
+    return name ? gt_symbol_short(name) : gt_strdup("kernel");
+}
+
+static char *migration_text(int64_t label)
+{
+    const char *kind = migrations[gt_label_kind(label)], *cause = causes[label >> 4 & 15];
+    return gt_format("%s%s%s", kind ? kind : "migration", cause ? ", " : "", cause ? cause : "");
+}
+
+char *gt_label_text(const gt_trace *trace, gt_track_type type, int64_t label)
+{
+    if (gt_track_kinds[type].unit == GT_UNIT_BYTES)
+        return gt_strdup(GT_BYTES(label));
+    if (type == GT_TRACK_CLOCK)
+        return gt_format("%s MHz", GT_NUMBER(label));
+    if (type == GT_TRACK_POWER)
+        return gt_format("%s W", GT_NUMBER(label / 1000));
+    if (type == GT_TRACK_REFUSALS)
+        return label < 0 ? gt_strdup("refused") : gt_format("%s refused", GT_BYTES(label));
+    if (type == GT_TRACK_OPS)
+        return op_text(trace, label);
+    if (type == GT_TRACK_MIGRATIONS || type == GT_TRACK_FAULTS)
+        return migration_text(label);
+    const char *name =
+        type == GT_TRACK_CALLS ? gt_trace_api(trace, label)->name : gt_trace_text(trace, label);
+    return gt_strdup(name ? name : "(unnamed)");
+}

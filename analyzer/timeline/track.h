@@ -1,0 +1,72 @@
+/* The types of tracks, and what the labels of their marks mean. */
+#ifndef GT_TIMELINE_TRACK_H
+#define GT_TIMELINE_TRACK_H
+
+#include "schemas/store/trace.h"
+
+/* In the order in which they are shown. */
+typedef enum {
+    /* Of a thread. Labels are strings, but apis for calls and findings' ids for waits. */
+    GT_TRACK_MARKS,
+    GT_TRACK_LOOSE_RANGES, /* which need not nest */
+    GT_TRACK_RANGES,
+    GT_TRACK_CALLS,
+    GT_TRACK_WAITS, /* one for each finding, whose id is its level */
+    /* Of a stream. */
+    GT_TRACK_OPS,
+    /* Of a process on a GPU. */
+    GT_TRACK_MIGRATIONS,
+    GT_TRACK_FAULTS,
+    GT_TRACK_DRIVER,
+    GT_TRACK_ALLOCATED,
+    GT_TRACK_POOL_RESERVED,
+    GT_TRACK_POOL_USED,
+    GT_TRACK_REFUSALS, /* labelled with the bytes that were asked for */
+    GT_TRACK_CLOCK,
+    GT_TRACK_POWER,
+    /* Of a process. */
+    GT_TRACK_HOST,
+    GT_TRACK_PINNED,
+    GT_TRACK_MANAGED,
+    /* Of a replayed thread, and never shown: how far it is ahead, at each recorded moment. */
+    GT_TRACK_LEAD,
+    GT_TRACK_TYPES,
+} gt_track_type;
+
+typedef enum {
+    GT_UNIT_NONE, /* the track holds spans, and is no counter */
+    GT_UNIT_BYTES,
+    GT_UNIT_MEGAHERTZ,
+    GT_UNIT_MILLIWATTS,
+    GT_UNIT_NANOSECONDS,
+} gt_unit;
+
+typedef struct {
+    const char *name;
+    gt_unit unit;
+    bool moments; /* its spans have no length */
+} gt_track_kind;
+
+extern const gt_track_kind gt_track_kinds[GT_TRACK_TYPES];
+
+static inline bool gt_track_is_counter(int64_t type)
+{
+    return gt_track_kinds[type].unit != GT_UNIT_NONE;
+}
+
+gt_track_type gt_track_of_range(const gt_time_range_row *range);
+gt_track_type gt_track_of_migration(const gt_migration_row *migration);
+
+int64_t gt_label_of_op(const gt_gpu_op_row *op);
+int64_t gt_label_of_migration(const gt_migration_row *migration);
+
+/* The gt_op_kind or gt_migration_kind in such a label. */
+static inline int64_t gt_label_kind(int64_t label)
+{
+    return label & 15;
+}
+
+/* What a mark is called, or a counter's value; not for waits. The caller frees it. */
+char *gt_label_text(const gt_trace *trace, gt_track_type type, int64_t label);
+
+#endif
