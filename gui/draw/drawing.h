@@ -1,0 +1,50 @@
+/* One frame of the timeline, and the parts that draw it. */
+#ifndef GT_DRAW_DRAWING_H
+#define GT_DRAW_DRAWING_H
+
+#include "analyzer/timeline/pixels.h"
+#include "gui/draw/painter.h"
+#include "gui/scene/view.h"
+
+/* Fills the top of the painter's surface, as large as the view is. `hint` may be NULL. */
+void gt_draw_view(gt_painter *p, gt_view *view, const char *hint);
+
+/* What follows is for the files of this folder. */
+
+typedef struct {
+    gt_painter *p;
+    const gt_theme *theme;
+    gt_view *view;
+    int width; /* of the tracks */
+    gt_ticks ticks;
+    gt_pixels line;
+    gt_colour *backdrop, *colours; /* one for each column of the tracks */
+    int *heights;
+    gt_events stalls; /* of the chosen finding, in the pane being drawn, and wide enough to tell */
+} gt_drawing;
+
+/* Held within a few pixels of the tracks. */
+int gt_drawing_x(const gt_drawing *d, int64_t time_ns);
+/* The tracks' part of the row. */
+gt_box gt_drawing_row(const gt_drawing *d, const gt_pane *pane, const gt_row *row);
+gt_colour gt_drawing_wait_colour(const gt_drawing *d, const gt_track *track);
+/* A hatched band. */
+void gt_drawing_band(gt_drawing *d, gt_box box, gt_colour colour);
+/* Clears the hatching behind its text. */
+void gt_drawing_band_label(gt_drawing *d, gt_box band, gt_font font, gt_colour colour,
+                           const char *text);
+/* A boxed label beside the anchor, on whichever side has room. */
+void gt_drawing_tag(gt_drawing *d, gt_box anchor, gt_colour colour, const char *text);
+
+void gt_draw_spans(gt_drawing *d, const gt_row *row, gt_box box);
+void gt_draw_chart(gt_drawing *d, const gt_row *row, gt_box box);
+/* The layers' names and values, in the gutter. */
+void gt_draw_legend(gt_drawing *d, const gt_row *row, gt_box box);
+/* Stalls' arrows and idle time, and the selection. */
+void gt_draw_notes(gt_drawing *d, const gt_pane *pane);
+void gt_draw_overview(gt_drawing *d);
+void gt_draw_ruler(gt_drawing *d);
+void gt_draw_divider(gt_drawing *d);
+void gt_draw_footer(gt_drawing *d, const char *hint);
+
+#endif

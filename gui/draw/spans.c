@@ -1,0 +1,202 @@
+/* Rows of calls, ranges, GPU work and waits. */
+#include <stdio.h>
+#include <string.h>
+
+#include "gui/draw/drawing.h"
+
+enum {
+    LEAST_LABEL = 26, /* pixels */
+    LEAST_STALL = 14, /* that gets its arrow and idle time */
+    FAINTEST = 120,   /* of 256: a pixel with a single short event must still show */
+    UNMATCHED = 50,   /* of 256: what is left of events that a search does not find */
+    FOLDED_WAITS = 6, /* the height of a folded thread's waits */
+};
+
+gt_colour gt_drawing_wait_colour(const gt_drawing *d, const gt_track *track)
+{
+    if (gt_track_shows_finding(track, d->view->finding))
+        return d->theme->chosen_wait;
+    return gt_part_finding(gt_part_of(track), track->level)->hidden ? d->theme->hidden_wait
+                                                                    : d->theme->other_wait;
+}
+
+void gt_drawing_band(gt_drawing *d, gt_box box, gt_colour colour)
+{
+    gt_paint_fill(d->p, box, colour);
+    gt_paint_hatch(d->p, box, gt_colour_mix(colour, d->theme->paper, 70), true);
+}
+
+void gt_drawing_band_label(gt_drawing *d, gt_box band, gt_font font, gt_colour colour,
+                           const char *text)
+{
+    int width = gt_text_width(d->p, font, text);
+    if (width + 6 > band.width)
+        return;
+    gt_paint_fill(d->p, (gt_box){band.x + 2, band.y + 3, width + 3, band.height - 5}, colour);
+    gt_paint_text(d->p, (gt_box){band.x + 4, band.y, width, band.height}, font,
+                  gt_colour_ink(colour), text);
+}
+
+static bool is_dimmed(const gt_drawing *d, const gt_track *track, int64_t label)
+{
+    return d->view->search.text && !gt_search_matches(&d->view->search, track, label);
+}
+
+static gt_colour colour_of(const gt_drawing *d, const gt_track *track, int64_t label)
+{
+    gt_colour colour = track->type == GT_TRACK_WAITS ? gt_drawing_wait_colour(d, track)
+                                                     : gt_theme_event(d->theme, track, label);
+    return is_dimmed(d, track, label) ? gt_colour_mix(d->theme->paper, colour, UNMATCHED) : colour;
+}
+
+/* Lays the line's events over the colours. `track` may be any of its tracks. */
+static void blend_line(gt_drawing *d, const gt_track *track)
+{
+    int64_t label = GT_NONE;
+    gt_colour colour = 0;
+    for (int x = 0; x < d->width; x++) {
+        const gt_pixel *pixel = &d->line.pixels.items[x];
+        if (pixel->busy == 0)
+            continue;
+        if (pixel->label != label) {
+            label = pixel->label;
+            colour = colour_of(d, track, label);
+        }
+        float busy = pixel->busy < 1 ? pixel->busy : 1;
+        d->colours[x] = gt_colour_mix(d->colours[x], colour,
+                                      FAINTEST + (unsigned)(busy * (256 - FAINTEST) + 0.5F));
+    }
+}
+
+/* A gap keeps events that follow each other apart. */
+static void part_slices(gt_drawing *d, const gt_slice *slices, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        int x = (int)slices[i].right;
+        if (x < d->width && slices[i].right - slices[i].left >= 4)
+            d->colours[x] = d->backdrop[x];
+    }
+}
+
+static gt_box box_of(const gt_slice *slice, gt_box row)
+{
+    int left = (int)MAX(slice->left, 0);
+    return (gt_box){row.x + left, row.y, (int)MIN(slice->right, row.width) - left, row.height};
+}
+
+static void write_label(gt_drawing *d, const gt_slice *slice, gt_box box, const char *text)
+{
+    gt_colour fill = colour_of(d, slice->track, slice->mark.label);
+    gt_colour ink = is_dimmed(d, slice->track, slice->mark.label)
+                        ? gt_colour_mix(fill, d->theme->faint, 170)
+                        : gt_colour_ink(fill);
+    gt_paint_text(d->p, (gt_box){box.x + 4, box.y, box.width - 6, box.height}, GT_FONT_PLAIN, ink,
+                  text);
+}
+
+static void draw_moments(gt_drawing *d, gt_box row)
+{
+    const gt_slice *slices = d->line.slices.items;
+    for (size_t i = 0; i < d->line.slices.count; i++) {
+        int x = (int)slices[i].left;
+        int next = i + 1 < d->line.slices.count ? (int)slices[i + 1].left : d->width;
+        if (next - x < 10)
+            continue;
+        gt_colour colour = colour_of(d, slices[i].track, slices[i].mark.label);
+        gt_paint_triangle(d->p, row.x + x + 3.5, row.y + 5, false, colour);
+        gt_paint_text(d->p, (gt_box){row.x + x + 9, row.y, next - x - 12, row.height},
+                      GT_FONT_PLAIN, colour,
+                      gt_name_of(slices[i].track, slices[i].mark.label)->text);
+    }
+}
+
+static void draw_events(gt_drawing *d, const gt_track *const *tracks, size_t count, gt_box box,
+                        bool labelled)
+{
+    gt_pixels_clear(&d->line, &d->view->shown);
+    for (size_t i = 0; i < count; i++)
+        gt_pixels_add_spans(&d->line, tracks[i]);
+    memcpy(d->colours, d->backdrop, (size_t)d->width * sizeof(gt_colour));
+    blend_line(d, tracks[0]);
+    if (labelled)
+        part_slices(d, d->line.slices.items, d->line.slices.count);
+    gt_paint_strip(d->p, box, d->colours);
+    if (gt_track_kinds[tracks[0]->type].moments) {
+        draw_moments(d, box);
+        return;
+    }
+    for (size_t i = 0; labelled && i < d->line.slices.count; i++) {
+        const gt_slice *slice = &d->line.slices.items[i];
+        if (slice->right - slice->left >= LEAST_LABEL)
+            write_label(d, slice, box_of(slice, box),
+                        gt_name_of(slice->track, slice->mark.label)->text);
+    }
+}
+
+static void draw_wait(gt_drawing *d, const gt_slice *slice, gt_box row)
+{
+    gt_box box = box_of(slice, row);
+    gt_colour colour = colour_of(d, slice->track, slice->mark.label);
+    gt_paint_hatch(d->p, box, gt_colour_mix(colour, d->theme->paper, 70), true);
+    if (box.width >= LEAST_STALL && gt_track_shows_finding(slice->track, d->view->finding))
+        gt_vector_push(&d->stalls,
+                       (gt_event){slice->track,
+                                  gt_track_find_start(slice->track, slice->mark.start_ns),
+                                  slice->mark});
+    if (box.width < LEAST_LABEL || box.height <= FOLDED_WAITS)
+        return;
+    const char *name = gt_name_of(slice->track, slice->mark.label)->text;
+    char text[128];
+    snprintf(text, sizeof text, "%s · %s", name, GT_TIME(slice->mark.amount));
+    if (gt_text_width(d->p, GT_FONT_PLAIN, text) + 6 > box.width)
+        text[strlen(name)] = '\0';
+    if (gt_text_width(d->p, GT_FONT_PLAIN, text) + 6 > box.width)
+        text[strcspn(text, " ")] = '\0';
+    gt_drawing_band_label(d, box, GT_FONT_PLAIN, colour, text);
+}
+
+/* Each finding has a track of its own. The chosen one is laid on last, so that no other hides it.
+ */
+static void draw_waits(gt_drawing *d, const gt_track *const *tracks, size_t count, gt_box box)
+{
+    GT_VECTOR(gt_slice) slices = {0};
+    memcpy(d->colours, d->backdrop, (size_t)d->width * sizeof(gt_colour));
+    int64_t start_ns = d->view->shown.start_ns - tracks[0]->timeline->offset_ns;
+    int64_t end_ns = gt_viewport_time(&d->view->shown, d->width) - tracks[0]->timeline->offset_ns;
+    for (size_t i = 0; i < 2 * count; i++) {
+        const gt_track *track = tracks[i % count];
+        if (gt_track_shows_finding(track, d->view->finding) != (i >= count) ||
+            track->total.end_ns < start_ns || track->total.start_ns > end_ns)
+            continue;
+        gt_pixels_clear(&d->line, &d->view->shown);
+        gt_pixels_add_spans(&d->line, track);
+        blend_line(d, track);
+        for (size_t s = 0; s < d->line.slices.count; s++)
+            gt_vector_push(&slices, d->line.slices.items[s]);
+    }
+    part_slices(d, slices.items, slices.count);
+    gt_paint_strip(d->p, box, d->colours);
+    for (size_t i = 0; i < slices.count; i++)
+        draw_wait(d, &slices.items[i], box);
+    gt_vector_free(&slices);
+}
+
+void gt_draw_spans(gt_drawing *d, const gt_row *row, gt_box box)
+{
+    const gt_tracks *tracks = gt_row_tracks(row);
+    size_t events = 0;
+    while (events < tracks->count && tracks->items[events]->type != GT_TRACK_WAITS)
+        events++;
+    gt_box upper = {box.x, box.y + 2, box.width, box.height - 3}, lower = upper;
+    if (row->type == GT_ROW_GPU && !row->folded)
+        upper = gt_box_inset(upper, 0, 6);
+    if (events > 0 && events < tracks->count) {
+        upper.height -= FOLDED_WAITS - 2;
+        lower = (gt_box){box.x, upper.y + upper.height, box.width, FOLDED_WAITS - 2};
+    }
+    if (events > 0)
+        draw_events(d, tracks->items, events, upper,
+                    events == 1 && (row->type != GT_ROW_GPU || row->folded));
+    if (events < tracks->count)
+        draw_waits(d, tracks->items + events, tracks->count - events, lower);
+}

@@ -1,0 +1,114 @@
+#include "gui/draw/theme.h"
+
+static const gt_theme light = {
+    .paper = 0xffffff,
+    .margin = 0xf6f7f9,
+    .heading = 0xe9ecf1,
+    .rule = 0xd5d9e0,
+    .grid = 0xeef0f3,
+    .ink = 0x1d2430,
+    .faint = 0x5f6b7c,
+    .accent = 0x1c71d8,
+    .chosen_wait = 0xc44e00,
+    .hidden_wait = 0xf2a970,
+    .other_wait = 0xb9c0cb,
+    .idle = 0xd9a900,
+    .alarm = 0xb3123a,
+    .kernels = {0x1f70b5, 0x175c99, 0x2b7ab0, 0x3f66b8, 0x14749a},
+    .ranges = {0xe2d9bd, 0xcfdcc0, 0xd9cfe6, 0xc8d9e0, 0xe6d2cb},
+    .copy = 0x00805c,
+    .memset = 0x7b5cb0,
+    .migration = 0xb04f87,
+    .fault = 0x6d4a63,
+    .launch_call = 0x9cc4ec,
+    .copy_call = 0x96d6bf,
+    .memory_call = 0xd3b3e3,
+    .other_call = 0xc2c8d2,
+    .layers = {[GT_TRACK_DRIVER] = 0xdde1e8,
+               [GT_TRACK_ALLOCATED] = 0x9cc4ec,
+               [GT_TRACK_POOL_RESERVED] = 0xc6b2e6,
+               [GT_TRACK_POOL_USED] = 0x7b5cb0,
+               [GT_TRACK_CLOCK] = 0xd3dae4,
+               [GT_TRACK_POWER] = 0xe2d9bd,
+               [GT_TRACK_HOST] = 0xdde1e8,
+               [GT_TRACK_PINNED] = 0x62bf9f,
+               [GT_TRACK_MANAGED] = 0xe7b4d1},
+};
+
+static const gt_theme dark = {
+    .dark = true,
+    .paper = 0x1e2126,
+    .margin = 0x262a30,
+    .heading = 0x30353d,
+    .rule = 0x414752,
+    .grid = 0x292d34,
+    .ink = 0xe9ecf1,
+    .faint = 0x9da8b8,
+    .accent = 0x78aeed,
+    .chosen_wait = 0xff8a3d,
+    .hidden_wait = 0x96521f,
+    .other_wait = 0x59616e,
+    .idle = 0xe8c930,
+    .alarm = 0xff7b94,
+    .kernels = {0x56a7e9, 0x74b9f0, 0x4aa3d4, 0x82a4ef, 0x4fb5d9},
+    .ranges = {0x57513d, 0x445339, 0x504662, 0x3c5059, 0x5c4740},
+    .copy = 0x3cc49b,
+    .memset = 0xb39ae0,
+    .migration = 0xdf92bd,
+    .fault = 0xb9a0b1,
+    .launch_call = 0x35618f,
+    .copy_call = 0x2a6b57,
+    .memory_call = 0x6d4d85,
+    .other_call = 0x535b68,
+    .layers = {[GT_TRACK_DRIVER] = 0x383e48,
+               [GT_TRACK_ALLOCATED] = 0x35618f,
+               [GT_TRACK_POOL_RESERVED] = 0x5f4a8a,
+               [GT_TRACK_POOL_USED] = 0xa68ad9,
+               [GT_TRACK_CLOCK] = 0x3f4754,
+               [GT_TRACK_POWER] = 0x57513d,
+               [GT_TRACK_HOST] = 0x383e48,
+               [GT_TRACK_PINNED] = 0x2f9473,
+               [GT_TRACK_MANAGED] = 0x754060},
+};
+
+const gt_theme *gt_theme_of(bool is_dark)
+{
+    return is_dark ? &dark : &light;
+}
+
+static gt_colour call_colour(const gt_theme *theme, gt_role role)
+{
+    if (role == GT_ROLE_LAUNCH)
+        return theme->launch_call;
+    if (role >= GT_ROLE_COPY && role <= GT_ROLE_MEMSET_ASYNC)
+        return theme->copy_call;
+    return role >= GT_ROLE_ALLOCATE && role <= GT_ROLE_FREE_ASYNC ? theme->memory_call
+                                                                  : theme->other_call;
+}
+
+gt_colour gt_theme_event(const gt_theme *theme, const gt_track *track, int64_t label)
+{
+    switch (track->type) {
+    case GT_TRACK_CALLS:
+        return call_colour(theme, gt_name_of(track, label)->role);
+    case GT_TRACK_OPS:
+        return gt_label_kind(label) == GT_OP_COPY ? theme->copy
+               : gt_label_kind(label) == GT_OP_MEMSET
+                   ? theme->memset
+                   : theme->kernels[gt_name_of(track, label)->hash % GT_SHADES];
+    case GT_TRACK_MIGRATIONS:
+        return gt_label_kind(label) == GT_MIGRATION_TO_HOST ? theme->memset : theme->migration;
+    case GT_TRACK_FAULTS:
+        return theme->fault;
+    case GT_TRACK_MARKS:
+        return theme->faint;
+    default:
+        return theme->ranges[gt_name_of(track, label)->hash % GT_SHADES];
+    }
+}
+
+gt_colour gt_colour_ink(gt_colour fill)
+{
+    unsigned brightness = 3 * (fill >> 16 & 255) + 6 * (fill >> 8 & 255) + (fill & 255);
+    return brightness > 1350 ? 0x11151c : 0xffffff;
+}

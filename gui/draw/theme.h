@@ -1,0 +1,38 @@
+/* The timeline's colours. The hues follow Okabe and Ito's palette for colour-blind readers, and
+ * none is the only signal: waits and idle time are hatched, and everything is labelled. */
+#ifndef GT_DRAW_THEME_H
+#define GT_DRAW_THEME_H
+
+#include "gui/scene/scene.h"
+
+typedef uint32_t gt_colour; /* 0xRRGGBB */
+
+enum {
+    GT_SHADES = 5
+};
+
+typedef struct {
+    bool dark;
+    gt_colour paper, margin, heading, rule, grid, ink, faint, accent;
+    gt_colour chosen_wait, hidden_wait, other_wait, idle, alarm;
+    gt_colour kernels[GT_SHADES], ranges[GT_SHADES];
+    gt_colour copy, memset, migration, fault;
+    gt_colour launch_call, copy_call, memory_call, other_call;
+    gt_colour layers[GT_TRACK_TYPES];
+} gt_theme;
+
+const gt_theme *gt_theme_of(bool dark);
+/* Not for waits, whose colour depends on what is chosen. */
+gt_colour gt_theme_event(const gt_theme *theme, const gt_track *track, int64_t label);
+/* Black or white, whichever reads better on it. */
+gt_colour gt_colour_ink(gt_colour fill);
+
+/* `share` of `over`, from 0 to 256. */
+static inline gt_colour gt_colour_mix(gt_colour under, gt_colour over, unsigned share)
+{
+    unsigned rest = 256 - share;
+    return (((under & 0xff00ff) * rest + (over & 0xff00ff) * share) >> 8 & 0xff00ff) |
+           (((under & 0x00ff00) * rest + (over & 0x00ff00) * share) >> 8 & 0x00ff00);
+}
+
+#endif

@@ -1,0 +1,247 @@
+/* The details of findings, and what all details share. */
+#include "gui/scene/details.h"
+
+#include <glib.h>
+#include <inttypes.h>
+
+#include "analyzer/report/report.h"
+#include "common/alloc.h"
+#include "common/path.h"
+#include "common/text.h"
+
+void gt_details_free(gt_details *details)
+{
+    for (size_t i = 0; i < details->facts.count; i++) {
+        free(details->facts.items[i].name);
+        free(details->facts.items[i].value);
+    }
+    for (size_t i = 0; i < details->entries.count; i++) {
+        free(details->entries.items[i].amount);
+        free(details->entries.items[i].label);
+    }
+    gt_vector_free(&details->facts);
+    gt_vector_free(&details->entries);
+    free(details->title);
+    free(details->subtitle);
+    free(details->body);
+    free(details->fix);
+    *details = (gt_details){0};
+}
+
+void gt_details_fact(gt_details *details, const char *name, const char *format, ...)
+{
+    gt_text value = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    gt_text_add_list(&value, format, arguments);
+    va_end(arguments);
+    gt_vector_push(&details->facts, (gt_fact){gt_shown(name), gt_shown(value.data)});
+    gt_text_free(&value);
+}
+
+void gt_details_say(gt_details *details, const char *sentence)
+{
+    if (sentence == NULL || *sentence == '\0')
+        return;
+    char *shown = g_strchomp(gt_text_printable(sentence, GT_KEEP_NEWLINES)),
+         *before = details->body;
+    details->body = before ? gt_format("%s\n%s", before, shown) : gt_strdup(shown);
+    free(before);
+    free(shown);
+}
+
+char *gt_details_text(const gt_details *details)
+{
+    gt_text text = {0};
+    gt_text_add(&text, "%s", details->title ? details->title : "");
+    if (details->subtitle)
+        gt_text_add(&text, "\n%s", details->subtitle);
+    for (size_t i = 0; i < details->facts.count; i++)
+        gt_text_add(&text, "\n%s: %s", details->facts.items[i].name, details->facts.items[i].value);
+    if (details->body)
+        gt_text_add(&text, "\n%s", details->body);
+    if (details->fix)
+        gt_text_add(&text, "\nFix: %s", details->fix);
+    if (details->entries.count)
+        gt_text_add(&text, "\n%s:", details->heading);
+    for (size_t i = 0; i < details->entries.count; i++)
+        gt_text_add(&text, "\n%10s  %s", details->entries.items[i].amount,
+                    details->entries.items[i].label);
+    return gt_text_take(&text);
+}
+
+char *gt_finding_place(const gt_finding_row *finding)
+{
+    char *label = gt_report_site(finding), *shown = label ? gt_shown(label) : NULL;
+    free(label);
+    return shown;
+}
+
+/* Names such as cudaFree keep their case. */
+static char *as_sentence(const char *text)
+{
+    char *sentence = gt_shown(text);
+    const char *end = sentence;
+    while (g_ascii_islower(*end))
+        end++;
+    if (*end == ' ' || *end == '-' || *end == ',')
+        *sentence = g_ascii_toupper(*sentence);
+    return sentence;
+}
+
+char *gt_finding_title(const gt_finding_row *finding)
+{
+    return as_sentence(finding->title);
+}
+
+static char *saving_text(const gt_finding_row *finding)
+{
+    if (finding->saving_low_ns != GT_NONE && finding->saving_high_ns > finding->saving_low_ns)
+        return gt_format("%s to %s", GT_TIME(finding->saving_low_ns),
+                         GT_TIME(finding->saving_high_ns));
+    return gt_strdup(finding->saving_ns > 0 ? GT_TIME(finding->saving_ns) : "nothing");
+}
+
+char *gt_finding_costs(const gt_finding_row *finding)
+{
+    gt_text text = {0};
+    char *saving = saving_text(finding);
+    if (finding->saving_ns > 0)
+        gt_text_add(&text, "saves %s · ", saving);
+    if (finding->blocked_ns > 0)
+        gt_text_add(&text, "blocked %s · ", GT_TIME(finding->blocked_ns));
+    else if (finding->cost_ns > 0)
+        gt_text_add(&text, "costs %s · ", GT_TIME(finding->cost_ns));
+    if (finding->bytes > 0 && finding->blocked_ns <= 0)
+        gt_text_add(&text, "%s · ", GT_BYTES(finding->bytes));
+    gt_text_add(&text, "%s×", GT_NUMBER(finding->count));
+    free(saving);
+    return gt_text_take(&text);
+}
+
+static char *finding_subtitle(const gt_finding_row *row)
+{
+    gt_text text = {0};
+    char *place = gt_finding_place(row);
+    gt_text_add(&text, "%s", place ? place : "");
+    if (row->function && row->file)
+        gt_text_add(&text, " in %s", row->function);
+    if (row->call || row->via)
+        gt_text_add(&text, "%s%s%s%s", place ? "  ·  " : "", row->via ? row->via : "",
+                    row->via && row->call ? " → " : "", row->call ? row->call : "");
+    gt_text_add(&text, "%s%s", text.length ? "  ·  " : "", gt_finding_kind(row)->name);
+    char *subtitle = gt_shown(text.data);
+    gt_text_free(&text);
+    free(place);
+    return subtitle;
+}
+
+static void add_costs(gt_details *details, const gt_finding_row *row, int64_t duration_ns)
+{
+    char *saving = saving_text(row);
+    if (row->saving_ns > 0)
+        gt_details_fact(details, "A fix saves", "%s (%s)", saving,
+                        GT_PERCENT(row->saving_ns, duration_ns));
+    else if (row->saving_ns != GT_NONE)
+        gt_details_fact(details, "A fix saves", "%s", saving);
+    free(saving);
+    if (row->blocked_ns != GT_NONE)
+        gt_details_fact(details, "CPU blocked", "%s", GT_TIME(row->blocked_ns));
+    if (row->gpu_idle_ns != GT_NONE)
+        gt_details_fact(details, "GPU idle after", "%s", GT_TIME(row->gpu_idle_ns));
+    if (row->cost_ns > 0)
+        gt_details_fact(details, "Time lost", "%s", GT_TIME(row->cost_ns));
+    if (row->bytes > 0)
+        gt_details_fact(details, "Memory", "%s", GT_BYTES(row->bytes));
+    gt_details_fact(details, "Times", "%s", GT_NUMBER(row->count));
+}
+
+static void add_occurrence(gt_details *details, const gt_event *event)
+{
+    gt_wait wait = gt_records_wait(event);
+    gt_text text = {0};
+    gt_text_add(&text, "This time it blocked for %s", GT_TIME(event->mark.amount));
+    if (wait.waited.track)
+        gt_text_add(&text, " until %s ended",
+                    gt_name_of(wait.waited.track, wait.waited.mark.label)->text);
+    if (wait.after.gpu_idle_ns > 0)
+        gt_text_add(&text, ", and the GPU then idled for %s", GT_TIME(wait.after.gpu_idle_ns));
+    gt_text_add(&text, ".");
+    gt_details_say(details, text.data);
+    gt_text_free(&text);
+    gt_call_row call;
+    if (gt_records_call_by_id(details->part, wait.call, &call) && call.stack)
+        details->stack = call.stack;
+}
+
+gt_details gt_details_of_finding(const gt_listed *finding, const gt_occurrence *occurrence)
+{
+    const gt_finding_row *row = finding->row;
+    gt_details details = {.title = gt_finding_title(row),
+                          .subtitle = finding_subtitle(row),
+                          .fix = row->fix ? as_sentence(row->fix) : NULL,
+                          .why = gt_finding_kind(row)->why,
+                          .part = finding->part,
+                          .stack = row->stack,
+                          .finding = finding};
+    add_costs(&details, row, finding->part->analysis->summary->duration_ns);
+    char *waited = row->waited_for && row->waited_file
+                       ? gt_format("It waited for %s (%s:%" PRId64 ").", row->waited_for,
+                                   gt_path_base(row->waited_file), row->waited_line)
+                       : NULL;
+    gt_details_say(&details, waited);
+    free(waited);
+    gt_details_say(&details, row->detail);
+    if (occurrence && occurrence->wait.track)
+        add_occurrence(&details, &occurrence->wait);
+    return details;
+}
+
+static void add_verdict(gt_text *text, const gt_part *part)
+{
+    const gt_summary_row *summary = part->analysis->summary;
+    gt_text_add(text, "%s", GT_TIME(summary->duration_ns));
+    if (summary->gpu_busy_ns != GT_NONE)
+        gt_text_add(text, ", GPU busy %s", GT_PERCENT(summary->gpu_busy_ns, summary->duration_ns));
+    gt_text_add(text, ".");
+    if (summary->blocked_ns > 0)
+        gt_text_add(text, " Hidden waits blocked the CPU for %s.", GT_TIME(summary->blocked_ns));
+    else if (summary->blocked_ns == 0)
+        gt_text_add(text, " No hidden waits.");
+    if (summary->saving_ns > 0)
+        gt_text_add(text, " Fixes would save about %s (%s).", GT_TIME(summary->saving_ns),
+                    GT_PERCENT(summary->saving_ns, summary->duration_ns));
+}
+
+char *gt_scene_verdict(const gt_scene *scene)
+{
+    gt_text text = {0};
+    for (size_t i = 0; i < scene->parts.count; i++) {
+        if (scene->parts.count > 1)
+            gt_text_add(&text, "%s%s: ", i ? "\n" : "", scene->parts.items[i]->title);
+        else
+            gt_text_add(&text, "Ran for ");
+        add_verdict(&text, scene->parts.items[i]);
+    }
+    if (scene->apart)
+        gt_text_add(&text, "\nThese traces did not run together, so each starts at 0.");
+    return gt_text_take(&text);
+}
+
+gt_details gt_details_of_selection(const gt_view *view)
+{
+    const gt_pick *selection = &view->selection;
+    if (selection->type == GT_SELECTED_EVENT)
+        return gt_details_of_event(&selection->event);
+    if (selection->type == GT_SELECTED_MOMENT)
+        return gt_details_of_moment(selection->row, selection->start_ns);
+    if (selection->type == GT_SELECTED_RANGE)
+        return gt_details_of_range(view->scene, selection->start_ns, selection->end_ns);
+    if (view->finding)
+        return gt_details_of_finding(view->finding, &view->occurrence);
+    gt_details details =
+        gt_details_of_range(view->scene, view->scene->first_ns, view->scene->last_ns);
+    free(details.title);
+    details.title = gt_strdup("The whole trace");
+    return details;
+}

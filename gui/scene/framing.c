@@ -1,0 +1,163 @@
+/* Brings a view's selection into sight. */
+#include "gui/scene/view.h"
+
+#include "analyzer/model/run.h"
+
+#define STALL_SHARE 0.3   /* of the width: enough to read, with its neighbours beside it */
+#define WHATIF_SHARE 0.15 /* a fix shows in the steps that follow */
+#define EVENT_SHARE 0.5
+#define RANGE_SHARE 0.9
+
+enum {
+    NEIGHBOURS = 12, /* events on either side of a moment */
+    LEAST_VISIBLE_PIXELS = 12,
+};
+
+static void widen(gt_span *span, int64_t start_ns, int64_t end_ns)
+{
+    span->start_ns = gt_min(span->start_ns, start_ns);
+    span->end_ns = gt_max(span->end_ns, end_ns);
+}
+
+/* With the work that it waited for and the idle time after it, as far as they leave it readable. */
+static gt_span span_of_wait(const gt_event *event)
+{
+    gt_wait wait = gt_records_wait(event);
+    gt_span span = {event->mark.start_ns, event->mark.end_ns};
+    int64_t reach_ns = 2 * event->mark.amount;
+    widen(&span, span.start_ns,
+          gt_min(gt_max(wait.end_ns, wait.after.idle_end_ns), span.end_ns + reach_ns));
+    if (wait.waited.track)
+        widen(&span, gt_max(wait.waited.mark.start_ns, span.start_ns - reach_ns), span.end_ns);
+    int64_t offset_ns = event->track->timeline->offset_ns;
+    return (gt_span){span.start_ns + offset_ns, span.end_ns + offset_ns};
+}
+
+/* The stretch of a few events of a track around a moment on its clock. */
+static gt_span span_around(const gt_track *track, int64_t time_ns)
+{
+    int64_t index = gt_track_find(track, time_ns), offset_ns = track->timeline->offset_ns;
+    gt_event first = gt_track_event(track, gt_max(0, index - NEIGHBOURS));
+    gt_event last = gt_track_event(track, gt_min(track->total.count - 1, index + NEIGHBOURS));
+    int64_t before_ns = time_ns - first.mark.start_ns, after_ns = last.mark.end_ns - time_ns;
+    /* One side may reach into start-up, or past the end of the work. */
+    int64_t reach_ns = gt_min(gt_max(before_ns, after_ns), 4 * gt_min(before_ns, after_ns));
+    if (reach_ns <= 0 || index < NEIGHBOURS / 2)
+        reach_ns = gt_max(after_ns, index < NEIGHBOURS / 2 && after_ns > 0 ? 0 : before_ns);
+    return (gt_span){time_ns + offset_ns - reach_ns, time_ns + offset_ns + reach_ns};
+}
+
+static gt_span span_of_moment(const gt_view *view)
+{
+    const gt_pick *selection = &view->selection;
+    const gt_finding_row *row = view->finding->row;
+    int64_t time_ns = view->occurrence.time_ns;
+    const gt_track *track = selection->event.track;
+    if (time_ns == GT_NONE || gt_finding_kind(row)->family >= GT_FAMILY_MEMORY)
+        return (gt_span){view->scene->first_ns, view->scene->last_ns};
+    if (selection->links.count) {
+        track = selection->links.items[0].track;
+    } else if (selection->row && selection->row->tracks.count) {
+        track = selection->row->tracks.items[0];
+    }
+    if (track == NULL)
+        return (gt_span){view->scene->first_ns, view->scene->last_ns};
+    gt_span span = span_around(track, time_ns);
+    if (selection->links.count)
+        widen(&span, span.start_ns, gt_event_end(&selection->links.items[0]));
+    return span;
+}
+
+static gt_span span_of_selection(const gt_view *view, double *share)
+{
+    const gt_pick *selection = &view->selection;
+    const gt_event *event = &selection->event;
+    *share = RANGE_SHARE;
+    if (selection->type == GT_SELECTED_RANGE)
+        return (gt_span){selection->start_ns, selection->end_ns};
+    if (selection->type == GT_SELECTED_MOMENT) {
+        const gt_track *layer = gt_row_main_layer(selection->row);
+        if (layer)
+            return span_around(layer, selection->start_ns - layer->timeline->offset_ns);
+    }
+    if (selection->type == GT_SELECTED_EVENT) {
+        *share = EVENT_SHARE;
+        return event->mark.amount ? (gt_span){gt_event_start(event), gt_event_end(event)}
+                                  : span_around(event->track, event->mark.start_ns);
+    }
+    if (selection->type != GT_SELECTED_FINDING || view->finding == NULL)
+        return (gt_span){view->scene->first_ns, view->scene->last_ns};
+    if (view->occurrence.wait.track == NULL)
+        return span_of_moment(view);
+    *share = view->whatif ? WHATIF_SHARE : STALL_SHARE;
+    return span_of_wait(&view->occurrence.wait);
+}
+
+/* The replayed row of the same thread or stream. */
+static gt_row *counterpart(const gt_view *view, const gt_track *track, gt_track_type type)
+{
+    const gt_timeline *timeline = view->whatif->timeline;
+    for (size_t i = 0; track && i < timeline->tracks.count; i++)
+        if (timeline->tracks.items[i].type == type &&
+            timeline->tracks.items[i].owner == track->owner)
+            return gt_layout_row(&view->replayed.layout, &timeline->tracks.items[i]);
+    return NULL;
+}
+
+static void reveal_rows(gt_view *view, gt_pane *pane, gt_row *first, gt_row *second)
+{
+    if (first == NULL && second == NULL)
+        return;
+    pane->scroll = gt_layout_reveal(&pane->layout, first ? first : second, second ? second : first,
+                                    pane->height);
+    gt_view_resize(view, view->width, view->height);
+}
+
+void gt_view_reveal(gt_view *view)
+{
+    const gt_pick *selection = &view->selection;
+    bool finding = selection->type == GT_SELECTED_FINDING;
+    const gt_track *track = selection->event.track;
+    const gt_track *other = selection->links.count ? selection->links.items[0].track : NULL;
+    if (finding && view->occurrence.wait.track) {
+        track = view->occurrence.wait.track;
+        other = gt_records_wait(&view->occurrence.wait).waited.track;
+    }
+    gt_row *first, *second;
+    gt_view_pane(view, other, &second);
+    gt_pane *pane = gt_view_pane(view, track, &first);
+    if (selection->row && (selection->row->type != GT_ROW_GPU || second == NULL)) {
+        second = first;
+        first = selection->row;
+    }
+    reveal_rows(view, pane, first, second);
+    if (view->whatif && finding)
+        reveal_rows(view, &view->replayed, counterpart(view, other, GT_TRACK_OPS),
+                    counterpart(view, track, GT_TRACK_CALLS));
+}
+
+void gt_view_frame(gt_view *view)
+{
+    double share;
+    gt_span span = span_of_selection(view, &share);
+    gt_viewport_show(&view->goal, span.start_ns, span.end_ns, share);
+    gt_view_reveal(view);
+}
+
+void gt_view_follow(gt_view *view)
+{
+    double share;
+    gt_span span = span_of_selection(view, &share);
+    double left = gt_viewport_x(&view->goal, span.start_ns);
+    double right = gt_viewport_x(&view->goal, span.end_ns);
+    if (view->selection.type == GT_SELECTED_MOMENT) {
+        span.start_ns = span.end_ns = view->selection.start_ns;
+        left = right = gt_viewport_x(&view->goal, span.start_ns);
+    } else if (right - left < LEAST_VISIBLE_PIXELS || right - left > view->goal.width) {
+        gt_view_frame(view);
+        return;
+    }
+    if (left < 0 || right > view->goal.width)
+        gt_viewport_centre(&view->goal, span.start_ns + (span.end_ns - span.start_ns) / 2);
+    gt_view_reveal(view);
+}

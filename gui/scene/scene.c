@@ -1,0 +1,246 @@
+#include "gui/scene/scene.h"
+
+#include <glib.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/alloc.h"
+#include "common/intern.h"
+#include "common/path.h"
+#include "common/text.h"
+#include "common/units.h"
+
+enum {
+    CACHE_BYTES = 128 << 20,
+    LONGEST_SHOWN = 1000, /* characters */
+};
+
+char *gt_shown(const char *text)
+{
+    char *shown = gt_text_printable(text ? text : "", GT_ONE_LINE);
+    if (g_utf8_strlen(shown, -1) > LONGEST_SHOWN + 3)
+        memcpy(g_utf8_offset_to_pointer(shown, LONGEST_SHOWN), "…", sizeof "…");
+    return shown;
+}
+
+char *gt_shown_format(const char *format, ...)
+{
+    gt_text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    gt_text_add_list(&text, format, arguments);
+    va_end(arguments);
+    char *shown = gt_shown(gt_text_string(&text));
+    gt_text_free(&text);
+    return shown;
+}
+
+const gt_kind *gt_finding_kind(const gt_finding_row *finding)
+{
+    const gt_kind *kind = finding->kind ? gt_kind_find(finding->kind) : NULL;
+    return kind ? kind : &gt_kinds[GT_KIND_IMPLICIT_SYNC];
+}
+
+static gt_part *new_part(gt_analysis *analysis, gt_timeline *timeline)
+{
+    gt_part *part = GT_NEW(gt_part);
+    *part = (gt_part){.analysis = analysis,
+                      .trace = analysis->trace,
+                      .timeline = timeline,
+                      .title = gt_shown(gt_path_base(analysis->trace->name)),
+                      .findings = GT_MAP(const gt_finding_row *),
+                      .names = GT_MAP(gt_name)};
+    timeline->owner = part;
+    for (size_t rank = 1; rank <= analysis->findings.count; rank++) {
+        const gt_finding_row *row = gt_analysis_finding(analysis, (int64_t)rank);
+        *(const gt_finding_row **)gt_map_put(&part->findings, row->id, 0, NULL) = row;
+    }
+    return part;
+}
+
+gt_part *gt_part_replayed(const gt_part *recorded, gt_timeline *timeline)
+{
+    gt_part *part = new_part(recorded->analysis, timeline);
+    part->sites = recorded->sites;
+    part->replayed = true;
+    return part;
+}
+
+void gt_part_free(gt_part *part)
+{
+    size_t position = 0;
+    for (gt_name *name; (name = gt_map_next(&part->names, &position, NULL)) != NULL;)
+        free(name->text);
+    gt_map_free(&part->names);
+    gt_map_free(&part->findings);
+    gt_map_free(&part->waits);
+    gt_timeline_close(part->timeline);
+    if (!part->replayed) {
+        gt_sites_free(part->sites);
+        gt_analysis_close(part->analysis);
+    }
+    free(part->title);
+    free(part);
+}
+
+const gt_finding_row *gt_part_finding(const gt_part *part, int64_t id)
+{
+    const gt_finding_row *const *row = gt_map_find(&part->findings, id, 0);
+    return row ? *row : &gt_finding_blank;
+}
+
+gt_name *gt_name_of(const gt_track *track, int64_t label)
+{
+    gt_part *part = gt_part_of(track);
+    bool added;
+    gt_name *name = gt_map_put(&part->names, label, track->type, &added);
+    if (!added)
+        return name;
+    const gt_finding_row *finding = gt_part_finding(part, label);
+    char *text = track->type == GT_TRACK_WAITS
+                     ? gt_format("#%" PRId64 " %s", finding->rank, gt_finding_kind(finding)->name)
+                     : gt_label_text(part->trace, track->type, label);
+    name->text = gt_shown(text);
+    name->hash = (uint32_t)(gt_hash_bytes(text, strlen(text)) >> 16);
+    name->role = track->type == GT_TRACK_CALLS ? gt_calls_find(text)->role : GT_ROLE_OTHER;
+    free(text);
+    return name;
+}
+
+static bool add_part(gt_scene *scene, const char *path, const gt_options *options,
+                     const gt_progress *progress, gt_error *error)
+{
+    gt_analysis *analysis = gt_analysis_open(path, options, progress, error);
+    if (analysis == NULL)
+        return false;
+    gt_timeline *timeline =
+        gt_timeline_open(analysis->trace, analysis->derived, false, scene->cache, error);
+    if (timeline == NULL) {
+        gt_analysis_close(analysis);
+        return false;
+    }
+    gt_part *part = new_part(analysis, timeline);
+    part->sites = gt_sites_new(analysis->trace, analysis->options);
+    gt_vector_push(&scene->parts, part);
+    for (size_t rank = 1; rank <= analysis->findings.count; rank++)
+        gt_vector_push(&scene->findings,
+                       (gt_listed){part, gt_analysis_finding(analysis, (int64_t)rank)});
+    return true;
+}
+
+static int64_t origin_of(const gt_part *part)
+{
+    return gt_max(0, gt_trace_meta_number(part->trace, "origin_ns"));
+}
+
+static void set_clocks(gt_scene *scene)
+{
+    int64_t first_start = INT64_MAX, last_start = 0, last_end = 0;
+    for (size_t i = 0; i < scene->parts.count; i++) {
+        first_start = gt_min(first_start, origin_of(scene->parts.items[i]));
+        last_start = gt_max(last_start, origin_of(scene->parts.items[i]));
+    }
+    for (size_t i = 0; i < scene->parts.count; i++) {
+        const gt_part *part = scene->parts.items[i];
+        if (origin_of(part) < last_start || first_start == last_start)
+            last_end = gt_max(last_end, gt_sum(origin_of(part), part->trace->duration_ns));
+    }
+    scene->apart = scene->parts.count > 1 && (first_start == 0 || last_start > last_end ||
+                                              last_start - first_start > GT_TIME_LIMIT);
+    scene->first_ns = INT64_MAX;
+    for (size_t i = 0; i < scene->parts.count; i++) {
+        gt_timeline *timeline = scene->parts.items[i]->timeline;
+        timeline->offset_ns = scene->apart ? 0 : origin_of(scene->parts.items[i]) - first_start;
+        int64_t end_ns =
+            gt_max(timeline->last_ns, gt_min(timeline->trace->duration_ns, GT_TIME_LIMIT));
+        int64_t start_ns = gt_max(0, gt_trace_meta_number(timeline->trace, "window_start_ns"));
+        start_ns = gt_min(gt_min(start_ns, end_ns), timeline->first_ns);
+        scene->first_ns = gt_min(scene->first_ns, start_ns + timeline->offset_ns);
+        scene->last_ns = gt_max(scene->last_ns, end_ns + timeline->offset_ns);
+    }
+}
+
+static int by_rank(const void *a, const void *b)
+{
+    const gt_listed *x = a, *y = b;
+    if (x->row->rank != y->row->rank)
+        return gt_compare(x->row->rank, y->row->rank);
+    if (x->row->saving_ns != y->row->saving_ns)
+        return gt_compare(y->row->saving_ns, x->row->saving_ns);
+    return strcmp(x->part->title, y->part->title);
+}
+
+gt_scene *gt_scene_open(const char *const *paths, const gt_options *options,
+                        const gt_progress *progress, gt_error *error)
+{
+    gt_scene *scene = GT_NEW(gt_scene);
+    scene->cache = gt_page_cache_new(CACHE_BYTES);
+    for (; *paths; paths++) {
+        if (!add_part(scene, *paths, options, progress, error)) {
+            gt_scene_close(scene);
+            return NULL;
+        }
+    }
+    set_clocks(scene);
+    gt_vector_sort(&scene->findings, by_rank);
+    return scene;
+}
+
+void gt_scene_close(gt_scene *scene)
+{
+    if (scene == NULL)
+        return;
+    for (size_t i = 0; i < scene->parts.count; i++)
+        gt_part_free(scene->parts.items[i]);
+    gt_vector_free(&scene->parts);
+    gt_vector_free(&scene->findings);
+    gt_page_cache_free(scene->cache);
+    free(scene);
+}
+
+const gt_listed *gt_scene_ranked(const gt_scene *scene, int64_t rank)
+{
+    for (size_t i = 0; i < scene->findings.count; i++)
+        if (scene->findings.items[i].row->rank == rank)
+            return &scene->findings.items[i];
+    return NULL;
+}
+
+const gt_listed *gt_scene_listed(const gt_scene *scene, const gt_finding_row *row)
+{
+    for (size_t i = 0; i < scene->findings.count; i++)
+        if (scene->findings.items[i].row == row)
+            return &scene->findings.items[i];
+    return NULL;
+}
+
+static void add_warning(gt_text *text, const gt_part *part)
+{
+    const gt_trace *trace = part->trace;
+    const char *reason = gt_trace_meta(trace, "reason");
+    int64_t dropped = gt_trace_counter(trace, "dropped");
+    if (trace->recording)
+        gt_text_add(text,
+                    "%s is unfinished: it is still being recorded, or its recorder was killed "
+                    "(then run gputrace recover). ",
+                    part->title);
+    else if (!trace->complete)
+        gt_text_add(text, "%s is incomplete%s%s%s ", part->title, reason ? ": " : "",
+                    reason ? reason : "", gt_text_ends(reason, ".") ? "" : ".");
+    if (dropped > 0)
+        gt_text_add(text, "%s lost %s record%s. ", part->title, GT_NUMBER(dropped),
+                    GT_PLURAL(dropped));
+    if (part->timeline->damaged)
+        gt_text_add(text, "Parts of %s cannot be read any more, and show as empty; reload it. ",
+                    part->title);
+}
+
+char *gt_scene_warning(const gt_scene *scene)
+{
+    gt_text text = {0};
+    for (size_t i = 0; i < scene->parts.count; i++)
+        add_warning(&text, scene->parts.items[i]);
+    char *warning = text.length ? g_strchomp(gt_shown(text.data)) : NULL;
+    gt_text_free(&text);
+    return warning;
+}

@@ -1,0 +1,87 @@
+/* The traces on show, on one clock, with their findings in one list. A scene may be opened on one
+ * thread and then used on another. */
+#ifndef GT_SCENE_SCENE_H
+#define GT_SCENE_SCENE_H
+
+#include "analyzer/model/kind.h"
+#include "analyzer/model/site.h"
+#include "analyzer/passes/analysis.h"
+#include "analyzer/timeline/timeline.h"
+#include "schemas/calls.h"
+
+/* One trace, as recorded or as replayed. */
+typedef struct {
+    gt_analysis *analysis;
+    const gt_trace *trace;
+    gt_timeline *timeline;
+    gt_sites *sites;
+    bool replayed; /* its events have no rows, and it owns only its timeline */
+    char *title;   /* the file's name, printable */
+    gt_map findings, names, waits;
+} gt_part;
+
+typedef struct {
+    gt_part *part;
+    const gt_finding_row *row;
+} gt_listed;
+
+typedef struct {
+    GT_VECTOR(gt_part *) parts;
+    GT_VECTOR(gt_listed) findings; /* by rank, and those of one rank by their saving */
+    gt_page_cache *cache;
+    int64_t first_ns, last_ns;
+    bool apart; /* the traces did not run at the same time, so each starts at 0 */
+} gt_scene;
+
+/* What a label is called, and what picks its colour. */
+typedef struct {
+    char *text; /* printable */
+    uint32_t hash;
+    gt_role role;      /* of a call */
+    unsigned searched; /* which search `matches` is the answer to */
+    bool matches;
+} gt_name;
+
+/* `paths` ends with NULL. The options must outlast the scene. */
+gt_scene *gt_scene_open(const char *const *paths, const gt_options *options,
+                        const gt_progress *progress, gt_error *error);
+void gt_scene_close(gt_scene *scene);
+/* The first of that rank, or NULL. */
+const gt_listed *gt_scene_ranked(const gt_scene *scene, int64_t rank);
+const gt_listed *gt_scene_listed(const gt_scene *scene, const gt_finding_row *row);
+/* What a reader must know before trusting what is shown, or NULL. The caller frees it. */
+char *gt_scene_warning(const gt_scene *scene);
+
+/* A part that shows `timeline` in place of the recorded one, and takes it over. */
+gt_part *gt_part_replayed(const gt_part *recorded, gt_timeline *timeline);
+void gt_part_free(gt_part *part);
+/* The blank row if no finding has that id. */
+const gt_finding_row *gt_part_finding(const gt_part *part, int64_t id);
+
+static inline gt_part *gt_part_of(const gt_track *track)
+{
+    return track->timeline->owner;
+}
+
+/* Valid until the next call. Not for counters. */
+gt_name *gt_name_of(const gt_track *track, int64_t label);
+
+/* When it starts and ends on the scene's clock. */
+static inline int64_t gt_event_start(const gt_event *event)
+{
+    return event->mark.start_ns + event->track->timeline->offset_ns;
+}
+
+static inline int64_t gt_event_end(const gt_event *event)
+{
+    return event->mark.end_ns + event->track->timeline->offset_ns;
+}
+
+/* That of implicit-sync if the kind is unknown, as in a damaged trace. */
+const gt_kind *gt_finding_kind(const gt_finding_row *finding);
+
+/* A printable copy of text from a trace, cut short if it is very long. NULL gives "". */
+char *gt_shown(const char *text);
+char *gt_shown_format(const char *format, ...) GT_PRINTF(1, 2);
+
+#endif

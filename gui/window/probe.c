@@ -1,0 +1,258 @@
+/* GPUTRACE_VIEW_STATE names a JSON file that is kept up to date with all text on screen and with
+ * what the timeline last drew, each with its place. GPUTRACE_VIEW_FRAMES names a log with a line
+ * for each frame of the timeline: when it ended, its wall and CPU time, and its nanoseconds per
+ * pixel. Both are for the project's tests and benchmarks, and are no interface. */
+#include <inttypes.h>
+#include <time.h>
+
+#include "analyzer/report/json.h"
+#include "common/alloc.h"
+#include "gui/window/window.h"
+
+enum {
+    PERIOD_MS = 40
+};
+
+typedef struct {
+    const char *what;
+    char *text;
+    gt_box box;
+} sighting;
+
+struct gt_probe {
+    gt_window *w;
+    const char *state_path;
+    guint timer;
+    GT_VECTOR(sighting) drawn;
+    int64_t events; /* of keys, buttons and the pointer */
+    FILE *frames;
+    GdkFrameClock *clock;
+    int64_t began_ns, began_cpu_ns;
+    bool drew;
+};
+
+static void forget(gt_probe *probe)
+{
+    for (size_t i = 0; i < probe->drawn.count; i++)
+        free(probe->drawn.items[i].text);
+    probe->drawn.count = 0;
+}
+
+static void witness(void *context, const char *what, const char *text, gt_box box)
+{
+    gt_probe *probe = context;
+    gt_vector_push(&probe->drawn, (sighting){what, gt_strdup(text), box});
+}
+
+void gt_probe_watch(gt_probe *probe, gt_painter *painter)
+{
+    if (probe == NULL)
+        return;
+    forget(probe);
+    probe->drew = true;
+    painter->witness = probe->state_path ? witness : NULL;
+    painter->context = probe;
+}
+
+static void write_item(gt_json *json, GtkWidget *widget, const char *what, const char *text,
+                       gt_box box)
+{
+    GtkWidget *top = gtk_widget_get_toplevel(widget);
+    int x = 0, y = 0, left, above;
+    gtk_widget_translate_coordinates(widget, top, box.x, box.y, &x, &y);
+    gdk_window_get_position(gtk_widget_get_window(top), &left, &above);
+    gt_json_begin_object(json, NULL);
+    gt_json_string(json, "what", what);
+    gt_json_string(json, "text", text);
+    gt_json_number(json, "x", left + x);
+    gt_json_number(json, "y", above + y);
+    gt_json_number(json, "width", box.width);
+    gt_json_number(json, "height", box.height);
+    gt_json_end_object(json);
+}
+
+static void write_frames(gt_json *json, GtkTreeView *list)
+{
+    GtkTreeModel *model = gtk_tree_view_get_model(list);
+    GtkTreeIter row;
+    for (bool more = gtk_tree_model_get_iter_first(model, &row); more;
+         more = gtk_tree_model_iter_next(model, &row)) {
+        char *function, *place;
+        gtk_tree_model_get(model, &row, 1, &function, 2, &place, -1);
+        char *text = gt_format("%s %s", function, place);
+        GtkTreePath *path = gtk_tree_model_get_path(model, &row);
+        GdkRectangle area;
+        gtk_tree_view_get_cell_area(list, path, gtk_tree_view_get_column(list, 1), &area);
+        write_item(json, GTK_WIDGET(list), "frame", text,
+                   (gt_box){area.x, area.y, area.width, area.height});
+        gtk_tree_path_free(path);
+        free(text);
+        g_free(function);
+        g_free(place);
+    }
+}
+
+static const char *role_of(const gt_window *w, GtkWidget *label)
+{
+    GtkWidget *row = gtk_widget_get_ancestor(label, GTK_TYPE_LIST_BOX_ROW);
+    if (gtk_widget_is_ancestor(label, w->findings.list))
+        return row && gtk_list_box_row_is_selected(GTK_LIST_BOX_ROW(row)) ? "chosen" : "listed";
+    return gtk_widget_is_ancestor(label, w->banner)          ? "banner"
+           : gtk_widget_is_ancestor(label, w->details.text)  ? "details"
+           : label == w->details.title                       ? "title"
+           : gtk_widget_get_toplevel(label) == w->window     ? "label"
+           : gtk_widget_get_ancestor(label, GTK_TYPE_DIALOG) ? "dialog"
+                                                             : "popup";
+}
+
+typedef struct {
+    gt_window *w;
+    gt_json *json;
+} walk;
+
+static void write_widget(GtkWidget *widget, void *context)
+{
+    const walk *at = context;
+    gt_box box = {0, 0, gtk_widget_get_allocated_width(widget),
+                  gtk_widget_get_allocated_height(widget)};
+    if (!gtk_widget_get_mapped(widget))
+        return;
+    if (GTK_IS_LABEL(widget))
+        write_item(at->json, widget, role_of(at->w, widget), gtk_label_get_text(GTK_LABEL(widget)),
+                   box);
+    else if (GTK_IS_ENTRY(widget))
+        write_item(at->json, widget, "entry", gtk_entry_get_text(GTK_ENTRY(widget)), box);
+    else if (GTK_IS_SWITCH(widget))
+        write_item(at->json, widget, "switch",
+                   !gtk_widget_is_sensitive(widget)            ? "disabled"
+                   : gtk_switch_get_active(GTK_SWITCH(widget)) ? "on"
+                                                               : "off",
+                   box);
+    else if (widget == at->w->code.list)
+        write_frames(at->json, GTK_TREE_VIEW(widget));
+    else if (widget == at->w->graph.area && at->w->graph.image)
+        write_item(at->json, widget, "graph", "", box);
+    else if (GTK_IS_CONTAINER(widget))
+        gtk_container_forall(GTK_CONTAINER(widget), write_widget, context);
+}
+
+static void write_state(gt_probe *probe, gt_json *json)
+{
+    gt_window *w = probe->w;
+    bool showing = w->view && gtk_widget_get_mapped(w->canvas.widget);
+    gt_json_begin_object(json, NULL);
+    gt_json_bool(json, "busy",
+                 w->loading || w->replaying || w->finding_owners || w->graph.job ||
+                     w->canvas.tick || (showing && w->canvas.stale) ||
+                     !gtk_widget_get_mapped(w->window));
+    gt_json_number(json, "events", probe->events);
+    gt_json_bool(json, "dark", w->theme->dark);
+    gt_json_number(json, "start_ns", showing ? gt_viewport_time(&w->view->shown, 0) : GT_NONE);
+    gt_json_number(json, "end_ns",
+                   showing ? gt_viewport_time(&w->view->shown, w->view->shown.width) : GT_NONE);
+    gt_json_begin_array(json, "items");
+    for (size_t i = 0; showing && i < probe->drawn.count; i++)
+        write_item(json, w->canvas.widget, probe->drawn.items[i].what, probe->drawn.items[i].text,
+                   probe->drawn.items[i].box);
+    GList *windows = gtk_window_list_toplevels();
+    for (GList *window = windows; window; window = window->next)
+        write_widget(window->data, &(walk){w, json});
+    g_list_free(windows);
+    gt_json_end_array(json);
+    gt_json_end_object(json);
+}
+
+static gboolean on_timer(void *context)
+{
+    gt_probe *probe = context;
+    char *partial = gt_format("%s.partial", probe->state_path);
+    FILE *file = fopen(partial, "w");
+    if (file) {
+        gt_json *json = gt_json_open(file, false);
+        write_state(probe, json);
+        gt_json_close(json);
+        if (fclose(file) == 0)
+            rename(partial, probe->state_path);
+    }
+    free(partial);
+    return G_SOURCE_CONTINUE;
+}
+
+static void count_event(GdkEvent *event, void *context)
+{
+    gt_probe *probe = context;
+    probe->events += event->type == GDK_KEY_RELEASE || event->type == GDK_BUTTON_RELEASE ||
+                     event->type == GDK_SCROLL;
+    gtk_main_do_event(event);
+}
+
+static int64_t cpu_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+static void before_frame(gt_probe *probe)
+{
+    probe->drew = false;
+    probe->began_ns = gt_monotonic_ns();
+    probe->began_cpu_ns = cpu_ns();
+}
+
+/* A frame counts until the display server has taken it. */
+static void after_frame(gt_probe *probe)
+{
+    if (!probe->drew)
+        return;
+    gdk_display_sync(gdk_display_get_default());
+    int64_t now_ns = gt_monotonic_ns();
+    fprintf(probe->frames, "%" PRId64 " %" PRId64 " %" PRId64 " %g\n", now_ns,
+            now_ns - probe->began_ns, cpu_ns() - probe->began_cpu_ns,
+            probe->w->view->shown.ns_per_pixel);
+    fflush(probe->frames);
+}
+
+gt_probe *gt_probe_new(gt_window *w)
+{
+    const char *state = getenv("GPUTRACE_VIEW_STATE"), *frames = getenv("GPUTRACE_VIEW_FRAMES");
+    if (state == NULL && frames == NULL)
+        return NULL;
+    gt_probe *probe = GT_NEW(gt_probe);
+    *probe = (gt_probe){.w = w, .state_path = state, .frames = frames ? fopen(frames, "w") : NULL};
+    if (state) {
+        probe->timer = g_timeout_add_full(G_PRIORITY_LOW, PERIOD_MS, on_timer, probe, NULL);
+        gdk_event_handler_set(count_event, probe, NULL);
+    }
+    if (probe->frames) {
+        gtk_widget_realize(w->window);
+        probe->clock = g_object_ref(gtk_widget_get_frame_clock(w->window));
+        g_signal_connect_swapped(probe->clock, "before-paint", G_CALLBACK(before_frame), probe);
+        g_signal_connect_swapped(probe->clock, "after-paint", G_CALLBACK(after_frame), probe);
+    }
+    return probe;
+}
+
+static void pass_event(GdkEvent *event, void *unused)
+{
+    (void)unused;
+    gtk_main_do_event(event);
+}
+
+void gt_probe_free(gt_probe *probe)
+{
+    if (probe == NULL)
+        return;
+    if (probe->timer) {
+        g_source_remove(probe->timer);
+        gdk_event_handler_set(pass_event, NULL, NULL);
+    }
+    if (probe->frames) {
+        g_signal_handlers_disconnect_by_data(probe->clock, probe);
+        g_object_unref(probe->clock);
+        fclose(probe->frames);
+    }
+    forget(probe);
+    gt_vector_free(&probe->drawn);
+    free(probe);
+}

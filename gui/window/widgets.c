@@ -1,0 +1,133 @@
+#include "gui/window/widgets.h"
+
+#include <stdlib.h>
+
+#include "common/text.h"
+
+static const char style_sheet[] =
+    ".heading { font-weight: bold; font-size: 112%; }"
+    ".welcome { font-weight: bold; font-size: 170%; }"
+    ".strong { font-weight: bold; }"
+    ".small { font-size: 88%; }"
+    ".faint { opacity: 0.72; }"
+    ".paper { background: @theme_base_color; }"
+    ".rank { font-weight: bold; font-size: 88%; border-radius: 10px; min-width: 14px;"
+    "        padding: 1px 3px; background: alpha(currentColor, 0.13); }"
+    ".rank.fault { background: #c44e00; color: white; }"
+    ".findings row { padding: 7px 8px; border-bottom: 1px solid alpha(@borders, 0.5); }"
+    ".findings row:selected .faint { opacity: 0.92; }"
+    ".section { font-weight: bold; font-size: 88%; padding: 5px 8px;"
+    "           background: @theme_bg_color; border-bottom: 1px solid alpha(@borders, 0.5); }"
+    ".fix { border-left: 3px solid #009e73; background: alpha(#009e73, 0.12); padding: 4px 8px; }"
+    ".code { font-family: monospace; font-size: 88%; }"
+    ".code.culprit { background: alpha(#e66100, 0.22); font-weight: bold; }"
+    ".command { font-family: monospace; padding: 12px 18px; border-radius: 6px;"
+    "           background: @theme_base_color; border: 1px solid @borders; }"
+    ".stepper button { min-height: 20px; min-width: 20px; padding: 1px 4px; }"
+    ".tabs tab { min-height: 18px; padding: 2px 10px; }"
+    ".entries row { padding: 1px 0; }"
+    ".entries progress, .entries trough { min-width: 0; min-height: 6px; }"
+    ".frames { font-size: 88%; }";
+
+void gt_widgets_load_style(void)
+{
+    GtkCssProvider *provider = gtk_css_provider_new();
+    gtk_css_provider_load_from_data(provider, style_sheet, -1, NULL);
+    gtk_style_context_add_provider_for_screen(gdk_screen_get_default(),
+                                              GTK_STYLE_PROVIDER(provider),
+                                              GTK_STYLE_PROVIDER_PRIORITY_APPLICATION);
+    g_object_unref(provider);
+}
+
+GtkWidget *gt_widget_styled(GtkWidget *widget, const char *style)
+{
+    if (style)
+        gtk_style_context_add_class(gtk_widget_get_style_context(widget), style);
+    return widget;
+}
+
+GtkWidget *gt_widget_label(const char *text, const char *style)
+{
+    GtkWidget *label = gtk_label_new(text);
+    gtk_label_set_xalign(GTK_LABEL(label), 0);
+    return gt_widget_styled(label, style);
+}
+
+GtkWidget *gt_widget_paragraph(const char *text, const char *style)
+{
+    GtkWidget *label = gt_widget_label(text, style);
+    gtk_label_set_line_wrap(GTK_LABEL(label), TRUE);
+    gtk_label_set_line_wrap_mode(GTK_LABEL(label), PANGO_WRAP_WORD_CHAR);
+    /* GTK makes room for a label as tall as it would be at its narrowest. */
+    gtk_label_set_width_chars(GTK_LABEL(label), 16);
+    gtk_label_set_max_width_chars(GTK_LABEL(label), 16);
+    return label;
+}
+
+GtkWidget *gt_widget_line(const char *text, const char *style, PangoEllipsizeMode cut)
+{
+    GtkWidget *label = gt_widget_label(text, style);
+    gtk_label_set_ellipsize(GTK_LABEL(label), cut);
+    return label;
+}
+
+GtkWidget *gt_widget_box(GtkOrientation direction, int spacing, int margin)
+{
+    GtkWidget *box = gtk_box_new(direction, spacing);
+    g_object_set(box, "margin", margin, NULL);
+    return box;
+}
+
+GtkWidget *gt_widget_add(GtkWidget *box, GtkWidget *child, bool expand)
+{
+    gtk_box_pack_start(GTK_BOX(box), child, expand, TRUE, 0);
+    return child;
+}
+
+GtkWidget *gt_widget_scroller(GtkWidget *child, GtkPolicyType across)
+{
+    GtkWidget *scroller = gtk_scrolled_window_new(NULL, NULL);
+    gtk_scrolled_window_set_policy(GTK_SCROLLED_WINDOW(scroller), across, GTK_POLICY_AUTOMATIC);
+    /* A bar that hides itself would not tell that there is more below. */
+    gtk_scrolled_window_set_overlay_scrolling(GTK_SCROLLED_WINDOW(scroller), FALSE);
+    gtk_container_add(GTK_CONTAINER(scroller), child);
+    return scroller;
+}
+
+GtkWidget *gt_widget_icon_button(GtkWidget *button, const char *icon, const char *fallback,
+                                 const char *tip)
+{
+    if (gtk_bin_get_child(GTK_BIN(button)))
+        gtk_widget_destroy(gtk_bin_get_child(GTK_BIN(button)));
+    gtk_container_add(GTK_CONTAINER(button),
+                      gtk_icon_theme_has_icon(gtk_icon_theme_get_default(), icon)
+                          ? gtk_image_new_from_icon_name(icon, GTK_ICON_SIZE_BUTTON)
+                          : gtk_label_new(fallback));
+    gtk_widget_set_tooltip_text(button, tip);
+    gtk_widget_set_focus_on_click(button, FALSE);
+    atk_object_set_name(gtk_widget_get_accessible(button), tip);
+    return gt_widget_styled(button, "image-button");
+}
+
+static void destroy_child(GtkWidget *child, void *unused)
+{
+    (void)unused;
+    gtk_widget_destroy(child);
+}
+
+void gt_widget_empty(GtkWidget *container)
+{
+    gtk_container_foreach(GTK_CONTAINER(container), destroy_child, NULL);
+}
+
+void gt_widget_complain(GtkWidget *window, const char *what, const char *cause)
+{
+    GtkWidget *dialog = gtk_message_dialog_new(GTK_WINDOW(window),
+                                               GTK_DIALOG_MODAL | GTK_DIALOG_DESTROY_WITH_PARENT,
+                                               GTK_MESSAGE_ERROR, GTK_BUTTONS_CLOSE, "%s", what);
+    char *shown = gt_text_printable(cause, GT_ONE_LINE);
+    gtk_message_dialog_format_secondary_text(GTK_MESSAGE_DIALOG(dialog), "%s", shown);
+    free(shown);
+    g_signal_connect(dialog, "response", G_CALLBACK(gtk_widget_destroy), NULL);
+    gtk_widget_show(dialog);
+}

@@ -1,0 +1,163 @@
+/* The viewer's window. Its parts, one to a file, share this state: each changes the view and then
+ * calls gt_window_changed, which brings all the others up to date. */
+#ifndef GT_WINDOW_WINDOW_H
+#define GT_WINDOW_WINDOW_H
+
+#include <gtk/gtk.h>
+
+#include "gui/draw/drawing.h"
+#include "gui/scene/details.h"
+#include "gui/window/job.h"
+
+#define GT_VIEWER_NAME "gputrace-view"
+
+/* What the command line asks for. */
+typedef struct {
+    gt_options options;
+    const char *source_dir;
+    const char *theme; /* "light", "dark", or NULL for the desktop's */
+    int64_t finding;   /* its rank, or 0 for the top one */
+    bool whatif;
+    int width, height; /* 0 where not given */
+} gt_request;
+
+typedef enum {
+    GT_HELD_ZOOM_IN = 1,
+    GT_HELD_ZOOM_OUT = 2,
+    GT_HELD_LEFT = 4,
+    GT_HELD_RIGHT = 8,
+} gt_held_key;
+
+typedef struct {
+    GtkWidget *widget;
+    cairo_surface_t *image;
+    gt_letters *letters;
+    guint tick;
+    gt_viewport from;   /* where the glide to the view's goal began */
+    int64_t started_us; /* and when; 0 while there is none */
+    int64_t ticked_us;
+    unsigned held; /* gt_held_key */
+    bool framed;   /* the user has not moved the view since it was framed for them */
+    bool stale;    /* a redraw is on its way */
+    struct {
+        gt_hit hit; /* where the button went down; no zone while it is up */
+        double x, y;
+        bool moved, measures;
+    } drag;
+} gt_canvas;
+
+typedef struct {
+    GtkWidget *verdict, *list, *scroller, *caveats, *caveat_text;
+    size_t listed; /* rows are made as they are needed */
+    bool moved;    /* the selected row is yet to be scrolled to */
+} gt_findings_pane;
+
+typedef struct {
+    GtkWidget *title, *text, *scroller, *stepper, *position, *tabs;
+    bool prefers_graph;
+    gt_details details;
+} gt_details_pane;
+
+typedef struct {
+    GtkWidget *page, *source, *list;
+    GtkListStore *frames;
+    gt_part *part;
+} gt_code_pane;
+
+typedef struct {
+    GtkWidget *page, *area, *problem;
+    const gt_listed *finding;
+    cairo_surface_t *image;
+    gt_job *job;
+} gt_graph_pane;
+
+typedef struct gt_probe gt_probe;
+
+typedef struct {
+    gt_request request;
+    char **paths;  /* of what is open */
+    gt_view *view; /* NULL while nothing is */
+    const gt_theme *theme;
+    bool updating; /* widgets are being set from the view, so their signals mean nothing */
+    GtkWidget *window, *header, *pages, *tools, *menu, *recent, *banner, *banner_text;
+    GtkWidget *loading_title, *loading_bar;
+    GtkWidget *search_bar, *search_entry, *search_count;
+    GtkWidget *whatif_box, *whatif_switch, *whatif_progress;
+    gt_canvas canvas;
+    gt_findings_pane findings;
+    gt_details_pane details;
+    gt_code_pane code;
+    gt_graph_pane graph;
+    const gt_listed *replayed; /* what the switch was last turned on for */
+    gt_job *loading, *replaying, *finding_owners;
+    gt_probe *probe;
+} gt_window;
+
+/* window.c */
+gt_window *gt_window_new(const gt_request *request);
+/* Only after the GTK window is gone. */
+void gt_window_free(gt_window *w);
+/* Takes the view over in place of the last, or shows the empty state for NULL. */
+void gt_window_show(gt_window *w, gt_view *view);
+void gt_window_changed(gt_window *w);
+/* Chooses the finding, and goes to its costliest occurrence. */
+void gt_window_choose(gt_window *w, const gt_listed *finding);
+void gt_window_set_dark(gt_window *w, bool dark);
+
+/* opening.c */
+/* `paths` ends with NULL. What is open stays until the new files have loaded. */
+void gt_window_open(gt_window *w, const char *const *paths);
+void gt_window_cancel_opening(gt_window *w);
+void gt_window_ask_to_open(gt_window *w);
+void gt_window_ask_to_save(gt_window *w);
+void gt_window_accept_drops(gt_window *w);
+GtkWidget *gt_opening_button_new(gt_window *w);
+GtkWidget *gt_opening_empty_page_new(gt_window *w);
+GtkWidget *gt_opening_progress_page_new(gt_window *w);
+
+/* canvas.c and pointer.c */
+GtkWidget *gt_canvas_new(gt_window *w);
+void gt_canvas_free(gt_canvas *canvas);
+void gt_canvas_redraw(gt_window *w);
+/* After the view's goal has moved: goes there over a few frames, or at once. */
+void gt_canvas_glide(gt_window *w);
+void gt_canvas_jump(gt_window *w);
+/* Moves by one step, and on for as long as the key is held. */
+void gt_canvas_hold(gt_window *w, gt_held_key key);
+/* About the pointer or, if that is elsewhere, the middle. */
+void gt_canvas_zoom(gt_window *w, double factor);
+void gt_pointer_connect(gt_window *w);
+
+/* findings_pane.c, details_pane.c, code_pane.c and graph_pane.c */
+GtkWidget *gt_findings_pane_new(gt_window *w);
+void gt_findings_pane_fill(gt_window *w);
+void gt_findings_pane_update(gt_window *w);
+GtkWidget *gt_details_pane_new(gt_window *w, int width);
+void gt_details_pane_update(gt_window *w);
+GtkWidget *gt_code_pane_new(gt_window *w);
+/* False if there is nothing to show. */
+bool gt_code_pane_show(gt_window *w, gt_part *part, int64_t stack);
+GtkWidget *gt_graph_pane_new(gt_window *w);
+/* NULL drops the picture. */
+void gt_graph_pane_show(gt_window *w, const gt_listed *finding);
+
+/* search_bar.c and whatif_switch.c */
+GtkWidget *gt_search_bar_new(gt_window *w);
+void gt_search_bar_step(gt_window *w, int direction);
+GtkWidget *gt_whatif_switch_new(gt_window *w);
+/* Starts or ends the replay, as the switch and the chosen finding call for. */
+void gt_whatif_switch_update(gt_window *w);
+
+/* actions.c */
+void gt_actions_connect(gt_window *w);
+GtkWidget *gt_actions_menu_new(gt_window *w);
+void gt_actions_step_occurrence(gt_window *w, int direction);
+void gt_actions_fit(gt_window *w);
+
+/* probe.c: tests and benchmarks learn what is on screen from the files that GPUTRACE_VIEW_STATE and
+ * GPUTRACE_VIEW_FRAMES name. Without those the probe is NULL, and these do nothing. */
+gt_probe *gt_probe_new(gt_window *w);
+void gt_probe_free(gt_probe *probe);
+void gt_probe_watch(gt_probe *probe, gt_painter *painter);
+
+#endif

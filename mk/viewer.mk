@@ -1,0 +1,32 @@
+# gputrace-view, its desktop files and its benchmark. Nothing here is built without GTK.
+
+ifeq ($(HAVE_GTK),yes)
+
+VIEWER_DRAWING = $(call objects,gui/scene gui/draw)
+VIEWER_DATA = share/applications/gputrace-view.desktop share/mime/packages/gputrace.xml \
+	share/icons/hicolor/scalable/apps/gputrace-view.svg
+
+all: build/bin/gputrace-view $(addprefix build/,$(VIEWER_DATA))
+
+build/obj/gui/%.o build/obj/tests/gui/%.o: EXTRA_CFLAGS += $(GTK_CFLAGS)
+# The tables of actions leave out the fields that a row has no use for.
+build/obj/gui/window/actions.o: EXTRA_CFLAGS += -Wno-missing-field-initializers
+
+build/bin/gputrace-view: $(call objects,gui gui/window) $(VIEWER_DRAWING) \
+		$(patsubst %,build/obj/analyzer/cli/%.o,command reading view) $(CORE)
+	echo "  LINK  $@"
+	mkdir -p $(@D)
+	$(LINK) $^ $(GTK_LIBS) $(CORE_LIBS) -o $@
+
+$(foreach path,$(VIEWER_DATA),$(eval build/$(path): $(srcdir)/gui/data/$(notdir $(path))))
+$(addprefix build/,$(VIEWER_DATA)):
+	install -D -m 644 $< $@
+
+INSTALLED += bin/gputrace-view $(VIEWER_DATA)
+install: install-viewer
+.PHONY: install-viewer
+install-viewer: build/bin/gputrace-view $(addprefix build/,$(VIEWER_DATA))
+	install -D $< "$(DESTDIR)$(bindir)/gputrace-view"
+	for path in $(VIEWER_DATA); do install -D -m 644 build/$$path "$(DESTDIR)$(prefix)/$$path"; done
+
+endif
