@@ -27,6 +27,7 @@
     /* files */ \
     X(scrub) \
     X(import) \
+    X(export) \
     /* help */
 // clang-format on
 

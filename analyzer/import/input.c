@@ -80,7 +80,7 @@ static bool copy_blocks(gt_input *input, int file, const char *target, const gt_
         if (!write_all(file, input->block, input->length))
             return gt_error_set(error, "cannot unpack %s to %s: %s", input->path, target,
                                 strerror(errno));
-        if (!gt_progress_report(progress, "unpacking", gt_input_fraction(input)))
+        if (!gt_progress_report(progress, "Unpacking", gt_input_fraction(input)))
             return gt_error_set(error, "cancelled");
         if (!gt_input_advance(input, error))
             return false;
@@ -96,7 +96,7 @@ bool gt_input_unpack(gt_input *input, const char *target, const gt_progress *pro
     if (file < 0)
         return gt_error_set(error, "cannot write %s: %s", target, strerror(errno));
     bool ok = copy_blocks(input, file, target, progress, error);
-    gt_progress_report(progress, "unpacking", 1);
+    gt_progress_report(progress, "Unpacking", 1);
     if (close(file) != 0 && ok)
         return gt_error_set(error, "cannot write %s: %s", target, strerror(errno));
     return ok;

@@ -63,7 +63,7 @@ bool gt_stage_fail(gt_stage *stage, const gt_error *error)
 
 bool gt_stage_report(gt_stage *stage, double fraction)
 {
-    if (!gt_progress_report(stage->progress, "converting", fraction))
+    if (!gt_progress_report(stage->progress, "Converting", fraction))
         gt_stage_fail(stage, &(gt_error){"cancelled"});
     return !stage->failed;
 }
@@ -269,7 +269,7 @@ bool gt_stage_close(gt_stage *stage, gt_error *error)
         describe_trace(stage);
     if (!gt_writer_close(stage->writer, stage->incomplete, error))
         gt_stage_fail(stage, error);
-    gt_progress_report(stage->progress, "converting", 1);
+    gt_progress_report(stage->progress, "Converting", 1);
     bool ok = !stage->failed;
     if (!ok)
         *error = stage->error;
