@@ -1,7 +1,21 @@
 /* Writes the staged records in time order. Only that order shows which calls lie inside others,
  * and which Python frames a thread was in. */
+#include <string.h>
+
 #include "analyzer/import/staged.h"
 #include "common/alloc.h"
+
+enum {
+    BATCH_ROWS = 256
+};
+
+/* The rows of one table that wait to be written together. */
+typedef struct {
+    const gt_table *table;
+    char *rows;
+    size_t count;
+    int64_t last_id;
+} batch;
 
 typedef struct {
     int64_t end_ns, frame;
@@ -29,8 +43,39 @@ typedef struct {
     thread_state *threads; /* by id, with 0 for records that name none */
     open_call outermost;   /* around the last call */
     int64_t thread;        /* of that call */
-    bool stacks, ranges, allocations, overhead, migrations, faults;
+    bool has_op;           /* the outermost call may have one already */
+    batch calls, ops, time_ranges;
+    int64_t sequence, unmatched, latest_ns;
+    bool stacks, allocations, overhead, migrations, faults;
 } sweeper;
+
+static batch batch_new(const gt_table *table)
+{
+    return (batch){table, gt_alloc(BATCH_ROWS, table->row_size), 0, 0};
+}
+
+static void write_batch(sweeper *sweep, batch *rows)
+{
+    gt_writer_add_many(sweep->writer, rows->table, rows->rows, rows->count);
+    rows->count = 0;
+}
+
+static void add_row(sweeper *sweep, batch *rows, const void *row)
+{
+    memcpy(rows->rows + rows->count * rows->table->row_size, row, rows->table->row_size);
+    if (++rows->count == BATCH_ROWS)
+        write_batch(sweep, rows);
+}
+
+static int64_t next_id(batch *rows, int64_t start_ns)
+{
+    return rows->last_id = gt_max(gt_time_key(start_ns) + 1, (rows->last_id + 1) | 1);
+}
+
+static void extend(sweeper *sweep, int64_t start_ns, int64_t duration_ns)
+{
+    sweep->latest_ns = gt_max(sweep->latest_ns, start_ns + gt_or(duration_ns, 0));
+}
 
 static void close_scopes(thread_state *thread, int64_t end_ns)
 {
@@ -53,14 +98,16 @@ static int64_t current_stack(sweeper *sweep, thread_state *thread, int64_t end_n
 }
 
 /* Moves a row's start to the trace's clock. False, and counted, if its times cannot be true. */
-static bool place(gt_stage *stage, int64_t *start_ns, int64_t duration_ns, bool zero_allowed)
+static bool place(sweeper *sweep, int64_t *start_ns, int64_t duration_ns, bool zero_allowed)
 {
+    gt_stage *stage = sweep->stage;
     if (!gt_stage_is_time(stage, *start_ns, zero_allowed) ||
         !gt_stage_is_duration(stage, *start_ns, gt_or(duration_ns, 0))) {
         stage->count.impossible++;
         return false;
     }
     *start_ns -= stage->origin_ns;
+    extend(sweep, *start_ns, duration_ns);
     return true;
 }
 
@@ -71,7 +118,7 @@ static bool host_zero_allowed(const gt_stage *stage)
 
 static void enter_scope(sweeper *sweep, gt_scope_row *scope)
 {
-    if (!place(sweep->stage, &scope->start_ns, scope->duration_ns, host_zero_allowed(sweep->stage)))
+    if (!place(sweep, &scope->start_ns, scope->duration_ns, host_zero_allowed(sweep->stage)))
         return;
     thread_state *thread = &sweep->threads[scope->thread];
     open_scope entered = {scope->start_ns + gt_or(scope->duration_ns, 0), scope->frame,
@@ -94,7 +141,11 @@ static void write_call(sweeper *sweep, gt_call_row *call)
     if (call->stack == 0 && placed)
         call->stack =
             call->depth ? thread->calls.items[0].stack : current_stack(sweep, thread, end_ns);
-    open_call opened = {end_ns, gt_writer_add(sweep->writer, &gt_call_table, call), call->stack};
+    call->id = next_id(&sweep->calls, call->start_ns);
+    add_row(sweep, &sweep->calls, call);
+    extend(sweep, call->start_ns, call->duration_ns);
+    open_call opened = {end_ns, call->id, call->stack};
+    sweep->has_op = call->depth > 0;
     sweep->outermost = call->depth ? thread->calls.items[0] : opened;
     sweep->thread = call->thread;
     sweep->stacks |= call->stack != 0;
@@ -105,12 +156,26 @@ static void write_call(sweeper *sweep, gt_call_row *call)
 static void write_op(sweeper *sweep, gt_staged *record, int64_t queued_ns)
 {
     gt_gpu_op_row *op = &record->op;
-    if (op->start_ns != GT_NONE)
+    if (op->start_ns != GT_NONE) {
         op->start_ns -= sweep->stage->origin_ns;
-    /* To the writer a launch of 0 is no launch; 2 is the next even key of that moment. */
+        extend(sweep, op->start_ns, op->duration_ns);
+    }
+    /* A reference of 0 is none; 2 is the next even key of that moment. */
     op->launch = record->matched ? sweep->outermost.id
                                  : gt_max(gt_time_key(queued_ns - sweep->stage->origin_ns), 2);
-    gt_writer_add_op(sweep->writer, op);
+    /* Sequence 0 takes no room, and most calls own one operation. */
+    op->sequence = record->matched && !sweep->has_op ? 0 : ++sweep->sequence;
+    sweep->has_op |= record->matched;
+    sweep->unmatched += !record->matched;
+    add_row(sweep, &sweep->ops, op);
+}
+
+static void write_range(sweeper *sweep, gt_time_range_row *range)
+{
+    if (!place(sweep, &range->start_ns, range->duration_ns, host_zero_allowed(sweep->stage)))
+        return;
+    range->id = next_id(&sweep->time_ranges, range->start_ns);
+    add_row(sweep, &sweep->time_ranges, range);
 }
 
 /* Where the source gives sizes alone, a release is taken for the last allocation of its size. False
@@ -131,7 +196,7 @@ static bool invent_address(sweeper *sweep, gt_memory_event_row *event)
 static void write_memory(sweeper *sweep, gt_staged *record)
 {
     gt_memory_event_row *event = &record->memory;
-    if (!place(sweep->stage, &event->time_ns, 0, host_zero_allowed(sweep->stage)))
+    if (!place(sweep, &event->time_ns, 0, host_zero_allowed(sweep->stage)))
         return;
     if (event->kind == GT_MEMORY_PIECE && event->action != GT_MEMORY_REFUSED &&
         event->address == GT_NONE && !invent_address(sweep, event))
@@ -151,10 +216,11 @@ static void write_migration(sweeper *sweep, gt_migration_row *migration)
 {
     gt_stage *stage = sweep->stage;
     /* The bytes moved all the same. */
-    if (!place(stage, &migration->start_ns, migration->duration_ns, false)) {
+    if (!place(sweep, &migration->start_ns, migration->duration_ns, false)) {
         bool known = gt_stage_is_time(stage, migration->start_ns, false);
         migration->start_ns = known ? migration->start_ns - stage->origin_ns : 0;
         migration->duration_ns = GT_NONE;
+        extend(sweep, migration->start_ns, 0);
     }
     bool fault =
         migration->kind == GT_MIGRATION_CPU_FAULT || migration->kind == GT_MIGRATION_GPU_FAULT;
@@ -178,12 +244,11 @@ static void write_record(sweeper *sweep, gt_staged *record, int64_t time_ns)
     } else if (record->type == GT_STAGED_MIGRATION) {
         write_migration(sweep, &record->migration);
     } else if (record->type == GT_STAGED_RANGE) {
-        if (place(stage, &record->range.start_ns, record->range.duration_ns, zero))
-            sweep->ranges |= gt_writer_add(sweep->writer, &gt_time_range_table, &record->range) > 0;
+        write_range(sweep, &record->range);
     } else if (record->type == GT_STAGED_POOL_SAMPLE) {
-        if (place(stage, &record->pool_sample.time_ns, 0, zero))
+        if (place(sweep, &record->pool_sample.time_ns, 0, zero))
             gt_writer_add(sweep->writer, &gt_pool_sample_table, &record->pool_sample);
-    } else if (place(stage, &record->overhead.start_ns, record->overhead.duration_ns, zero)) {
+    } else if (place(sweep, &record->overhead.start_ns, record->overhead.duration_ns, zero)) {
         sweep->overhead |= gt_writer_add(sweep->writer, &gt_overhead_table, &record->overhead) > 0;
     }
 }
@@ -194,7 +259,7 @@ static void declare_recorded(const sweeper *sweep)
         bool seen;
         const char *what;
     } facts[] = {
-        {sweep->stacks, "stacks"},           {sweep->ranges, "ranges"},
+        {sweep->stacks, "stacks"},           {sweep->time_ranges.last_id > 0, "ranges"},
         {sweep->allocations, "allocations"}, {sweep->overhead, "overhead"},
         {sweep->migrations, "migrations"},   {sweep->faults, "faults"},
     };
@@ -208,6 +273,9 @@ void gt_stage_sweep(gt_stage *stage)
     size_t thread_count = stage->catalog.threads.count + 1, done = 0;
     sweeper sweep = {.stage = stage,
                      .size_classes = GT_MAP(size_class),
+                     .calls = batch_new(&gt_call_table),
+                     .ops = batch_new(&gt_gpu_op_table),
+                     .time_ranges = batch_new(&gt_time_range_table),
                      .writer = stage->writer,
                      .threads = gt_alloc(thread_count, sizeof(thread_state))};
     double total = (double)gt_sorter_count(stage->by_time) + 1;
@@ -217,6 +285,13 @@ void gt_stage_sweep(gt_stage *stage)
         if (++done % 16384 == 0 && !gt_stage_report(stage, 0.65 + 0.35 * (double)done / total))
             break;
     }
+    batch *batches[] = {&sweep.calls, &sweep.ops, &sweep.time_ranges};
+    for (size_t i = 0; i < GT_COUNT(batches); i++) {
+        write_batch(&sweep, batches[i]);
+        free(batches[i]->rows);
+    }
+    gt_writer_meta_number(stage->writer, "duration_ns", sweep.latest_ns);
+    gt_writer_count(stage->writer, "unmatched", sweep.unmatched);
     declare_recorded(&sweep);
     for (size_t i = 0; i < thread_count; i++) {
         gt_vector_free(&sweep.threads[i].scopes);

@@ -2,10 +2,17 @@
 
 #include <stdlib.h>
 
+#include "common/alloc.h"
 #include "common/text.h"
 #include "schemas/store/database.h"
 
+enum {
+    ROWS_AT_ONCE = 32
+};
+
 typedef struct {
+    sqlite3_stmt *insert_many;
+    int64_t *bound;               /* the rows that insert_many holds */
     sqlite3_stmt *insert[2];      /* ignoring a taken key, and replacing its row */
     int64_t last_wanted, last_id; /* so that many rows of one moment need not search for a key */
 } table_state;
@@ -22,13 +29,13 @@ static void fail(gt_inserter *inserter)
     inserter->failed = true;
 }
 
-static sqlite3_stmt *prepare(gt_inserter *inserter, const gt_table *table, bool replace)
+static sqlite3_stmt *prepare(gt_inserter *inserter, const gt_table *table, bool replace, int rows)
 {
     gt_text sql = {0};
-    gt_text_add(&sql, "INSERT OR %s INTO [%s] VALUES (?", replace ? "REPLACE" : "IGNORE",
+    gt_text_add(&sql, "INSERT OR %s INTO [%s] VALUES ", replace ? "REPLACE" : "IGNORE",
                 table->name);
-    for (int i = 1; i < table->column_count; i++)
-        gt_text_add(&sql, ", ?");
+    for (int i = 0; i < rows * table->column_count; i++)
+        gt_text_add(&sql, "%s?", i == 0 ? "(" : i % table->column_count ? ", " : "), (");
     gt_text_add(&sql, ")");
     sqlite3_stmt *statement;
     if (sqlite3_prepare_v2(inserter->db, sql.data, -1, &statement, NULL) != SQLITE_OK)
@@ -57,7 +64,7 @@ static sqlite3_stmt *bind_row(gt_inserter *inserter, table_state *state, const g
                               const void *row, bool replace)
 {
     if (state->insert[replace] == NULL && !inserter->failed)
-        state->insert[replace] = prepare(inserter, table, replace);
+        state->insert[replace] = prepare(inserter, table, replace, 1);
     if (inserter->failed)
         return NULL;
     for (int i = 0; i < table->column_count; i++)
@@ -110,6 +117,30 @@ bool gt_inserter_try(gt_inserter *inserter, const gt_table *table, const void *r
     return statement && step(inserter, statement);
 }
 
+void gt_inserter_add_many(gt_inserter *inserter, const gt_table *table, const void *rows,
+                          size_t count)
+{
+    table_state *state = gt_map_put(&inserter->tables, table->number, 0, NULL);
+    const int64_t *fields = rows;
+    size_t width = (size_t)table->column_count;
+    for (; count >= ROWS_AT_ONCE && !inserter->failed; count -= ROWS_AT_ONCE) {
+        bool fresh = state->insert_many == NULL;
+        if (fresh && (state->insert_many = prepare(inserter, table, false, ROWS_AT_ONCE)) == NULL)
+            return;
+        if (fresh)
+            state->bound = gt_alloc(ROWS_AT_ONCE, table->row_size);
+        /* Most columns hold the same as last time. */
+        for (size_t i = 0; i < ROWS_AT_ONCE * width; i++, fields++) {
+            if (fresh || state->bound[i] != *fields)
+                bind_column(state->insert_many, (int)i + 1, table->columns[i % width].type, fields);
+            state->bound[i] = *fields;
+        }
+        step(inserter, state->insert_many);
+    }
+    for (; count > 0; count--, fields += width)
+        gt_inserter_try(inserter, table, fields);
+}
+
 void gt_inserter_run(gt_inserter *inserter, const char *sql)
 {
     if (!inserter->failed)
@@ -122,6 +153,8 @@ bool gt_inserter_close(gt_inserter *inserter, gt_error *error)
     for (table_state *state; (state = gt_map_next(&inserter->tables, &position, NULL)) != NULL;) {
         sqlite3_finalize(state->insert[0]);
         sqlite3_finalize(state->insert[1]);
+        sqlite3_finalize(state->insert_many);
+        free(state->bound);
     }
     gt_map_free(&inserter->tables);
     if (inserter->failed && error)

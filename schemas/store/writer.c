@@ -229,6 +229,11 @@ int64_t gt_writer_add(gt_writer *writer, const gt_table *table, const void *row)
     return gt_inserter_add(&writer->inserter, table, row);
 }
 
+void gt_writer_add_many(gt_writer *writer, const gt_table *table, const void *rows, size_t count)
+{
+    gt_inserter_add_many(&writer->inserter, table, rows, count);
+}
+
 void gt_writer_add_op(gt_writer *writer, const gt_gpu_op_row *op)
 {
     gt_gpu_op_row row = *op;

@@ -34,6 +34,8 @@ sqlite3 *gt_writer_database(gt_writer *writer);
 
 /* Returns the row's id. A row whose id is set replaces the one that has it. */
 int64_t gt_writer_add(gt_writer *writer, const gt_table *table, const void *row);
+/* gt_inserter_add_many, for a caller that chooses keys and sets duration_ns and counters itself. */
+void gt_writer_add_many(gt_writer *writer, const gt_table *table, const void *rows, size_t count);
 /* `launch` is the call's id. Without a call it is gt_time_key() of when the operation was queued,
  * as near as the producer knows, or 0 to use its start; it then counts as unmatched. The writer
  * sets `sequence`. */
