@@ -3,7 +3,7 @@
 # finds, once fixed, in tests/fuzz/json: `make check` runs those.
 
 FUZZ_SECONDS ?= 60
-JSON_FUZZ_SOURCES = $(addprefix $(srcdir)/,tests/fuzz/json.c $(filter-out %/import.c, \
+JSON_FUZZ_SOURCES = $(addprefix $(srcdir)/,tests/fuzz/json.c $(filter-out %/import.c %/inserter.c, \
 	$(call sources,common schemas schemas/store analyzer/import))) build/gen/rows.c
 
 build/tests/bench/bare_json: build/obj/tests/bench/bare_json.o
@@ -14,7 +14,8 @@ build/fuzz/json: $(JSON_FUZZ_SOURCES) $(wildcard $(srcdir)/analyzer/import/*.h) 
 	echo "  BUILD $@"
 	mkdir -p $(@D)
 	clang $(BASE_CFLAGS) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-		$(JSON_FUZZ_SOURCES) $(SQLITE_LIBS) $(YAJL_LIBS) $(ZLIB_LIBS) -liberty -lm -o $@
+		-DGT_SORTER_BYTES=512 $(JSON_FUZZ_SOURCES) $(SQLITE_LIBS) $(YAJL_LIBS) $(ZLIB_LIBS) \
+		-liberty -lm -o $@
 
 .PHONY: bench bench-import fuzz fuzz-json
 bench: bench-import
@@ -24,5 +25,5 @@ bench-import: build/bin/gputrace build/tests/bench/bare_json
 fuzz: fuzz-json
 fuzz-json: build/fuzz/json
 	mkdir -p $<-corpus
-	$< -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=10 -artifact_prefix=$<- \
+	$< -max_total_time=$(FUZZ_SECONDS) -max_len=2048 -timeout=10 -artifact_prefix=$<- \
 		-dict=$(srcdir)/tests/fuzz/json.dict $<-corpus $(srcdir)/tests/fuzz/json

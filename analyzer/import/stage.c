@@ -5,8 +5,12 @@
 #include "common/text.h"
 #include "common/units.h"
 
+/* The fuzzer sets less, so that its small inputs reach the temporary file too. */
+#ifndef GT_SORTER_BYTES
+#define GT_SORTER_BYTES (8 << 20)
+#endif
+
 enum {
-    SORTER_BYTES = 8 << 20,
     ERA_BITS = 44,    /* about five hours */
     ERAS_APART = 1024 /* a time this far from most others is no time */
 };
@@ -46,8 +50,8 @@ gt_stage *gt_stage_open(const char *name, const char *source, gt_clock clock, co
     stage->epoch_ns = GT_NONE;
     stage->progress = progress;
     stage->clock = clock;
-    stage->by_call = gt_sorter_new(SORTER_BYTES);
-    stage->by_time = gt_sorter_new(SORTER_BYTES);
+    stage->by_call = gt_sorter_new(GT_SORTER_BYTES);
+    stage->by_time = gt_sorter_new(GT_SORTER_BYTES);
     stage->eras = GT_MAP(era);
     stage->first_call_ns = stage->first_unmatched_ns = INT64_MAX;
     return stage;
