@@ -37,13 +37,13 @@ bool gt_format_recognize(const char *path)
 }
 
 /* SQLite reads the missing end of a last page as zeros, and would not always notice. */
-static bool ends_on_a_page(sqlite3 *db, const char *path)
+static bool ends_on_a_page(sqlite3 *db)
 {
     int64_t page;
     struct stat file;
     gt_error ignored;
     return !gt_database_number(db, "PRAGMA page_size", NULL, &page, &ignored) || page <= 0 ||
-           stat(path, &file) != 0 || file.st_size % page == 0;
+           stat(sqlite3_db_filename(db, "main"), &file) != 0 || file.st_size % page == 0;
 }
 
 bool gt_format_check(sqlite3 *db, const char *path, gt_error *error)
@@ -64,7 +64,7 @@ bool gt_format_check(sqlite3 *db, const char *path, gt_error *error)
                             path, (int)version, GT_FORMAT_VERSION);
     if (!gt_database_number(db, "SELECT count(*) FROM sqlite_master", NULL, &objects, error))
         return false;
-    if (version < 1 || !ends_on_a_page(db, path))
+    if (version < 1 || !ends_on_a_page(db))
         return gt_error_set(error, "%s is damaged or cut short; copy it again from its source",
                             path);
     for (const gt_table *const *table = gt_trace_tables; *table; table++)
