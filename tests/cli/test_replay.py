@@ -4,9 +4,10 @@ import gzip
 import random
 import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
 
-from harness import RECORDINGS, SHARED, Case, needs_shared
+from harness import BUILD, RECORDINGS, SHARED, Case, needs_shared
 from machine import FULL, WAKE, Machine, Replay, line
 from timeline import BLOCKING, NON_BLOCKING
 
@@ -134,6 +135,14 @@ class Seeded(ReplayCase):
         self.assertEqual([Replay(self, path, 0, *change).duration - length
                           for change in ((long, LONGER), (short, LONGER), (short, 5 * LONGER))],
                          [LONGER, 0, LONGER + 6000])
+
+    def test_threads_that_run_side_by_side(self):
+        path = self.dir / "generated.gputrace"
+        subprocess.run([BUILD / "tests" / "bench" / "generate", "30000", path], check=True)
+        report = self.check_promises(path)
+        self.assertEqual(self.check_identity(path).duration, report["trace"]["duration_ns"])
+        self.assertGreater(report["total"]["saving_ns"], 0)
+        self.assertLess(Replay(self, path, -1).duration, report["trace"]["duration_ns"])
 
     def test_absurd_times_keep_the_promises(self):
         for seed in SEEDS[:12]:
