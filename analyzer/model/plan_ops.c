@@ -74,8 +74,8 @@ static void plan_engine(gt_plan *plan, const gt_script_op *line, int64_t ready_n
 static int32_t engine_index(const gt_plan *plan, const gt_script_op *line)
 {
     const gt_trace *trace = plan->script->trace;
-    uint64_t device = (uint64_t)gt_trace_stream_context(trace, line->stream)->device;
-    device = device <= trace->devices.count ? device : 0;
+    int64_t device =
+        gt_rows_id(&trace->devices, gt_trace_stream_context(trace, line->stream)->device);
     bool competes = line->engine != GT_ENGINE_NONE && plan->script->crowded[device];
     return competes ? (int32_t)(device * GT_ENGINES) + (int32_t)line->engine : -1;
 }

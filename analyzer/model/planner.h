@@ -42,8 +42,8 @@ static inline gt_clock gt_planner_stream(const gt_plan *plan, int64_t stream)
 
 static inline gt_clock gt_planner_context(const gt_plan *plan, int64_t context, int which)
 {
-    bool exists = (uint64_t)context <= plan->script->trace->contexts.count;
-    return plan->layout.contexts + GT_CONTEXT_CLOCKS * (gt_clock)(exists ? context : 0) + which;
+    context = gt_rows_id(&plan->script->trace->contexts, context);
+    return plan->layout.contexts + GT_CONTEXT_CLOCKS * (gt_clock)context + which;
 }
 
 /* The work that the legacy stream's rules make this stream's work wait for, or be a part of. */

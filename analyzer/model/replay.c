@@ -85,7 +85,10 @@ static void enter(race *all, gt_replay *replay, gt_trial *const *trials, size_t 
             trials[i]->played = true;
         } else if (steps <= replay->budget) {
             replay->budget -= steps;
-            gt_vector_push(&all->entrants, (entrant){.trial = trials[i]});
+            /* Collectives' recorded ends mean something only with the tracer's cost left in. */
+            bool traced = trials[i]->cautious && all->script->has_collectives;
+            gt_vector_push(&all->entrants,
+                           (entrant){trials[i], NULL, traced ? all->recorded : all->untraced});
         }
     }
 }
@@ -151,11 +154,9 @@ static void run_stretch(race *all, const gt_stretch *stretch)
     entrant *end = all->entrants.items + all->entrants.count;
     for (entrant *runner = all->entrants.items; runner < end; runner++) {
         const gt_trial *trial = runner->trial;
-        if (!runner->baseline && trial->first_step < next_step) {
-            /* Collectives' recorded ends mean something only with the tracer's cost left in. */
-            bool untraced = !trial->cautious || !all->script->has_collectives;
-            runner->baseline = untraced ? all->untraced : all->recorded;
-            gt_conditions conditions = {trial->changes, untraced, trial->cautious};
+        if (!runner->player && !trial->played && trial->first_step < next_step) {
+            gt_conditions conditions = {trial->changes, runner->baseline == all->untraced,
+                                        trial->cautious};
             runner->player = gt_player_new(all->script, runner->baseline, conditions);
         }
         if (runner->player)
@@ -194,15 +195,15 @@ static int64_t length_of(const race *all, const gt_player *player)
 
 void gt_replay_try(gt_replay *replay, gt_script *script, gt_trial *const *trials, size_t count)
 {
-    race all = {.script = script};
+    race all = {.script = script,
+                .recorded = gt_player_new(script, NULL, (gt_conditions){0}),
+                .untraced = gt_player_new(script, NULL, (gt_conditions){.untraced = true})};
     bool first = replay->replayed_ns == GT_NONE;
     replay->budget -= first ? 0 : PLAYS_PER_PLANNING * script->steps;
     gt_vector_reserve(&all.entrants, count);
     enter(&all, replay, trials, count);
     if (first || all.entrants.count) {
         all.plan = gt_plan_new(script);
-        all.recorded = gt_player_new(script, NULL, (gt_conditions){0});
-        all.untraced = gt_player_new(script, NULL, (gt_conditions){.untraced = true});
         for (const gt_stretch *stretch; (stretch = gt_plan_next(all.plan)) != NULL;)
             run_stretch(&all, stretch);
         replay->replayed_ns = length_of(&all, all.recorded);
@@ -214,9 +215,9 @@ void gt_replay_try(gt_replay *replay, gt_script *script, gt_trial *const *trials
                          length_of(&all, runner->baseline) - length_of(&all, runner->player),
                          lone_gain(&all, runner));
         }
-        gt_player_free(all.recorded);
-        gt_player_free(all.untraced);
         gt_plan_free(all.plan);
     }
+    gt_player_free(all.recorded);
+    gt_player_free(all.untraced);
     gt_vector_free(&all.entrants);
 }

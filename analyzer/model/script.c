@@ -44,11 +44,6 @@ struct gt_script_state {
     GT_VECTOR(gt_script_op) ops;
 };
 
-static int64_t existing(const gt_rows *rows, int64_t id)
-{
-    return (uint64_t)id <= rows->count ? id : 0;
-}
-
 bool gt_script_is_possible(const gt_trace *trace)
 {
     return !trace->light && gt_trace_recorded(trace, "calls") &&
@@ -112,7 +107,7 @@ static int64_t read_overheads(gt_script *script, int64_t thread, int64_t start_n
     int64_t inside_ns = 0;
     for (; state->overhead.start_ns != GT_NONE; next_overhead(state)) {
         const gt_overhead_row *row = &state->overhead;
-        int64_t whose = existing(&script->trace->threads, row->thread);
+        int64_t whose = gt_rows_id(&script->trace->threads, row->thread);
         int64_t length_ns = gt_max(row->duration_ns, 0);
         if (row->start_ns >= (whose == thread ? end_ns : start_ns))
             break;
@@ -160,7 +155,7 @@ static void describe_stall(const gt_script *script, const gt_stall *stall, gt_sc
     line->blocked_ns =
         gt_max(0, gt_min(stall->start_ns + stall->blocked_ns, end_ns) - line->start_ns);
     line->scope = stall->scope;
-    line->waited_stream = existing(&script->trace->streams, stall->waited.stream);
+    line->waited_stream = gt_rows_id(&script->trace->streams, stall->waited.stream);
     for (size_t i = 1; stall->holder && !line->holder && i <= script->trace->threads.count; i++)
         if (script->state->threads[i].call == stall->holder)
             line->holder = (int64_t)i;
@@ -185,7 +180,8 @@ static void observe_op(gt_script *script, const gt_call *call, const gt_gpu_op_r
         state->pinned_ns[line->engine] += (double)op->duration_ns;
         state->pinned_bytes[line->engine] += (double)op->bytes;
     }
-    int64_t device = existing(&trace->devices, gt_trace_stream_context(trace, op->stream)->device);
+    int64_t device =
+        gt_rows_id(&trace->devices, gt_trace_stream_context(trace, op->stream)->device);
     if (!state->device_streams[device])
         state->device_streams[device] = line->stream;
     script->crowded[device] |= state->device_streams[device] != line->stream;
@@ -211,7 +207,7 @@ static void collect_ops(gt_script *script, const gt_call *call, int64_t start_ns
         gt_script_op line = {
             .start_ns = op->start_ns - start_ns,
             .duration_ns = op->duration_ns,
-            .stream = existing(&script->trace->streams, op->stream),
+            .stream = gt_rows_id(&script->trace->streams, op->stream),
             .engine = demand.engine,
             .share = demand.share,
             .index = (int64_t)i,
@@ -256,7 +252,7 @@ void gt_script_add(gt_script *script, const gt_call *call)
 {
     gt_script_state *state = script->state;
     const gt_trace *trace = script->trace;
-    int64_t thread = existing(&trace->threads, call->row->thread);
+    int64_t thread = gt_rows_id(&trace->threads, call->row->thread);
     if (call->row->depth > 0)
         return;
     if (!matters(call)) {
@@ -271,8 +267,8 @@ void gt_script_add(gt_script *script, const gt_call *call)
         .id = call->row->id ? call->row->id : call->ops->launch & ~INT64_C(1),
         .thread = thread,
         .role = call->type->role,
-        .stream = existing(&trace->streams, call->stream),
-        .context = existing(&trace->contexts, call->context),
+        .stream = gt_rows_id(&trace->streams, call->stream),
+        .context = gt_rows_id(&trace->contexts, call->context),
         .scope = call->scope,
         .cause = blame.cause,
         .spare = blame.spare,

@@ -48,10 +48,9 @@ gt_turns *gt_turns_new(const gt_trace *trace)
     turns->threads = gt_alloc(turns->thread_count, sizeof *turns->threads);
     turns->recent = gt_alloc(turns->process_count, sizeof *turns->recent);
     turns->pairs = GT_MAP(pair);
-    for (size_t i = 1; i < turns->thread_count; i++) {
-        uint64_t process = (uint64_t)gt_trace_thread(trace, (int64_t)i)->process;
-        turns->threads[i].process = process < turns->process_count ? (int64_t)process : 0;
-    }
+    for (size_t i = 1; i < turns->thread_count; i++)
+        turns->threads[i].process =
+            gt_rows_id(&trace->processes, gt_trace_thread(trace, (int64_t)i)->process);
     return turns;
 }
 

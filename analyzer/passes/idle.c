@@ -194,7 +194,7 @@ static void book_until(idle *state, gpu *device, int64_t time_ns)
 
 static gpu *gpu_of(idle *state, int64_t device)
 {
-    return &state->gpus[(uint64_t)device < state->gpu_count ? device : 0];
+    return &state->gpus[gt_rows_id(&state->run->trace->devices, device)];
 }
 
 static void add_wait(idle *state, const gt_call *call, int64_t thread)
@@ -233,7 +233,7 @@ static void on_call(void *pass, const gt_call *call)
 {
     idle *state = pass;
     const gt_trace *trace = state->run->trace;
-    int64_t thread = (uint64_t)call->row->thread <= trace->threads.count ? call->row->thread : 0;
+    int64_t thread = gt_rows_id(&trace->threads, call->row->thread);
     bool stalled = call->stall && call->stall->finding;
     /* A launch that waited was itself held back. A copy is the reason for its wait. */
     bool holds_own = call->type->role == GT_ROLE_LAUNCH;

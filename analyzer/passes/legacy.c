@@ -134,8 +134,7 @@ static void on_blocking(legacy *state, context_state *context, const gt_call *ca
 
 static context_state *context_of(legacy *state, const gt_stream_row *stream)
 {
-    bool exists = (uint64_t)stream->context <= state->run->trace->contexts.count;
-    return &state->contexts[exists ? stream->context : 0];
+    return &state->contexts[gt_rows_id(&state->run->trace->contexts, stream->context)];
 }
 
 static void on_call(void *pass, const gt_call *call)

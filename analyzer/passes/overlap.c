@@ -114,11 +114,6 @@ static void *begin(gt_run *run)
     return state;
 }
 
-static int64_t existing(const gt_rows *rows, int64_t id)
-{
-    return (uint64_t)id <= rows->count ? id : 0;
-}
-
 static culprit culprit_of(overlap *state, const gt_call *call)
 {
     const gt_site *site = gt_run_site(state->run, call->row->thread, call->row->stack);
@@ -157,7 +152,7 @@ static reason find_reason(const overlap *state, const burst *before, const gt_ca
                           const gt_gpu_op_row *op, gt_demand demand)
 {
     const gt_trace *trace = state->run->trace;
-    const thread_state *thread = &state->threads[existing(&trace->threads, call->row->thread)];
+    const thread_state *thread = &state->threads[gt_rows_id(&trace->threads, call->row->thread)];
     bool no_room = demand.engine == before->last.engine && before->last.share == GT_WHOLE_ENGINE;
     if (no_room || demand.collective || before->last.collective ||
         follows_legacy_rules(trace, before->stream, op->stream))
@@ -175,7 +170,8 @@ static reason find_reason(const overlap *state, const burst *before, const gt_ca
 static void blame_turn(overlap *state, burst *next, const gt_call *call, reason why)
 {
     gt_run *run = state->run;
-    const thread_state *thread = &state->threads[existing(&run->trace->threads, call->row->thread)];
+    const thread_state *thread =
+        &state->threads[gt_rows_id(&run->trace->threads, call->row->thread)];
     if (why == SLOW_CPU && !state->slow_launch.site)
         state->slow_launch = culprit_of(state, call);
     state->slow_launch.time_ns = call->start_ns;
@@ -223,7 +219,7 @@ static void on_op(overlap *state, const gt_call *call, const gt_gpu_op_row *op)
 {
     const gt_trace *trace = state->run->trace;
     int64_t context = gt_trace_stream(trace, op->stream)->context;
-    burst *current = &state->bursts[existing(&trace->contexts, context)];
+    burst *current = &state->bursts[gt_rows_id(&trace->contexts, context)];
     gt_demand demand = gt_demands_of(state->demands, op);
     if (op->stream != current->stream)
         change_stream(state, current, call, op, demand);
@@ -251,14 +247,14 @@ static void on_call(void *pass, const gt_call *call)
 {
     overlap *state = pass;
     const gt_trace *trace = state->run->trace;
-    thread_state *thread = &state->threads[existing(&trace->threads, call->row->thread)];
+    thread_state *thread = &state->threads[gt_rows_id(&trace->threads, call->row->thread)];
     for (const gt_gpu_op_row *op = call->ops; op < call->ops + call->op_count; op++) {
         if (!gt_op_is_timed(op))
             continue;
         if (call->selected)
             state->work_ns = gt_sum(state->work_ns, op->duration_ns);
         /* A graph's streams are the driver's choice, not the program's. */
-        if (op->graph_node <= 0 && existing(&trace->streams, op->stream))
+        if (op->graph_node <= 0 && gt_rows_id(&trace->streams, op->stream))
             on_op(state, call, op);
     }
     const gt_stall *stall = call->stall;
@@ -272,7 +268,7 @@ static void on_call(void *pass, const gt_call *call)
     if (call->type->role == GT_ROLE_OTHER)
         on_other_call(state, call);
     if (call->type->role == GT_ROLE_STREAM_WAIT && !call->row->depth)
-        state->streams[existing(&trace->streams, call->row->stream)].event =
+        state->streams[gt_rows_id(&trace->streams, call->row->stream)].event =
             culprit_of(state, call);
 }
 

@@ -159,9 +159,11 @@ static const char *set_total(savings *state)
     gt_summary_row *summary = &state->run->summary;
     int64_t saving_ns = state->all->saving_ns;
     /* Work that starts sooner can take an engine from other work, so more fixes may gain less. */
-    for (size_t i = 0; i < state->prices.count; i++)
-        if (state->prices.items[i].finding->weight != GT_WEIGHT_INFORMATION)
-            saving_ns = gt_max(saving_ns, state->prices.items[i].finding->row.saving_ns);
+    for (size_t id = 1; id <= gt_findings_count(state->run->findings); id++) {
+        const gt_finding *finding = gt_findings_at(state->run->findings, (int64_t)id);
+        if (finding->row.count && finding->weight != GT_WEIGHT_INFORMATION)
+            saving_ns = gt_max(saving_ns, finding->row.saving_ns);
+    }
     summary->saving_ns = saving_ns = gt_min(saving_ns, summary->duration_ns);
     int64_t low_ns =
         state->certain->played ? gt_min(state->certain->saving_ns, saving_ns) : saving_ns;

@@ -95,6 +95,12 @@ static inline const void *gt_rows_get(const gt_rows *rows, int64_t id)
     return (const char *)rows->items + (size_t)(id - 1) * rows->table->row_size;
 }
 
+/* The id if there is such a row, and otherwise 0: safe as an index into count + 1 items. */
+static inline int64_t gt_rows_id(const gt_rows *rows, int64_t id)
+{
+    return (uint64_t)id <= rows->count ? id : 0;
+}
+
 /* "SELECT a, b FROM name" without the SELECT and the table; the caller frees it. */
 char *gt_table_columns(const gt_table *table);
 
