@@ -13,3 +13,14 @@ build/bench/%.gputrace: $(srcdir)/tests/bench/generate.c $(srcdir)/schemas/trace
 	mkdir -p $(@D)
 	rm -f $@
 	$(GENERATE) $* $@
+
+build/tests/bench/scan: build/obj/tests/bench/scan.o
+	$(LINK) $^ $(SQLITE_LIBS) -o $@
+
+# The small trace, the large one, and each rank of the jobs.
+BENCH_EVENTS = 1000000 10000000 100000
+
+.PHONY: bench bench-analyze
+bench: bench-analyze
+bench-analyze: all build/tests/bench/scan $(BENCH_EVENTS:%=build/bench/%.gputrace)
+	$(PYTHON) $(srcdir)/tests/bench/analyze.py build $(BENCH_EVENTS)
