@@ -53,11 +53,26 @@ static bool load(gt_trace *trace, gt_error *error)
            (trace->recording || gt_database_run(trace->db, "COMMIT", error));
 }
 
+/* A command that was killed while it stored findings leaves a journal, and only a connection that
+ * may write can roll that back. */
+static void undo_interrupted_write(const char *path)
+{
+    gt_error ignored;
+    char *journal = gt_format("%s-journal", path);
+    sqlite3 *db =
+        access(journal, F_OK) == 0 ? gt_database_open(path, SQLITE_OPEN_READWRITE, &ignored) : NULL;
+    if (db)
+        gt_database_run(db, "PRAGMA user_version", &ignored);
+    sqlite3_close(db);
+    free(journal);
+}
+
 gt_trace *gt_trace_open(const char *path, gt_error *error)
 {
     gt_trace *trace = GT_NEW(gt_trace);
     trace->path = gt_strdup(path);
     trace->name = gt_strdup(path);
+    undo_interrupted_write(path);
     trace->db = gt_database_open(path, SQLITE_OPEN_READONLY, error);
     if (trace->db && load(trace, error))
         return trace;

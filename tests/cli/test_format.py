@@ -1,0 +1,56 @@
+"""Every released format stays readable: tests/formats holds a real recording in each, which is
+never made again, beside the rows that its views had when it was released."""
+
+import gzip
+import hashlib
+import json
+import sqlite3
+import subprocess
+import sys
+
+from harness import ROOT, Case
+from timeline import Timeline
+
+FORMATS = ROOT / "tests" / "formats"
+
+
+def layout(path):
+    db = sqlite3.connect(path)
+    tables = [name for name, in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+    columns = {table: db.execute(f"PRAGMA table_info([{table}])").fetchall() for table in tables}
+    version = db.execute("PRAGMA user_version").fetchone()[0]
+    db.close()
+    return version, columns
+
+
+class Formats(Case):
+    def fixture(self, version):
+        path = self.dir / f"{version}.gputrace"
+        path.write_bytes(gzip.decompress((FORMATS / f"{version}.gputrace.gz").read_bytes()))
+        return path
+
+    def test_each_fixture_opens_whole(self):
+        current, _ = layout(self.save(Timeline()))
+        for version in range(1, current + 1):
+            path = self.fixture(version)
+            expected = json.loads((FORMATS / f"{version}.json").read_text())
+            for sql, digest in expected["queries"].items():
+                rows = self.gputrace("query", path, sql).stdout
+                self.assertEqual(hashlib.sha256(rows.encode()).hexdigest()[:16], digest, sql)
+            top = self.findings(path)[0]
+            self.assertEqual({key: top[key] for key in expected["top"]}, expected["top"])
+
+    def test_the_tables_change_only_with_the_version(self):
+        version, columns = layout(self.save(Timeline()))
+        self.assertEqual(layout(self.fixture(version)), (version, columns))
+
+    def test_a_trace_opens_after_a_writer_was_killed_in_it(self):
+        path = self.fixture(1)
+        calls = self.query(path, "SELECT count(*) FROM calls")
+        subprocess.run([sys.executable, "-c", "import os, sqlite3, sys\n"
+                        "db = sqlite3.connect(sys.argv[1])\n"
+                        "db.execute('PRAGMA cache_size = 1')\n"
+                        "db.execute('UPDATE string SET text = zeroblob(50000)')\n"
+                        "os._exit(0)", path], check=True)
+        self.assertTrue(path.with_name(path.name + "-journal").exists())
+        self.assertEqual(self.query(path, "SELECT count(*) FROM calls"), calls)
