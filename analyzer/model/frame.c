@@ -34,12 +34,12 @@ static const struct {
     const char *path, *function;
     gt_framework framework;
 } frameworks[] = {
-    {"*/torch/*", "at::*", GT_FRAMEWORK_PYTORCH},
+    {"*/include/ATen/*", "at::*", GT_FRAMEWORK_PYTORCH},
     {"torch/*", "Tensor.*", GT_FRAMEWORK_PYTORCH},
     {"*libtorch*", "c10::*", GT_FRAMEWORK_PYTORCH},
     {"*libc10*", "torch::*", GT_FRAMEWORK_PYTORCH},
-    {"*/cupy/*", "__pyx_*cupy*", GT_FRAMEWORK_CUPY},
-    {"*/jax*/*", "xla::*", GT_FRAMEWORK_JAX},
+    {"cupy*/*", "__pyx_*cupy*", GT_FRAMEWORK_CUPY},
+    {"jax*/*", "xla::*", GT_FRAMEWORK_JAX},
     {"*/thrust/*", "thrust::*", GT_FRAMEWORK_THRUST},
     {"*libgomp*", "GOACC_*", GT_FRAMEWORK_OPENACC},
     {"*libacc*", "__pgi_uacc_*", GT_FRAMEWORK_OPENACC},
@@ -78,8 +78,18 @@ static gt_side side_of(const gt_options *options, const char *function, const ch
     return matches_any(system_functions, function) ? GT_SIDE_SYSTEM : side;
 }
 
+/* The path from the package's own folder on: an environment may be named after anything. */
+static const char *within_packages(const char *path)
+{
+    for (const char *next; path && (next = strstr(path, "-packages/")) != NULL;)
+        path = next + strlen("-packages/");
+    return path;
+}
+
 static gt_framework framework_of(const char *function, const char *file, const char *module)
 {
+    file = within_packages(file);
+    module = within_packages(module);
     for (size_t i = 0; i < GT_COUNT(frameworks); i++)
         if (matches(frameworks[i].path, file) || matches(frameworks[i].path, module) ||
             matches(frameworks[i].function, function))
@@ -90,8 +100,7 @@ static gt_framework framework_of(const char *function, const char *file, const c
 /* "torch.cuda.synchronize" for synchronize in torch/cuda/__init__.py; "Tensor.backward" stays. */
 static char *python_entry(const char *function, const char *file)
 {
-    const char *package = file ? strstr(file, "-packages/") : NULL;
-    package = package ? package + strlen("-packages/") : file;
+    const char *package = within_packages(file);
     if (package == NULL || *package == '/' || *package == '.' || strchr(function, '.'))
         return gt_strdup(function);
     gt_text name = {0};

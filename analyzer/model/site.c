@@ -150,6 +150,13 @@ static bool is_library(const level *at)
     return !facts->has_line && (facts->function || (at->row->module && !facts->in_executable));
 }
 
+/* On a library's own thread the outermost function only starts the thread. */
+static bool is_own_thread(const gt_sites *sites, size_t user)
+{
+    return user == sites->levels.count &&
+           gt_vector_last(&sites->levels)->facts->side == GT_SIDE_SYSTEM;
+}
+
 /* Describes what lies between the user's level and CUDA. */
 static void set_library(gt_sites *sites, gt_site *site, size_t user)
 {
@@ -171,7 +178,7 @@ static void set_library(gt_sites *sites, gt_site *site, size_t user)
     }
     if (site->in_autograd && (node || user == sites->levels.count))
         site->via = node;
-    else if (site->via == NULL)
+    else if (site->via == NULL || (module && is_own_thread(sites, user)))
         site->via = gt_intern_keep(&sites->names, gt_path_base(module));
     site->asks_to_wait = names_a_wait(site->via);
 }

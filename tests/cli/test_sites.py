@@ -72,7 +72,7 @@ class Sites(Case):
 
     def test_cupy_in_an_environment_named_after_pytorch_gets_cupys_fix(self):
         t = waiting("run run.py:3 > __pyx_pw_4cupy_5_core_4core_13_ndarray_base_163get "
-                    "@/opt/pytorch/lib/python3.12/site-packages/cupy/_core/core.so", "cudaMemcpy")
+                    "@/opt/torch/lib/python3.12/site-packages/cupy/_core/core.so", "cudaMemcpy")
         self.assertEqual(self.blame(t), ("blocking-copy", "cupy.ndarray.get", "run", 3))
         self.assertIn("cupyx.empty_pinned", self.fix)
 
@@ -83,6 +83,11 @@ class Sites(Case):
                at=f"torch::autograd::Engine::thread_main() {TORCH} > "
                   f"torch::autograd::generated::IndexBackward0::apply() {TORCH}")
         self.assertEqual(self.blame(t), ("library-sync", "IndexBackward0", "train", 7))
+
+    def test_a_librarys_own_thread_is_named_by_the_library(self):
+        module = f"@{PACKAGES}/jaxlib/xla.so"
+        t = waiting(f"? @/lib/libc.so.6 > ThreadFn {module} > Profile {module}", "cuStreamSynchronize")
+        self.assertEqual(self.blame(t), ("library-sync", "xla.so", None, None))
 
     def test_a_launch_is_not_blamed_on_the_kernels_own_line(self):
         t = Timeline()
