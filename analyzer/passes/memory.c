@@ -214,6 +214,12 @@ static void on_call(void *state, const gt_call *call)
     TELL_PARTS(pass, call, call);
 }
 
+static void on_range(void *state, const gt_time_range_row *range)
+{
+    memory_pass *pass = state;
+    TELL_PARTS(pass, range, range);
+}
+
 static void on_memory(void *state, const gt_memory_event_row *row)
 {
     memory_pass *pass = state;
@@ -284,6 +290,7 @@ static void free_pass(void *state)
 
 const gt_pass gt_pass_memory = {.begin = begin,
                                 .call = on_call,
+                                .range = on_range,
                                 .memory = on_memory,
                                 .pool_sample = on_pool_sample,
                                 .reading = on_reading,

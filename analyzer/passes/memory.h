@@ -42,6 +42,7 @@ typedef struct {
     /* No memory event before this moment is still to come. */
     void (*reach)(void *state, int64_t time_ns);
     void (*call)(void *state, const gt_call *call);
+    void (*range)(void *state, const gt_time_range_row *range);
     void (*block)(void *state, const gt_block *block, gt_block_change change, int64_t time_ns);
     void (*refusal)(void *state, const gt_memory_event_row *event);
     void (*reading)(void *state, const gt_reading_row *reading, const gt_ledger_change *change);

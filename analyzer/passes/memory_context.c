@@ -117,6 +117,11 @@ static void end_pause(const contexts *state, tenant *t, int64_t time_ns, bool la
     p.data_bytes = t->data_bytes;
     bool emptied = !t->segments && t->data_bytes <= gt_max(LITTLE_DATA, t->data_peak / 10);
     int64_t least_ns = emptied ? LEAST_IDLE_NS : last ? LEAST_LOADED_IDLE_NS : INT64_MAX;
+    /* An interpreter can take a second just to exit. */
+    if (emptied && last &&
+        gt_owner_framework_name(
+            gt_sites_of_stack(state->memory->run->sites, p.context->stack)->framework))
+        least_ns *= 2;
     if (p.end_ns - p.start_ns < least_ns || p.context->created_ns > p.start_ns ||
         (!t->worked && !last))
         return;

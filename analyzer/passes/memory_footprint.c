@@ -109,7 +109,9 @@ static bool same_step(const step *a, const step *b, bool by_line)
 {
     if (a->kind != b->kind || a->device != b->device)
         return false;
-    if (a->origin && a->origin->library != b->origin->library)
+    if (!a->origin || !b->origin)
+        return true;
+    if (a->origin->library != b->origin->library)
         return false;
     return a->kind != STEP_HANDLE || !by_line ||
            (a->origin->entry == b->origin->entry && a->site->place == b->site->place);

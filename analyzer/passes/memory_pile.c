@@ -3,6 +3,7 @@
  *
  * Progress is counted in named steps. Without enough of those it is counted in rounds of work: a
  * kernel launch, or an allocation that follows a free. Setting up has few of either. */
+#include "analyzer/model/ranges.h"
 #include "analyzer/model/trend.h"
 #include "analyzer/passes/memory.h"
 #include "common/alloc.h"
@@ -35,6 +36,7 @@ typedef struct {
 } stack_state;
 
 typedef struct {
+    int64_t steps, step_thread;
     int64_t rounds, busy_until_ns;
     bool just_freed;
 } process_state;
@@ -42,7 +44,7 @@ typedef struct {
 typedef struct {
     gt_memory *memory;
     bool sees_launches;
-    int64_t steps, last_step;
+
     process_state *processes;
     GT_VECTOR(stack_state) stacks; /* by holder */
     GT_VECTOR(pile *) piles;
@@ -64,17 +66,25 @@ static process_state *process_of(const piles *state, int64_t process)
     return &state->processes[gt_known_id(&state->memory->trace->processes, process)];
 }
 
-static void follow_steps(piles *state, bool selected)
+/* Each process has steps of its own: one may be setting up while another is in its loop. */
+static void on_range(void *context, const gt_time_range_row *range)
 {
-    int64_t step = state->memory->run->step;
-    state->steps += selected && step > state->last_step;
-    state->last_step = gt_max(state->last_step, step);
+    const piles *state = context;
+    const gt_run *run = state->memory->run;
+    int64_t id = gt_trace_thread(run->trace, range->thread)->process;
+    process_state *process = process_of(state, id);
+    if (!run->summary.step_name ||
+        (process->step_thread && process->step_thread != range->thread) ||
+        !gt_range_matches(run->summary.step_name, gt_trace_text(run->trace, range->name)))
+        return;
+    process->step_thread = range->thread;
+    process->steps += gt_run_selects(run, id, range->start_ns);
 }
 
 static void on_call(void *context, const gt_call *call)
 {
     piles *state = context;
-    follow_steps(state, call->selected);
+
     if (!call->selected || call->row->depth > 0)
         return;
     process_state *process = process_of(state, call->process);
@@ -116,7 +126,7 @@ static stack_state *stack_of(piles *state, const gt_holder *holder, int64_t time
 
 static void sample(const piles *state, pile *p)
 {
-    gt_trend_hold(&p->by_step, state->steps, p->now.bytes);
+    gt_trend_hold(&p->by_step, process_of(state, p->process)->steps, p->now.bytes);
     gt_trend_hold(&p->by_round, process_of(state, p->process)->rounds, p->now.bytes);
 }
 
@@ -126,11 +136,8 @@ static void on_block(void *context, const gt_block *block, gt_block_change chang
     stack_state *stack = stack_of(state, block->holder, time_ns);
     pile *p = stack->pile;
     process_state *process = process_of(state, p->process);
-    if (change == GT_BLOCK_MADE) {
-        bool selected = gt_run_selects(state->memory->run, p->process, time_ns);
-        follow_steps(state, selected);
-        process->rounds += selected && process->just_freed;
-    }
+    if (change == GT_BLOCK_MADE && process->just_freed)
+        process->rounds += gt_run_selects(state->memory->run, p->process, time_ns);
     process->just_freed = change == GT_BLOCK_FREED;
     sample(state, p);
     gt_amount_add(&p->now, block->amount, change == GT_BLOCK_MADE ? 1 : -1);
@@ -149,9 +156,9 @@ static void on_block(void *context, const gt_block *block, gt_block_change chang
     }
 }
 
-static bool has_named_steps(const piles *state)
+static bool has_named_steps(const pile *p)
 {
-    return state->memory->run->summary.step_name && state->steps >= GT_TREND_FEWEST_TICKS;
+    return p->by_step.ticks >= GT_TREND_FEWEST_TICKS;
 }
 
 static gt_rise find_rise(const piles *state, const pile *p, bool would_leak)
@@ -160,8 +167,8 @@ static gt_rise find_rise(const piles *state, const pile *p, bool would_leak)
     /* A pool's segments only follow its tensors. */
     if (p->owner->role == GT_OWNS_SEGMENTS && p->owner->gauge->inner.peak_bytes > 0)
         return none;
-    if (has_named_steps(state))
-        return p->highest.count >= FEWEST_BLOCKS || state->steps >= FEWEST_RESIZES
+    if (has_named_steps(p))
+        return p->highest.count >= FEWEST_BLOCKS || p->by_step.ticks >= FEWEST_RESIZES
                    ? gt_trend_rise(&p->by_step)
                    : none;
     bool clearer = would_leak && p->owner->role != GT_OWNS_PIECES;
@@ -204,8 +211,7 @@ static void say_caller(const piles *state, const pile *p, gt_finding *finding)
     }
 }
 
-static void describe(const piles *state, const pile *p, gt_rise rise, gt_amount left, bool leaks,
-                     gt_finding *finding)
+static void describe(const pile *p, gt_rise rise, gt_amount left, bool leaks, gt_finding *finding)
 {
     const char *noun = gt_owner_noun(p->owner);
     if (leaks)
@@ -217,9 +223,9 @@ static void describe(const piles *state, const pile *p, gt_rise rise, gt_amount 
                        GT_BYTES(p->highest.bytes), GT_NUMBER(p->highest.count), noun,
                        GT_PLURAL(p->highest.count),
                        left.bytes < p->highest.bytes / 2 ? ", and was freed only at the end" : "");
-    if (has_named_steps(state))
+    if (has_named_steps(p))
         gt_finding_say(finding, "It grew by about %s in each of %s steps, and had not stopped.",
-                       GT_BYTES(rise.gain / rise.ticks), GT_NUMBER(state->steps));
+                       GT_BYTES(rise.gain / rise.ticks), GT_NUMBER(p->by_step.ticks));
     else
         gt_finding_say(finding, "It grew for %s, and had not stopped when the work did.",
                        GT_TIME(p->highest_ns - p->first_ns));
@@ -233,7 +239,7 @@ static void report(const piles *state, const pile *p, gt_rise rise, gt_amount le
     gt_amount amount = leaks ? left : p->highest;
     int64_t counted = finding->row.count;
     if (!counted)
-        describe(state, p, rise, left, leaks, finding);
+        describe(p, rise, left, leaks, finding);
     if (!counted || p->process == finding->row.process)
         say_caller(state, p, finding);
     gt_finding_occurs(finding, p->first_ns, 0, p->stack, p->process);
@@ -307,5 +313,9 @@ static void free_part(void *context)
     free(state);
 }
 
-const gt_memory_part gt_memory_pile = {
-    .begin = begin, .call = on_call, .block = on_block, .finish = finish, .free = free_part};
+const gt_memory_part gt_memory_pile = {.begin = begin,
+                                       .call = on_call,
+                                       .range = on_range,
+                                       .block = on_block,
+                                       .finish = finish,
+                                       .free = free_part};

@@ -68,7 +68,10 @@ class Contexts(Case):
         starting = Program()
         self.make(starting, 1, line(5))
         self.rest(starting, 3).work()
-        cases = {"brief": self.rest(self.worked(), 0.5), "shut down": self.rest(shut_down, 3),
+        exiting = self.rest(self.worked(), 1.5)
+        exiting.set("context", stack=exiting.stack(script(5)))
+        cases = {"exiting": exiting, "brief": self.rest(self.worked(), 0.5),
+                 "shut down": self.rest(shut_down, 3),
                  "data kept": self.rest(self.worked(frees=False), 3), "long kernel": long_kernel,
                  "long call": long_call, "mostly busy": mostly_busy, "starting": starting,
                  "light": self.rest(self.worked(mode="light"), 3),

@@ -115,6 +115,16 @@ class Piles(Loops):
             self.assertEqual(self.piles(t), [])
             self.assertEqual(places(self.analyze(t)["held_at_exit"]), [(1, 150 * MIB)])
 
+    def test_another_processs_steps_do_not_count(self):
+        t = Program()
+        late = t.process()
+        for _ in t.steps(50):
+            t.work()
+            t.take(MIB, line(1), thread=late)
+        for _ in range(200):
+            t.work(thread=late)
+        self.assertEqual(self.piles(t), [])
+
     def test_a_cache_that_fills_and_then_stays_is_no_leak(self):
         t, cache = Program(), []
         for _ in t.steps(100):
