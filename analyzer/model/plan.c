@@ -9,6 +9,9 @@ enum {
     CUPTI_PERCENT = 37,
     /* A launch blocks when its thread is about this many ahead of the GPU. */
     QUEUE_DEPTH = 1024,
+    /* A synchronize that takes longer than this beyond its wait is waiting for something that the
+     * trace does not show, such as a host function or a prefetch. */
+    LONGEST_WAKING_NS = 100000,
 };
 
 gt_layout gt_plan_layout(const gt_script *script)
@@ -195,7 +198,7 @@ static int64_t cheap_duration(const gt_plan *plan, const gt_script_call *call, i
     switch (call->role) {
     case GT_ROLE_SYNCHRONIZE:
     case GT_ROLE_QUERY:
-        return 0;
+        return gt_max(0, own_ns - LONGEST_WAKING_NS);
     case GT_ROLE_COPY:
     case GT_ROLE_COPY_ASYNC:
     case GT_ROLE_MEMSET:
@@ -207,11 +210,25 @@ static int64_t cheap_duration(const gt_plan *plan, const gt_script_call *call, i
     }
 }
 
+/* What a call waited for is unknown if the record of some of that work was lost, so it stays. */
+static void mind_lost_work(gt_plan *plan, const gt_script_call *call, gt_step *step)
+{
+    bool *lost = &plan->threads[call->thread].lost_work;
+    gt_role role = (gt_role)call->role;
+    *lost |= !call->op_count &&
+             (role == GT_ROLE_LAUNCH || role == GT_ROLE_COPY || role == GT_ROLE_COPY_ASYNC);
+    if (!*lost || call->scope == GT_SCOPE_NOTHING)
+        return;
+    step->fixable = false;
+    *lost = false;
+}
+
 static void plan_call(gt_plan *plan, const gt_script_call *call, const gt_script_op *ops,
                       gt_step *step)
 {
     const gt_typical *typical = &plan->script->typical;
     int64_t end_ns = call->start_ns + call->duration_ns;
+    mind_lost_work(plan, call, step);
     plan_pause(plan, call, step);
     if (call->op_count)
         plan_queue(plan, call, step);

@@ -11,6 +11,7 @@
 
 typedef struct {
     bool started, joined;
+    bool lost_work; /* since its last wait, it has queued work of which there is no record */
     gt_clock last_event, last_blocking;
     int64_t last_stream, launches;
 } gt_planner_thread;

@@ -11,6 +11,11 @@ enum {
     SHOWN_GPUS = 4
 };
 
+/* A GPU that is launch-bound for this part of its steady time gets a word of advice. */
+enum {
+    LAUNCH_BOUND_PART = 4
+};
+
 static const struct {
     size_t offset;
     const char *key, *words;
@@ -50,6 +55,10 @@ static void print_gpu(const gt_gpu_time_row *gpu, gt_printer *printer)
     for (size_t part = 0; part < GT_COUNT(parts); part++)
         if (part_of(gpu, part) > steady_ns / SHOWN_PART)
             gt_print(printer, "  %9s  %s\n", GT_TIME(part_of(gpu, part)), parts[part].words);
+    if (gpu->launch_bound_ns > gt_sum(steady_ns, gpu->busy_ns) / LAUNCH_BOUND_PART)
+        gt_print_paragraph(printer, 2, GT_STYLE_ADVICE,
+                           "The CPU cannot launch fast enough. Larger batches, fused kernels or a "
+                           "CUDA graph would need fewer launches.");
 }
 
 static bool load_gpus(gt_report *report, gt_rows *gpus)

@@ -37,6 +37,13 @@ class Idle(Case):
         self.assertIn("GPU 0 was idle for 8.34 ms (83%)", report)
         self.assertRegex(report, r"1\.00 ms +after waits")
 
+    def test_only_a_launch_bound_program_is_told_to_launch_less(self):
+        for kernel, advised in (5, True), (48, False):
+            t = Timeline()
+            for start in range(0, 5000, 50):
+                t.launch(start, (start + 7, start + 7 + kernel))
+            self.assertEqual("cannot launch fast enough" in self.report(t), advised)
+
     def test_a_stall_knows_its_idle_time_and_the_work_held_back(self):
         path = self.save(self.every_part())
         [finding] = self.findings(path, "free-sync")

@@ -368,6 +368,19 @@ class Savings(Case):
 
         self.check_pair(program, 10)
 
+    def test_a_wait_for_work_whose_record_was_lost_is_no_saving(self):
+        timeline, length = simulate(free_in_loop)
+        timeline.db.execute("DELETE FROM gpu_op WHERE start_ns > ?", [length / 2])
+        self.assertLess(self.analyze(timeline)["total"]["saving_ns"], 0.05 * length)
+
+    def test_nor_is_a_wait_for_work_that_is_never_recorded(self):
+        t = Timeline()
+        for start in range(0, 50000, 5000):
+            t.launch(start, (start + 7, start + 1000))
+            t.call("cudaLaunchHostFunc", start + 6, start + 9, stream=t.legacy)
+            t.call("cudaStreamSynchronize", start + 10, start + 4990, ITEM, stream=t.legacy)
+        self.assertLess(self.analyze(t)["total"]["saving_ns"], 12e6)
+
     def test_a_trace_without_gpu_work_has_no_savings(self):
         t = Timeline(recorded=("calls", "stacks"), mode="light")
         t.call("cudaFree", 10, 9000, line(10), object=1)
