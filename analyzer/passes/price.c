@@ -40,7 +40,7 @@ static bool pays_together(const gt_price *price, const gt_run *run, const gt_scr
         const gt_finding *partner = gt_findings_at(run->findings, id);
         more_ns -= partner ? gt_max(0, partner->row.saving_ns) : 0;
     }
-    return gt_price_matters(run, more_ns) && more_ns > price->alone->saving_ns &&
+    return gt_price_matters(run, more_ns) && more_ns > price->alone->saving_ns / 2 &&
            more_ns > lost_time(price->finding) / 20;
 }
 
@@ -54,7 +54,7 @@ bool gt_price_needs_partner(const gt_price *price, const gt_run *run, const gt_s
         return false;
     const gt_cause *next = gt_causes_at(script->causes, last->moved_to);
     return gt_price_matters(run, last->moved_ns) && next->type == GT_BY_WAIT &&
-           (!next->needs_data || next->repeats);
+           (!next->needs_data || next->first_step != next->last_step);
 }
 
 void gt_price_set(const gt_price *price, const gt_run *run)
@@ -69,7 +69,7 @@ void gt_price_set(const gt_price *price, const gt_run *run)
         low_ns = price->cautious->played ? gt_min(price->cautious->saving_ns, saving_ns) : 0;
     if (price->finding->kind == GT_KIND_NO_OVERLAP)
         low_ns = 0;
-    if (gt_price_matters(run, high_ns - low_ns) && high_ns - low_ns > saving_ns / 10) {
+    if (gt_price_is_range(run, low_ns, high_ns)) {
         row->saving_low_ns = low_ns;
         row->saving_high_ns = high_ns;
     }
@@ -106,18 +106,22 @@ static void explain_together(const gt_price *price, const gt_script *script, boo
     gt_text_free(&partners);
 }
 
-static void explain_free(const gt_price *price, const gt_script *script)
+static void explain_free(const gt_price *price, const gt_script *script, bool needs_data)
 {
     gt_finding *finding = price->finding;
     gt_text why = {0};
-    bool busy = finding->row.gpu_idle_ns < lost_time(finding) / 10;
+    bool busy = finding->row.gpu_idle_ns <= lost_time(finding) / 20;
     if (moves(price, price->alone)) {
         gt_text_add(&why, "%swithout it the CPU would wait in ",
                     busy ? "the GPU stays busy, and " : "");
         add_cause(&why, gt_causes_at(script->causes, price->alone->moved_to));
         gt_text_add(&why, " instead");
     } else {
-        gt_text_add(&why, busy ? "the GPU stays busy" : "other work decides when the run ends");
+        gt_text_add(&why, "%s",
+                    busy ? "the GPU stays busy"
+                    : needs_data
+                        ? "the CPU needs the data, and would wait as long for the last of it"
+                        : "other work decides when the run ends");
     }
     gt_finding_say(finding, "This wait costs %s: %s.",
                    finding->row.saving_ns > lost_time(finding) / 200 ? "next to nothing"
@@ -127,7 +131,7 @@ static void explain_free(const gt_price *price, const gt_script *script)
 }
 
 typedef struct {
-    bool needs_data, repeats;
+    bool needs_data, repeats, pins;
     bool shared; /* the fix covers another finding of some size too */
 } scope;
 
@@ -136,6 +140,7 @@ static scope scope_of(const gt_price *price, const gt_run *run, const gt_script 
     scope found = {0};
     for (int64_t id = 1; id <= gt_causes_count(script->causes); id++) {
         const gt_cause *cause = gt_causes_at(script->causes, id);
+        found.pins |= cause->pins && price->alone->changes[id];
         if (cause->finding == price->finding->row.id) {
             found.needs_data |= cause->needs_data;
             found.repeats |= cause->repeats;
@@ -163,18 +168,20 @@ static void explain_wait(const gt_price *price, const gt_run *run, const gt_scri
     } else if (pays_together(price, run, script)) {
         explain_together(price, script, is_free);
     } else if (is_free) {
-        explain_free(price, script);
-    } else if (gt_price_matters(run, saving_ns)) {
-        if (fix.repeats)
-            gt_finding_say(finding, "The saving is for reading the values later, all at once. "
-                                    "There is none if the CPU needs each to go on.");
-        if (saving_ns > 2 * lost_time(finding))
-            gt_finding_say(finding, "A fix saves more than the wait, because it also takes the "
-                                    "calls' own work off the CPU.");
-        else if (fix.shared)
-            gt_finding_say(finding,
-                           "The saving includes the other waits that the same change removes.");
+        explain_free(price, script, fix.needs_data);
+    } else if (fix.repeats) {
+        gt_finding_say(finding, "The saving holds if the CPU can go on without each value, and "
+                                "read them later or not at all.");
     }
+    if (finding->kind == GT_KIND_EXPLICIT_SYNC || is_free)
+        return;
+    if (saving_ns > 2 * lost_time(finding))
+        gt_finding_say(finding, "A fix saves more than the wait, because %s.",
+                       fix.pins ? "copies from pinned memory are faster and need no CPU time"
+                                : "it also takes the calls' own work off the CPU");
+    else if (fix.shared)
+        gt_finding_say(finding,
+                       "The saving includes the other waits that the same change removes.");
 }
 
 void gt_price_explain(const gt_price *price, const gt_run *run, const gt_script *script)

@@ -29,4 +29,12 @@ static inline bool gt_price_matters(const gt_run *run, int64_t ns)
     return ns > (run->summary.duration_ns - startup_ns) / 100;
 }
 
+/* Whether the two ends lie too far apart for one figure to stand for them. */
+static inline bool gt_price_is_range(const gt_run *run, int64_t low_ns, int64_t high_ns)
+{
+    const int64_t millisecond = 1000000;
+    int64_t width_ns = high_ns - low_ns;
+    return width_ns > high_ns / 10 && (width_ns > millisecond || gt_price_matters(run, width_ns));
+}
+
 #endif

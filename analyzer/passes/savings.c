@@ -169,7 +169,7 @@ static const char *set_total(savings *state)
         state->certain->played ? gt_min(state->certain->saving_ns, saving_ns) : saving_ns;
     int64_t at_most_ns = gt_max(saving_ns, state->all->at_most_ns);
     int64_t high_ns = gt_min(gt_sum(at_most_ns, state->unknown_ns), summary->duration_ns);
-    if (!gt_price_matters(state->run, high_ns - low_ns) || high_ns - low_ns <= saving_ns / 10)
+    if (!gt_price_is_range(state->run, low_ns, high_ns))
         return NULL;
     summary->saving_low_ns = low_ns;
     summary->saving_high_ns = high_ns;

@@ -136,7 +136,7 @@ class Savings(Case):
 
         timeline, gain = self.check_pair(program, 10)
         self.assertGreater(gain, 0.35)
-        self.assertIn("reading the values later", self.words(timeline))
+        self.assertIn("read them later", self.words(timeline))
 
     def test_a_result_that_is_read_once_cannot_be_put_off(self):
         def program(m):
@@ -288,7 +288,7 @@ class Savings(Case):
 
     def test_buffers_that_are_made_again_and_again(self):
         def program(m, fixed=False):
-            for _ in range(10 * STEPS):
+            for _ in range(2000):
                 if not fixed:
                     m.malloc(line(10))
                     m.timeline.memory(ALLOCATED, m.now, m.address, 4096, at=line(10), call=m.last_call)
