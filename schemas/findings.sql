@@ -25,7 +25,7 @@ CREATE TABLE summary (
     steps INTEGER,
     step_name TEXT,                              -- NULL if steps were found from the calls
     first_step_ns INTEGER,
-    last_step_ns INTEGER,                        -- when the last step ends
+    last_step_ns INTEGER,                        -- when the last step and its GPU work end
     to_device_bytes INTEGER,                     -- managed memory, prefetches included
     to_host_bytes INTEGER
 );

@@ -20,7 +20,7 @@ typedef struct {
     int64_t blocked_ns;  /* from start_ns until the work ended, and never past the call's end */
     gt_scope scope;      /* what it turned out to be ordered after */
     gt_work waited;      /* the last work to end; zeroed if only the call's duration is known */
-    gt_work shown;       /* the same, or the kernel that held it up if it is a copy or memset */
+    gt_work shown;       /* what took most of the wait: that, or work ahead of it */
     int64_t holder;      /* for lock-wait, the id of the other thread's call */
     bool polled;
 } gt_stall;

@@ -252,14 +252,15 @@ size_t gt_outstanding_queue(gt_outstanding *outstanding, const gt_call *call, gt
 gt_work gt_outstanding_cause(gt_outstanding *outstanding, const gt_work *work, int64_t now_ns)
 {
     const stream_state *stream = stream_of(outstanding, work->stream);
-    bool held_up =
-        work->kind != GT_OP_KERNEL && work->start_ns - now_ns > work->end_ns - work->start_ns;
-    for (size_t i = stream->ops.count; held_up && i-- > stream->head;) {
+    const gt_work *longest = work;
+    for (size_t i = stream->head;
+         i < stream->ops.count && stream->ops.items[i].end_ns <= work->end_ns; i++) {
         const gt_work *ahead = &stream->ops.items[i];
-        if (ahead->kind == GT_OP_KERNEL && ahead->end_ns > now_ns && ahead->end_ns <= work->end_ns)
-            return *ahead;
+        if (ahead->end_ns - gt_max(ahead->start_ns, now_ns) >
+            longest->end_ns - gt_max(longest->start_ns, now_ns))
+            longest = ahead;
     }
-    return *work;
+    return *longest;
 }
 
 static void mark_settled(stream_state *stream, const gt_call *call, int64_t launched_by)

@@ -21,6 +21,7 @@ struct gt_run_model {
     gt_options defaults;
     gt_selection selection;
     gt_steps steps;
+    int64_t step_end_ns;
     gt_stalls *stalls;
     const gt_call_type **types; /* by api */
     thread_state *threads;
@@ -187,7 +188,8 @@ const gt_site *gt_run_site(gt_run *run, int64_t thread, int64_t stack)
                 gt_sites_move(run->sites, site, NULL, backward, site->via ? NULL : backward->via);
         return *moved;
     }
-    if (gt_site_is_known(site) && site->via)
+    /* An operator tells more than a library's entry point, but not more than a destructor. */
+    if (gt_site_is_known(site) && site->in_destructor)
         return site;
     const gt_time_range_row *range = enclosing_range(run, thread);
     bool adds = range && (!gt_site_is_known(site) || range->kind == GT_RANGE_OPERATOR);
@@ -301,7 +303,17 @@ static void count_step(gt_run *run, const gt_feed_item *item)
         item->type == GT_FEED_RANGE
             ? gt_range_end(item->range)
             : item->time_ns + (item->time_ns - summary->first_step_ns) / gt_max(1, run->step - 1);
-    summary->last_step_ns = gt_min(end_ns, run->trace->duration_ns);
+    run->model->step_end_ns = gt_min(end_ns, run->trace->duration_ns);
+    summary->last_step_ns = gt_max(summary->last_step_ns, run->model->step_end_ns);
+}
+
+/* A CPU that runs ahead leaves the steps long before their work is done. */
+static void extend_steps(gt_run *run, const gt_feed_item *item)
+{
+    for (size_t i = 0; run->step && item->time_ns < run->model->step_end_ns && i < item->op_count;
+         i++)
+        if (gt_op_is_timed(&item->ops[i]))
+            run->summary.last_step_ns = gt_max(run->summary.last_step_ns, gt_op_end(&item->ops[i]));
 }
 
 const gt_call *gt_run_advance(gt_run *run, const gt_feed_item *item)
@@ -309,6 +321,7 @@ const gt_call *gt_run_advance(gt_run *run, const gt_feed_item *item)
     run->now_ns = item->time_ns;
     if (gt_steps_begins(&run->model->steps, item))
         count_step(run, item);
+    extend_steps(run, item);
     if (item->type == GT_FEED_RANGE && item->range->duration_ns != 0)
         gt_range_stack_push(&thread_of(run, item->range->thread)->ranges, item->range);
     /* Where launches are not recorded, the first gradient's tensor shows the .backward() line. */

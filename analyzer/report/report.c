@@ -82,7 +82,7 @@ static bool is_mostly_outside_steps(const gt_analysis *analysis)
     const gt_summary_row *summary = analysis->summary;
     int64_t steps_ns = gt_summary_steps_ns(summary);
     return !analysis->options->range && !gt_analysis_finding(analysis, 1)->startup &&
-           summary->steps > 1 && steps_ns > summary->saving_ns &&
+           summary->steps > 1 && summary->step_name && steps_ns > summary->saving_ns &&
            steps_ns < summary->duration_ns / 2;
 }
 

@@ -36,6 +36,12 @@ class Steps(Case):
         self.assertEqual(self.steps(training(name=None)), (6, None, 10_000_000))
         self.assertEqual(self.steps(training(2, name=None)), (None, None, None))
 
+    def test_they_last_until_their_gpu_work_ends(self):
+        t = training()
+        t.launch(15_600, (15_610, 30_000))
+        t.launch(31_000, (31_010, 40_000))
+        self.assertIn("; 6 steps took 20.0 ms\n", self.report(t))
+
     def test_step_picks_another_range(self):
         t = training()
         t.range("epoch", 12_000, 20_000)
