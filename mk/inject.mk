@@ -4,7 +4,7 @@ ifeq ($(HAVE_CUDA),yes)
 INJECT_LIBRARY = build/lib/gputrace/libgputrace-inject.so
 INJECT_OBJECTS = $(call objects,collector/inject collector/adapters)
 
-$(INJECT_OBJECTS): EXTRA_CFLAGS += $(CUDA_CFLAGS) -fPIC -fvisibility=hidden -pthread
+$(INJECT_OBJECTS): EXTRA_CFLAGS += $(CUDA_CFLAGS) -fPIC -fvisibility=hidden -fno-plt -pthread
 
 # It is never unloaded: its thread and its callbacks stay until the process ends.
 $(INJECT_LIBRARY): $(INJECT_OBJECTS)

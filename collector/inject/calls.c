@@ -153,7 +153,7 @@ static void enter_call(struct gt_thread *thread, struct gt_function *function,
     if (outermost)
         begin_outermost(thread, function, data);
     if (function->signature) {
-        gt_function_read(function->signature, data->functionParams, &open->arguments);
+        gt_function_read(function, data->functionParams, &open->arguments);
         gt_actions_before(thread, open);
     }
     if (function->cause) {

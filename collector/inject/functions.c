@@ -74,5 +74,6 @@ bool gt_function_describe(const char *full_name, struct gt_function *function)
     if (is_driver)
         function->signature = gt_function_signature(
             full_name, per_thread ? (size_t)(per_thread - full_name) : strlen(full_name));
+    function->stream_offset = gt_function_stream_offset(function->signature);
     return true;
 }

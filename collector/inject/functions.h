@@ -65,6 +65,7 @@ struct gt_function {
     uint8_t cause;                        /* gt_hook_cause */
     uint8_t flags;                        /* gt_wire_call_flag */
     bool launches;
+    int8_t stream_offset; /* in its parameters, if the stream is all that matters there; or -1 */
 };
 
 struct gt_arguments {
@@ -79,7 +80,9 @@ struct gt_arguments {
 bool gt_function_describe(const char *full_name, struct gt_function *function);
 /* NULL if the first `length` bytes of the name are in no row. */
 const struct gt_signature *gt_function_signature(const char *full_name, size_t length);
-void gt_function_read(const struct gt_signature *signature, const void *parameters,
+int8_t gt_function_stream_offset(const struct gt_signature *signature);
+/* For a function that has a signature. */
+void gt_function_read(const struct gt_function *function, const void *parameters,
                       struct gt_arguments *arguments);
 
 #endif

@@ -173,10 +173,26 @@ static void *place_of(char letter, struct gt_arguments *arguments)
     }
 }
 
-void gt_function_read(const struct gt_signature *signature, const void *parameters,
+int8_t gt_function_stream_offset(const struct gt_signature *signature)
+{
+    const char *letter = signature && signature->action == GT_NO_ACTION ? signature->arguments : "";
+    int offset = 0;
+    for (; *letter == '.' || *letter == '_'; letter++)
+        offset = *letter == '.' ? offset + 4 : (offset + 15) & ~7;
+    return (int8_t)(strcmp(letter, "s") == 0 ? (offset + 7) & ~7 : -1);
+}
+
+void gt_function_read(const struct gt_function *function, const void *parameters,
                       struct gt_arguments *arguments)
 {
+    const struct gt_signature *signature = function->signature;
     *arguments = (struct gt_arguments){.j = signature->action == GT_END_CONTEXT ? -1 : 0};
+    if (function->stream_offset >= 0 && parameters) {
+        memcpy(&arguments->stream, (const char *)parameters + function->stream_offset,
+               sizeof arguments->stream);
+        arguments->has_stream = true;
+        return;
+    }
     bool has_size = false;
     size_t offset = 0;
     for (const char *letter = signature->arguments; *letter && parameters; letter++) {

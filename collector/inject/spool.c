@@ -200,7 +200,7 @@ static struct gt_wire_chunk *await_chunk(void)
     int64_t start = gt_inject_now(), waited = 0;
     struct gt_wire_chunk *chunk = NULL;
     while (!chunk && waited < GT_WIRE_PATIENCE_MS * INT64_C(1000000) && gt_spool_poll()) {
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
         chunk = free_chunk();
         waited = gt_inject_now() - start;
     }
@@ -285,4 +285,7 @@ void gt_spool_write(struct gt_writer *writer, enum gt_wire_type type, const void
     if (length)
         memcpy(place + size, text, length);
     atomic_store_explicit(&chunk->used, used + (uint32_t)total, memory_order_release);
+    /* The recorder read this memory last, so it is in another core's cache. */
+    __builtin_prefetch(place + total + 64, 1);
+    __builtin_prefetch(place + total + 128, 1);
 }

@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static _Thread_local struct {
+static _Thread_local struct self {
     struct gt_thread *thread;
     bool inside;
 } self;
@@ -63,27 +63,33 @@ static struct gt_thread *adopt(void)
     return thread;
 }
 
-struct gt_thread *gt_thread_enter(void)
+__attribute__((noinline)) static struct gt_thread *enter_first(void)
 {
-    if (!atomic_load_explicit(&gt_spool_live, memory_order_acquire) || self.inside)
-        return NULL;
     int saved_errno = errno;
     self.inside = true;
-    if (!self.thread)
-        self.thread = adopt();
-    if (self.thread) {
-        self.thread->saved_errno = saved_errno;
-    } else {
-        self.inside = false;
-        errno = saved_errno;
+    struct gt_thread *thread = self.thread = adopt();
+    self.inside = thread != NULL;
+    errno = saved_errno;
+    if (thread) {
+        thread->inside = &self.inside;
+        thread->error_number = &errno;
+        thread->saved_errno = saved_errno;
     }
-    return self.thread;
+    return thread;
 }
 
-void gt_thread_leave(struct gt_thread *thread)
+struct gt_thread *gt_thread_enter(void)
 {
-    self.inside = false;
-    errno = thread->saved_errno;
+    if (!atomic_load_explicit(&gt_spool_live, memory_order_acquire))
+        return NULL;
+    struct self now = self;
+    if (now.inside)
+        return NULL;
+    if (!now.thread)
+        return enter_first();
+    *now.thread->inside = true;
+    now.thread->saved_errno = *now.thread->error_number;
+    return now.thread;
 }
 
 struct gt_thread *gt_thread_entered(void)

@@ -20,6 +20,9 @@ struct gt_pushed_range {
 struct gt_thread {
     uint32_t id;
     int saved_errno;
+    /* Its thread-local variables. In a loaded library, finding each costs a call. */
+    bool *inside;
+    int *error_number;
     struct gt_writer writer;
     struct gt_wire_slot *slot; /* in the spool, or else `own_slot` */
     struct gt_stack_cache stacks;
@@ -33,7 +36,13 @@ struct gt_thread {
 
 /* gt_inject_enter and gt_inject_leave, with the thread's state at hand: NULL in place of false. */
 struct gt_thread *gt_thread_enter(void);
-void gt_thread_leave(struct gt_thread *thread);
+
+static inline void gt_thread_leave(struct gt_thread *thread)
+{
+    *thread->inside = false;
+    *thread->error_number = thread->saved_errno;
+}
+
 /* NULL outside enter and leave. */
 struct gt_thread *gt_thread_entered(void);
 /* For a forked child. */

@@ -3,6 +3,7 @@
 // the time at which it left main.
 #include <chrono>
 #include <cstdio>
+#include <sched.h>
 #include <thread>
 #include <vector>
 
@@ -22,8 +23,21 @@ static void launch(cudaStream_t stream, int launches)
         empty<<<1, 1, 0, stream>>>();
 }
 
+// Cores differ more than tracers do, so a lone thread always gets the same one.
+static void choose_cores(int threads)
+{
+    static cpu_set_t all;
+    if (!CPU_COUNT(&all))
+        sched_getaffinity(0, sizeof all, &all);
+    cpu_set_t chosen = all;
+    for (int core = 0; threads == 1 && CPU_COUNT(&chosen) > 1; core++)
+        CPU_CLR(core, &chosen);
+    sched_setaffinity(0, sizeof chosen, &chosen);
+}
+
 static double time_batch(const std::vector<cudaStream_t> &streams, int threads, int launches)
 {
+    choose_cores(threads);
     std::vector<std::thread> others;
     double start = now();
     for (int i = 1; i < threads; i++)

@@ -27,7 +27,7 @@ HERE = Path(__file__).resolve().parent
 PATIENCE_S = 90
 BATCH = 8000
 # Where a process happens to lie in memory changes its speed a little, so several are sampled.
-STARTS = 3
+STARTS = 5
 STEPS = 3
 
 
@@ -88,10 +88,13 @@ def find_nsys():
 def tracers(options):
     """For each, what goes before the command line and into the environment."""
     record = [options.build / "bin" / "gputrace", "record", "-o", "run.gputrace"]
+    floor = {"CUDA_INJECTION64_PATH": options.build / "tests/bench/libfloor.so"}
     found = {
         "bare": ([], {}),
         "bare again": ([], {}),
-        "floor": ([], {"CUDA_INJECTION64_PATH": options.build / "tests/bench/libfloor.so"}),
+        "floor": ([], floor),
+        "floor, empty callbacks": ([], {**floor, "FLOOR_CALLBACKS": "runtime driver"}),
+        "floor, the driver's alone": ([], {**floor, "FLOOR_CALLBACKS": "driver"}),
         "gputrace": ([*record, "--"], {}),
         "gputrace --light": ([*record, "--light", "--"], {}),
     }
@@ -100,8 +103,8 @@ def tracers(options):
         found["nsys"] = ([*nsys, "--sample=none"], {})
         found["nsys with backtraces"] = (
             [*nsys, "--cudabacktrace=all:0", "--cuda-memory-usage=true"], {})
-    for library in options.library:
-        found[library.stem] = ([], {"CUDA_INJECTION64_PATH": library.resolve(), "GPUTRACE_SPOOL": "."})
+    for other in options.beside:
+        found[other.name] = ([other.resolve() / "bin" / "gputrace", *record[1:], "--"], {})
     return found
 
 
@@ -170,6 +173,8 @@ def bench_launches(options):
     show("Empty kernels, one thread", "µs per launch", one)
     judge("gputrace over the floor", ratios(one, "gputrace", "floor"), 1.10)
     judge("gputrace over nsys with backtraces", ratios(one, "gputrace", "nsys with backtraces"), 0.7)
+    print(f"  gputrace over the floor with empty callbacks: "
+          f"{spread(ratios(one, 'gputrace', 'floor, empty callbacks'), 3)}")
     show("Empty kernels, eight threads", "wall µs per launch", eight)
     print(f"  µs over the floor with one thread: {spread(over_floor(one))}")
     judge("µs over the floor with eight", over_floor(eight),
@@ -181,7 +186,7 @@ def bench_steps(options):
     if not all(importlib.util.find_spec(name) for name in ("torch", "transformers")):
         print("\nGPT-2: not measured, since this Python lacks torch or transformers")
         return
-    chosen = tracers(options)
+    chosen = {name: tracer for name, tracer in tracers(options).items() if "floor," not in name}
     if options.torch_profiler:
         chosen["torch.profiler"] = ([], {"BENCH_TORCH_PROFILER": "plain"})
         chosen["torch.profiler with stacks"] = ([], {"BENCH_TORCH_PROFILER": "stacks"})
@@ -216,8 +221,8 @@ def main():
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--only", action="append", choices=list(parts))
     parser.add_argument("--no-torch-profiler", dest="torch_profiler", action="store_false")
-    parser.add_argument("--library", action="append", type=Path, default=[],
-                        help="another build of the injected library, to run with no recorder")
+    parser.add_argument("--beside", metavar="BUILD", action="append", type=Path, default=[],
+                        help="another build of gputrace, to compare")
     options = parser.parse_args()
     if not shutil.which("nvidia-smi"):
         print("bench-gpu: skipped, this machine has no NVIDIA GPU")
