@@ -96,7 +96,8 @@ COMMAND(stream)
 
 COMMAND(sync)
 {
-    return s->words[1] ? cudaStreamSynchronize(stream(s->words[1])) : cudaDeviceSynchronize();
+    return (int)(s->words[1] ? cudaStreamSynchronize(stream(s->words[1]))
+                             : cudaDeviceSynchronize());
 }
 
 COMMAND(poll)

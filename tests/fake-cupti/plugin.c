@@ -7,5 +7,5 @@ int plugin_work(void)
 {
     void *scratch = NULL;
     cudaError_t result = cudaMalloc(&scratch, 4096); /* line: plugin-malloc */
-    return result ? result : cudaFree(scratch);
+    return (int)(result ? result : cudaFree(scratch));
 }
