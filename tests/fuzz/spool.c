@@ -97,7 +97,31 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     return 0;
 }
 
-#ifndef GT_LIBFUZZER
+#ifdef GT_LIBFUZZER
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
+
+/* A run makes a database, so it had better try many things. Plain mutations mostly break the
+ * framing; this gives several fields odd values and leaves the framing alone. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed)
+{
+    static const int64_t odd[] = {0,         1,         2,         7,         -1,           2000,
+                                  INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN, INT64_MIN + 1};
+    if (rand_r(&seed) % 4 == 0)
+        return LLVMFuzzerMutate(data, size, most);
+    int rarity = 8 << rand_r(&seed) % 5;
+    for (size_t at = 0; at + 6 <= size;) {
+        size_t end = at + 6 + (data[at + 4] | (size_t)data[at + 5] << 8);
+        for (at += 6; at + 8 <= end && at + 8 <= size; at += 4) {
+            bool is_head = data[at] < GT_WIRE_TYPES && data[at + 2] && data[at + 2] % 8 == 0;
+            if (!is_head && rand_r(&seed) % rarity == 0)
+                memcpy(data + at, &odd[(size_t)rand_r(&seed) % GT_COUNT(odd)],
+                       4U << rand_r(&seed) % 2);
+        }
+        at = end;
+    }
+    return size;
+}
+#else
 int main(int argc, char **argv)
 {
     static uint8_t input[1 << 20];
