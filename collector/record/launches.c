@@ -4,7 +4,8 @@
 #include "common/progress.h"
 
 enum {
-    REMEMBERED_CALLS = 96000, /* in each of two generations */
+    /* In each of two generations, which then just fill a map of 5 MB. */
+    REMEMBERED_RUNS = 24000,
     /* A thread can be held up between leaving its slot and writing its call. */
     PATIENCE_PASSES = 3,
     PATIENCE_NS = 2000000000,
@@ -16,24 +17,28 @@ enum {
 
 static void remember(gt_tracee *tracee, int64_t correlation, int64_t call)
 {
-    if (tracee->launches[0].count >= REMEMBERED_CALLS) {
+    if (tracee->launches[0].count >= REMEMBERED_RUNS) {
         size_t position = 0;
         int64_t key[2];
         while (gt_map_next(&tracee->launches[1], &position, key))
             tracee->forgotten = gt_max(tracee->forgotten, key[0]);
         gt_map_free(&tracee->launches[1]);
         tracee->launches[1] = tracee->launches[0];
-        tracee->launches[0] = GT_MAP(int64_t);
+        tracee->launches[0] = GT_MAP(gt_call_run);
     }
-    *(int64_t *)gt_map_put(&tracee->launches[0], correlation, 0, NULL) = call;
+    gt_call_run *run = gt_map_put(&tracee->launches[0], correlation | (GT_RUN_CALLS - 1), 0, NULL);
+    run->calls[correlation & (GT_RUN_CALLS - 1)] = call;
 }
 
 static int64_t recall(const gt_tracee *tracee, int64_t correlation)
 {
-    const int64_t *call = gt_map_find(&tracee->launches[0], correlation, 0);
-    if (call == NULL)
-        call = gt_map_find(&tracee->launches[1], correlation, 0);
-    return call ? *call : 0;
+    for (size_t age = 0; age < GT_COUNT(tracee->launches); age++) {
+        const gt_call_run *run =
+            gt_map_find(&tracee->launches[age], correlation | (GT_RUN_CALLS - 1), 0);
+        if (run && run->calls[correlation & (GT_RUN_CALLS - 1)])
+            return run->calls[correlation & (GT_RUN_CALLS - 1)];
+    }
+    return 0;
 }
 
 /* Goes back from when the call's work began. The calls on the way are likely to be wanted next. */
@@ -75,11 +80,12 @@ static void store_calls(gt_tracee *tracee)
         sorted++;
     if (sorted < tracee->calls.count)
         gt_vector_sort(&tracee->calls, by_start);
+    gt_writer_add_in_order(tracee->writer, &gt_call_table, tracee->calls.items,
+                           tracee->calls.count);
     for (size_t i = 0; i < tracee->calls.count; i++) {
         const gt_call_row *call = &tracee->calls.items[i];
-        int64_t id = gt_writer_add(tracee->writer, &gt_call_table, call);
         if (call->depth == 0 && call->correlation != GT_NONE)
-            remember(tracee, call->correlation, id);
+            remember(tracee, call->correlation, call->id);
         tracee->state.highest_correlation =
             gt_max(tracee->state.highest_correlation, call->correlation);
     }
@@ -158,10 +164,20 @@ void gt_launches_match(gt_tracee *tracee)
             gt_vector_push(&matches, found);
     }
     gt_vector_sort(&matches, by_call);
+    GT_VECTOR(gt_gpu_op_row) ops = {0};
     for (size_t i = 0; i < matches.count; i++) {
-        store(tracee, matches.items[i].row, matches.items[i].call);
-        matches.items[i].row->correlation = 0;
+        gt_waiting *row = matches.items[i].row;
+        if (row->is_op) {
+            row->op.launch = matches.items[i].call;
+            gt_vector_push(&ops, row->op);
+        } else {
+            store(tracee, row, matches.items[i].call);
+        }
+        row->correlation = 0;
     }
+    if (ops.count)
+        gt_writer_add_ops(tracee->writer, ops.items, ops.count);
+    gt_vector_free(&ops);
     gt_vector_free(&matches);
     drop_stored(tracee);
 }

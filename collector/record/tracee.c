@@ -49,7 +49,7 @@ static gt_tracee *tracee_new(gt_session *session, int64_t process)
     tracee->writer = session->writer;
     tracee->process = process;
     tracee->spool.file = -1;
-    tracee->launches[0] = tracee->launches[1] = GT_MAP(int64_t);
+    tracee->launches[0] = tracee->launches[1] = GT_MAP(gt_call_run);
     gt_memo_init(&tracee->memo, process);
     return tracee;
 }

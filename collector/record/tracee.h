@@ -26,6 +26,15 @@ typedef struct {
     uint8_t has_own_frames, has_own_lines; /* in a main program that is not the system's */
 } gt_tracee_state;
 
+enum {
+    GT_RUN_CALLS = 16
+};
+
+/* The calls of neighbouring correlation ids, which are kept under the highest. */
+typedef struct {
+    int64_t calls[GT_RUN_CALLS];
+} gt_call_run;
+
 /* A row that names a call which has not been read yet. */
 typedef struct {
     int64_t correlation;

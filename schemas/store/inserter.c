@@ -29,11 +29,11 @@ static void fail(gt_inserter *inserter)
     inserter->failed = true;
 }
 
-static sqlite3_stmt *prepare(gt_inserter *inserter, const gt_table *table, bool replace, int rows)
+static sqlite3_stmt *prepare(gt_inserter *inserter, const gt_table *table, const char *on_conflict,
+                             int rows)
 {
     gt_text sql = {0};
-    gt_text_add(&sql, "INSERT OR %s INTO [%s] VALUES ", replace ? "REPLACE" : "IGNORE",
-                table->name);
+    gt_text_add(&sql, "INSERT OR %s INTO [%s] VALUES ", on_conflict, table->name);
     for (int i = 0; i < rows * table->column_count; i++)
         gt_text_add(&sql, "%s?", i == 0 ? "(" : i % table->column_count ? ", " : "), (");
     gt_text_add(&sql, ")");
@@ -64,7 +64,7 @@ static sqlite3_stmt *bind_row(gt_inserter *inserter, table_state *state, const g
                               const void *row, bool replace)
 {
     if (state->insert[replace] == NULL && !inserter->failed)
-        state->insert[replace] = prepare(inserter, table, replace, 1);
+        state->insert[replace] = prepare(inserter, table, replace ? "REPLACE" : "IGNORE", 1);
     if (inserter->failed)
         return NULL;
     for (int i = 0; i < table->column_count; i++)
@@ -117,28 +117,52 @@ bool gt_inserter_try(gt_inserter *inserter, const gt_table *table, const void *r
     return statement && step(inserter, statement);
 }
 
-void gt_inserter_add_many(gt_inserter *inserter, const gt_table *table, const void *rows,
-                          size_t count)
+/* How many went in. The statement stops at a taken key, and keeps the rows before it. */
+static size_t try_batch(gt_inserter *inserter, table_state *state, const gt_table *table,
+                        const int64_t *fields)
+{
+    size_t width = (size_t)table->column_count;
+    bool fresh = state->insert_many == NULL;
+    if (fresh && (state->insert_many = prepare(inserter, table, "FAIL", ROWS_AT_ONCE)) == NULL)
+        return 0;
+    if (fresh)
+        state->bound = gt_alloc(ROWS_AT_ONCE, table->row_size);
+    /* Most columns hold the same as last time. */
+    for (size_t i = 0; i < ROWS_AT_ONCE * width; i++) {
+        if (fresh || state->bound[i] != fields[i])
+            bind_column(state->insert_many, (int)i + 1, table->columns[i % width].type, &fields[i]);
+        state->bound[i] = fields[i];
+    }
+    int status = sqlite3_step(state->insert_many);
+    if (status != SQLITE_DONE && status != SQLITE_CONSTRAINT)
+        fail(inserter);
+    sqlite3_reset(state->insert_many);
+    return inserter->failed ? 0 : (size_t)sqlite3_changes(inserter->db);
+}
+
+size_t gt_inserter_try_many(gt_inserter *inserter, const gt_table *table, const void *rows,
+                            size_t count)
 {
     table_state *state = gt_map_put(&inserter->tables, table->number, 0, NULL);
     const int64_t *fields = rows;
-    size_t width = (size_t)table->column_count;
-    for (; count >= ROWS_AT_ONCE && !inserter->failed; count -= ROWS_AT_ONCE) {
-        bool fresh = state->insert_many == NULL;
-        if (fresh && (state->insert_many = prepare(inserter, table, false, ROWS_AT_ONCE)) == NULL)
-            return;
-        if (fresh)
-            state->bound = gt_alloc(ROWS_AT_ONCE, table->row_size);
-        /* Most columns hold the same as last time. */
-        for (size_t i = 0; i < ROWS_AT_ONCE * width; i++, fields++) {
-            if (fresh || state->bound[i] != *fields)
-                bind_column(state->insert_many, (int)i + 1, table->columns[i % width].type, fields);
-            state->bound[i] = *fields;
-        }
-        step(inserter, state->insert_many);
+    size_t width = (size_t)table->column_count, done = 0;
+    while (count - done >= ROWS_AT_ONCE && !inserter->failed) {
+        size_t added = try_batch(inserter, state, table, fields + done * width);
+        done += added;
+        if (added < ROWS_AT_ONCE)
+            return done;
     }
-    for (; count > 0; count--, fields += width)
-        gt_inserter_try(inserter, table, fields);
+    while (done < count && gt_inserter_try(inserter, table, fields + done * width))
+        done++;
+    return done;
+}
+
+void gt_inserter_add_many(gt_inserter *inserter, const gt_table *table, const void *rows,
+                          size_t count)
+{
+    for (size_t done = 0; done < count; done++)
+        done += gt_inserter_try_many(inserter, table, (const char *)rows + done * table->row_size,
+                                     count - done);
 }
 
 void gt_inserter_run(gt_inserter *inserter, const char *sql)

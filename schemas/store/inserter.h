@@ -22,6 +22,9 @@ bool gt_inserter_try(gt_inserter *inserter, const gt_table *table, const void *r
 /* Twice as fast for each row. The table must hold integers alone, and the rows have free keys. */
 void gt_inserter_add_many(gt_inserter *inserter, const gt_table *table, const void *rows,
                           size_t count);
+/* Likewise, but stops at the first row whose key is taken. Returns how many went in. */
+size_t gt_inserter_try_many(gt_inserter *inserter, const gt_table *table, const void *rows,
+                            size_t count);
 void gt_inserter_run(gt_inserter *inserter, const char *sql);
 /* False if any write failed. Leaves the database open. */
 bool gt_inserter_close(gt_inserter *inserter, gt_error *error);

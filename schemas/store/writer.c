@@ -219,14 +219,34 @@ sqlite3 *gt_writer_database(gt_writer *writer)
     return writer->inserter.db;
 }
 
+static void note_time(gt_writer *writer, const gt_table *table, const int64_t *fields)
+{
+    int64_t duration = table->columns[2].is_time ? fields[2] : 0;
+    writer->latest_ns = gt_max(writer->latest_ns, gt_sum(fields[1], duration));
+}
+
 int64_t gt_writer_add(gt_writer *writer, const gt_table *table, const void *row)
 {
-    if (table->timed) {
-        const int64_t *fields = row;
-        int64_t duration = table->columns[2].is_time ? fields[2] : 0;
-        writer->latest_ns = gt_max(writer->latest_ns, gt_sum(fields[1], duration));
-    }
+    if (table->timed)
+        note_time(writer, table, row);
     return gt_inserter_add(&writer->inserter, table, row);
+}
+
+void gt_writer_add_in_order(gt_writer *writer, const gt_table *table, void *rows, size_t count)
+{
+    size_t width = (size_t)table->column_count;
+    int64_t *fields = rows, id = GT_NONE;
+    for (size_t i = 0; i < count; i++) {
+        fields[i * width] = id = gt_max(id + 2, gt_time_key(fields[i * width + 1]) + 1);
+        note_time(writer, table, fields + i * width);
+    }
+    for (size_t i = 0; i < count; i++) {
+        i += gt_inserter_try_many(&writer->inserter, table, fields + i * width, count - i);
+        if (i < count) {
+            fields[i * width] = 0;
+            fields[i * width] = gt_inserter_add(&writer->inserter, table, fields + i * width);
+        }
+    }
 }
 
 void gt_writer_add_many(gt_writer *writer, const gt_table *table, const void *rows, size_t count)
@@ -234,23 +254,32 @@ void gt_writer_add_many(gt_writer *writer, const gt_table *table, const void *ro
     gt_inserter_add_many(&writer->inserter, table, rows, count);
 }
 
+void gt_writer_add_ops(gt_writer *writer, gt_gpu_op_row *ops, size_t count)
+{
+    for (gt_gpu_op_row *op = ops; op < ops + count; op++) {
+        if (op->launch == 0)
+            op->launch = gt_time_key(gt_or(op->start_ns, 0));
+        if ((op->launch & 1) == 0)
+            gt_writer_count(writer, "unmatched", 1);
+        if (op->start_ns != GT_NONE)
+            writer->latest_ns = gt_max(writer->latest_ns, gt_sum(op->start_ns, op->duration_ns));
+        /* Sequence 0 takes no room, and most calls own one operation. */
+        op->sequence = op->launch == writer->last_launch ? ++writer->sequence : 0;
+        writer->last_launch = op->launch;
+    }
+    for (size_t i = 0; i < count; i++) {
+        i += gt_inserter_try_many(&writer->inserter, &gt_gpu_op_table, ops + i, count - i);
+        if (i < count) {
+            ops[i].sequence = ++writer->sequence;
+            gt_inserter_try(&writer->inserter, &gt_gpu_op_table, &ops[i]);
+        }
+    }
+}
+
 void gt_writer_add_op(gt_writer *writer, const gt_gpu_op_row *op)
 {
     gt_gpu_op_row row = *op;
-    if (row.launch == 0)
-        row.launch = gt_time_key(gt_or(row.start_ns, 0));
-    if ((row.launch & 1) == 0)
-        gt_writer_count(writer, "unmatched", 1);
-    if (row.start_ns != GT_NONE)
-        writer->latest_ns = gt_max(writer->latest_ns, gt_sum(row.start_ns, row.duration_ns));
-    /* Sequence 0 takes no room, and most calls own one operation. */
-    row.sequence = 0;
-    if (row.launch == writer->last_launch ||
-        !gt_inserter_try(&writer->inserter, &gt_gpu_op_table, &row)) {
-        row.sequence = ++writer->sequence;
-        gt_inserter_try(&writer->inserter, &gt_gpu_op_table, &row);
-    }
-    writer->last_launch = row.launch;
+    gt_writer_add_ops(writer, &row, 1);
 }
 
 int64_t gt_writer_string(gt_writer *writer, const char *text)

@@ -40,6 +40,10 @@ void gt_writer_add_many(gt_writer *writer, const gt_table *table, const void *ro
  * as near as the producer knows, or 0 to use its start; it then counts as unmatched. The writer
  * sets `sequence`. */
 void gt_writer_add_op(gt_writer *writer, const gt_gpu_op_row *op);
+/* Faster for many. The rows are changed. */
+void gt_writer_add_ops(gt_writer *writer, gt_gpu_op_row *ops, size_t count);
+/* Rows of a timed table that holds integers alone, in time order. Sets their ids. */
+void gt_writer_add_in_order(gt_writer *writer, const gt_table *table, void *rows, size_t count);
 
 /* These give equal things equal ids. A NULL string is 0. */
 int64_t gt_writer_string(gt_writer *writer, const char *text);

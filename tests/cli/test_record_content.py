@@ -82,12 +82,6 @@ class Rows(RecordCase):
                          [("to-device", "fault", 2 * MIB, None), ("cpu-fault", None, None, 1),
                           ("gpu-fault", None, None, 7)])
 
-    def test_work_that_is_withheld_for_long_still_finds_its_launch(self):
-        self.whole("stream s non-blocking; thread { launch slow 2500000 s }; join; "
-                   "repeat 250 { repeat 1000 { launch k 0 } }; sync")
-        self.assertEqual(self.rows("SELECT c.stream = o.stream FROM gpu_ops o JOIN calls c ON "
-                                   "c.id = o.call_id WHERE o.name = 'slow'"), [(1,)])
-
     def test_a_launch_with_its_kernel_takes_at_most_120_bytes(self):
         self.whole("init; repeat 4 { thread { repeat 25000 { launch k 0 } } }; join; sync")
         self.assertEqual(self.one("SELECT count(call_id) FROM gpu_ops"), 100_000)

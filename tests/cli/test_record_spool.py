@@ -25,8 +25,10 @@ def kernel(correlation, at, lasts=10, **fields):
 @needs_standin
 class MadeByHand(RecordCase):
     def load(self, *thread_records, shared=(), **header):
-        made = MadeSpool(**header)
-        made.chunk(3, THREAD, *thread_records)
+        starts = range(0, len(thread_records), 600)
+        made = MadeSpool(chunks=len(starts) + 1, **header)
+        for turn, start in enumerate(starts):
+            made.chunk(len(starts) - turn, THREAD, *thread_records[start:start + 600])
         made.chunk(0, SHARED, NAME, *shared)
         (self.dir / "made").write_bytes(made.file())
         self.record(["sh", "-c", 'cp made "$GPUTRACE_SPOOL/x" && cd "$GPUTRACE_SPOOL" && mv x 1.spool'])
@@ -38,6 +40,22 @@ class MadeByHand(RecordCase):
         self.load(kernel(1, 20), kernel(9, 40), call(1, 0))
         self.assertEqual(self.column("SELECT call_id NOT NULL FROM gpu_ops ORDER BY start_ns"), [1, 0])
         self.assertEqual(self.counter("unmatched"), 1)
+
+    def test_work_that_comes_after_its_call_has_left_the_recorders_memory(self):
+        calls = [call(100 * i, 100 * i) for i in range(1, 80_000)]
+        self.load(*calls, kernel(700, 7_000_000), kernel(701, 7_000_001))
+        self.assertEqual(self.column("SELECT c.correlation FROM gpu_op o LEFT JOIN call c ON "
+                                     "c.id = o.launch ORDER BY o.start_ns"), [700, None])
+
+    def test_calls_of_one_nanosecond_and_work_of_one_call_across_commits(self):
+        calls = [call(i, i % 7000) for i in range(1, 60_001)]
+        early = [kernel(i, 9000) for i in range(1, 100)]
+        self.load(*early, *calls, *early, *(kernel(i, 9000) for i in range(59_901, 60_001)))
+        self.assertEqual(self.rows("SELECT count(*), count(DISTINCT correlation) FROM call"),
+                         [(60_000, 60_000)])
+        self.assertEqual(self.column("SELECT c.correlation FROM gpu_op o JOIN call c ON c.id = "
+                                     "o.launch ORDER BY 1"),
+                         [*sorted(2 * list(range(1, 100))), *range(59_901, 60_001)])
 
     def test_impossible_times_are_counted_and_have_no_duration(self):
         self.load(call(1, 0, lasts=-5), kernel(1, -LATER), call(2, 50))

@@ -25,10 +25,11 @@ def record(kind, tail=b"", /, **fields):
 class MadeSpool:
     """Kept as patches, in the format of tests/fuzz/spool.c."""
 
-    def __init__(self, flags=WIRE.CUDA_STARTED | WIRE.TRACING | WIRE.EXITED, version=1):
-        self.patches, self.sequence = [], 0
+    def __init__(self, flags=WIRE.CUDA_STARTED | WIRE.TRACING | WIRE.EXITED, version=1,
+                 chunks=4):
+        self.patches, self.sequence, self.chunks = [], 0, chunks
         header = LAYOUTS["header"](magic=int.from_bytes(b"!GTSPOOL", "little"), version=version,
-                                   flags=flags, chunk_count=4, last_sequence=99, slots_used=1,
+                                   flags=flags, chunk_count=chunks, last_sequence=999, slots_used=1,
                                    driver_version=13000)
         self.patches.append((0, bytes(header)[:LAYOUTS["header"].problem.offset + 8]))
 
@@ -49,7 +50,7 @@ class MadeSpool:
         return b"".join(struct.pack("<IH", at, len(data)) + data for at, data in self.patches)
 
     def file(self):
-        content = bytearray(WIRE.CHUNKS_OFFSET + 4 * WIRE.CHUNK_BYTES)
+        content = bytearray(WIRE.CHUNKS_OFFSET + self.chunks * WIRE.CHUNK_BYTES)
         for at, data in self.patches:
             content[at:at + len(data)] = data
         return content
