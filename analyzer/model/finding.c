@@ -136,6 +136,9 @@ static standing standing_of(gt_finding *finding, int64_t run_ns)
     gt_family family = gt_kinds[finding->kind].family;
     int64_t lost_ns = gt_max(0, gt_or(row->blocked_ns, row->cost_ns));
     int64_t gain_ns = gt_max(0, gt_or(row->saving_ns, lost_ns));
+    /* An idle context costs the program no time, but its weight is how long it lasts. */
+    if (finding->kind == GT_KIND_IDLE_CONTEXT)
+        gain_ns = row->last_ns - row->first_ns;
     bool holds_memory = (family == GT_FAMILY_MEMORY || family == GT_FAMILY_CONTEXTS) &&
                         finding->kind != GT_KIND_ALLOC_CHURN &&
                         finding->kind != GT_KIND_HANDLE_CHURN;

@@ -56,6 +56,14 @@ class Contexts(Case):
         t.work()
         self.assertEqual(self.kinds(t), [("idle-context", 5)])
 
+    def test_seconds_of_idling_come_before_milliseconds_of_waiting(self):
+        t = self.worked()
+        t.launch(t.now, (t.now + 6, t.now + 50_000))
+        t.wait()
+        t.do("cudaFree", 50_000, line(7), object=4096)
+        self.assertEqual([f["kind"] for f in self.findings(self.rest(t, 2))][:2],
+                         ["idle-context", "free-sync"])
+
     def test_not_idle(self):
         shut_down = self.worked()
         self.destroy(shut_down)
