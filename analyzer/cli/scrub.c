@@ -44,7 +44,7 @@ const gt_command gt_command_scrub = {
     .summary = "copy a trace without host, user and directory names",
     .description =
         "Writes a copy that is fit for a public bug report: without host, user and directory\n"
-        "names, the command's arguments or other processes' names. Functions, kernels, ranges and\n"
+        "names, the command's arguments or other processes' names. Functions and source\n"
         "files keep theirs, so the findings are the same. `gputrace analyze --source-dir DIR`\n"
         "finds the sources again.",
     .options = {options},

@@ -42,8 +42,8 @@ static int check(const char *path)
 
 static char *search_path(const char *name)
 {
-    const char *folders = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
-    for (const char *at = folders;; at++) {
+    const char *folders = getenv("PATH");
+    for (const char *at = folders ? folders : "/bin:/usr/bin";; at++) {
         int length = (int)strcspn(at, ":");
         char *path = gt_format("%.*s/%s", length ? length : 1, length ? at : ".", name);
         if (check(path) == 0)

@@ -106,7 +106,8 @@ static void store_reading(gt_tracee *tracee, const struct gt_wire_reading *readi
     row.time_ns = gt_tracee_time(tracee, reading->time_ns);
     row.occasion = reading->occasion;
     row.process = tracee->process;
-    row.thread = gt_names_thread(tracee, reading->thread);
+    if (gt_names_is_programs_thread(tracee, reading->thread))
+        row.thread = gt_names_thread(tracee, reading->thread);
     row.device = gt_devices_device(tracee, reading->device);
     row.process_bytes = known(reading->process_bytes);
     row.device_used_bytes = known(reading->device_used_bytes);

@@ -9,6 +9,7 @@
 enum {
     BILLION = 1000000000,
     PERIOD_NS = 100000000,
+    PATIENCE_S = 3,
 };
 
 struct gt_sampler {
@@ -137,7 +138,10 @@ void gt_sampler_stop(gt_sampler *sampler)
     sampler->stopping = true;
     pthread_cond_signal(&sampler->wake);
     pthread_mutex_unlock(&sampler->lock);
-    pthread_join(sampler->thread, NULL);
+    /* NVML can hang with a GPU, and the trace is then wanted most. */
+    struct timespec deadline = {gt_session_clock() / BILLION + PATIENCE_S, 0};
+    if (pthread_timedjoin_np(sampler->thread, NULL, &deadline) != 0)
+        return;
     for (size_t i = 0; i < sampler->samples.count; i++)
         gt_vector_free(&sampler->samples.items[i].list);
     gt_vector_free(&sampler->samples);

@@ -17,7 +17,7 @@ MIB = 1 << 20
 
 
 def start(build, trace, script):
-    return subprocess.Popen([build / "bin" / "gputrace", "record", "-qf", "-o", trace,
+    return subprocess.Popen([build / "bin" / "gputrace", "record", "-q", "-f", "-o", trace,
                              build / "tests" / "fake-cupti" / "app", script],
                             stdout=subprocess.PIPE, text=True, env={"TMPDIR": trace.parent})
 
