@@ -150,10 +150,10 @@ static void look_at_graphs(int device)
     update(pool, used, reserved);
 }
 
-static bool is_usable(const struct gt_hook_call *call)
+static bool is_usable(void)
 {
     return driver.get_current && driver.get_default && driver.get_attribute &&
-           driver.get_graph_attribute && gt_adapter_knows_device(call->device);
+           driver.get_graph_attribute;
 }
 
 static bool is_captured(const struct gt_hook_call *call)
@@ -170,7 +170,8 @@ static void before(const struct gt_hook_call *call)
 {
     bool destroys = call->cause == GT_HOOK_POOL && strcmp(call->name, "cuMemPoolDestroy") == 0;
     bool allocates = call->cause == GT_HOOK_ALLOCATE && strstr(call->name, "Async");
-    if (!(destroys && call->parameters) && !(allocates && is_usable(call)))
+    if (!(destroys && call->parameters) &&
+        !(allocates && is_usable() && gt_adapter_knows_device(call->device)))
         return;
     pthread_mutex_lock(&lock);
     if (destroys)
@@ -198,19 +199,21 @@ static void meet_new(const struct gt_hook_call *call)
 
 static void after(const struct gt_hook_call *call)
 {
-    if (!is_usable(call) || !call->name || call->cause == GT_HOOK_CONTEXT)
+    if (!is_usable() || !call->name || call->cause == GT_HOOK_CONTEXT)
         return;
-    if (call->cause == GT_HOOK_OBJECT && strstr(call->name, "Graph"))
+    bool has_device = gt_adapter_knows_device(call->device);
+    if (has_device && call->cause == GT_HOOK_OBJECT && strstr(call->name, "Graph"))
         has_graphs[call->device] = true;
     bool makes = call->cause == GT_HOOK_POOL && call->result == CUDA_SUCCESS &&
                  strcmp(call->name, "cuMemPoolCreate") == 0;
-    bool graphs = has_graphs[call->device] && call->cause != GT_HOOK_SYNCHRONIZE;
+    bool graphs = has_device && has_graphs[call->device] && call->cause != GT_HOOK_SYNCHRONIZE;
     if (!pools && !makes && !graphs)
         return;
     pthread_mutex_lock(&lock);
     if (makes)
         meet_new(call);
-    look_at_pools(call->cause == GT_HOOK_ALLOCATE && call->result == CUDA_ERROR_OUT_OF_MEMORY);
+    if (has_device)
+        look_at_pools(call->cause == GT_HOOK_ALLOCATE && call->result == CUDA_ERROR_OUT_OF_MEMORY);
     if (graphs)
         look_at_graphs(call->device);
     pthread_mutex_unlock(&lock);

@@ -99,6 +99,11 @@ static bool allocate(struct gt_thread *thread, const struct gt_open_call *open, 
                      int64_t end_ns, struct gt_wire_allocation *allocation)
 {
     struct gt_wire_call *call = &thread->slot->call;
+    /* The runtime may try before the thread has a context, then make one and try again. */
+    if (thread->calls.depth > 1 &&
+        (result == CUDA_ERROR_INVALID_CONTEXT || result == CUDA_ERROR_CONTEXT_IS_DESTROYED ||
+         result == CUDA_ERROR_NOT_INITIALIZED))
+        return false;
     *allocation = (struct gt_wire_allocation){
         .time_ns = end_ns,
         .correlation = call->correlation,

@@ -97,6 +97,11 @@ class Readings(PoolCase):
         self.assertEqual(self.column("SELECT DISTINCT pool FROM allocations"), ["CUDA's default pool"])
         self.assertEqual(self.changes()[1:3], [("allocation", 64), ("allocation", 32)])
 
+    def test_the_runtimes_try_without_a_context_is_no_refusal(self):
+        self.run_script("malloc-async a 1M; thread { malloc-async b 2M }; join")
+        self.assertEqual(self.rows("SELECT bytes, failed FROM allocations ORDER BY id"),
+                         [(MIB, 0), (2 * MIB, 0)])
+
     def test_captured_allocations_belong_to_the_graphs(self):
         self.run_script("stream s non-blocking; malloc-async a 1M s; capture s; malloc-async b 1M s;"
                         "launch k 1 s; free-async b s; end-capture s g; graph g s; sync")

@@ -153,6 +153,8 @@ CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned flags)
 
 static CUresult allocate_from_pool(CUdeviceptr *address, uint64_t bytes)
 {
+    if (!fake_context())
+        return CUDA_ERROR_INVALID_CONTEXT;
     CUresult result = allocate(address, bytes, KIND(DEVICE), true);
     pthread_mutex_lock(&lock);
     struct block *block = *find(*address);

@@ -69,10 +69,20 @@ cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned flags)
            flags);
 }
 
+/* As the real one does, it tries before it has a context. */
+static CUresult allocate_async(void **address, size_t bytes, cudaStream_t stream)
+{
+    if (!fake_context())
+        cuMemAllocAsync(PLACE(address), bytes, stream);
+    use_context();
+    return cuMemAllocAsync(PLACE(address), bytes, stream);
+}
+
 cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)
 {
-    TRACED(cudaMallocAsync_v11020, cuMemAllocAsync(PLACE(devPtr), size, hStream), devPtr, size,
-           hStream);
+    cuInit(0);
+    FAKE_TRACED(RUNTIME, cudaMallocAsync_v11020, allocate_async(devPtr, size, hStream), devPtr,
+                size, hStream);
 }
 
 cudaError_t cudaMallocHost(void **ptr, size_t size)
