@@ -14,7 +14,7 @@ enum {
     SLOW_ORDERED_NS = 100000,
     /* A small buffer costs no more than a few launches, so it takes very many to matter. */
     CHEAP_NS = 100000,
-    LEAST_CHEAP_COST_NS = 50000000,
+    LEAST_CHEAP_COST_NS = 100000000,
 };
 
 typedef struct {
@@ -27,6 +27,7 @@ typedef struct {
     int64_t spare;            /* destroyed, and not yet made again */
     bool repeating;           /* the last one made took the place of one destroyed */
     int64_t making_ns, destroying_ns, blocked_ns, destroyed;
+    int64_t exposed_ns; /* of a handle's time, that with no GPU work to hide behind */
     int64_t least_bytes, most_bytes;
     int64_t first_ns, loop_ns, last_ns, stack, process, device;
 } cycle;
@@ -48,6 +49,7 @@ typedef struct {
 typedef struct {
     gt_memory *memory;
     bool sees_blocks;
+    int64_t busy_until_ns; /* of all the GPU work launched so far */
     thread_state *threads;
     GT_VECTOR(cycle *) cycles;
     gt_map index;
@@ -179,9 +181,12 @@ static void on_handle(churn *state, thread_state *thread, const gt_call *call,
         thread->handle = *last;
     }
     cycle *c = thread->handle;
+    effort e = effort_of(call, continues ? thread->end_ns : call->start_ns);
     if (c)
-        spend(c, creates ? &c->making_ns : &c->destroying_ns,
-              effort_of(call, continues ? thread->end_ns : call->start_ns));
+        spend(c, creates ? &c->making_ns : &c->destroying_ns, e);
+    if (c && c->repeating)
+        c->exposed_ns =
+            gt_sum(c->exposed_ns, gt_max(0, gt_min(e.spent_ns, e.end_ns - state->busy_until_ns)));
     thread->entry = origin;
     thread->end_ns = call->end_ns;
 }
@@ -194,6 +199,9 @@ static void on_call(void *context, const gt_call *call)
         return;
     thread_state *thread =
         &state->threads[gt_known_id(&state->memory->trace->threads, row->thread)];
+    if (call->op_count && gt_op_is_timed(&call->ops[call->op_count - 1]))
+        state->busy_until_ns =
+            gt_max(state->busy_until_ns, gt_op_end(&call->ops[call->op_count - 1]));
     const gt_origin *origin = gt_origins_of_stack(state->memory->live->origins, row->stack);
     if (origin->action != GT_HANDLE_USE) {
         on_handle(state, thread, call, origin);
@@ -257,11 +265,14 @@ static bool matters(const cycle *c, int64_t cost_ns)
         return false;
     if (c->origin)
         return true;
+    bool shares_pages = c->most_bytes != GT_NONE && c->most_bytes <= GT_DRIVER_PAGE / 2 &&
+                        !gt_text_contains(c->call, "Host");
     /* Without stacks, only steps show that it is one buffer in a loop, and not many different. */
     if (!c->stack && c->steps < FEWEST_ALLOCATIONS / 2)
         return false;
-    if (c->ordered ? c->making_ns / c->repeats < SLOW_ORDERED_NS
-                   : cost_ns / c->repeats < CHEAP_NS && cost_ns < LEAST_CHEAP_COST_NS)
+    if (c->ordered
+            ? c->making_ns / c->repeats < SLOW_ORDERED_NS
+            : (shares_pages || cost_ns / c->repeats < CHEAP_NS) && cost_ns < LEAST_CHEAP_COST_NS)
         return false;
     /* Where the frees mostly wait, their finding already names the line and has the same fix. */
     return c->blocked_ns < cost_ns;
@@ -286,6 +297,9 @@ static void finish(void *context)
         finding->row.cost_ns = cost_ns;
         finding->row.bytes = c->most_bytes;
         finding->row.device = gt_memory_ordinal(state->memory, c->device);
+        /* Replay prices allocations, but does not know a library's own time. */
+        if (c->origin && gt_trace_recorded(state->memory->trace, "gpu_ops"))
+            finding->row.saving_ns = gt_min(c->exposed_ns, c->last_ns - c->loop_ns);
         describe(findings, finding, c);
     }
 }

@@ -159,7 +159,8 @@ static void time_call(const contexts *state, tenant *t, const gt_call *call)
             return;
         }
     }
-    if (t->current > 0 && call->type->role == GT_ROLE_LOAD_CODE)
+    if (t->current > 0 &&
+        (call->type->role == GT_ROLE_LOAD_CODE || gt_text_starts(call->name, "cuLink")))
         t->code_ns += took_ns;
 }
 
@@ -353,11 +354,14 @@ static void find_churn(const contexts *state, const tenant *t)
     gt_finding *finding = finding_at(state, GT_KIND_CONTEXT_CHURN, t, again, again->created_ns);
     int64_t cost_ns = t->making_ns + t->ending_ns + t->code_ns;
     if (finding->row.count == 1 && cost_ns)
-        gt_finding_say(finding,
-                       "Each time, destroying it took %s, making it again %s, and loading "
-                       "its code again %s.",
-                       GT_TIME(t->ending_ns / (count - 1)), GT_TIME(t->making_ns / (count - 1)),
+        gt_finding_say(finding, "Each time, destroying it took %s and making it again %s.",
+                       GT_TIME(t->ending_ns / (count - 1)), GT_TIME(t->making_ns / (count - 1)));
+    if (finding->row.count == 1 && t->code_ns)
+        gt_finding_say(finding, "Loading its code again took %s more.",
                        GT_TIME(t->code_ns / (count - 1)));
+    /* With no context there is no GPU work to hide behind. Processes may run side by side. */
+    if (cost_ns)
+        finding->row.saving_ns = gt_max(finding->row.saving_ns, cost_ns);
     finding->row.count += count - 1;
     finding->row.cost_ns = gt_sum(finding->row.cost_ns, cost_ns ? cost_ns : GT_NONE);
     if (finding->site->framework == GT_FRAMEWORK_OPENACC)

@@ -265,11 +265,12 @@ static void add_held(gt_shares *held, gt_map *places, const gt_owner *owner, gt_
 {
     bool added;
     size_t *place = gt_map_put(places, (intptr_t)owner, 0, &added);
-    if (added) {
-        *place = held->count;
-        gt_vector_push(held, (gt_share){.owner = owner, .role = owner->role});
+    if (!added && *place < held->count) {
+        gt_amount_add(&held->items[*place].amount, amount, 1);
+        return;
     }
-    gt_amount_add(&held->items[*place].amount, amount, 1);
+    *place = held->count;
+    gt_vector_push(held, (gt_share){owner, owner->role, amount});
 }
 
 static void finish(void *context)

@@ -126,6 +126,7 @@ class Contexts(Case):
         finding, = self.findings(self.remade(4), *KINDS)
         self.assertEqual((finding["kind"], finding["count"], finding["cost_ns"]),
                          ("context-churn", 4, 3 * 220_000_000))
+        self.assertEqual(self.analyze(self.remade(4))["total"]["saving_ns"], 3 * 220_000_000)
 
     def test_one_reset_or_contexts_side_by_side_are_no_churn(self):
         self.assertEqual(self.kinds(self.remade(2)) + self.kinds(self.remade(4, destroys=False)), [])

@@ -207,22 +207,22 @@ class Churn(Loops):
 
     def test_many_buffers_made_once_are_no_churn(self):
         t = Program()
-        for address in [t.take(MIB, line(2), 100) for _ in range(200)]:
+        for address in [t.take(8 * MIB, line(2), 100) for _ in range(200)]:
             t.give(address, 100)
         self.assertEqual(self.found(t, "alloc-churn"), [])
 
     def test_a_free_counts_for_the_line_that_made_the_buffer(self):
         t = Program()
         for _ in t.steps(100):
-            scratch = t.take(MIB, line(2), 100)
-            t.take(MIB, line(3), 100)
+            scratch = t.take(8 * MIB, line(2), 100)
+            t.take(8 * MIB, line(3), 100)
             t.give(scratch, 100)
         self.assertEqual(self.found(t, "alloc-churn"), [("alloc-churn", 2, 100)])
 
     def test_frees_that_wait_have_their_own_finding(self):
         t = Program()
         for _ in t.steps(100):
-            address = t.take(MIB, line(2), 50)
+            address = t.take(8 * MIB, line(2), 150)
             t.launch(t.now, (t.now + 6, t.now + 1000))
             t.wait()
             t.give(address, 1000, at=line(4))
@@ -249,6 +249,15 @@ class Churn(Loops):
         t = self.handles(destroys=True)
         self.assertEqual(self.found(t, "handle-churn", "alloc-churn"), [("handle-churn", 2, 30)])
         self.assertEqual(self.findings(t, "handle-churn")[0]["cost_ns"], 29 * (602 + 302) * 1000)
+
+    def test_a_handle_saves_only_what_gpu_work_does_not_hide(self):
+        exposed, hidden = self.handles(destroys=True), Program()
+        hidden.launch(hidden.now, (hidden.now + 6, SECOND), stream=hidden.stream())
+        for _ in hidden.steps(30):
+            hidden.do("cudaMalloc", 300, cublas(2, "cublasCreate_v2"))
+            hidden.do("cudaStreamDestroy", 300, cublas(4, "cublasDestroy_v2"))
+        self.assertEqual([self.findings(t, "handle-churn")[0]["saving_ns"] for t in (exposed, hidden)],
+                         [29 * 904_000, 0])
 
     def test_handles_that_are_never_destroyed_leak(self):
         t = self.handles(destroys=False)
