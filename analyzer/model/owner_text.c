@@ -74,7 +74,7 @@ char *gt_pool_label(const gt_pool_row *pool)
     if (framework)
         return gt_format("%s's pool", framework);
     if (pool->kind != GT_POOL_ANNOUNCED)
-        return gt_strdup(gt_text_starts(pool->name, "CUDA's") ? pool->name
-                                                              : "CUDA's stream-ordered pool");
+        return gt_strdup(gt_text_starts(pool->name, "CUDA") ? pool->name
+                                                            : "CUDA's stream-ordered pool");
     return pool->name ? gt_format("the segment \"%s\"", pool->name) : gt_strdup("the segment");
 }
