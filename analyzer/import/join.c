@@ -125,7 +125,6 @@ static void pass_on_call(joiner *join, gt_staged *record, member *effects, size_
         effects[i].record.matched = true;
         pass_on(join, call->start_ns, &effects[i].record);
     }
-    join->stage->first_call_ns = gt_min(join->stage->first_call_ns, call->start_ns);
     join->previous_ns = call->start_ns;
 }
 

@@ -53,7 +53,7 @@ gt_stage *gt_stage_open(const char *name, const char *source, gt_clock clock, co
     stage->by_call = gt_sorter_new(GT_SORTER_BYTES);
     stage->by_time = gt_sorter_new(GT_SORTER_BYTES);
     stage->eras = GT_MAP(era);
-    stage->first_call_ns = stage->first_unmatched_ns = INT64_MAX;
+    stage->first_unmatched_ns = INT64_MAX;
     return stage;
 }
 
@@ -84,6 +84,9 @@ int64_t gt_stage_api(gt_stage *stage, const char *symbol)
         char *name = gt_calls_plain_name(symbol ? symbol : "");
         gt_vector_push(&stage->roles, gt_calls_find(name)->role);
         stage->count.managed_allocations += gt_text_ends(name, "locManaged");
+        stage->count.hip_apis += gt_text_starts(name, "hip");
+        stage->count.aimed_waits +=
+            gt_text_ends(name, "StreamSynchronize") || gt_text_ends(name, "EventSynchronize");
         free(name);
     }
     return api;
@@ -130,13 +133,17 @@ static void add_timed(gt_stage *stage, int64_t ns, int64_t order, gt_staged_type
 void gt_stage_call(gt_stage *stage, gt_link link, const gt_call_row *call)
 {
     stage->count.calls++;
-    stage->count.launches += stage->roles.items[call->api - 1] == GT_ROLE_LAUNCH;
+    gt_role role = stage->roles.items[call->api - 1];
+    stage->count.asked[GT_OP_KERNEL] += role == GT_ROLE_LAUNCH;
+    stage->count.asked[GT_OP_COPY] += role == GT_ROLE_COPY || role == GT_ROLE_COPY_ASYNC;
+    stage->count.asked[GT_OP_MEMSET] += role == GT_ROLE_MEMSET || role == GT_ROLE_MEMSET_ASYNC;
     stage->zero_seen |= call->start_ns == 0;
     add_linked(stage, link, call->start_ns, GT_STAGED_CALL, call);
 }
 
 void gt_stage_detail(gt_stage *stage, gt_link link, const gt_call_detail *detail)
 {
+    stage->count.details += detail->context != 0;
     if (link.correlation > 0)
         add_linked(stage, link, GT_NONE, GT_STAGED_DETAIL, detail);
 }
@@ -144,7 +151,7 @@ void gt_stage_detail(gt_stage *stage, gt_link link, const gt_call_detail *detail
 void gt_stage_op(gt_stage *stage, gt_link link, const gt_gpu_op_row *op)
 {
     stage->count.ops++;
-    stage->count.kernels += op->kind == GT_OP_KERNEL;
+    stage->count.done[op->kind]++;
     add_linked(stage, link, op->start_ns, GT_STAGED_OP, op);
 }
 
@@ -210,23 +217,41 @@ static void choose_origin(gt_stage *stage)
     stage->limit_ns = gt_sum(stage->origin_ns, 2 * span);
 }
 
+/* Whether calls asked for GPU work of that kind, and the source has none of it. */
+static bool notes_lack(gt_stage *stage, gt_op_kind kind, const char *what)
+{
+    int64_t asked = stage->count.asked[kind];
+    if (asked == 0 || stage->count.done[kind] > 0)
+        return false;
+    gt_writer_note(
+        stage->writer,
+        "The source holds no %s, though %s call%s asked for them, so waits for %s cannot "
+        "be found.",
+        what, GT_NUMBER(asked), GT_PLURAL(asked), what);
+    return true;
+}
+
 static void describe_coverage(gt_stage *stage)
 {
     gt_writer *writer = stage->writer;
-    if (stage->count.calls > 0)
+    bool any = stage->count.calls > 0 || stage->count.ops > 0;
+    if (stage->count.hip_apis > 0)
+        gt_writer_note(writer, "The source's calls are HIP's. gputrace knows only how CUDA's wait, "
+                               "so waits cannot be found.");
+    else if (stage->count.calls > 0)
         gt_writer_recorded(writer, "calls");
-    if (stage->count.calls == 0 && stage->count.ops == 0)
+    else if (any)
+        gt_writer_note(writer, "The source holds no CUDA calls, so waits cannot be found.");
+    else
         gt_writer_note(writer, "The source holds no CUDA calls or GPU work, so there are no waits "
                                "to find. Profile the program again with CUDA tracing on.");
-    else if (stage->count.calls == 0)
-        gt_writer_note(writer, "The source holds no CUDA calls, so waits cannot be found.");
-    if (stage->count.launches > 0 && stage->count.kernels == 0)
-        gt_writer_note(writer,
-                       "The source holds %s launch%s but no kernels, so waits for kernels cannot "
-                       "be found.",
-                       GT_NUMBER(stage->count.launches), stage->count.launches == 1 ? "" : "es");
-    else if (stage->count.calls > 0 || stage->count.ops > 0)
+    if (!notes_lack(stage, GT_OP_KERNEL, "kernels") && any)
         gt_writer_recorded(writer, "gpu_ops");
+    notes_lack(stage, GT_OP_COPY, "copies");
+    notes_lack(stage, GT_OP_MEMSET, "memsets");
+    if (stage->count.aimed_waits > 0 && stage->count.details == 0)
+        gt_writer_note(writer, "The source does not say which stream or event a synchronize "
+                               "named, so what it waited for is judged by time alone.");
     /* Managed memory without one transfer means that the counters were off or unavailable. */
     if (stage->traces_migrations && stage->count.calls > 0 && stage->count.managed_allocations == 0)
         gt_writer_recorded(writer, "migrations");

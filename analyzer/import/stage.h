@@ -51,9 +51,10 @@ typedef struct {
     bool zero_seen, zero_is_a_time;
     GT_VECTOR(gt_role) roles; /* by api id, from 1 */
     struct {
-        int64_t calls, launches, managed_allocations, ops, kernels, impossible;
+        int64_t calls, ops, managed_allocations, hip_apis, aimed_waits, details, impossible;
+        int64_t asked[GT_OP_MEMSET + 1], done[GT_OP_MEMSET + 1]; /* by gt_op_kind */
     } count;
-    int64_t first_call_ns, first_unmatched_ns;
+    int64_t first_unmatched_ns; /* of GPU work that was launched before any call */
 } gt_stage;
 
 /* `output` must be absent or empty. */

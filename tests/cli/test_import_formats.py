@@ -299,3 +299,10 @@ class PyTorchProfiler(Foreign):
         del source.events[1:]
         self.assertIsNone(self.analyze(source)["total"]["blocked_ns"])
         self.assertIn("no CUDA calls or GPU work", self.notes(source))
+
+    def test_a_profile_from_rocm_is_not_called_free_of_waits(self):
+        source = Kineto()
+        for event in source.events:
+            event["name"] = event["name"].replace("cuda", "hip")
+        self.assertIsNone(self.analyze(source)["total"]["blocked_ns"])
+        self.assertIn("HIP", self.notes(source))

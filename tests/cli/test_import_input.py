@@ -184,7 +184,9 @@ class Databases(Files):
 
     def test_the_report_says_what_is_missing(self):
         for sql, saying in (
-                (f"DROP TABLE {ACTIVITY}KERNEL", "2 launches but no kernels"),
+                (f"DROP TABLE {ACTIVITY}KERNEL", "no kernels, though 2 calls asked"),
+                (f"DROP TABLE {ACTIVITY}SYNCHRONIZATION", "judged by time alone"),
+                (f"DROP TABLE {ACTIVITY}MEMCPY", "waits for copies cannot be found"),
                 (f"DROP TABLE {ACTIVITY}RUNTIME", "no CUDA calls, so waits cannot be found"),
                 ("DROP TABLE StringIds", "no usable table StringIds"),
                 ("DROP TABLE TARGET_INFO_GPU", "no table TARGET_INFO_GPU"),
