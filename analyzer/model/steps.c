@@ -150,6 +150,7 @@ static void count_call(call_family *family, int64_t position, int64_t time_ns)
 static bool find_pattern(gt_steps *steps, const gt_trace *trace, gt_error *error)
 {
     GT_VECTOR(call_family) families = {0};
+    gt_vector_reserve(&families, 1);
     gt_intern keys = {0};
     gt_map positions = GT_MAP(int64_t), roles = GT_MAP(gt_role);
     gt_feed *feed = gt_feed_open(trace, 1U << GT_FEED_CALL);

@@ -58,6 +58,7 @@ static void report_hazard(checking *check, const hazard *found)
 static int64_t find_hazards(checking *check, gt_run *run, gt_feed *feed)
 {
     GT_VECTOR(hazard) hazards = {0};
+    gt_vector_reserve(&hazards, 1);
     gt_intern keys = {0};
     int64_t covered = 0, from_ns = check->rule->name ? GT_NONE : run->summary.first_step_ns;
     for (const gt_feed_item *item; (item = gt_feed_next(feed)) != NULL;) {

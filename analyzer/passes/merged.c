@@ -88,6 +88,7 @@ static int64_t number_of(gt_intern *keys, gt_intern *strings, const gt_finding_r
 gt_merged_list gt_merged_findings(const gt_job *job)
 {
     gt_merged_list list = {0};
+    gt_vector_reserve(&list, 1);
     gt_intern keys = {0}, strings = {0};
     for (const gt_member *member = job->members; member < job->members + job->count; member++)
         for (size_t i = 0; i < member->findings.count; i++) {

@@ -11,8 +11,8 @@ static const char *const queries[] = {
 int main(int argc, char **argv)
 {
     sqlite3 *db;
-    if (argc != 2 ||
-        sqlite3_open_v2(argv[1], &db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+    if (argc != 2 || sqlite3_open_v2(argv[1], &db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX,
+                                     NULL) != SQLITE_OK)
         return 2;
     unsigned long long sum = 0;
     for (size_t i = 0; i < sizeof queries / sizeof *queries; i++) {
