@@ -7,6 +7,9 @@
 enum {
     TICKS_APART = 90,
     INDENT = 10,
+    GAP = 5, /* between a tag and what it names */
+    PAD = 4,
+    TAG_HEIGHT = 18,
     BEYOND = 8, /* pixels outside the tracks that a place is held within */
 };
 
@@ -21,13 +24,15 @@ gt_box gt_drawing_row(const gt_drawing *d, const gt_pane *pane, const gt_row *ro
     return (gt_box){GT_GUTTER, pane->top + row->y - pane->scroll, d->width, row->height};
 }
 
+void gt_drawing_tag_within(gt_drawing *d, gt_box area, gt_colour colour, const char *text)
+{
+    int spare = area.width - gt_text_width(d->p, GT_FONT_BOLD, text) - 2 * PAD;
+    gt_box point = {area.x + spare / 2 - GAP, area.y, 0, area.height};
+    gt_drawing_tag(d, spare >= 0 ? point : area, colour, text);
+}
+
 void gt_drawing_tag(gt_drawing *d, gt_box anchor, gt_colour colour, const char *text)
 {
-    enum {
-        GAP = 5,
-        PAD = 5,
-        HEIGHT = 18
-    };
     int wanted = gt_text_width(d->p, GT_FONT_BOLD, text) + 2 * PAD;
     int right = GT_GUTTER + d->width - (anchor.x + anchor.width + GAP);
     int left = anchor.x - GAP - GT_GUTTER;
@@ -35,7 +40,11 @@ void gt_drawing_tag(gt_drawing *d, gt_box anchor, gt_colour colour, const char *
     int width = MIN(wanted, MAX(after ? right : left, d->width / 2));
     int x = after ? anchor.x + anchor.width + GAP : anchor.x - GAP - width;
     gt_box box = {MAX(GT_GUTTER, MIN(x, GT_GUTTER + d->width - width)),
-                  anchor.y + (anchor.height - HEIGHT) / 2, width, HEIGHT};
+                  anchor.y + (anchor.height - TAG_HEIGHT) / 2, width, TAG_HEIGHT};
+    if (anchor.width)
+        gt_paint_fill(
+            d->p, (gt_box){after ? box.x - GAP : box.x + width, box.y + TAG_HEIGHT / 2 - 1, GAP, 2},
+            colour);
     gt_paint_fill(d->p, box, d->theme->paper);
     gt_paint_outline(d->p, box, colour, 1);
     gt_paint_text(d->p, gt_box_inset(box, PAD, 0), GT_FONT_BOLD, d->theme->ink, text);

@@ -35,6 +35,8 @@ void gt_drawing_band_label(gt_drawing *d, gt_box band, gt_font font, gt_colour c
                            const char *text);
 /* A boxed label beside the anchor, on whichever side has room. */
 void gt_drawing_tag(gt_drawing *d, gt_box anchor, gt_colour colour, const char *text);
+/* In the middle of the area, if it fits there. */
+void gt_drawing_tag_within(gt_drawing *d, gt_box area, gt_colour colour, const char *text);
 
 void gt_draw_spans(gt_drawing *d, const gt_row *row, gt_box box);
 void gt_draw_chart(gt_drawing *d, const gt_row *row, gt_box box);

@@ -1,6 +1,7 @@
 /* What is drawn over the rows: why a stall happened, what it cost, and what is selected. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "common/alloc.h"
 #include "gui/draw/drawing.h"
@@ -198,9 +199,10 @@ static void draw_stalls(gt_drawing *d, const gt_pane *pane)
     if (idle.width == 0)
         return;
     char *text = gt_format("GPU idle %s", GT_TIME(gt_records_wait(chosen).after.gpu_idle_ns));
-    int spare = idle.width - gt_text_width(d->p, GT_FONT_BOLD, text) - 20;
-    gt_drawing_tag(d, spare > 0 ? (gt_box){idle.x + spare / 2, idle.y, 0, idle.height} : idle,
-                   d->theme->idle, text);
+    const char *brief = text + strlen("GPU ");
+    bool snug = gt_text_width(d->p, GT_FONT_BOLD, text) + 8 > idle.width &&
+                gt_text_width(d->p, GT_FONT_BOLD, brief) + 8 <= idle.width;
+    gt_drawing_tag_within(d, idle, d->theme->idle, snug ? brief : text);
     free(text);
 }
 
@@ -273,9 +275,7 @@ static void draw_saving(gt_drawing *d, const gt_pane *pane)
     gt_paint_wash(d->p, box, d->theme->copy, 0.14);
     gt_paint_outline(d->p, box, d->theme->copy, 1);
     char *text = gt_format("%s sooner", GT_TIME(recorded_ns - view->whatif_duration_ns));
-    int spare = box.width - gt_text_width(d->p, GT_FONT_BOLD, text) - 20;
-    gt_drawing_tag(d, spare > 0 ? (gt_box){box.x + spare / 2, box.y, 0, box.height} : box,
-                   d->theme->copy, text);
+    gt_drawing_tag_within(d, box, d->theme->copy, text);
     free(text);
 }
 

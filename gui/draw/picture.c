@@ -49,14 +49,18 @@ static void add_finding(gt_text *text, PangoAttrList *styles, const gt_view *vie
                         const gt_theme *theme)
 {
     gt_details details = gt_details_of_finding(view->finding, NULL);
-    char *line = gt_format("#%" PRId64 "  %s", view->finding->row->rank, details.title);
+    char *line = gt_format("#%" PRId64 "  %s [%s]", view->finding->row->rank, details.title,
+                           gt_finding_kind(view->finding->row)->name);
     add_line(text, styles, pango_attr_weight_new(PANGO_WEIGHT_BOLD), line);
     free(line);
     gt_text facts = {0};
-    gt_text_add(&facts, "%s\n", details.subtitle);
+    gt_text_add(&facts, "%s", details.subtitle ? details.subtitle : "");
     for (size_t i = 0; i < details.facts.count; i++)
-        gt_text_add(&facts, "%s%s %s", i ? "  ·  " : "", details.facts.items[i].name,
-                    details.facts.items[i].value);
+        gt_text_add(&facts, "%s%s %s",
+                    i              ? "  ·  "
+                    : facts.length ? "\n"
+                                   : "",
+                    details.facts.items[i].name, details.facts.items[i].value);
     if (details.fix)
         gt_text_add(&facts, "\nFix: %s", details.fix);
     add_line(text, styles, coloured(theme->ink), facts.data);

@@ -84,6 +84,15 @@ static gt_box box_of(const gt_slice *slice, gt_box row)
     return (gt_box){row.x + left, row.y, (int)MIN(slice->right, row.width) - left, row.height};
 }
 
+/* A name that is too long loses its namespaces first: at::native::reduce_kernel. */
+static const char *without_namespaces(gt_drawing *d, const char *name, int room)
+{
+    const char *rest = name;
+    for (const char *at = name; g_ascii_isalnum(*at) || *at == '_' || *at == ':'; at++)
+        rest = at[0] == ':' && at[1] == ':' && at[2] ? at + 2 : rest;
+    return rest != name && gt_text_width(d->p, GT_FONT_PLAIN, name) > room ? rest : name;
+}
+
 static void write_label(gt_drawing *d, const gt_slice *slice, gt_box box, const char *text)
 {
     gt_colour fill = colour_of(d, slice->track, slice->mark.label);
@@ -91,7 +100,7 @@ static void write_label(gt_drawing *d, const gt_slice *slice, gt_box box, const 
                         ? gt_colour_mix(fill, d->theme->faint, 170)
                         : gt_colour_ink(fill);
     gt_paint_text(d->p, (gt_box){box.x + 4, box.y, box.width - 6, box.height}, GT_FONT_PLAIN, ink,
-                  text);
+                  without_namespaces(d, text, box.width - 6));
 }
 
 static void draw_moments(gt_drawing *d, gt_box row)

@@ -54,6 +54,8 @@ char *gt_details_text(const gt_details *details)
 {
     gt_text text = {0};
     gt_text_add(&text, "%s", details->title ? details->title : "");
+    if (details->finding)
+        gt_text_add(&text, " [%s]", gt_finding_kind(details->finding->row)->name);
     if (details->subtitle)
         gt_text_add(&text, "\n%s", details->subtitle);
     for (size_t i = 0; i < details->facts.count; i++)
@@ -129,8 +131,9 @@ static char *finding_subtitle(const gt_finding_row *row)
     if (row->call || row->via)
         gt_text_add(&text, "%s%s%s%s", place ? "  ·  " : "", row->via ? row->via : "",
                     row->via && row->call ? " → " : "", row->call ? row->call : "");
-    gt_text_add(&text, "%s%s", text.length ? "  ·  " : "", gt_finding_kind(row)->name);
-    char *subtitle = gt_shown(text.data);
+    if (row->count > 1)
+        gt_text_add(&text, "%s%s times", text.length ? ", " : "", GT_NUMBER(row->count));
+    char *subtitle = text.length ? gt_shown(text.data) : NULL;
     gt_text_free(&text);
     free(place);
     return subtitle;
@@ -153,19 +156,17 @@ static void add_costs(gt_details *details, const gt_finding_row *row, int64_t du
         gt_details_fact(details, "Time lost", "%s", GT_TIME(row->cost_ns));
     if (row->bytes > 0)
         gt_details_fact(details, "Memory", "%s", GT_BYTES(row->bytes));
-    gt_details_fact(details, "Times", "%s", GT_NUMBER(row->count));
 }
 
 static void add_occurrence(gt_details *details, const gt_event *event)
 {
     gt_wait wait = gt_records_wait(event);
     gt_text text = {0};
-    gt_text_add(&text, "This time it blocked for %s", GT_TIME(event->mark.amount));
+    gt_text_add(&text, "This time: blocked %s", GT_TIME(event->mark.amount));
     if (wait.waited.track)
-        gt_text_add(&text, " until %s ended",
-                    gt_name_of(wait.waited.track, wait.waited.mark.label)->text);
+        gt_text_add(&text, " by %s", gt_name_of(wait.waited.track, wait.waited.mark.label)->text);
     if (wait.after.gpu_idle_ns > 0)
-        gt_text_add(&text, ", and the GPU then idled for %s", GT_TIME(wait.after.gpu_idle_ns));
+        gt_text_add(&text, ", then GPU idle %s", GT_TIME(wait.after.gpu_idle_ns));
     gt_text_add(&text, ".");
     gt_details_say(details, text.data);
     gt_text_free(&text);

@@ -5,12 +5,18 @@ enum {
     HEADING_HEIGHT = 22,
     COUNTER_HEIGHT = 28,
     LEAST_CHART_HEIGHT = 66,
+    MOST_STRETCH = 70,
     MOST_OPEN_LEVELS = 3, /* of work that overlaps without nesting */
 };
 
+static bool is_chart(const gt_row *row)
+{
+    return row->type == GT_ROW_MEMORY && !row->folded;
+}
+
 static int height_of(const gt_row *row)
 {
-    if (row->type == GT_ROW_MEMORY && !row->folded) {
+    if (is_chart(row)) {
         int height = GT_ROW_HEIGHT + 6;
         for (size_t i = 0; i < row->tracks.count; i++)
             height += gt_track_is_counter(row->tracks.items[i]->type) ? GT_LEGEND_LINE : 0;
@@ -31,8 +37,21 @@ void gt_layout_arrange(gt_layout *layout)
         if (!hidden)
             folder = row->folded ? row : NULL;
         row->y = layout->height;
-        row->height = hidden ? 0 : height_of(row);
+        row->height = hidden ? 0 : height_of(row) + (is_chart(row) ? layout->stretch : 0);
         layout->height += row->height;
+    }
+}
+
+void gt_layout_stretch(gt_layout *layout, int room)
+{
+    layout->stretch = 0;
+    gt_layout_arrange(layout);
+    int charts = 0;
+    for (size_t i = 0; i < layout->rows.count; i++)
+        charts += layout->rows.items[i].height && is_chart(&layout->rows.items[i]);
+    if (charts && room > layout->height) {
+        layout->stretch = (int)gt_min(MOST_STRETCH, (room - layout->height) / charts);
+        gt_layout_arrange(layout);
     }
 }
 
@@ -118,6 +137,7 @@ static void fold_under(gt_layout *layout, pressure how, const gt_row *first, con
 int gt_layout_reveal(gt_layout *layout, gt_row *first, gt_row *second, int room)
 {
     gt_row *upper = first < second ? first : second, *lower = first < second ? second : first;
+    layout->stretch = 0;
     fold_under(layout, FOLD_CROWDS, upper, lower);
     gt_row *gpu = gt_layout_parent(layout, lower), *last = lower;
     while (last < gt_layout_last_under(layout, gpu ? gpu : lower) && lower->type == GT_ROW_SPANS &&

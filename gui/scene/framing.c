@@ -68,10 +68,23 @@ static gt_span span_of_moment(const gt_view *view)
     return span;
 }
 
+/* With the start of its work, or with its call, unless that is so far off as to dwarf it. */
+static gt_span span_of_event(const gt_pick *selection)
+{
+    const gt_event *event = &selection->event;
+    if (event->mark.amount == 0)
+        return span_around(event->track, event->mark.start_ns);
+    gt_span span = {gt_event_start(event), gt_event_end(event)};
+    int64_t link_ns =
+        selection->links.count ? gt_event_start(selection->links.items) : span.start_ns;
+    if (llabs(link_ns - span.start_ns) / NEIGHBOURS < event->mark.amount)
+        widen(&span, link_ns, link_ns);
+    return span;
+}
+
 static gt_span span_of_selection(const gt_view *view, double *share)
 {
     const gt_pick *selection = &view->selection;
-    const gt_event *event = &selection->event;
     *share = RANGE_SHARE;
     if (selection->type == GT_SELECTED_RANGE)
         return (gt_span){selection->start_ns, selection->end_ns};
@@ -82,8 +95,7 @@ static gt_span span_of_selection(const gt_view *view, double *share)
     }
     if (selection->type == GT_SELECTED_EVENT) {
         *share = EVENT_SHARE;
-        return event->mark.amount ? (gt_span){gt_event_start(event), gt_event_end(event)}
-                                  : span_around(event->track, event->mark.start_ns);
+        return span_of_event(selection);
     }
     if (selection->type != GT_SELECTED_FINDING || view->finding == NULL)
         return (gt_span){view->scene->first_ns, view->scene->last_ns};

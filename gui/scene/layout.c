@@ -91,8 +91,10 @@ char *gt_thread_name(const gt_trace *trace, int64_t thread)
     const gt_thread_row *row = gt_trace_thread(trace, thread);
     const gt_process_row *process = gt_trace_process(trace, row->process);
     bool main = row->tid != GT_NONE && row->tid == process->pid;
-    bool named = row->name && *row->name && !gt_text_equal(row->name, process->name);
-    return numbered(named ? row->name : main ? "main thread" : "thread", row->tid);
+    /* Threads start with their program's name, which tells nothing; importers' have their id. */
+    bool named = row->name && !gt_text_starts(process->name, row->name) &&
+                 !gt_text_starts(row->name, "thread ");
+    return numbered(named && *row->name ? row->name : main ? "main thread" : "thread", row->tid);
 }
 
 char *gt_stream_name(const gt_trace *trace, int64_t stream)

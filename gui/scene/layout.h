@@ -38,6 +38,7 @@ typedef struct {
     GT_VECTOR(gt_row) rows;
     gt_map row_of_track;
     int height;
+    int stretch; /* added to the height of each memory chart */
 } gt_layout;
 
 /* Rows must not be pointed to until the last part is added. */
@@ -58,6 +59,8 @@ void gt_layout_fold(gt_layout *layout, gt_row *row, bool folded);
 /* Unfolds both rows, folds others if the room is short, and returns how far to scroll down to show
  * as much of the two as fits, `first` above all. */
 int gt_layout_reveal(gt_layout *layout, gt_row *first, gt_row *second, int room);
+/* Gives memory charts some of the room that the rows leave. */
+void gt_layout_stretch(gt_layout *layout, int room);
 /* Sets each row's place from what is folded. */
 void gt_layout_arrange(gt_layout *layout);
 

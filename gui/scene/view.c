@@ -6,6 +6,7 @@
 #include "common/alloc.h"
 
 #define SLACK_PIXELS 3 /* how far the pointer may miss an event */
+#define NOTABLE_BYTES (1 << 20)
 
 gt_view *gt_view_new(gt_scene *scene, int width, int height)
 {
@@ -49,6 +50,7 @@ void gt_view_resize(gt_view *view, int width, int height)
     upper->top = GT_OVERVIEW_HEIGHT + GT_RULER_HEIGHT;
     int room = height - upper->top - GT_FOOTER_HEIGHT - (view->whatif ? GT_DIVIDER_HEIGHT : 0);
     room = (int)gt_max(0, room);
+    gt_layout_stretch(&upper->layout, room - lower->layout.height);
     lower->height =
         (int)gt_min(lower->layout.height, gt_max(room * 9 / 20, room - upper->layout.height));
     upper->height = room - lower->height;
@@ -224,7 +226,8 @@ const gt_track *gt_row_main_layer(const gt_row *row)
     for (size_t i = 0; i < row->tracks.count; i++) {
         const gt_track *track = row->tracks.items[i];
         if (gt_track_is_counter(track->type) &&
-            (main == NULL || track->type == GT_TRACK_ALLOCATED || track->type == GT_TRACK_PINNED))
+            (main == NULL || track->type == GT_TRACK_ALLOCATED ||
+             (track->type == GT_TRACK_PINNED && track->total.amount >= NOTABLE_BYTES)))
             main = track;
     }
     return main;

@@ -147,6 +147,11 @@ static void toggle_whatif(gt_window *w)
         gtk_switch_set_active(toggle, !gtk_switch_get_active(toggle));
 }
 
+static void toggle_graph(gt_window *w)
+{
+    gtk_button_clicked(GTK_BUTTON(w->details.graph_button));
+}
+
 static void toggle_theme(gt_window *w)
 {
     gt_window_set_dark(w, !w->theme->dark);
@@ -186,6 +191,7 @@ static const action actions[] = {
     {NULL, "Next occurrence", "n", .run_with = gt_actions_step_occurrence, 1},
     {NULL, "Previous occurrence", "p", .run_with = gt_actions_step_occurrence, -1},
     {NULL, "What if it is fixed", "i", toggle_whatif},
+    {NULL, "Its graph", "g", toggle_graph},
     {NULL, "Memory at its peak", "m", .run_with = show_peak, .flags = IN_MENU},
     {NULL, "Back to the finding", "Escape", escape, .flags = ALWAYS},
     {"Search", "Search", "slash <Control>f", search},

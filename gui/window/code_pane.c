@@ -84,14 +84,16 @@ static void on_frame(GtkTreeSelection *selection, gt_window *w)
     show_source(w, gt_trace_frame(w->code.part->trace, frame));
 }
 
-static void add_frame(gt_code_pane *pane, int64_t id, const char *role, bool first)
+static void add_frame(gt_code_pane *pane, int64_t id, const char *role, bool first, int run)
 {
     const gt_trace *trace = pane->part->trace;
     const gt_frame_row *frame = gt_trace_frame(trace, id);
     const char *name = gt_trace_text(trace, frame->function);
     const char *file = gt_trace_text(trace, frame->file);
     const char *module = gt_trace_module(trace, frame->module)->path;
-    char *plain = gt_symbol_plain(name), *function = gt_shown(plain ? plain : "?");
+    char *plain = frame->kind == GT_FRAME_PYTHON ? gt_strdup(name) : gt_symbol_plain(name);
+    char *function =
+        run > 1 ? gt_format("(%d frames)", run) : gt_shown(plain ? plain : "(no name)");
     char *place = file && frame->line > 0
                       ? gt_shown_format("%s:%" PRId64, gt_path_base(file), frame->line)
                       : gt_shown(gt_path_base(module ? module : file));
@@ -109,25 +111,43 @@ static void add_frame(gt_code_pane *pane, int64_t id, const char *role, bool fir
     free(plain);
 }
 
+static bool is_plumbing(gt_code_pane *pane, int64_t id, bool above_user)
+{
+    const gt_frame_row *frame = gt_trace_frame(pane->part->trace, id);
+    return frame->function == 0 ||
+           (above_user && frame->line <= 0 && !gt_sites_is_user_frame(pane->part->sites, id));
+}
+
+/* A run of frames that tell nothing, such as an interpreter's, takes one row. */
+static void add_section(gt_code_pane *pane, const int64_t *frames, int count, const char *role,
+                        bool above_user)
+{
+    for (int i = 0, run; i < count; i += MAX(run, 1), role = "") {
+        for (run = 0; i + run < count && is_plumbing(pane, frames[i + run], above_user);)
+            run++;
+        add_frame(pane, frames[i], role, false, run);
+    }
+}
+
 /* The user's frame, then its callers, then the way down from it into CUDA. */
 static void add_frames(gt_code_pane *pane, int64_t stack)
 {
     const gt_trace *trace = pane->part->trace;
-    int64_t user = gt_sites_user_stack(pane->part->sites, stack), frames[MOST_FRAMES];
+    int64_t user = gt_sites_user_stack(pane->part->sites, stack);
+    int64_t frames[MOST_FRAMES], inward[MOST_FRAMES];
     int count = 0, first = 0;
     for (; gt_trace_stack(trace, stack)->id && count < MOST_FRAMES;
          stack = gt_trace_stack(trace, stack)->caller) {
         first = stack == user ? count : first;
         frames[count++] = gt_trace_stack(trace, stack)->frame;
     }
-    for (int i = first; i < count; i++)
-        add_frame(pane, frames[i],
-                  i == first       ? (user ? "your line" : "in")
-                  : i == first + 1 ? "called from"
-                                   : "",
-                  i == first && user);
-    for (int i = first - 1; i >= 0; i--)
-        add_frame(pane, frames[i], i == first - 1 ? "your line calls" : "", false);
+    if (count == 0)
+        return;
+    for (int i = 0; i < first; i++)
+        inward[i] = frames[first - 1 - i];
+    add_frame(pane, frames[first], user ? "your line" : "in", user, 1);
+    add_section(pane, frames + first + 1, count - first - 1, "called from", user);
+    add_section(pane, inward, first, "it calls", false);
 }
 
 bool gt_code_pane_show(gt_window *w, gt_part *part, int64_t stack)
@@ -160,7 +180,7 @@ static void add_column(GtkTreeView *list, int text, PangoEllipsizeMode cut)
     else
         gtk_tree_view_column_add_attribute(column, cell, "weight", COLUMN_WEIGHT);
     if (text == COLUMN_PLACE)
-        g_object_set(cell, "width-chars", 22, NULL);
+        g_object_set(cell, "width-chars", 24, NULL);
     gtk_tree_view_column_set_expand(column, text == COLUMN_FUNCTION);
     gtk_tree_view_append_column(list, column);
 }
@@ -182,7 +202,7 @@ GtkWidget *gt_code_pane_new(gt_window *w)
                  COLUMN_TIP, NULL);
     add_column(list, COLUMN_ROLE, PANGO_ELLIPSIZE_NONE);
     add_column(list, COLUMN_FUNCTION, PANGO_ELLIPSIZE_START);
-    add_column(list, COLUMN_PLACE, PANGO_ELLIPSIZE_START);
+    add_column(list, COLUMN_PLACE, PANGO_ELLIPSIZE_MIDDLE);
     g_signal_connect(gtk_tree_view_get_selection(list), "changed", G_CALLBACK(on_frame), w);
     gt_widget_add(pane->page, gt_widget_scroller(pane->list, GTK_POLICY_EXTERNAL), true);
     return pane->page;

@@ -39,16 +39,16 @@ static GtkWidget *facts_new(const gt_details *details)
 
 static void show_code(gt_window *w, int64_t stack)
 {
+    gtk_widget_set_visible(w->code.page, gt_code_pane_show(w, w->details.details.part, stack));
+}
+
+static void show_page(gt_window *w)
+{
     gt_details_pane *pane = &w->details;
-    bool code = gt_code_pane_show(w, pane->details.part, stack);
-    bool graph = pane->details.finding != NULL;
-    w->updating = true;
-    gtk_widget_set_visible(w->code.page, code);
-    gtk_widget_set_visible(w->graph.page, graph);
-    gtk_widget_set_visible(pane->tabs, code || graph);
-    gtk_notebook_set_current_page(GTK_NOTEBOOK(pane->tabs),
-                                  graph && (pane->prefers_graph || !code));
-    w->updating = false;
+    bool finding = pane->details.finding != NULL;
+    bool graph = finding && gtk_toggle_button_get_active(GTK_TOGGLE_BUTTON(pane->graph_button));
+    gtk_widget_set_visible(pane->graph_button, finding);
+    gtk_stack_set_visible_child_name(GTK_STACK(pane->pages), graph ? "graph" : "words");
 }
 
 static void on_entry(gt_window *w, GtkListBoxRow *row)
@@ -115,6 +115,7 @@ static void fill(gt_window *w)
     gtk_adjustment_set_value(
         gtk_scrolled_window_get_vadjustment(GTK_SCROLLED_WINDOW(pane->scroller)), 0);
     gt_graph_pane_show(w, details->finding);
+    show_page(w);
     show_code(w, details->entries.count ? details->entries.items[0].stack : details->stack);
 }
 
@@ -202,7 +203,7 @@ static void on_next(gt_window *w)
 
 static GtkWidget *stepper_new(gt_window *w)
 {
-    GtkWidget *box = gt_widget_styled(gt_widget_box(GTK_ORIENTATION_HORIZONTAL, 4, 0), "stepper");
+    GtkWidget *box = gt_widget_box(GTK_ORIENTATION_HORIZONTAL, 4, 0);
     w->details.position = gt_widget_add(box, gt_widget_label("", "small"), false);
     GtkWidget *previous = gt_widget_icon_button(gtk_button_new(), "go-previous-symbolic", "‹",
                                                 "Previous occurrence (P)");
@@ -211,39 +212,38 @@ static GtkWidget *stepper_new(gt_window *w)
     g_signal_connect_swapped(gt_widget_add(box, previous, false), "clicked",
                              G_CALLBACK(on_previous), w);
     g_signal_connect_swapped(gt_widget_add(box, next, false), "clicked", G_CALLBACK(on_next), w);
-    gtk_widget_set_valign(box, GTK_ALIGN_START);
     return box;
 }
 
-static void on_tab(gt_window *w, GtkWidget *page)
+static GtkWidget *heading_new(gt_window *w)
 {
-    if (!w->updating)
-        w->details.prefers_graph = page == w->graph.page;
+    gt_details_pane *pane = &w->details;
+    GtkWidget *box = gt_widget_styled(gt_widget_box(GTK_ORIENTATION_HORIZONTAL, 14, 0), "caption");
+    pane->title = gt_widget_add(box, gt_widget_line("", "heading", PANGO_ELLIPSIZE_END), true);
+    pane->stepper = gt_widget_add(box, stepper_new(w), false);
+    pane->graph_button = gt_widget_add(box, gtk_toggle_button_new_with_label("Graph"), false);
+    gtk_widget_set_tooltip_text(pane->graph_button, "The chain behind this finding (G)");
+    gtk_widget_set_focus_on_click(pane->graph_button, FALSE);
+    g_signal_connect_swapped(pane->graph_button, "toggled", G_CALLBACK(show_page), w);
+    return box;
 }
 
 GtkWidget *gt_details_pane_new(gt_window *w, int width)
 {
     gt_details_pane *pane = &w->details;
-    GtkWidget *top = gt_widget_box(GTK_ORIENTATION_HORIZONTAL, 8, 0);
-    g_object_set(top, "margin-start", 10, "margin-end", 8, "margin-top", 6, "margin-bottom", 2,
-                 NULL);
-    pane->title = gt_widget_add(top, gt_widget_paragraph("", "heading"), true);
-    g_object_set(pane->title, "lines", 2, "ellipsize", PANGO_ELLIPSIZE_END, NULL);
-    pane->stepper = gt_widget_add(top, stepper_new(w), false);
     pane->text = gt_widget_box(GTK_ORIENTATION_VERTICAL, 5, 10);
-    gtk_widget_set_margin_top(pane->text, 0);
-    GtkWidget *left = gt_widget_styled(gt_widget_box(GTK_ORIENTATION_VERTICAL, 0, 0), "paper");
-    gt_widget_add(left, top, false);
-    pane->scroller = gt_widget_add(left, gt_widget_scroller(pane->text, GTK_POLICY_NEVER), true);
-    pane->tabs = gt_widget_styled(gtk_notebook_new(), "tabs");
-    GtkNotebook *tabs = GTK_NOTEBOOK(pane->tabs);
-    gtk_notebook_set_show_border(tabs, FALSE);
-    gtk_notebook_append_page(tabs, gt_code_pane_new(w), gtk_label_new("Code"));
-    gtk_notebook_append_page(tabs, gt_graph_pane_new(w), gtk_label_new("Graph"));
-    g_signal_connect_swapped(tabs, "switch-page", G_CALLBACK(on_tab), w);
-    GtkWidget *both = gtk_paned_new(GTK_ORIENTATION_HORIZONTAL);
-    gtk_paned_pack1(GTK_PANED(both), left, TRUE, FALSE);
-    gtk_paned_pack2(GTK_PANED(both), pane->tabs, TRUE, FALSE);
-    gtk_paned_set_position(GTK_PANED(both), width * 57 / 100);
-    return both;
+    gtk_widget_set_margin_top(pane->text, 5);
+    pane->scroller = gt_widget_scroller(pane->text, GTK_POLICY_NEVER);
+    GtkWidget *words = gtk_paned_new(GTK_ORIENTATION_HORIZONTAL);
+    gtk_paned_pack1(GTK_PANED(words), pane->scroller, TRUE, FALSE);
+    gtk_paned_pack2(GTK_PANED(words), gt_code_pane_new(w), TRUE, FALSE);
+    gtk_paned_set_position(GTK_PANED(words), width * 55 / 100);
+    pane->pages = gt_widget_styled(gtk_stack_new(), "paper");
+    gtk_stack_set_homogeneous(GTK_STACK(pane->pages), FALSE);
+    gtk_stack_add_named(GTK_STACK(pane->pages), words, "words");
+    gtk_stack_add_named(GTK_STACK(pane->pages), gt_graph_pane_new(w), "graph");
+    GtkWidget *box = gt_widget_box(GTK_ORIENTATION_VERTICAL, 0, 0);
+    gt_widget_add(box, heading_new(w), false);
+    gt_widget_add(box, pane->pages, true);
+    return box;
 }

@@ -182,7 +182,7 @@ void gt_findings_pane_fill(gt_window *w)
     if (w->view == NULL)
         return;
     char *verdict = gt_scene_verdict(w->view->scene);
-    gtk_label_set_text(GTK_LABEL(w->findings.verdict), verdict);
+    gt_widget_set_paragraph(w->findings.verdict, verdict);
     free(verdict);
     fill_notes(&w->findings, w->view->scene);
     list_until(w, BATCH);

@@ -160,7 +160,8 @@ static gboolean on_scroll(GtkWidget *widget, GdkEventScroll *event, gt_window *w
         return FALSE;
     double across = (event->direction == GDK_SCROLL_RIGHT) - (event->direction == GDK_SCROLL_LEFT);
     double down = (event->direction == GDK_SCROLL_DOWN) - (event->direction == GDK_SCROLL_UP);
-    gdk_event_get_scroll_deltas((GdkEvent *)event, &across, &down);
+    if (event->direction == GDK_SCROLL_SMOOTH)
+        gdk_event_get_scroll_deltas((GdkEvent *)event, &across, &down);
     gt_hit hit = gt_view_hit(w->view, event->x, event->y);
     w->view->pointer_x = (int)event->x;
     if (hit.pane && (hit.zone != GT_ZONE_TRACKS || event->state & GDK_MOD1_MASK)) {

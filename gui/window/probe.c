@@ -24,7 +24,8 @@ struct gt_probe {
     const char *state_path;
     guint timer;
     GT_VECTOR(sighting) drawn;
-    int64_t events; /* of keys, buttons and the pointer */
+    int64_t events; /* releases of keys and buttons, and turns of the wheel */
+    int64_t offers; /* moves of something that is being dragged over the window */
     FILE *frames;
     GdkFrameClock *clock;
     int64_t began_ns, began_cpu_ns;
@@ -146,6 +147,7 @@ static void write_state(gt_probe *probe, gt_json *json)
                      w->canvas.tick || (showing && w->canvas.stale) ||
                      !gtk_widget_get_mapped(w->window));
     gt_json_number(json, "events", probe->events);
+    gt_json_number(json, "offers", probe->offers);
     gt_json_bool(json, "dark", w->theme->dark);
     gt_json_number(json, "start_ns", showing ? gt_viewport_time(&w->view->shown, 0) : GT_NONE);
     gt_json_number(json, "end_ns",
@@ -183,6 +185,7 @@ static void count_event(GdkEvent *event, void *context)
     gt_probe *probe = context;
     probe->events += event->type == GDK_KEY_RELEASE || event->type == GDK_BUTTON_RELEASE ||
                      event->type == GDK_SCROLL;
+    probe->offers += event->type == GDK_DRAG_MOTION;
     gtk_main_do_event(event);
 }
 

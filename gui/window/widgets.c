@@ -23,8 +23,9 @@ static const char style_sheet[] =
     ".code.culprit { background: alpha(#e66100, 0.22); font-weight: bold; }"
     ".command { font-family: monospace; padding: 12px 18px; border-radius: 6px;"
     "           background: @theme_base_color; border: 1px solid @borders; }"
-    ".stepper button { min-height: 20px; min-width: 20px; padding: 1px 4px; }"
-    ".tabs tab { min-height: 18px; padding: 2px 10px; }"
+    ".caption { padding: 3px 6px 3px 10px; min-height: 24px;"
+    "           border-bottom: 1px solid alpha(@borders, 0.5); }"
+    ".caption button { min-height: 20px; min-width: 16px; padding: 1px 6px; }"
     ".entries row { padding: 1px 0; }"
     ".entries progress, .entries trough { min-width: 0; min-height: 6px; }"
     ".frames { font-size: 88%; }";
@@ -53,9 +54,20 @@ GtkWidget *gt_widget_label(const char *text, const char *style)
     return gt_widget_styled(label, style);
 }
 
+void gt_widget_set_paragraph(GtkWidget *label, const char *text)
+{
+    static GRegex *before_unit;
+    if (before_unit == NULL)
+        before_unit = g_regex_new("(?<=[0-9]) (?=([num]?s|([KMGT]i)?B)\\b)", 0, 0, NULL);
+    char *joined = g_regex_replace_literal(before_unit, text, -1, 0, "\u00a0", 0, NULL);
+    gtk_label_set_text(GTK_LABEL(label), joined);
+    g_free(joined);
+}
+
 GtkWidget *gt_widget_paragraph(const char *text, const char *style)
 {
-    GtkWidget *label = gt_widget_label(text, style);
+    GtkWidget *label = gt_widget_label("", style);
+    gt_widget_set_paragraph(label, text);
     gtk_label_set_line_wrap(GTK_LABEL(label), TRUE);
     gtk_label_set_line_wrap_mode(GTK_LABEL(label), PANGO_WRAP_WORD_CHAR);
     /* GTK makes room for a label as tall as it would be at its narrowest. */

@@ -11,6 +11,8 @@ GtkWidget *gt_widget_label(const char *text, const char *style);
 /* One that takes the width that it is given, and wraps or is shortened. */
 GtkWidget *gt_widget_paragraph(const char *text, const char *style);
 GtkWidget *gt_widget_line(const char *text, const char *style, PangoEllipsizeMode cut);
+/* No line breaks between a number and its unit. */
+void gt_widget_set_paragraph(GtkWidget *label, const char *text);
 GtkWidget *gt_widget_box(GtkOrientation direction, int spacing, int margin);
 /* Returns the child. */
 GtkWidget *gt_widget_add(GtkWidget *box, GtkWidget *child, bool expand);

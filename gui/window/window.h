@@ -53,8 +53,7 @@ typedef struct {
 } gt_findings_pane;
 
 typedef struct {
-    GtkWidget *title, *text, *scroller, *stepper, *position, *tabs;
-    bool prefers_graph;
+    GtkWidget *title, *text, *scroller, *stepper, *position, *pages, *graph_button;
     gt_details details;
 } gt_details_pane;
 
