@@ -67,7 +67,7 @@ static bool draw_scene(gt_scene *scene, const gt_request *request, const char *o
     const gt_listed *finding = gt_scene_ranked(scene, gt_max(1, request->finding));
     if (finding)
         gt_view_choose(view, finding, gt_occurrence_costliest(finding));
-    int64_t count = scene->findings.count ? gt_vector_last(&scene->findings)->row->rank : 0;
+    int64_t count = scene->findings.count ? gt_vector_last(&scene->findings)->number : 0;
     bool done = (finding || request->finding == 0 ||
                  gt_error_set(error, "there is no finding %" PRId64 "; the trace has %" PRId64,
                               request->finding, count)) &&

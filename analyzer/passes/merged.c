@@ -73,7 +73,7 @@ static int by_standing(const void *a, const void *b)
     return 0;
 }
 
-static int64_t number_of(gt_intern *keys, gt_intern *strings, const gt_finding_row *row)
+int64_t gt_merged_number(gt_intern *keys, gt_intern *strings, const gt_finding_row *row)
 {
     int64_t key[] = {gt_intern_string(strings, row->kind),
                      gt_intern_string(strings, row->call),
@@ -93,7 +93,7 @@ gt_merged_list gt_merged_findings(const gt_job *job)
     for (const gt_member *member = job->members; member < job->members + job->count; member++)
         for (size_t i = 0; i < member->findings.count; i++) {
             const gt_finding_row *row = &member->findings.items[i];
-            size_t number = (size_t)number_of(&keys, &strings, row);
+            size_t number = (size_t)gt_merged_number(&keys, &strings, row);
             if (number > list.count) {
                 gt_vector_push(&list, (gt_merged){gt_finding_blank, .best_rank = INT64_MAX});
                 gt_vector_last(&list)->row.startup = gt_vector_last(&list)->row.information = 1;

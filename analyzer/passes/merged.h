@@ -25,6 +25,8 @@ typedef GT_VECTOR(gt_merged) gt_merged_list;
 gt_merged_list gt_merged_findings(const gt_job *job);
 void gt_merged_free(gt_merged_list *list);
 
+/* From 1, in the order in which they are first seen. Findings that are made one share it. */
+int64_t gt_merged_number(gt_intern *keys, gt_intern *strings, const gt_finding_row *row);
 /* The lower median; it sorts the values. */
 int64_t gt_merged_median(int64_t *values, size_t count);
 

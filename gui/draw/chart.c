@@ -31,10 +31,27 @@ static void measure(gt_drawing *d, const gt_track *track, int64_t most, gt_box b
         heights[x] = x <= end ? height_of(d->line.pixels.items[x].label, most, box) : 0;
 }
 
-static void draw_peak(gt_drawing *d, const gt_track *layer, int64_t most, gt_box chart,
-                      gt_box flags)
+/* A leak of a few megabytes would be a flat line under the hundreds that a context takes. Then
+ * the layers inside the outermost are drawn larger, by a round factor that the flag names. */
+static int64_t magnification(const gt_row *row, const gt_tracks *layers)
 {
-    int height = height_of(layer->total.amount, most, chart);
+    if (row->folded || layers->count < 2 || layers->items[0] == gt_row_main_layer(row))
+        return 1;
+    int64_t room =
+        layers->items[0]->total.amount * 3 / 4 / gt_max(1, layers->items[1]->total.amount);
+    int64_t power = 1;
+    while (power <= room / 10)
+        power *= 10;
+    return room < 5 || layers->items[1]->total.amount == 0 ? 1
+                                                           : power * (room >= 5 * power   ? 5
+                                                                      : room >= 2 * power ? 2
+                                                                                          : 1);
+}
+
+static void draw_peak(gt_drawing *d, const gt_track *layer, int64_t most, int64_t factor,
+                      gt_box chart, gt_box flags)
+{
+    int height = height_of(layer->total.amount, most / factor, chart);
     if (height == 0)
         return;
     for (int x = 0; x < d->width; x++)
@@ -42,8 +59,11 @@ static void draw_peak(gt_drawing *d, const gt_track *layer, int64_t most, gt_box
     gt_paint_edge(d->p, chart, d->heights, d->theme->faint, true);
     int x = gt_drawing_x(d, gt_track_peak_time(layer) + layer->timeline->offset_ns);
     bool before = x < chart.x, after = x >= chart.x + chart.width;
-    char *text = gt_format("%speak %s %s%s", before ? "← " : "", GT_BYTES(layer->total.amount),
-                           gt_track_kinds[layer->type].name, after ? " →" : "");
+    char *enlarged = gt_format(", drawn %s× taller", GT_NUMBER(factor));
+    char *text =
+        gt_format("%speak %s %s%s%s", before ? "← " : "", GT_BYTES(layer->total.amount),
+                  gt_track_kinds[layer->type].name, factor > 1 ? enlarged : "", after ? " →" : "");
+    free(enlarged);
     int width = gt_text_width(d->p, GT_FONT_PLAIN, text);
     int left = x + 8 + width < chart.x + chart.width
                    ? MAX(x + 8, chart.x + 4)
@@ -107,9 +127,11 @@ void gt_draw_chart(gt_drawing *d, const gt_row *row, gt_box box)
     }
     gt_vector_sort(&layers, by_height);
     int64_t most = layers.count ? gt_max(1, layers.items[0]->total.amount) : 1;
+    int64_t factor = magnification(row, &layers);
     int *heights = gt_alloc(layers.count * (size_t)d->width + 1, sizeof(int));
     for (size_t i = 0; i < layers.count; i++) {
-        measure(d, layers.items[i], most, chart, heights + i * (size_t)d->width);
+        measure(d, layers.items[i], i ? most / factor : most, chart,
+                heights + i * (size_t)d->width);
         gt_paint_area(d->p, chart, heights + i * (size_t)d->width,
                       d->theme->layers[layers.items[i]->type]);
     }
@@ -117,7 +139,7 @@ void gt_draw_chart(gt_drawing *d, const gt_row *row, gt_box box)
         gt_paint_edge(d->p, chart, heights + i * (size_t)d->width,
                       edge_colour(d, layers.items[i]->type), false);
     if (flagged && layers.count)
-        draw_peak(d, gt_row_main_layer(row), most, chart,
+        draw_peak(d, gt_row_main_layer(row), most, factor, chart,
                   (gt_box){box.x, box.y + 1, box.width, FLAGS_HEIGHT - 1});
     if (refusals)
         draw_refusals(d, refusals, box);

@@ -73,7 +73,7 @@ static void set_backdrop(gt_drawing *d, bool recorded)
         tint(d, view->selection.start_ns, view->selection.end_ns, d->theme->accent, 36);
 }
 
-static void draw_name(gt_drawing *d, const gt_row *row, gt_box track)
+static void draw_name(gt_drawing *d, const gt_row *row, const char *name, gt_box track)
 {
     const gt_theme *theme = d->theme;
     bool heading = row->type <= GT_ROW_GPU;
@@ -83,10 +83,10 @@ static void draw_name(gt_drawing *d, const gt_row *row, gt_box track)
                   row->type == GT_ROW_MEMORY ? GT_ROW_HEIGHT : track.height};
     if (row->foldable)
         gt_paint_triangle(d->p, x + 4, box.y + box.height / 2.0, !row->folded, theme->faint);
-    int used = row->name ? gt_paint_text(d->p, box, heading ? GT_FONT_BOLD : GT_FONT_PLAIN,
-                                         theme->ink, row->name) +
-                               6
-                         : 0;
+    int used =
+        name
+            ? gt_paint_text(d->p, box, heading ? GT_FONT_BOLD : GT_FONT_PLAIN, theme->ink, name) + 6
+            : 0;
     if (row->caption && !row->folded &&
         gt_text_width(d->p, GT_FONT_SMALL, row->caption) <= box.width - used)
         gt_paint_text_right(d->p, box, GT_FONT_SMALL, theme->faint, row->caption);
@@ -106,7 +106,12 @@ static void draw_row(gt_drawing *d, const gt_pane *pane, const gt_row *row)
     if (row->name)
         gt_paint_fill(d->p, (gt_box){0, box.y, GT_GUTTER + d->width, 1},
                       row->depth < 2 ? d->theme->rule : d->theme->heading);
-    draw_name(d, row, box);
+    /* A thread whose first row is scrolled away keeps its name in the top one. */
+    bool topmost =
+        row->y - pane->scroll < GT_ROW_HEIGHT / 2 && row->y - pane->scroll >= -GT_ROW_HEIGHT / 2;
+    const gt_row *parent =
+        row->name == NULL && topmost ? gt_layout_parent(&pane->layout, row) : NULL;
+    draw_name(d, row, parent ? parent->name : row->name, box);
     gt_paint_clip(d->p, gt_box_within(box, area));
     if (row->type >= GT_ROW_MEMORY)
         gt_draw_chart(d, row, box);

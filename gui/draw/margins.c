@@ -121,7 +121,7 @@ void gt_draw_divider(gt_drawing *d)
     gt_box box = {0, view->replayed.top - GT_DIVIDER_HEIGHT, view->width, GT_DIVIDER_HEIGHT};
     int64_t recorded_ns = gt_min(view->whatif->trace->duration_ns, GT_TIME_LIMIT);
     bool from_start = view->whatif->timeline->offset_ns == view->finding->part->timeline->offset_ns;
-    char *title = gt_format("What if #%" PRId64 " is fixed", view->finding->row->rank);
+    char *title = gt_format("What if #%" PRId64 " is fixed", view->finding->number);
     char *text = gt_format("Replayed, the run takes %s where it took %s. The two line up at %s.",
                            GT_TIME(view->whatif_duration_ns), GT_TIME(recorded_ns),
                            from_start ? "the start" : "this occurrence");

@@ -159,8 +159,8 @@ static void label_stall(gt_drawing *d, gt_box band, const gt_event *stall)
         gt_format("%s · %s%sblocked %s", name, place ? place : "", place ? " · " : "",
                   blocked.text),
         gt_format("%s · blocked %s", name, blocked.text),
-        gt_format("#%" PRId64 " blocked %s", d->view->finding->row->rank, blocked.text),
-        gt_format("#%" PRId64 " · %s", d->view->finding->row->rank, blocked.text),
+        gt_format("#%" PRId64 " blocked %s", d->view->finding->number, blocked.text),
+        gt_format("#%" PRId64 " · %s", d->view->finding->number, blocked.text),
     };
     gt_box seen = gt_box_within(band, (gt_box){GT_GUTTER, band.y, d->width, band.height});
     gt_drawing_band(d, band, d->theme->chosen_wait);
@@ -245,14 +245,19 @@ static void draw_pin(gt_drawing *d, const gt_pane *pane)
         return;
     int64_t time_ns = view->occurrence.time_ns + view->finding->part->timeline->offset_ns;
     const gt_row *row = gt_layout_shown(&pane->layout, view->selection.row);
+    if (row && row->type == GT_ROW_GPU && view->selection.links.count)
+        time_ns = gt_event_start(view->selection.links.items);
     gt_box box = row ? gt_drawing_row(d, pane, row) : (gt_box){0, pane->top, 0, GT_ROW_HEIGHT};
     gt_box pin = {gt_drawing_x(d, time_ns), box.y + box.height - GT_ROW_HEIGHT - 1, 2,
                   GT_ROW_HEIGHT};
+    /* The tag must not hide the events that it is about. */
+    pin.y += row && row->type == GT_ROW_SPANS ? GT_ROW_HEIGHT + 1 : 0;
     if (!is_across(d, pin))
         return;
-    gt_paint_fill(d->p, (gt_box){pin.x, pane->top, 2, pane->height}, d->theme->chosen_wait);
+    gt_paint_wash(d->p, (gt_box){pin.x, pane->top, 2, pane->height}, d->theme->chosen_wait, 0.45);
+    gt_paint_fill(d->p, pin, d->theme->chosen_wait);
     char *place = gt_finding_place(view->finding->row);
-    char *text = gt_format("#%" PRId64 " %s%s%s", view->finding->row->rank,
+    char *text = gt_format("#%" PRId64 " %s%s%s", view->finding->number,
                            gt_finding_kind(view->finding->row)->name, place ? " · " : "",
                            place ? place : "");
     gt_drawing_tag(d, pin, d->theme->chosen_wait, text);

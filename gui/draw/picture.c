@@ -49,7 +49,7 @@ static void add_finding(gt_text *text, PangoAttrList *styles, const gt_view *vie
                         const gt_theme *theme)
 {
     gt_details details = gt_details_of_finding(view->finding, NULL);
-    char *line = gt_format("#%" PRId64 "  %s [%s]", view->finding->row->rank, details.title,
+    char *line = gt_format("#%" PRId64 "  %s [%s]", view->finding->number, details.title,
                            gt_finding_kind(view->finding->row)->name);
     add_line(text, styles, pango_attr_weight_new(PANGO_WEIGHT_BOLD), line);
     free(line);
@@ -80,7 +80,7 @@ static PangoLayout *new_caption(gt_letters *letters, const gt_view *view, const 
     char *verdict = gt_scene_verdict(view->scene), *warning = gt_scene_warning(view->scene);
     bool one = view->scene->parts.count == 1;
     char *line = gt_format("%s%s%s", one ? view->scene->parts.items[0]->title : "", one ? ": " : "",
-                           one ? verdict : g_strdelimit(verdict, "\n", ' '));
+                           verdict);
     add_line(&text, styles, coloured(picture->theme->faint), line);
     if (warning)
         add_line(&text, styles, coloured(picture->theme->alarm), warning);

@@ -16,8 +16,7 @@ gt_colour gt_drawing_wait_colour(const gt_drawing *d, const gt_track *track)
 {
     if (gt_track_shows_finding(track, d->view->finding))
         return d->theme->chosen_wait;
-    return gt_part_finding(gt_part_of(track), track->level)->hidden ? d->theme->hidden_wait
-                                                                    : d->theme->other_wait;
+    return gt_track_is_hidden_wait(track) ? d->theme->hidden_wait : d->theme->other_wait;
 }
 
 void gt_drawing_band(gt_drawing *d, gt_box box, gt_colour colour)

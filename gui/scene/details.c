@@ -79,14 +79,14 @@ char *gt_finding_place(const gt_finding_row *finding)
     return shown;
 }
 
-/* Names such as cudaFree keep their case. */
+/* Names keep their case: cudaFree, or a process before its "(pid 7)". */
 static char *as_sentence(const char *text)
 {
     char *sentence = gt_shown(text);
     const char *end = sentence;
-    while (g_ascii_islower(*end))
+    while (g_ascii_islower(*end) || *end == '-')
         end++;
-    if (*end == ' ' || *end == '-' || *end == ',')
+    if ((*end == ' ' && end[1] != '(') || *end == ',')
         *sentence = g_ascii_toupper(*sentence);
     return sentence;
 }
@@ -128,9 +128,10 @@ static char *finding_subtitle(const gt_finding_row *row)
     gt_text_add(&text, "%s", place ? place : "");
     if (row->function && row->file)
         gt_text_add(&text, " in %s", row->function);
-    if (row->call || row->via)
-        gt_text_add(&text, "%s%s%s%s", place ? "  ·  " : "", row->via ? row->via : "",
-                    row->via && row->call ? " → " : "", row->call ? row->call : "");
+    const char *via = gt_text_equal(row->via, place) ? NULL : row->via;
+    if (row->call || via)
+        gt_text_add(&text, "%s%s%s%s", place ? "  ·  " : "", via ? via : "",
+                    via && row->call ? " → " : "", row->call ? row->call : "");
     if (row->count > 1)
         gt_text_add(&text, "%s%s times", text.length ? ", " : "", GT_NUMBER(row->count));
     char *subtitle = text.length ? gt_shown(text.data) : NULL;
@@ -151,7 +152,8 @@ static void add_costs(gt_details *details, const gt_finding_row *row, int64_t du
     if (row->blocked_ns != GT_NONE)
         gt_details_fact(details, "CPU blocked", "%s", GT_TIME(row->blocked_ns));
     if (row->gpu_idle_ns != GT_NONE)
-        gt_details_fact(details, "GPU idle after", "%s", GT_TIME(row->gpu_idle_ns));
+        gt_details_fact(details, "GPU idle after", "%s",
+                        row->gpu_idle_ns ? GT_TIME(row->gpu_idle_ns) : "none");
     if (row->cost_ns > 0)
         gt_details_fact(details, "Time lost", "%s", GT_TIME(row->cost_ns));
     if (row->bytes > 0)
@@ -163,8 +165,11 @@ static void add_occurrence(gt_details *details, const gt_event *event)
     gt_wait wait = gt_records_wait(event);
     gt_text text = {0};
     gt_text_add(&text, "This time: blocked %s", GT_TIME(event->mark.amount));
-    if (wait.waited.track)
-        gt_text_add(&text, " by %s", gt_name_of(wait.waited.track, wait.waited.mark.label)->text);
+    const char *work =
+        wait.waited.track ? gt_name_of(wait.waited.track, wait.waited.mark.label)->text : NULL;
+    if (work && !(gt_text_equal(work, details->finding->row->waited_for) &&
+                  details->finding->row->waited_file))
+        gt_text_add(&text, " by %s", work);
     if (wait.after.gpu_idle_ns > 0)
         gt_text_add(&text, ", then GPU idle %s", GT_TIME(wait.after.gpu_idle_ns));
     gt_text_add(&text, ".");
@@ -198,35 +203,67 @@ gt_details gt_details_of_finding(const gt_listed *finding, const gt_occurrence *
     return details;
 }
 
-static void add_verdict(gt_text *text, const gt_part *part)
+static void add_job_verdict(gt_text *text, const gt_scene *scene)
 {
-    const gt_summary_row *summary = part->analysis->summary;
-    gt_text_add(text, "%s", GT_TIME(summary->duration_ns));
-    if (summary->gpu_busy_ns != GT_NONE)
-        gt_text_add(text, ", GPU busy %s", GT_PERCENT(summary->gpu_busy_ns, summary->duration_ns));
-    gt_text_add(text, ".");
-    if (summary->blocked_ns > 0)
-        gt_text_add(text, " Hidden waits blocked the CPU for %s.", GT_TIME(summary->blocked_ns));
-    else if (summary->blocked_ns == 0)
-        gt_text_add(text, " No hidden waits.");
-    if (summary->saving_ns > 0)
-        gt_text_add(text, " Fixes would save about %s (%s).", GT_TIME(summary->saving_ns),
-                    GT_PERCENT(summary->saving_ns, summary->duration_ns));
+    int64_t longest_ns = 0, blocked_ns = GT_NONE, saving_ns = 0;
+    for (size_t i = 0; i < scene->parts.count; i++) {
+        const gt_summary_row *summary = scene->parts.items[i]->analysis->summary;
+        longest_ns = gt_max(longest_ns, summary->duration_ns);
+        blocked_ns = gt_sum(blocked_ns, summary->blocked_ns);
+        saving_ns = gt_max(saving_ns, summary->saving_ns);
+    }
+    gt_text_add(text, "%zu traces, the longest %s.", scene->parts.count, GT_TIME(longest_ns));
+    if (blocked_ns > 0)
+        gt_text_add(text, " Hidden waits blocked their CPUs for %s in all.", GT_TIME(blocked_ns));
+    if (saving_ns > 0)
+        gt_text_add(text, " Fixes would save one of them up to %s.", GT_TIME(saving_ns));
+    if (scene->apart)
+        gt_text_add(text, " They share no clock, so each starts at 0.");
 }
 
 char *gt_scene_verdict(const gt_scene *scene)
 {
+    const gt_summary_row *summary = scene->parts.items[0]->analysis->summary;
     gt_text text = {0};
-    for (size_t i = 0; i < scene->parts.count; i++) {
-        if (scene->parts.count > 1)
-            gt_text_add(&text, "%s%s: ", i ? "\n" : "", scene->parts.items[i]->title);
-        else
-            gt_text_add(&text, "Ran for ");
-        add_verdict(&text, scene->parts.items[i]);
+    if (scene->parts.count > 1) {
+        add_job_verdict(&text, scene);
+        return gt_text_take(&text);
     }
-    if (scene->apart)
-        gt_text_add(&text, "\nThese traces did not run together, so each starts at 0.");
+    gt_text_add(&text, "Ran for %s", GT_TIME(summary->duration_ns));
+    if (summary->gpu_busy_ns != GT_NONE)
+        gt_text_add(&text, ", GPU busy %s", GT_PERCENT(summary->gpu_busy_ns, summary->duration_ns));
+    gt_text_add(&text, ".");
+    if (summary->blocked_ns > 0)
+        gt_text_add(&text, " Hidden waits blocked the CPU for %s.", GT_TIME(summary->blocked_ns));
+    else if (summary->blocked_ns == 0)
+        gt_text_add(&text, " No hidden waits.");
+    if (summary->saving_ns > 0)
+        gt_text_add(&text, " Fixes would save about %s (%s).", GT_TIME(summary->saving_ns),
+                    GT_PERCENT(summary->saving_ns, summary->duration_ns));
     return gt_text_take(&text);
+}
+
+/* Where a program that hung or was killed stood. */
+static void add_open_calls(gt_details *details, gt_scene_part *part)
+{
+    for (int64_t id = 1; id <= (int64_t)part->trace->open_calls.count; id++) {
+        const gt_open_call_row *open = gt_trace_open_call(part->trace, id);
+        const gt_site *site = gt_sites_of_stack(part->sites, open->stack);
+        const char *call = gt_trace_api(part->trace, open->api)->name;
+        char *thread = gt_thread_name(part->trace, open->thread);
+        char *place =
+            gt_site_label(site->function, site->file, site->line, site->module, site->offset);
+        char *sentence = gt_shown_format("At the end, %s was in %s (%s).", thread,
+                                         call ? call : "a call", place);
+        gt_details_say(details, sentence);
+        if (details->stack == 0) {
+            details->part = part;
+            details->stack = open->stack;
+        }
+        free(sentence);
+        free(place);
+        free(thread);
+    }
 }
 
 gt_details gt_details_of_selection(const gt_view *view)
@@ -244,5 +281,7 @@ gt_details gt_details_of_selection(const gt_view *view)
         gt_details_of_range(view->scene, view->scene->first_ns, view->scene->last_ns);
     free(details.title);
     details.title = gt_strdup("The whole trace");
+    for (size_t i = 0; i < view->scene->parts.count; i++)
+        add_open_calls(&details, view->scene->parts.items[i]);
     return details;
 }

@@ -25,7 +25,7 @@ typedef struct {
     const char *why;
     const char *heading; /* of the entries */
     GT_VECTOR(gt_entry) entries;
-    gt_part *part;
+    gt_scene_part *part;
     int64_t stack;
     const gt_listed *finding;
 } gt_details;
@@ -58,7 +58,7 @@ char *gt_finding_place(const gt_finding_row *finding);
 char *gt_finding_title(const gt_finding_row *finding);
 /* "saves 0.88 s · blocked 1.20 s · 400 times" */
 char *gt_finding_costs(const gt_finding_row *finding);
-/* The report's opening lines, for each trace. */
+/* The report's opening lines. */
 char *gt_scene_verdict(const gt_scene *scene);
 
 #endif

@@ -2,6 +2,7 @@
 #include "gui/scene/view.h"
 
 #include "analyzer/model/run.h"
+#include "common/text.h"
 
 #define STALL_SHARE 0.3   /* of the width: enough to read, with its neighbours beside it */
 #define WHATIF_SHARE 0.15 /* a fix shows in the steps that follow */
@@ -10,6 +11,7 @@
 
 enum {
     NEIGHBOURS = 12, /* events on either side of a moment */
+    FEW_NEIGHBOURS = 4,
     LEAST_VISIBLE_PIXELS = 12,
 };
 
@@ -34,17 +36,36 @@ static gt_span span_of_wait(const gt_event *event)
 }
 
 /* The stretch of a few events of a track around a moment on its clock. */
-static gt_span span_around(const gt_track *track, int64_t time_ns)
+static gt_span span_around(const gt_track *track, int64_t time_ns, int neighbours)
 {
     int64_t index = gt_track_find(track, time_ns), offset_ns = track->timeline->offset_ns;
-    gt_event first = gt_track_event(track, gt_max(0, index - NEIGHBOURS));
-    gt_event last = gt_track_event(track, gt_min(track->total.count - 1, index + NEIGHBOURS));
-    int64_t before_ns = time_ns - first.mark.start_ns, after_ns = last.mark.end_ns - time_ns;
+    gt_event first = gt_track_event(track, gt_max(0, index - neighbours));
+    gt_event last = gt_track_event(track, gt_min(track->total.count - 1, index + neighbours));
+    int64_t before_ns = gt_max(0, time_ns - first.mark.start_ns);
+    int64_t after_ns = gt_max(0, last.mark.end_ns - time_ns);
     /* One side may reach into start-up, or past the end of the work. */
-    int64_t reach_ns = gt_min(gt_max(before_ns, after_ns), 4 * gt_min(before_ns, after_ns));
-    if (reach_ns <= 0 || index < NEIGHBOURS / 2)
-        reach_ns = gt_max(after_ns, index < NEIGHBOURS / 2 && after_ns > 0 ? 0 : before_ns);
+    bool inside = index >= neighbours && index + neighbours < track->total.count;
+    int64_t shorter_ns = gt_min(before_ns, after_ns), longer_ns = gt_max(before_ns, after_ns);
+    int64_t reach_ns = inside && shorter_ns ? gt_min(longer_ns, 4 * shorter_ns) : longer_ns;
     return (gt_span){time_ns + offset_ns - reach_ns, time_ns + offset_ns + reach_ns};
+}
+
+/* From the first allocation until a little after the finding. */
+static gt_span span_of_growth(const gt_view *view)
+{
+    const gt_row *row = view->selection.row;
+    int64_t time_ns = view->occurrence.time_ns,
+            offset_ns = view->finding->part->timeline->offset_ns;
+    gt_span span = {time_ns, gt_max(time_ns, view->finding->row->last_ns)};
+    for (size_t i = 0; row && i < row->tracks.count; i++) {
+        const gt_track *layer = row->tracks.items[i];
+        if (layer->type != GT_TRACK_DRIVER && layer->type != GT_TRACK_HOST)
+            widen(&span, layer->total.start_ns, time_ns);
+    }
+    if (span.start_ns == span.end_ns)
+        return (gt_span){view->scene->first_ns, view->scene->last_ns};
+    return (gt_span){span.start_ns + offset_ns,
+                     span.end_ns + offset_ns + (span.end_ns - span.start_ns) / 3};
 }
 
 static gt_span span_of_moment(const gt_view *view)
@@ -53,19 +74,22 @@ static gt_span span_of_moment(const gt_view *view)
     const gt_finding_row *row = view->finding->row;
     int64_t time_ns = view->occurrence.time_ns;
     const gt_track *track = selection->event.track;
-    if (time_ns == GT_NONE || gt_finding_kind(row)->family >= GT_FAMILY_MEMORY)
+    gt_kind_id kind = (gt_kind_id)(gt_finding_kind(row) - gt_kinds);
+    if (time_ns == GT_NONE || kind == GT_KIND_FOOTPRINT ||
+        gt_kinds[kind].family == GT_FAMILY_CONTEXTS)
         return (gt_span){view->scene->first_ns, view->scene->last_ns};
-    if (selection->links.count) {
-        track = selection->links.items[0].track;
-    } else if (selection->row && selection->row->tracks.count) {
+    if (track && (kind == GT_KIND_ALLOC_CHURN || kind == GT_KIND_HANDLE_CHURN))
+        return span_around(track, time_ns, NEIGHBOURS);
+    if (gt_kinds[kind].family == GT_FAMILY_MEMORY)
+        return span_of_growth(view);
+    if (selection->links.count)
+        return span_around(selection->links.items[0].track, selection->links.items[0].mark.start_ns,
+                           FEW_NEIGHBOURS);
+    if (selection->row && selection->row->tracks.count)
         track = selection->row->tracks.items[0];
-    }
     if (track == NULL)
         return (gt_span){view->scene->first_ns, view->scene->last_ns};
-    gt_span span = span_around(track, time_ns);
-    if (selection->links.count)
-        widen(&span, span.start_ns, gt_event_end(&selection->links.items[0]));
-    return span;
+    return span_around(track, time_ns, track->type == GT_TRACK_OPS ? FEW_NEIGHBOURS : NEIGHBOURS);
 }
 
 /* With the start of its work, or with its call, unless that is so far off as to dwarf it. */
@@ -73,7 +97,7 @@ static gt_span span_of_event(const gt_pick *selection)
 {
     const gt_event *event = &selection->event;
     if (event->mark.amount == 0)
-        return span_around(event->track, event->mark.start_ns);
+        return span_around(event->track, event->mark.start_ns, NEIGHBOURS);
     gt_span span = {gt_event_start(event), gt_event_end(event)};
     int64_t link_ns =
         selection->links.count ? gt_event_start(selection->links.items) : span.start_ns;
@@ -91,7 +115,7 @@ static gt_span span_of_selection(const gt_view *view, double *share)
     if (selection->type == GT_SELECTED_MOMENT) {
         const gt_track *layer = gt_row_main_layer(selection->row);
         if (layer)
-            return span_around(layer, selection->start_ns - layer->timeline->offset_ns);
+            return span_around(layer, selection->start_ns - layer->timeline->offset_ns, NEIGHBOURS);
     }
     if (selection->type == GT_SELECTED_EVENT) {
         *share = EVENT_SHARE;
@@ -113,6 +137,24 @@ static gt_row *counterpart(const gt_view *view, const gt_track *track, gt_track_
         if (timeline->tracks.items[i].type == type &&
             timeline->tracks.items[i].owner == track->owner)
             return gt_layout_row(&view->replayed.layout, &timeline->tracks.items[i]);
+    return NULL;
+}
+
+/* For interference, the first stream of another process on the same GPU. */
+static gt_row *rival_row(const gt_view *view)
+{
+    const gt_row *own = view->selection.row;
+    if (own == NULL || gt_finding_kind(view->finding->row) != &gt_kinds[GT_KIND_INTERFERENCE])
+        return NULL;
+    const char *uuid = gt_trace_device(own->part->trace, own->device)->uuid;
+    for (size_t i = 0; i < view->recorded.layout.rows.count; i++) {
+        gt_row *row = &view->recorded.layout.rows.items[i];
+        if (row != own && row->type == GT_ROW_GPU && row->tracks.count &&
+            (row->part == own->part
+                 ? row->device == own->device
+                 : gt_text_equal(uuid, gt_trace_device(row->part->trace, row->device)->uuid)))
+            return row + 1;
+    }
     return NULL;
 }
 
@@ -142,7 +184,8 @@ void gt_view_reveal(gt_view *view)
         second = first;
         first = selection->row;
     }
-    reveal_rows(view, pane, first, second);
+    gt_row *rival = finding ? rival_row(view) : NULL;
+    reveal_rows(view, pane, rival && second ? second : first, rival ? rival : second);
     if (view->whatif && finding)
         reveal_rows(view, &view->replayed, counterpart(view, other, GT_TRACK_OPS),
                     counterpart(view, track, GT_TRACK_CALLS));

@@ -2,6 +2,7 @@
 #include "gui/scene/layout.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "common/alloc.h"
 #include "common/text.h"
@@ -211,6 +212,18 @@ static bool is_used(const gt_track *const *tracks, size_t count)
     return false;
 }
 
+static char *gpu_heading(const gt_trace *trace, int64_t device)
+{
+    static const char *const brands[] = {"NVIDIA ", "Tesla ", "GeForce ", "Quadro "};
+    const char *model = gt_trace_device(trace, device)->name;
+    for (size_t i = 0; model && i < GT_COUNT(brands); i++)
+        model += gt_text_starts(model, brands[i]) ? strlen(brands[i]) : 0;
+    char *name = gt_device_name(trace, device),
+         *heading = gt_shown_format("%s  %s", name, model ? model : "");
+    free(name);
+    return heading;
+}
+
 /* The threads of a process, one of its GPUs, or its host. */
 static void add_place(gt_layout *layout, const gt_track *const *tracks, size_t count)
 {
@@ -220,12 +233,7 @@ static void add_place(gt_layout *layout, const gt_track *const *tracks, size_t c
         return;
     if (gpu) {
         gt_row *row =
-            add_row(layout, GT_ROW_GPU, tracks[0], 1, gt_device_name(trace, tracks[0]->device));
-        const char *model = gt_trace_device(trace, tracks[0]->device)->name;
-        char *name = row->name;
-        row->name = gt_shown_format(
-            "%s  %s", name, !model ? "" : model + (gt_text_starts(model, "NVIDIA ") ? 7 : 0));
-        free(name);
+            add_row(layout, GT_ROW_GPU, tracks[0], 1, gpu_heading(trace, tracks[0]->device));
         row->foldable = true;
         add_streams(&row->tracks, tracks, count);
     }
@@ -235,7 +243,7 @@ static void add_place(gt_layout *layout, const gt_track *const *tracks, size_t c
     }
 }
 
-static char *process_name(const gt_part *part, int64_t id, bool titled)
+static char *process_name(const gt_scene_part *part, int64_t id, bool titled)
 {
     const gt_process_row *process = gt_trace_process(part->trace, id);
     gt_text text = {0};
@@ -251,7 +259,7 @@ static char *process_name(const gt_part *part, int64_t id, bool titled)
     return name;
 }
 
-void gt_layout_add(gt_layout *layout, gt_part *part, bool titled)
+void gt_layout_add(gt_layout *layout, gt_scene_part *part, bool titled)
 {
     gt_tracks all = {0};
     layout->row_of_track.value_size = sizeof(size_t);

@@ -21,7 +21,7 @@ typedef GT_VECTOR(const gt_track *) gt_tracks;
 
 typedef struct {
     gt_row_type type;
-    gt_part *part;
+    gt_scene_part *part;
     int64_t process, device;
     gt_tracks tracks;
     gt_tracks summary;   /* what stands for the rows under it while it is folded */
@@ -42,7 +42,7 @@ typedef struct {
 } gt_layout;
 
 /* Rows must not be pointed to until the last part is added. */
-void gt_layout_add(gt_layout *layout, gt_part *part, bool titled);
+void gt_layout_add(gt_layout *layout, gt_scene_part *part, bool titled);
 void gt_layout_free(gt_layout *layout);
 
 /* The row that holds the track, even while that is folded away. NULL for NULL or another's. */

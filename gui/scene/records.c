@@ -29,7 +29,7 @@ static bool find_row(sqlite3 *db, const gt_table *table, const char *clause, int
 
 static bool find_timed(const gt_event *event, const gt_table *table, row_test *test, void *row)
 {
-    const gt_part *part = gt_part_of(event->track);
+    const gt_scene_part *part = gt_part_of(event->track);
     int64_t first = gt_time_key(event->mark.start_ns);
     int64_t last = part->replayed ? first - 1 : gt_time_key(event->mark.start_ns + KEY_SLACK_NS);
     return find_row(part->trace->db, table, "WHERE id BETWEEN ?1 AND ?2", first, last, test, event,
@@ -101,7 +101,7 @@ static bool is_op(const void *row, const gt_event *event)
  * the clocks disagreed. */
 bool gt_records_op(const gt_event *event, gt_gpu_op_row *row)
 {
-    const gt_part *part = gt_part_of(event->track);
+    const gt_scene_part *part = gt_part_of(event->track);
     int64_t start_ns = event->mark.start_ns, key = gt_time_key(start_ns + KEY_SLACK_NS);
     *row = gt_gpu_op_blank;
     if (part->replayed)
@@ -113,13 +113,13 @@ bool gt_records_op(const gt_event *event, gt_gpu_op_row *row)
                     start_ns, is_op, event, row);
 }
 
-bool gt_records_call_by_id(const gt_part *part, int64_t id, gt_call_row *row)
+bool gt_records_call_by_id(const gt_scene_part *part, int64_t id, gt_call_row *row)
 {
     return find_row(part->trace->db, &gt_call_table, "WHERE id = ?1", id, 0, NULL, NULL, row);
 }
 
-static gt_event find_event(const gt_part *part, gt_track_type type, int64_t owner, int64_t start_ns,
-                           int64_t label)
+static gt_event find_event(const gt_scene_part *part, gt_track_type type, int64_t owner,
+                           int64_t start_ns, int64_t label)
 {
     for (size_t i = 0; start_ns != GT_NONE && i < part->timeline->tracks.count; i++) {
         const gt_track *track = &part->timeline->tracks.items[i];
@@ -134,12 +134,12 @@ static gt_event find_event(const gt_part *part, gt_track_type type, int64_t owne
     return (gt_event){0};
 }
 
-static gt_event op_event(const gt_part *part, const gt_gpu_op_row *op)
+static gt_event op_event(const gt_scene_part *part, const gt_gpu_op_row *op)
 {
     return find_event(part, GT_TRACK_OPS, op->stream, op->start_ns, gt_label_of_op(op));
 }
 
-gt_event gt_records_call_event(const gt_part *part, int64_t id)
+gt_event gt_records_call_event(const gt_scene_part *part, int64_t id)
 {
     gt_call_row call;
     if (!gt_records_call_by_id(part, id, &call))
@@ -147,7 +147,7 @@ gt_event gt_records_call_event(const gt_part *part, int64_t id)
     return find_event(part, GT_TRACK_CALLS, call.thread, call.start_ns, call.api);
 }
 
-gt_event gt_records_call_at(const gt_part *part, int64_t time_ns)
+gt_event gt_records_call_at(const gt_scene_part *part, int64_t time_ns)
 {
     gt_event ending = {0};
     for (size_t i = 0; i < part->timeline->tracks.count; i++) {
@@ -166,7 +166,7 @@ gt_event gt_records_call_at(const gt_part *part, int64_t time_ns)
 
 static gt_wait read_wait(const gt_event *event)
 {
-    const gt_part *part = gt_part_of(event->track);
+    const gt_scene_part *part = gt_part_of(event->track);
     gt_wait wait = {.end_ns = event->mark.end_ns, .after = gt_aftermath_blank};
     gt_stall_row stall;
     if (!find_row(part->analysis->derived, &gt_stall_table,
@@ -213,7 +213,7 @@ static int64_t outermost_call(const gt_event *event)
     return call.id;
 }
 
-static void link_ops(gt_events *links, const gt_part *part, int64_t call)
+static void link_ops(gt_events *links, const gt_scene_part *part, int64_t call)
 {
     gt_cursor cursor;
     gt_gpu_op_row op;
@@ -229,7 +229,7 @@ static void link_ops(gt_events *links, const gt_part *part, int64_t call)
 
 gt_events gt_records_links(const gt_event *event)
 {
-    const gt_part *part = gt_part_of(event->track);
+    const gt_scene_part *part = gt_part_of(event->track);
     gt_events links = {0};
     gt_gpu_op_row op;
     if (event->track->type == GT_TRACK_CALLS) {

@@ -41,32 +41,28 @@ const gt_kind *gt_finding_kind(const gt_finding_row *finding)
     return kind ? kind : &gt_kinds[GT_KIND_IMPLICIT_SYNC];
 }
 
-static gt_part *new_part(gt_analysis *analysis, gt_timeline *timeline)
+static gt_scene_part *new_part(gt_analysis *analysis, gt_timeline *timeline)
 {
-    gt_part *part = GT_NEW(gt_part);
-    *part = (gt_part){.analysis = analysis,
-                      .trace = analysis->trace,
-                      .timeline = timeline,
-                      .title = gt_shown(gt_path_base(analysis->trace->name)),
-                      .findings = GT_MAP(const gt_finding_row *),
-                      .names = GT_MAP(gt_name)};
+    gt_scene_part *part = GT_NEW(gt_scene_part);
+    *part = (gt_scene_part){.analysis = analysis,
+                            .trace = analysis->trace,
+                            .timeline = timeline,
+                            .title = gt_shown(gt_path_base(analysis->trace->name)),
+                            .findings = GT_MAP(const gt_listed *),
+                            .names = GT_MAP(gt_name)};
     timeline->owner = part;
-    for (size_t rank = 1; rank <= analysis->findings.count; rank++) {
-        const gt_finding_row *row = gt_analysis_finding(analysis, (int64_t)rank);
-        *(const gt_finding_row **)gt_map_put(&part->findings, row->id, 0, NULL) = row;
-    }
     return part;
 }
 
-gt_part *gt_part_replayed(const gt_part *recorded, gt_timeline *timeline)
+gt_scene_part *gt_part_replayed(const gt_scene_part *recorded, gt_timeline *timeline)
 {
-    gt_part *part = new_part(recorded->analysis, timeline);
+    gt_scene_part *part = new_part(recorded->analysis, timeline);
     part->sites = recorded->sites;
     part->replayed = true;
     return part;
 }
 
-void gt_part_free(gt_part *part)
+void gt_part_free(gt_scene_part *part)
 {
     size_t position = 0;
     for (gt_name *name; (name = gt_map_next(&part->names, &position, NULL)) != NULL;)
@@ -83,23 +79,30 @@ void gt_part_free(gt_part *part)
     free(part);
 }
 
-const gt_finding_row *gt_part_finding(const gt_part *part, int64_t id)
+const gt_listed *gt_track_finding(const gt_track *track)
 {
-    const gt_finding_row *const *row = gt_map_find(&part->findings, id, 0);
-    return row ? *row : &gt_finding_blank;
+    const gt_listed *const *finding = gt_map_find(&gt_part_of(track)->findings, track->level, 0);
+    return finding ? *finding : NULL;
+}
+
+bool gt_track_is_hidden_wait(const gt_track *track)
+{
+    const gt_listed *finding = gt_track_finding(track);
+    return finding && finding->row->hidden;
 }
 
 gt_name *gt_name_of(const gt_track *track, int64_t label)
 {
-    gt_part *part = gt_part_of(track);
+    gt_scene_part *part = gt_part_of(track);
     bool added;
     gt_name *name = gt_map_put(&part->names, label, track->type, &added);
     if (!added)
         return name;
-    const gt_finding_row *finding = gt_part_finding(part, label);
-    char *text = track->type == GT_TRACK_WAITS
-                     ? gt_format("#%" PRId64 " %s", finding->rank, gt_finding_kind(finding)->name)
-                     : gt_label_text(part->trace, track->type, label);
+    const gt_listed *finding = track->type == GT_TRACK_WAITS ? gt_track_finding(track) : NULL;
+    char *text =
+        finding ? gt_format("#%" PRId64 " %s", finding->number, gt_finding_kind(finding->row)->name)
+        : track->type == GT_TRACK_WAITS ? gt_strdup("wait")
+                                        : gt_label_text(part->trace, track->type, label);
     name->text = gt_shown(text);
     name->hash = (uint32_t)(gt_hash_bytes(text, strlen(text)) >> 16);
     name->role = track->type == GT_TRACK_CALLS ? gt_calls_find(text)->role : GT_ROLE_OTHER;
@@ -119,16 +122,13 @@ static bool add_part(gt_scene *scene, const char *path, const gt_options *option
         gt_analysis_close(analysis);
         return false;
     }
-    gt_part *part = new_part(analysis, timeline);
+    gt_scene_part *part = new_part(analysis, timeline);
     part->sites = gt_sites_new(analysis->trace, analysis->options);
     gt_vector_push(&scene->parts, part);
-    for (size_t rank = 1; rank <= analysis->findings.count; rank++)
-        gt_vector_push(&scene->findings,
-                       (gt_listed){part, gt_analysis_finding(analysis, (int64_t)rank)});
     return true;
 }
 
-static int64_t origin_of(const gt_part *part)
+static int64_t origin_of(const gt_scene_part *part)
 {
     return gt_max(0, gt_trace_meta_number(part->trace, "origin_ns"));
 }
@@ -141,7 +141,7 @@ static void set_clocks(gt_scene *scene)
         last_start = gt_max(last_start, origin_of(scene->parts.items[i]));
     }
     for (size_t i = 0; i < scene->parts.count; i++) {
-        const gt_part *part = scene->parts.items[i];
+        const gt_scene_part *part = scene->parts.items[i];
         if (origin_of(part) < last_start || first_start == last_start)
             last_end = gt_max(last_end, gt_sum(origin_of(part), part->trace->duration_ns));
     }
@@ -160,29 +160,19 @@ static void set_clocks(gt_scene *scene)
     }
 }
 
-static int by_rank(const void *a, const void *b)
-{
-    const gt_listed *x = a, *y = b;
-    if (x->row->rank != y->row->rank)
-        return gt_compare(x->row->rank, y->row->rank);
-    if (x->row->saving_ns != y->row->saving_ns)
-        return gt_compare(y->row->saving_ns, x->row->saving_ns);
-    return strcmp(x->part->title, y->part->title);
-}
-
 gt_scene *gt_scene_open(const char *const *paths, const gt_options *options,
                         const gt_progress *progress, gt_error *error)
 {
     gt_scene *scene = GT_NEW(gt_scene);
     scene->cache = gt_page_cache_new(CACHE_BYTES);
-    for (; *paths; paths++) {
-        if (!add_part(scene, *paths, options, progress, error)) {
-            gt_scene_close(scene);
-            return NULL;
-        }
+    bool opened = true;
+    for (size_t i = 0; opened && paths[i]; i++)
+        opened = add_part(scene, paths[i], options, progress, error);
+    if (!opened || !gt_scene_rank(scene, paths, progress, error)) {
+        gt_scene_close(scene);
+        return NULL;
     }
     set_clocks(scene);
-    gt_vector_sort(&scene->findings, by_rank);
     return scene;
 }
 
@@ -194,27 +184,20 @@ void gt_scene_close(gt_scene *scene)
         gt_part_free(scene->parts.items[i]);
     gt_vector_free(&scene->parts);
     gt_vector_free(&scene->findings);
+    gt_job_close(&scene->job);
     gt_page_cache_free(scene->cache);
     free(scene);
 }
 
-const gt_listed *gt_scene_ranked(const gt_scene *scene, int64_t rank)
+const gt_listed *gt_scene_ranked(const gt_scene *scene, int64_t number)
 {
     for (size_t i = 0; i < scene->findings.count; i++)
-        if (scene->findings.items[i].row->rank == rank)
+        if (scene->findings.items[i].number == number)
             return &scene->findings.items[i];
     return NULL;
 }
 
-const gt_listed *gt_scene_listed(const gt_scene *scene, const gt_finding_row *row)
-{
-    for (size_t i = 0; i < scene->findings.count; i++)
-        if (scene->findings.items[i].row == row)
-            return &scene->findings.items[i];
-    return NULL;
-}
-
-static void add_warning(gt_text *text, const gt_part *part)
+static void add_warning(gt_text *text, const gt_scene_part *part)
 {
     const gt_trace *trace = part->trace;
     const char *reason = gt_trace_meta(trace, "reason");

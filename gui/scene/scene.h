@@ -5,7 +5,7 @@
 
 #include "analyzer/model/kind.h"
 #include "analyzer/model/site.h"
-#include "analyzer/passes/analysis.h"
+#include "analyzer/passes/job.h"
 #include "analyzer/timeline/timeline.h"
 #include "schemas/calls.h"
 
@@ -18,16 +18,18 @@ typedef struct {
     bool replayed; /* its events have no rows, and it owns only its timeline */
     char *title;   /* the file's name, printable */
     gt_map findings, names, waits;
-} gt_part;
+} gt_scene_part;
 
 typedef struct {
-    gt_part *part;
-    const gt_finding_row *row;
+    gt_scene_part *part;
+    const gt_finding_row *row; /* its id and rank are 0 if it takes several traces to find it */
+    int64_t number;            /* in the report of all the scene's traces */
 } gt_listed;
 
 typedef struct {
-    GT_VECTOR(gt_part *) parts;
-    GT_VECTOR(gt_listed) findings; /* by rank, and those of one rank by their saving */
+    GT_VECTOR(gt_scene_part *) parts;
+    GT_VECTOR(gt_listed) findings; /* by number */
+    gt_job job;                    /* only if there are several parts */
     gt_page_cache *cache;
     int64_t first_ns, last_ns;
     bool apart; /* the traces did not run at the same time, so each starts at 0 */
@@ -46,19 +48,22 @@ typedef struct {
 gt_scene *gt_scene_open(const char *const *paths, const gt_options *options,
                         const gt_progress *progress, gt_error *error);
 void gt_scene_close(gt_scene *scene);
-/* The first of that rank, or NULL. */
-const gt_listed *gt_scene_ranked(const gt_scene *scene, int64_t rank);
-const gt_listed *gt_scene_listed(const gt_scene *scene, const gt_finding_row *row);
+/* The last step of opening it. */
+bool gt_scene_rank(gt_scene *scene, const char *const *paths, const gt_progress *progress,
+                   gt_error *error);
+/* The first of that number, or NULL. */
+const gt_listed *gt_scene_ranked(const gt_scene *scene, int64_t number);
 /* What a reader must know before trusting what is shown, or NULL. The caller frees it. */
 char *gt_scene_warning(const gt_scene *scene);
 
 /* A part that shows `timeline` in place of the recorded one, and takes it over. */
-gt_part *gt_part_replayed(const gt_part *recorded, gt_timeline *timeline);
-void gt_part_free(gt_part *part);
-/* The blank row if no finding has that id. */
-const gt_finding_row *gt_part_finding(const gt_part *part, int64_t id);
+gt_scene_part *gt_part_replayed(const gt_scene_part *recorded, gt_timeline *timeline);
+void gt_part_free(gt_scene_part *part);
+/* For a track of waits. NULL in a damaged trace. */
+const gt_listed *gt_track_finding(const gt_track *track);
+bool gt_track_is_hidden_wait(const gt_track *track);
 
-static inline gt_part *gt_part_of(const gt_track *track)
+static inline gt_scene_part *gt_part_of(const gt_track *track)
 {
     return track->timeline->owner;
 }

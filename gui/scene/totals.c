@@ -57,7 +57,7 @@ static void unite(spans *busy, const spans *more)
     *busy = merged;
 }
 
-static void add_busy(gt_details *details, const gt_scene *scene, const gt_part *part,
+static void add_busy(gt_details *details, const gt_scene *scene, const gt_scene_part *part,
                      int64_t device, gt_span range, gt_map *tallies)
 {
     const gt_timeline *timeline = part->timeline;
@@ -122,8 +122,7 @@ typedef struct {
 static gt_mark *sum_for(sums *all, const gt_track *track)
 {
     if (track->type == GT_TRACK_WAITS)
-        return gt_part_finding(gt_part_of(track), track->level)->hidden ? &all->hidden
-                                                                        : &all->other_waits;
+        return gt_track_is_hidden_wait(track) ? &all->hidden : &all->other_waits;
     return track->type == GT_TRACK_CALLS && track->level == 0 ? &all->calls
            : track->type == GT_TRACK_OPS                      ? &all->ops
            : track->type == GT_TRACK_MIGRATIONS               ? &all->migrations
@@ -149,10 +148,12 @@ static sums sum_up(const gt_scene *scene, gt_span range)
     return all;
 }
 
-static void add_sum(gt_details *details, const char *name, gt_mark sum)
+static void add_sum(gt_details *details, const char *noun, gt_mark sum)
 {
+    char *name = gt_format("%s %s%s", GT_NUMBER(sum.count), noun, GT_PLURAL(sum.count));
     if (sum.count)
-        gt_details_fact(details, name, "%s in %s", GT_TIME(sum.amount), GT_NUMBER(sum.count));
+        gt_details_fact(details, name, "%s", GT_TIME(sum.amount));
+    free(name);
 }
 
 gt_details gt_details_of_range(const gt_scene *scene, int64_t start_ns, int64_t end_ns)
@@ -162,11 +163,11 @@ gt_details gt_details_of_range(const gt_scene *scene, int64_t start_ns, int64_t 
                                                 gt_exact_time(end_ns).text)};
     gt_span range = {start_ns, end_ns};
     sums all = sum_up(scene, range);
-    add_sum(&details, "Hidden waits", all.hidden);
-    add_sum(&details, "Other waits", all.other_waits);
-    add_sum(&details, "CUDA calls", all.calls);
-    add_sum(&details, "GPU operations", all.ops);
-    add_sum(&details, "Migrations", all.migrations);
+    add_sum(&details, "hidden wait", all.hidden);
+    add_sum(&details, "other wait", all.other_waits);
+    add_sum(&details, "CUDA call", all.calls);
+    add_sum(&details, "GPU operation", all.ops);
+    add_sum(&details, "migration", all.migrations);
     if (details.facts.count == 0)
         gt_details_say(&details, "No call or GPU work was recorded in it.");
     if (all.ops.count > MOST_READ) {

@@ -193,10 +193,7 @@ void gt_view_choose(gt_view *view, const gt_listed *finding, gt_occurrence occur
 void gt_view_select_event(gt_view *view, const gt_event *event)
 {
     const gt_listed *finding =
-        event->track->type == GT_TRACK_WAITS
-            ? gt_scene_listed(view->scene,
-                              gt_part_finding(gt_part_of(event->track), event->track->level))
-            : NULL;
+        event->track->type == GT_TRACK_WAITS ? gt_track_finding(event->track) : NULL;
     if (finding)
         gt_view_choose(view, finding, gt_occurrence_of_wait(finding, event));
     else

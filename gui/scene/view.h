@@ -49,7 +49,7 @@ typedef struct {
     gt_occurrence occurrence;
     gt_pick selection;
     gt_search search;
-    gt_part *whatif; /* the finding's replay, or NULL */
+    gt_scene_part *whatif; /* the finding's replay, or NULL */
     int64_t whatif_duration_ns;
     bool whatif_at_start;    /* the two timelines line up there, and not at the occurrence */
     int pointer_x;           /* negative while it is elsewhere */

@@ -64,8 +64,8 @@ void gt_replayed_free(gt_replayed *replayed)
     free(replayed);
 }
 
-gt_part *gt_replayed_part(gt_replayed *replayed, const gt_scene *scene, const gt_part *recorded,
-                          gt_error *error)
+gt_scene_part *gt_replayed_part(gt_replayed *replayed, const gt_scene *scene,
+                                const gt_scene_part *recorded, gt_error *error)
 {
     gt_timeline *timeline =
         gt_timeline_open(recorded->trace, replayed->tracks, true, scene->cache, error);
@@ -73,7 +73,7 @@ gt_part *gt_replayed_part(gt_replayed *replayed, const gt_scene *scene, const gt
     return timeline ? gt_part_replayed(recorded, timeline) : NULL;
 }
 
-int64_t gt_replayed_lead(const gt_part *replayed, int64_t thread, int64_t time_ns)
+int64_t gt_replayed_lead(const gt_scene_part *replayed, int64_t thread, int64_t time_ns)
 {
     for (size_t i = 0; i < replayed->timeline->tracks.count; i++) {
         const gt_track *track = &replayed->timeline->tracks.items[i];

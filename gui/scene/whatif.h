@@ -16,9 +16,9 @@ gt_replayed *gt_replayed_new(const char *path, const gt_options *options, int64_
 void gt_replayed_free(gt_replayed *replayed);
 
 /* Takes its tracks, for showing beside the recorded part. */
-gt_part *gt_replayed_part(gt_replayed *replayed, const gt_scene *scene, const gt_part *recorded,
-                          gt_error *error);
+gt_scene_part *gt_replayed_part(gt_replayed *replayed, const gt_scene *scene,
+                                const gt_scene_part *recorded, gt_error *error);
 /* How much earlier the thread reaches that recorded moment in the replay. Thread 0 is the first. */
-int64_t gt_replayed_lead(const gt_part *replayed, int64_t thread, int64_t time_ns);
+int64_t gt_replayed_lead(const gt_scene_part *replayed, int64_t thread, int64_t time_ns);
 
 #endif

@@ -119,7 +119,7 @@ static void copy(gt_window *w)
 static void escape(gt_window *w)
 {
     if (w->loading) {
-        gt_window_cancel_opening(w);
+        gt_window_end_loading(w);
     } else if (gtk_search_bar_get_search_mode(GTK_SEARCH_BAR(w->search_bar))) {
         gtk_search_bar_set_search_mode(GTK_SEARCH_BAR(w->search_bar), FALSE);
     } else if (w->view) {

@@ -150,7 +150,7 @@ static void add_frames(gt_code_pane *pane, int64_t stack)
     add_section(pane, inward, first, "it calls", false);
 }
 
-bool gt_code_pane_show(gt_window *w, gt_part *part, int64_t stack)
+bool gt_code_pane_show(gt_window *w, gt_scene_part *part, int64_t stack)
 {
     gt_code_pane *pane = &w->code;
     GtkTreeView *list = GTK_TREE_VIEW(pane->list);

@@ -45,7 +45,7 @@ static void show_code(gt_window *w, int64_t stack)
 static void show_page(gt_window *w)
 {
     gt_details_pane *pane = &w->details;
-    bool finding = pane->details.finding != NULL;
+    bool finding = pane->details.finding && pane->details.finding->row->rank;
     bool graph = finding && gtk_toggle_button_get_active(GTK_TOGGLE_BUTTON(pane->graph_button));
     gtk_widget_set_visible(pane->graph_button, finding);
     gtk_stack_set_visible_child_name(GTK_STACK(pane->pages), graph ? "graph" : "words");
@@ -156,9 +156,9 @@ static void free_inquiry(void *data)
 
 static void ask_for_owners(gt_window *w)
 {
-    static const gt_job_kind kind = {find_owners, NULL, show_owners, free_inquiry};
+    static const gt_task_kind kind = {find_owners, NULL, show_owners, free_inquiry};
     const gt_pick *selection = &w->view->selection;
-    const gt_part *part = selection->row->part;
+    const gt_scene_part *part = selection->row->part;
     inquiry *it = GT_NEW(inquiry);
     *it = (inquiry){w,
                     gt_strdup(part->trace->path),
@@ -167,14 +167,14 @@ static void ask_for_owners(gt_window *w)
                     selection->start_ns - part->timeline->offset_ns,
                     gt_details_of_selection(w->view)};
     gt_details_say(&w->details.details, "Finding the owners…");
-    gt_job_start(&w->finding_owners, &kind, it);
+    gt_task_start(&w->finding_owners, &kind, it);
 }
 
 void gt_details_pane_update(gt_window *w)
 {
     gt_details_pane *pane = &w->details;
     const gt_view *view = w->view;
-    gt_job_cancel(&w->finding_owners);
+    gt_task_cancel(&w->finding_owners);
     gt_details_free(&pane->details);
     if (view)
         pane->details = gt_details_of_selection(view);

@@ -20,7 +20,7 @@ static void add_text(GtkWidget *box, char *text, const char *style, PangoEllipsi
     free(text);
 }
 
-/* The report's groups; findings of several traces are listed by rank, across those. */
+/* The report's groups. In a job, one finding can be in another group in each trace. */
 static void add_heading(GtkListBoxRow *row, GtkListBoxRow *before, void *context)
 {
     static const char *const headings[GT_GROUP_COUNT] = {
@@ -36,11 +36,25 @@ static void add_heading(GtkListBoxRow *row, GtkListBoxRow *before, void *context
         gtk_list_box_row_set_header(row, gt_widget_label(headings[group], "section"));
 }
 
+/* It breaks only after a dot. */
+static char *costs_line(const gt_finding_row *row)
+{
+    char *costs = gt_finding_costs(row);
+    gt_text line = {0};
+    gt_text_add(&line, "%s\u00a0· ", gt_finding_kind(row)->name);
+    for (const char *at = costs; *at; at++) {
+        bool joins = *at == ' ' && at > costs && at[-1] != "·"[1];
+        gt_text_add_bytes(&line, joins ? "\u00a0" : at, joins ? 2 : 1);
+    }
+    free(costs);
+    return gt_text_take(&line);
+}
+
 static GtkWidget *row_new(const gt_scene *scene, const gt_listed *finding)
 {
     const gt_finding_row *row = finding->row;
     GtkWidget *box = gt_widget_box(GTK_ORIENTATION_HORIZONTAL, 8, 0);
-    char *number = gt_format("%" PRId64, row->rank);
+    char *number = gt_format("%" PRId64, finding->number);
     GtkWidget *rank = gt_widget_styled(gtk_label_new(number), "rank");
     free(number);
     gtk_widget_set_valign(
@@ -52,10 +66,7 @@ static GtkWidget *row_new(const gt_scene *scene, const gt_listed *finding)
     if (place)
         add_text(lines, place, "strong", PANGO_ELLIPSIZE_MIDDLE);
     add_text(lines, gt_finding_title(row), place ? NULL : "strong", PANGO_ELLIPSIZE_NONE);
-    char *costs = gt_finding_costs(row);
-    add_text(lines, gt_format("%s · %s", costs, gt_finding_kind(row)->name), "small",
-             PANGO_ELLIPSIZE_NONE);
-    free(costs);
+    add_text(lines, costs_line(row), "small", PANGO_ELLIPSIZE_NONE);
     if (scene->parts.count > 1)
         add_text(lines, gt_strdup(finding->part->title), "small", PANGO_ELLIPSIZE_MIDDLE);
     gtk_widget_show_all(box);
@@ -119,7 +130,7 @@ GtkWidget *gt_findings_pane_new(gt_window *w)
     gt_findings_pane *pane = &w->findings;
     GtkWidget *box = gt_widget_box(GTK_ORIENTATION_VERTICAL, 0, 0);
     pane->verdict = gt_widget_add(box, gt_widget_paragraph("", NULL), false);
-    g_object_set(pane->verdict, "margin", 10, "lines", 5, "ellipsize", PANGO_ELLIPSIZE_END, NULL);
+    g_object_set(pane->verdict, "margin", 10, NULL);
     gt_widget_add(box, gtk_separator_new(GTK_ORIENTATION_HORIZONTAL), false);
     pane->list = gt_widget_styled(gtk_list_box_new(), "findings");
     GtkWidget *none = gt_widget_styled(gtk_label_new("No findings"), "faint");

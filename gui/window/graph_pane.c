@@ -75,9 +75,9 @@ static void free_layout(void *data)
 
 static void lay_out(gt_window *w)
 {
-    static const gt_job_kind kind = {render, NULL, rendered, free_layout};
+    static const gt_task_kind kind = {render, NULL, rendered, free_layout};
     gt_graph_pane *pane = &w->graph;
-    if (pane->finding == NULL || pane->image || pane->job || !gtk_widget_get_mapped(pane->area))
+    if (pane->finding == NULL || pane->image || pane->task || !gtk_widget_get_mapped(pane->area))
         return;
     gt_error error;
     char *dot = gt_graph_finding(pane->finding->part->analysis, pane->finding->row->rank,
@@ -87,7 +87,7 @@ static void lay_out(gt_window *w)
         return;
     layout *it = GT_NEW(layout);
     *it = (layout){.w = w, .dot = dot, .dpi = DPI * DETAIL};
-    gt_job_start(&pane->job, &kind, it);
+    gt_task_start(&pane->task, &kind, it);
 }
 
 void gt_graph_pane_show(gt_window *w, const gt_listed *finding)
@@ -96,7 +96,7 @@ void gt_graph_pane_show(gt_window *w, const gt_listed *finding)
     if (finding == pane->finding)
         return;
     pane->finding = finding;
-    gt_job_cancel(&pane->job);
+    gt_task_cancel(&pane->task);
     g_clear_pointer(&pane->image, cairo_surface_destroy);
     gtk_widget_queue_draw(pane->area);
     lay_out(w);

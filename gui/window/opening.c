@@ -51,7 +51,7 @@ static void loaded(void *data, const gt_error *error)
     int64_t rank = w->request.finding;
     w->request.finding = 0;
     if (error) {
-        gt_window_cancel_opening(w);
+        gt_window_end_loading(w);
         gt_widget_complain(w->window, "Cannot open the trace", error->message);
         return;
     }
@@ -82,7 +82,7 @@ static void free_loading(void *data)
 
 void gt_window_open(gt_window *w, const char *const *paths)
 {
-    static const gt_job_kind kind = {load, show_progress, loaded, free_loading};
+    static const gt_task_kind kind = {load, show_progress, loaded, free_loading};
     loading *it = GT_NEW(loading);
     *it = (loading){w, g_strdupv((char **)paths), &w->request.options, NULL};
     char *title =
@@ -92,14 +92,7 @@ void gt_window_open(gt_window *w, const char *const *paths)
     show_progress(it, "Reading", 0);
     gtk_widget_hide(w->tools);
     gtk_stack_set_visible_child_name(GTK_STACK(w->pages), "loading");
-    gt_job_start(&w->loading, &kind, it);
-}
-
-void gt_window_cancel_opening(gt_window *w)
-{
-    gt_job_cancel(&w->loading);
-    gtk_widget_set_visible(w->tools, w->view != NULL);
-    gtk_stack_set_visible_child_name(GTK_STACK(w->pages), w->view ? "trace" : "empty");
+    gt_task_start(&w->loading, &kind, it);
 }
 
 static void open_uris(gt_window *w, char **uris)
@@ -325,6 +318,6 @@ GtkWidget *gt_opening_progress_page_new(gt_window *w)
     g_object_set(w->loading_bar, "show-text", TRUE, "width-request", 380, NULL);
     g_signal_connect_swapped(
         gt_widget_add(box, centred(gtk_button_new_with_label("Cancel")), false), "clicked",
-        G_CALLBACK(gt_window_cancel_opening), w);
+        G_CALLBACK(gt_window_end_loading), w);
     return box;
 }

@@ -188,8 +188,8 @@ static gboolean on_leave(gt_window *w)
 static gt_details describe(const gt_hit *hit)
 {
     const gt_track *track = hit->event.track;
-    if (track && track->type == GT_TRACK_WAITS) {
-        const gt_finding_row *finding = gt_part_finding(gt_part_of(track), track->level);
+    if (track && track->type == GT_TRACK_WAITS && gt_track_finding(track)) {
+        const gt_finding_row *finding = gt_track_finding(track)->row;
         gt_details details = gt_details_of_event(&hit->event);
         free(details.subtitle);
         details.subtitle = gt_finding_title(finding);

@@ -143,7 +143,7 @@ static void write_state(gt_probe *probe, gt_json *json)
     bool showing = w->view && gtk_widget_get_mapped(w->canvas.widget);
     gt_json_begin_object(json, NULL);
     gt_json_bool(json, "busy",
-                 w->loading || w->replaying || w->finding_owners || w->graph.job ||
+                 w->loading || w->replaying || w->finding_owners || w->graph.task ||
                      w->canvas.tick || (showing && w->canvas.stale) ||
                      !gtk_widget_get_mapped(w->window));
     gt_json_number(json, "events", probe->events);

@@ -59,6 +59,9 @@ static gboolean on_key(gt_window *w, GdkEventKey *event)
 
 static void on_mode(gt_window *w)
 {
+    /* Keys can arrive before the bar has begun to slide in. */
+    if (gtk_search_bar_get_search_mode(GTK_SEARCH_BAR(w->search_bar)))
+        gtk_widget_realize(w->search_entry);
     if (!w->updating)
         gtk_widget_grab_focus(gtk_search_bar_get_search_mode(GTK_SEARCH_BAR(w->search_bar))
                                   ? w->search_entry

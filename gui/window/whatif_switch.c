@@ -64,7 +64,7 @@ static void free_replaying(void *data)
 
 void gt_whatif_switch_update(gt_window *w)
 {
-    static const gt_job_kind kind = {replay, show_progress, replayed, free_replaying};
+    static const gt_task_kind kind = {replay, show_progress, replayed, free_replaying};
     const gt_listed *finding = w->view ? w->view->finding : NULL;
     bool possible = finding && gt_whatif_can_fix(finding->part->analysis, finding->row->rank);
     gtk_widget_set_sensitive(w->whatif_box, possible);
@@ -76,7 +76,7 @@ void gt_whatif_switch_update(gt_window *w)
     if (wanted == w->replayed)
         return;
     w->replayed = wanted;
-    gt_job_cancel(&w->replaying);
+    gt_task_cancel(&w->replaying);
     gtk_widget_hide(w->whatif_progress);
     if (w->view && w->view->whatif) {
         gt_view_set_whatif(w->view, NULL, NULL);
@@ -86,7 +86,7 @@ void gt_whatif_switch_update(gt_window *w)
         replaying *it = GT_NEW(replaying);
         *it = (replaying){w, gt_strdup(wanted->part->trace->path), &w->request.options,
                           wanted->row->rank, NULL};
-        gt_job_start(&w->replaying, &kind, it);
+        gt_task_start(&w->replaying, &kind, it);
     }
 }
 

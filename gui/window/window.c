@@ -113,10 +113,10 @@ static GdkRectangle first_size(const gt_request *request)
 
 static void on_destroy(gt_window *w)
 {
-    gt_job_cancel(&w->loading);
-    gt_job_cancel(&w->replaying);
-    gt_job_cancel(&w->finding_owners);
-    gt_job_cancel(&w->graph.job);
+    gt_task_cancel(&w->loading);
+    gt_task_cancel(&w->replaying);
+    gt_task_cancel(&w->finding_owners);
+    gt_task_cancel(&w->graph.task);
     g_signal_handlers_disconnect_by_data(w->window, w);
     g_signal_handlers_disconnect_by_data(gtk_recent_manager_get_default(), w);
     gt_probe_free(w->probe);
@@ -166,7 +166,7 @@ gt_window *gt_window_new(const gt_request *request)
 
 void gt_window_free(gt_window *w)
 {
-    gt_jobs_finish();
+    gt_tasks_finish();
     gt_details_free(&w->details.details);
     cairo_surface_destroy(w->graph.image);
     gt_canvas_free(&w->canvas);
@@ -176,7 +176,7 @@ void gt_window_free(gt_window *w)
 }
 
 /* Without the program's folder. */
-static char *command_of(const gt_part *part)
+static char *command_of(const gt_scene_part *part)
 {
     const char *command = part ? gt_trace_meta(part->trace, "command") : NULL;
     for (const char *at = command; at && *at && *at != ' ' && *at != '\''; at++)
@@ -187,7 +187,7 @@ static char *command_of(const gt_part *part)
 static void set_titles(gt_window *w)
 {
     const gt_scene *scene = w->view ? w->view->scene : NULL;
-    const gt_part *first = scene ? scene->parts.items[0] : NULL;
+    const gt_scene_part *first = scene ? scene->parts.items[0] : NULL;
     char *title = !scene ? gt_strdup("gputrace")
                   : scene->parts.count == 1
                       ? gt_strdup(first->title)
@@ -204,10 +204,23 @@ static void set_titles(gt_window *w)
     free(title);
 }
 
+void gt_window_end_loading(gt_window *w)
+{
+    gt_task_cancel(&w->loading);
+    gtk_widget_set_visible(w->tools, w->view != NULL);
+    /* The focus passes through the list of findings, which would choose the first. */
+    w->updating = true;
+    gtk_stack_set_visible_child_name(GTK_STACK(w->pages), w->view ? "trace" : "empty");
+    if (w->view)
+        gtk_widget_grab_focus(w->canvas.widget);
+    w->updating = false;
+    gt_findings_pane_update(w);
+}
+
 void gt_window_show(gt_window *w, gt_view *view)
 {
     gt_view *before = w->view;
-    gt_job_cancel(&w->replaying);
+    gt_task_cancel(&w->replaying);
     w->replayed = NULL;
     gt_graph_pane_show(w, NULL);
     w->view = NULL;
@@ -216,13 +229,11 @@ void gt_window_show(gt_window *w, gt_view *view)
     w->view = view;
     gt_findings_pane_fill(w);
     set_titles(w);
-    gtk_widget_set_visible(w->tools, view != NULL);
-    gtk_stack_set_visible_child_name(GTK_STACK(w->pages), view ? "trace" : "empty");
+    gt_window_end_loading(w);
     w->canvas.framed = true;
     if (view) {
         gt_view_frame(view);
         gt_canvas_jump(w);
-        gtk_widget_grab_focus(w->canvas.widget);
     }
     gt_window_changed(w);
     gt_view_free(before);

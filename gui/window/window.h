@@ -7,7 +7,7 @@
 
 #include "gui/draw/drawing.h"
 #include "gui/scene/details.h"
-#include "gui/window/job.h"
+#include "gui/window/task.h"
 
 #define GT_VIEWER_NAME "gputrace-view"
 
@@ -60,14 +60,14 @@ typedef struct {
 typedef struct {
     GtkWidget *page, *source, *list;
     GtkListStore *frames;
-    gt_part *part;
+    gt_scene_part *part;
 } gt_code_pane;
 
 typedef struct {
     GtkWidget *page, *area, *problem;
     const gt_listed *finding;
     cairo_surface_t *image;
-    gt_job *job;
+    gt_task *task;
 } gt_graph_pane;
 
 typedef struct gt_probe gt_probe;
@@ -88,7 +88,7 @@ typedef struct {
     gt_code_pane code;
     gt_graph_pane graph;
     const gt_listed *replayed; /* what the switch was last turned on for */
-    gt_job *loading, *replaying, *finding_owners;
+    gt_task *loading, *replaying, *finding_owners;
     gt_probe *probe;
 } gt_window;
 
@@ -98,6 +98,8 @@ gt_window *gt_window_new(const gt_request *request);
 void gt_window_free(gt_window *w);
 /* Takes the view over in place of the last, or shows the empty state for NULL. */
 void gt_window_show(gt_window *w, gt_view *view);
+/* Cancels any loading, and goes back to what is open. */
+void gt_window_end_loading(gt_window *w);
 void gt_window_changed(gt_window *w);
 /* Chooses the finding, and goes to its costliest occurrence. */
 void gt_window_choose(gt_window *w, const gt_listed *finding);
@@ -106,7 +108,6 @@ void gt_window_set_dark(gt_window *w, bool dark);
 /* opening.c */
 /* `paths` ends with NULL. What is open stays until the new files have loaded. */
 void gt_window_open(gt_window *w, const char *const *paths);
-void gt_window_cancel_opening(gt_window *w);
 void gt_window_ask_to_open(gt_window *w);
 void gt_window_ask_to_save(gt_window *w);
 void gt_window_accept_drops(gt_window *w);
@@ -135,7 +136,7 @@ GtkWidget *gt_details_pane_new(gt_window *w, int width);
 void gt_details_pane_update(gt_window *w);
 GtkWidget *gt_code_pane_new(gt_window *w);
 /* False if there is nothing to show. */
-bool gt_code_pane_show(gt_window *w, gt_part *part, int64_t stack);
+bool gt_code_pane_show(gt_window *w, gt_scene_part *part, int64_t stack);
 GtkWidget *gt_graph_pane_new(gt_window *w);
 /* NULL drops the picture. */
 void gt_graph_pane_show(gt_window *w, const gt_listed *finding);
