@@ -8,7 +8,8 @@ VIEWER_DATA = share/applications/gputrace-view.desktop share/mime/packages/gputr
 
 all: build/bin/gputrace-view $(addprefix build/,$(VIEWER_DATA))
 
-build/obj/gui/%.o build/obj/tests/gui/%.o: EXTRA_CFLAGS += $(GTK_CFLAGS)
+build/obj/gui/%.o build/obj/tests/gui/%.o build/obj/tests/bench/frames.o: \
+	 EXTRA_CFLAGS += $(GTK_CFLAGS)
 # The tables of actions leave out the fields that a row has no use for.
 build/obj/gui/window/actions.o: EXTRA_CFLAGS += -Wno-missing-field-initializers
 
@@ -28,5 +29,21 @@ install: install-viewer
 install-viewer: build/bin/gputrace-view $(addprefix build/,$(VIEWER_DATA))
 	install -D $< "$(DESTDIR)$(bindir)/gputrace-view"
 	for path in $(VIEWER_DATA); do install -D -m 644 build/$$path "$(DESTDIR)$(prefix)/$$path"; done
+
+test-programs: build/tests/bench/frames build/tests/gui/drag_source
+build/tests/gui/drag_source: build/obj/tests/gui/drag_source.o
+	mkdir -p $(@D)
+	$(LINK) $^ $(GTK_LIBS) -o $@
+
+build/tests/bench/frames: build/obj/tests/bench/frames.o $(VIEWER_DRAWING) $(CORE)
+	mkdir -p $(@D)
+	$(LINK) $^ $(GTK_LIBS) $(CORE_LIBS) -o $@
+
+VIEWER_TRACES = build/bench/10000000.gputrace build/bench/1000000.gputrace
+.PHONY: bench bench-viewer
+bench: bench-viewer
+bench-viewer: all build/tests/bench/frames $(VIEWER_TRACES)
+	GT_BUILD="$(CURDIR)/build" PYTHONDONTWRITEBYTECODE=1 \
+		$(PYTHON) $(srcdir)/tests/bench/viewer.py $(VIEWER_TRACES)
 
 endif

@@ -17,7 +17,7 @@ from pathlib import Path
 from harness import BUILD, GPUTRACE
 
 VIEWER = BUILD / "bin" / "gputrace-view"
-PATIENCE_S = 120
+PATIENCE_S = int(os.environ.get("GT_PATIENCE", 120))
 
 needs_viewer = unittest.skipUnless(VIEWER.exists(), "the viewer is not built: it needs GTK 3")
 CAN_SHOW = bool(VIEWER.exists() and shutil.which("Xvfb") and shutil.which("xdotool"))
@@ -161,6 +161,12 @@ class Viewer:
         x, y = middle(place) if isinstance(place, dict) else place
         return self.act(repeat, "mousemove", x, y, "click", "--repeat", repeat, "--delay", 10,
                         button)
+
+    def hover(self, item, text):
+        """Rests the pointer on the item until a tooltip with this text shows."""
+        x, y = middle(item)
+        self.display.xdotool("mousemove", x - 2, y, "mousemove", x - 1, y, "mousemove", x, y)
+        return self.see("popup", text)
 
     def drag(self, start, end, key=None):
         half = [(a + b) // 2 for a, b in zip(start, end)]

@@ -1,0 +1,65 @@
+"""The traces that the viewer's tests look at, and a test case with a display."""
+
+from harness import Case
+from screen import Display, Viewer, needs_display
+from timeline import DEVICE, MIB, PAGEABLE, Timeline
+
+STEPS, STEP_US, FIRST_US = 8, 1200, 1000
+LONGEST_STEP = 4  # from 0
+SOURCE = "".join(f"line {number} of the solver\n" for number in range(1, 41))
+CHOSEN_WAIT = {False: 0xc44e00, True: 0xff8a3d}  # by whether the theme is dark
+
+
+def step_ns(step, into_us=0):
+    return (FIRST_US + step * STEP_US + into_us) * 1000
+
+
+def solver(**meta):
+    """Finding 1 is a cudaFree in each step, at solver.cu:12; finding 2 is one blocking copy."""
+    t = Timeline(**meta)
+    streams = t.stream(), t.stream()
+    t.malloc(10, 0x1000, 300 * MIB, at="main solver.cu:30 > make_grid solver.cu:5")
+    for step in range(STEPS):
+        at, length = FIRST_US + step * STEP_US, 1000 if step == LONGEST_STEP else 800
+        t.range("step", at, at + STEP_US - 10)
+        t.malloc(at + 1, 0x2000, (200 if step == 2 else 100) * MIB,
+                 at="main solver.cu:31 > solve solver.cu:10")
+        t.launch(at + 10, (at + 20, at + 20 + length), streams[step % 2],
+                 "void tridiag<double>(double*)", at="main solver.cu:31 > solve solver.cu:11")
+        t.free(at + 20, 0x2000, end=at + 25 + length,
+               at="main solver.cu:31 > solve solver.cu:12 > cudaFree @/lib/libcudart.so.13")
+    at = FIRST_US + STEPS * STEP_US
+    t.range("step", at, at + STEP_US - 10)
+    t.launch(at + 10, (at + 20, at + 320), name="residual", at="main solver.cu:33")
+    t.copy("cudaMemcpy", at + 20, at + 330, (at + 321, at + 325), DEVICE, PAGEABLE,
+           at="main solver.cu:34")
+    t.free(at + 900, 0x1000, at="main solver.cu:35")
+    return t
+
+
+@needs_display
+class WindowCase(Case):
+    @classmethod
+    def setUpClass(cls):
+        cls.display = Display()
+        cls.addClassCleanup(cls.display.close)
+
+    def named(self, timeline, name="solver.gputrace"):
+        return self.save(timeline).rename(self.dir / name)
+
+    def start(self, *arguments, env=None):
+        viewer = Viewer(self.display, self.dir, *arguments, env=env)
+        self.addCleanup(viewer.close)
+        self.addCleanup(lambda: self.assertNotRegex(viewer.output(), "WARNING|CRITICAL|ERROR"))
+        return viewer
+
+    def open_solver(self, *arguments, env=None):
+        """The viewer, and what it shows at first."""
+        viewer = self.start(*arguments, self.named(solver()), env=env)
+        return viewer, viewer.see("stall")
+
+    def assertStallAt(self, state, start_ns, length_ns):
+        """The chosen stall's band is drawn there, to the pixel."""
+        band, = state.all("stall")
+        self.assertAlmostEqual(band["x"], state.x_of(start_ns), delta=2)
+        self.assertAlmostEqual(band["x"] + band["width"], state.x_of(start_ns + length_ns), delta=2)
