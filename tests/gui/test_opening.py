@@ -1,6 +1,5 @@
 """Every way into a trace, and what happens when there is none to be had."""
 
-import os
 import sqlite3
 import subprocess
 
@@ -10,28 +9,25 @@ from timeline import Timeline
 from viewing import WindowCase, solver
 
 
-def accept(viewer):
+def accept(viewer, then):
     """A file dialog ignores Enter while it is still reading its folder."""
-    for _ in range(500):
-        if not viewer.key("Return").all("dialog", "Cancel"):
-            return
-    raise AssertionError("the dialog did not close")
+
+    def done(state):
+        if state.all("dialog", "Cancel"):
+            viewer.display.xdotool("mousemove", 640, 360, "key", "Return", "sleep", 0.2)
+        return then(state)
+
+    return viewer.wait(done)
 
 
 class Opening(WindowCase):
     def test_without_a_file_it_says_how_to_record_and_opens_one_from_the_dialog(self):
-        path = self.named(solver())
+        self.named(solver())
         viewer = self.start()
         viewer.see("label", "gputrace record ./app")
         viewer.key("ctrl+o")
-        viewer.see("dialog", "Cancel")
-        self.display.xdotool("mousemove", 640, 360)
-        viewer.key("ctrl+l")
-        viewer.see("entry")
-        viewer.type(path.name)
-        viewer.see("entry", path.name)
-        accept(viewer)
-        self.assertIn("solver.cu:12", viewer.see("stall").text("chosen"))
+        state = accept(viewer, lambda state: state.all("stall"))
+        self.assertIn("solver.cu:12", state.text("chosen"))
 
     def test_a_trace_is_offered_again_after_quitting(self):
         viewer, _ = self.open_solver()
@@ -108,9 +104,7 @@ class Opening(WindowCase):
         viewer, _ = self.open_solver()
         viewer.key("ctrl+s")
         viewer.see("entry", "solver.gputrace.png")
-        self.display.xdotool("mousemove", 640, 360)
-        accept(viewer)
-        viewer.wait(lambda state: os.path.exists(self.dir / "solver.gputrace.png"))
+        accept(viewer, lambda state: (self.dir / "solver.gputrace.png").exists())
         self.assertEqual((self.dir / "solver.gputrace.png").read_bytes()[:4], b"\x89PNG")
 
     @needs_shared

@@ -102,7 +102,7 @@ class Viewer:
 
     def __init__(self, display, home, *arguments, env=None):
         self.display, self.events = display, 0
-        handle, path = tempfile.mkstemp(".json", "state-", home)
+        handle, path = tempfile.mkstemp("", ".state-", home)
         os.close(handle)
         self.state_path = Path(path)
         self.log = tempfile.TemporaryFile("w+", errors="replace")
