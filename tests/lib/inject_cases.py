@@ -323,10 +323,11 @@ class SurvivalCases:
         self.assertLess(spool.header.chunk_count, 30)
 
     def test_threads_at_once(self):
-        spool = self.whole("repeat 8 { thread { stream s nb; repeat 100 { malloc a 1k; push r;"
+        """NVTX's own header races with itself if its first calls come at once, hence the mark."""
+        spool = self.whole("mark first; repeat 8 { thread { stream s nb; repeat 100 { malloc a 1k; push r;"
                            "repeat 10 { launch k 0 s }; pop; free a }; stream-destroy s } }; join; sync")
         self.assertEqual([len(records) for records in (launches(spool), kernels(spool), spool.ranges)],
-                         [8000, 8000, 1600])
+                         [8000, 8000, 1601])
         self.assertCountEqual([release.id for release in spool.releases], range(1, 801))
         self.assertCountEqual(fields(launches(spool), "correlation", "stream"),
                               fields(kernels(spool), "correlation", "stream"))
