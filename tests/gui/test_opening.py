@@ -9,12 +9,13 @@ from timeline import Timeline
 from viewing import WindowCase, solver
 
 
-def accept(viewer, then):
-    """A file dialog ignores Enter while it is still reading its folder."""
+def accept(viewer, words, then):
+    """A file dialog ignores its user while it is still reading its folder, so this tries again."""
 
     def done(state):
-        if state.all("dialog", "Cancel"):
-            viewer.display.xdotool("mousemove", 640, 360, "key", "Return", "sleep", 0.2)
+        for column in state.all("dialog", "Size"):
+            viewer.display.xdotool("mousemove", column["x"] - 200, column["y"] + 30, *words,
+                                   "sleep", 0.5)
         return then(state)
 
     return viewer.wait(done)
@@ -26,7 +27,8 @@ class Opening(WindowCase):
         viewer = self.start()
         viewer.see("label", "gputrace record ./app")
         viewer.key("ctrl+o")
-        state = accept(viewer, lambda state: state.all("stall"))
+        state = accept(viewer, ["click", "--repeat", 2, "--delay", 20, 1],
+                       lambda state: state.all("stall"))
         self.assertIn("solver.cu:12", state.text("chosen"))
 
     def test_a_trace_is_offered_again_after_quitting(self):
@@ -104,7 +106,7 @@ class Opening(WindowCase):
         viewer, _ = self.open_solver()
         viewer.key("ctrl+s")
         viewer.see("entry", "solver.gputrace.png")
-        accept(viewer, lambda state: (self.dir / "solver.gputrace.png").exists())
+        accept(viewer, ["key", "Return"], lambda state: (self.dir / "solver.gputrace.png").exists())
         self.assertEqual((self.dir / "solver.gputrace.png").read_bytes()[:4], b"\x89PNG")
 
     @needs_shared
