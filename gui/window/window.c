@@ -196,10 +196,8 @@ static void set_titles(gt_window *w)
     gtk_window_set_title(GTK_WINDOW(w->window), title);
     gtk_header_bar_set_title(GTK_HEADER_BAR(w->header), title);
     gtk_header_bar_set_subtitle(GTK_HEADER_BAR(w->header), *subtitle ? subtitle : NULL);
-    char *warning = scene ? gt_scene_warning(scene) : NULL;
-    gtk_label_set_text(GTK_LABEL(w->banner_text), warning ? warning : "");
-    gtk_widget_set_visible(w->banner, warning != NULL);
-    free(warning);
+    gtk_label_set_text(GTK_LABEL(w->banner_text), "");
+    gtk_widget_hide(w->banner);
     free(subtitle);
     free(title);
 }
@@ -239,8 +237,20 @@ void gt_window_show(gt_window *w, gt_view *view)
     gt_view_free(before);
 }
 
+/* One that was closed stays so, unless there is more to say: a file can change while it is open. */
+static void update_banner(gt_window *w)
+{
+    char *warning = w->view ? gt_scene_warning(w->view->scene) : NULL;
+    if (warning && !gt_text_equal(warning, gtk_label_get_text(GTK_LABEL(w->banner_text)))) {
+        gtk_label_set_text(GTK_LABEL(w->banner_text), warning);
+        gtk_widget_show(w->banner);
+    }
+    free(warning);
+}
+
 void gt_window_changed(gt_window *w)
 {
+    update_banner(w);
     gt_whatif_switch_update(w);
     gt_findings_pane_update(w);
     gt_details_pane_update(w);
