@@ -13,6 +13,8 @@ enum {
      * within this part of it after the work has ended. */
     TIMES_USUAL = 4,
     PROMPT_PART = 8,
+    /* A kernel's first launch is half expected to wait, and has much to do afterwards. */
+    FIRST_LAUNCH_PROMPT_PART = 2,
     /* Fewer outstanding operations than this never fill a queue. */
     DEEP_QUEUE = 900,
     FEWEST_POLLS = 3,
@@ -43,6 +45,7 @@ struct gt_stalls {
     gt_outstanding *outstanding;
     bool sees_gpu, sees_full_queues;
     int64_t most_local_bytes;
+    bool *launched;                /* by kernel name; set for those without one */
     usual_time *usual;             /* by api */
     polling_loop *loops;           /* by thread */
     GT_VECTOR(gt_call_row) longer; /* calls that could be holding a lock */
@@ -60,6 +63,8 @@ gt_stalls *gt_stalls_new(const gt_trace *trace)
     stalls->sees_full_queues =
         gt_trace_recorded(trace, "overhead") && gt_trace_meta_number(trace, "cupti_version") >= 22;
     stalls->usual = gt_alloc(trace->apis.count + 1, sizeof *stalls->usual);
+    stalls->launched = gt_alloc(trace->strings.count + 1, sizeof *stalls->launched);
+    stalls->launched[0] = true;
     stalls->loops = gt_alloc(trace->threads.count + 1, sizeof *stalls->loops);
     gt_cursor_open(&stalls->overhead_cursor, trace->db, &gt_overhead_table,
                    "WHERE duration_ns > 0 ORDER BY id");
@@ -76,6 +81,7 @@ void gt_stalls_free(gt_stalls *stalls)
     gt_vector_free(&stalls->longer);
     free(stalls->usual);
     free(stalls->loops);
+    free(stalls->launched);
     free(stalls);
 }
 
@@ -229,12 +235,20 @@ static bool waited_as_expected(gt_stalls *stalls, const gt_call *call, gt_scope 
            found(stall, call, kind, scope, &earlier.ended);
 }
 
+static bool *launched(gt_stalls *stalls, const gt_call *call)
+{
+    return &stalls->launched[gt_trace_string(stalls->trace, call->op_count ? call->ops[0].name : 0)
+                                 ->id];
+}
+
 /* Whether so long a time in this call, ending so close to its return, can only be a wait. */
 static bool is_telling(gt_stalls *stalls, const gt_call *call, int64_t until_ns, int64_t least_ns)
 {
     int64_t blocked_ns = until_ns - call->start_ns;
+    bool first = call->type->role == GT_ROLE_LAUNCH && !*launched(stalls, call);
+    int64_t part = first && until_ns <= call->end_ns ? FIRST_LAUNCH_PROMPT_PART : PROMPT_PART;
     return blocked_ns >= gt_max(least_ns, TIMES_USUAL * usual_ns(usual_of(stalls, call))) &&
-           llabs(call->end_ns - until_ns) <= blocked_ns / PROMPT_PART;
+           llabs(call->end_ns - until_ns) <= blocked_ns / part;
 }
 
 static bool waited_unexpectedly(gt_stalls *stalls, const gt_call *call, gt_scope scope,
@@ -412,6 +426,7 @@ bool gt_stalls_judge(gt_stalls *stalls, const gt_call *call, gt_stall *stall)
     if (returned)
         remember_if_long(stalls, call, stalled ? stall : NULL);
     stalls->most_local_bytes = gt_max(stalls->most_local_bytes, local_bytes(stalls, call));
+    *launched(stalls, call) = true;
     gt_outstanding_add(stalls->outstanding, call);
     return stalled;
 }

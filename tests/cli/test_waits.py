@@ -199,6 +199,12 @@ class Surprises(Waits):
         self.assertEqual(self.first_launch(10_100, local_bytes=4096), ["implicit-sync"])
         self.assertEqual(self.first_launch(2000), [])
 
+    def test_only_a_kernels_first_launch_may_have_much_left_to_do_after_its_wait(self):
+        for name, expected in (("deep", ["implicit-sync"]), ("void relax<double>(double*)", [])):
+            t = busy()
+            t.launch(100, (13_010, 13_020), name=name, end=13_000, at=AT)
+            self.assertEqual([kind for kind, _, _ in self.waits(t)], expected)
+
     def launch_behind(self, depth):
         t = busy()
         for i in range(depth):
