@@ -73,6 +73,11 @@ class Survival(RecordCase, SurvivalCases):
         self.assertIn("7 records were lost", self.record("launch k 1; drop 7; repeat 9 { launch k 1 }; sync").stderr)
         self.assertEqual(self.analyze(self.trace)["trace"]["dropped"], 7)
 
+    def test_a_profiler_that_takes_cupti_over_stops_the_recording_and_is_named(self):
+        done = self.record("launch k 1; sync; sleep 300; profile { launch k 1; sync }; sleep 300; print done")
+        self.assertEqual((done.stdout.split()[-1], self.meta("state")), ("done", "incomplete"))
+        self.assertEqual(done.stderr.count("torch.profiler"), 1, done.stderr)
+
     def test_correlation_ids_that_wrap(self):
         self.whole("repeat 200 { launch k 1 }; sync", env={"FAKE_FIRST_CORRELATION": str(2**32 - 100)})
         ids = self.column("SELECT c.correlation FROM gpu_ops o JOIN calls c ON c.id = o.call_id "
