@@ -2,6 +2,7 @@
 """Measures the recorder behind the stand-in for CUPTI, which launches faster than any GPU allows,
 so the spool is as full as it gets. usage: recording.py BUILD [CALLS]"""
 
+import os
 import sqlite3
 import statistics
 import subprocess
@@ -35,17 +36,26 @@ def verdict(met, text):
     return met
 
 
+def cpu_seconds(pid):
+    """Without its children's."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 def finishing(build, trace):
-    waits = []
+    waits, costs = [], []
     for _ in range(ROUNDS):
         process = start(build, trace, f"repeat {LAUNCHES} {{ launch k 0 }}; sync; print done")
         process.stdout.readline()
         ended = time.monotonic()
-        process.communicate()
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
         waits.append(time.monotonic() - ended)
+        costs.append(cpu_seconds(process.pid) / LAUNCHES)
+        process.communicate()
         check_whole(process, trace, LAUNCHES, LAUNCHES)
     size, wait = trace.stat().st_size / LAUNCHES, statistics.median(waits)
     print(f"{LAUNCHES:,} launches, {ROUNDS} times")
+    print(f"  the recorder takes {statistics.median(costs) * 1e6:.1f} us of CPU for each launch")
     return all([verdict(wait < 3, f"the trace is finished {wait:.2f} s [{min(waits):.2f}, "
                                   f"{max(waits):.2f}] after the program; the target is 3"),
                 verdict(size <= 120, f"{size:.0f} bytes a launch with its kernel; the target is 120")])
