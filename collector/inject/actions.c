@@ -175,6 +175,8 @@ bool gt_actions_after(struct gt_thread *thread, struct gt_open_call *open, int r
         return false;
     if (result == CUDA_SUCCESS)
         after_success(thread, open);
+    else if (action == GT_COPY || action == GT_COPY_2D || action == GT_COPY_3D || action == GT_SET)
+        call->bytes -= open->arguments.size; /* The runtime may make a context and try again. */
     return gt_allocate_after(thread, open, result, end_ns, allocation);
 }
 

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static struct shared_lane {
@@ -17,6 +18,15 @@ static struct shared_lane {
 
 void gt_spool_forget_ids(void)
 {
+    /* The fork may have caught the table half grown, so it is not freed. It stays within reach, or
+     * a program built with a leak checker would fail because of us. */
+    static void *volatile abandoned;
+    void **link = malloc(2 * sizeof *link);
+    if (link) {
+        link[0] = abandoned;
+        link[1] = shared.ids.entries;
+        abandoned = link;
+    }
     shared =
         (struct shared_lane){.lock = PTHREAD_MUTEX_INITIALIZER, .writer.lane = GT_WIRE_LANE_SHARED};
 }

@@ -14,6 +14,8 @@ static _Thread_local struct self {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gt_thread *unused;
+/* Only for leak checkers, which in a forked child find the other threads' states nowhere else. */
+static struct gt_thread *_Atomic newest;
 static pthread_key_t ending;
 static bool have_key;
 
@@ -49,6 +51,7 @@ static struct gt_thread *adopt(void)
             gt_spool_out_of_memory();
             return NULL;
         }
+        thread->older = atomic_exchange(&newest, thread);
         thread->slot = gt_spool_slot();
         if (!thread->slot)
             thread->slot = &thread->own_slot;

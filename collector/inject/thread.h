@@ -31,7 +31,7 @@ struct gt_thread {
     unsigned pushed_count; /* can exceed what `pushed` holds */
     struct gt_pushed_range pushed[GT_MAX_PUSHED_RANGES];
     struct gt_wire_slot own_slot;
-    struct gt_thread *next_unused;
+    struct gt_thread *next_unused, *older;
 };
 
 /* gt_inject_enter and gt_inject_leave, with the thread's state at hand: NULL in place of false. */

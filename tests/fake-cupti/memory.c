@@ -290,6 +290,8 @@ CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstr
 
 static CUresult set(uint64_t address, size_t bytes, CUstream stream, bool is_async)
 {
+    if (!fake_context())
+        return CUDA_ERROR_INVALID_CONTEXT;
     unsigned target = block_at(address).kind;
     int64_t end = fake_submit(stream, (struct fake_op){.kind = CUPTI_ACTIVITY_KIND_MEMSET,
                                                        .duration_ns = COPY_NS,

@@ -127,10 +127,20 @@ cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaM
            src, count, kind, stream);
 }
 
+/* Like the real runtime, it tries first and makes a context only if that fails. */
+static CUresult set_or_retry(void *address, unsigned char value, size_t count)
+{
+    CUresult result =
+        fake_context() ? CUDA_ERROR_INVALID_CONTEXT : cuMemsetD8(ADDRESS(address), value, count);
+    use_context();
+    return result ? cuMemsetD8(ADDRESS(address), value, count) : result;
+}
+
 cudaError_t cudaMemset(void *devPtr, int value, size_t count)
 {
-    TRACED(cudaMemset_v3020, cuMemsetD8(ADDRESS(devPtr), (unsigned char)value, count), devPtr,
-           value, count);
+    cuInit(0);
+    FAKE_TRACED(RUNTIME, cudaMemset_v3020, set_or_retry(devPtr, (unsigned char)value, count),
+                devPtr, value, count);
 }
 
 cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)

@@ -41,7 +41,9 @@ class InjectCase(Case):
     def trace(self, script, **options):
         """The spool of a script that makes just one."""
         (spool,) = self.run_traced([self.app, script], **options)
-        self.assertEqual(self.done.stderr, "")
+        # LeakSanitizer says this in any child of a process with threads.
+        self.assertEqual([line for line in self.done.stderr.splitlines()
+                          if "was not suspended" not in line], [])
         return spool
 
     def whole(self, script, **options):
@@ -136,6 +138,11 @@ class CallCases:
         self.assertEqual(fields(calls, "bytes", "source", "target"), expected)
         self.assertCountEqual(fields(spool.gpu_ops, "bytes", "source", "target", "stream"),
                               fields(calls, "bytes", "source", "target", "stream"))
+
+    def test_a_threads_first_call_counts_its_bytes_once(self):
+        spool = self.whole("malloc d 1M; thread { memset d 600; sync }; join")
+        self.assertEqual(fields(spool.named("cudaMemset"), "bytes", "context", "stream"),
+                         fields(spool.gpu_ops, "bytes", "context", "stream"))
 
     def test_getters_are_left_out_unless_asked_for(self):
         script = "malloc a 1; repeat 5 { get-device }"
