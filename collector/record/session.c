@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/alloc.h"
+#include "common/progress.h"
 #include "common/text.h"
 #include "schemas/store/database.h"
 
@@ -117,6 +118,16 @@ static void retire_finished(gt_session *session)
     }
 }
 
+/* People copy a killed job's trace without its log, so the file itself is kept recent. */
+static void checkpoint(gt_session *session)
+{
+    int64_t now_ns = gt_monotonic_ns();
+    if (now_ns < session->next_checkpoint_ns)
+        return;
+    sqlite3_wal_checkpoint(gt_writer_database(session->writer), NULL);
+    session->next_checkpoint_ns = now_ns + BILLION;
+}
+
 bool gt_session_commit(gt_session *session)
 {
     gt_error error;
@@ -130,6 +141,7 @@ bool gt_session_commit(gt_session *session)
         fail(session, &error);
         return false;
     }
+    checkpoint(session);
     session->changes = sqlite3_total_changes(gt_writer_database(session->writer));
     retire_finished(session);
     if (!session->stopped)

@@ -31,6 +31,7 @@ struct gt_session {
     int changes;        /* SQLite's count of them at the last commit */
     bool failed;        /* a write failed */
     char *incomplete_because;
+    int64_t next_checkpoint_ns;
     int64_t shown_ns; /* the duration that readers see meanwhile */
 };
 

@@ -141,6 +141,17 @@ class Survival(RecordCase, SurvivalCases):
         process.wait()
         return process, pid
 
+    def test_a_copy_without_the_log_holds_all_but_the_last_moments(self):
+        process = self.start("launch k 1; sync; print begun; read")
+        process.stdout.readline()
+        self.until(lambda: self.count("LaunchKernel") == 1)
+        stored_ns = int(self.meta("duration_ns"))
+        self.until(lambda: int(self.meta("duration_ns")) > stored_ns + 2e9)
+        self.end(process)
+        alone = shutil.copy(self.trace, self.dir / "alone")
+        self.assertEqual(self.query(alone, "SELECT name FROM calls WHERE name GLOB '*Kernel'"),
+                         [{"name": "cudaLaunchKernel"}])
+
     def test_recover_leaves_a_running_program_alone(self):
         process, pid = self.orphan()
         self.assertIn("the program was still running", self.gputrace("recover", self.trace).stderr)
