@@ -249,16 +249,23 @@ size_t gt_outstanding_queue(gt_outstanding *outstanding, const gt_call *call, gt
     return count;
 }
 
+static const gt_work *longer_of(const gt_work *a, const gt_work *b, int64_t now_ns)
+{
+    return b->end_ns - gt_max(b->start_ns, now_ns) > a->end_ns - gt_max(a->start_ns, now_ns) ? b
+                                                                                             : a;
+}
+
 gt_work gt_outstanding_cause(gt_outstanding *outstanding, const gt_work *work, int64_t now_ns)
 {
     const stream_state *stream = stream_of(outstanding, work->stream);
     const gt_work *longest = work;
     for (size_t i = stream->head;
-         i < stream->ops.count && stream->ops.items[i].end_ns <= work->end_ns; i++) {
-        const gt_work *ahead = &stream->ops.items[i];
-        if (ahead->end_ns - gt_max(ahead->start_ns, now_ns) >
-            longest->end_ns - gt_max(longest->start_ns, now_ns))
-            longest = ahead;
+         i < stream->ops.count && stream->ops.items[i].end_ns <= work->end_ns; i++)
+        longest = longer_of(longest, &stream->ops.items[i], now_ns);
+    for (size_t i = 0; i < outstanding->orphans.count; i++) {
+        const gt_work *orphan = &outstanding->orphans.items[i];
+        if (orphan->stream == work->stream && orphan->end_ns <= work->end_ns)
+            longest = longer_of(longest, orphan, now_ns);
     }
     return *longest;
 }
