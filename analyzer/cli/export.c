@@ -14,8 +14,8 @@ typedef enum {
 } export_form;
 
 static const gt_option options[] = {
-    {"format", 0, "FORMAT", "perfetto or folded"},
-    {"weight", 0, "WEIGHT", "for folded: blocked (nanoseconds, the default) or peak (bytes)"},
+    {"format", 0, "perfetto|folded", "a timeline, or stacks for a flame graph"},
+    {"weight", 0, "blocked|peak", "for folded: nanoseconds blocked (the default), or bytes"},
     {"output", 'o', "FILE", "where to write it; - is the standard output"},
     {"force", 'f', NULL, "replace that file if it exists"},
     {0},
