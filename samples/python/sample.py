@@ -59,17 +59,15 @@ def host_work(microseconds: float) -> None:
 def run_modes(modes: Dict[str, Callable[[], None]]) -> None:
     """Runs each mode named on the command line in turn, so one process can time several.
 
-    With SAMPLE_TAKE_TURNS set, it waits for its standard input to close before it touches the GPU,
-    and says when it is done. Slow imports can then overlap while samples have the GPU in turn.
+    With SAMPLE_TAKE_TURNS set, it says when its imports are done, and waits for its standard input
+    to close before it touches the GPU. Several samples can then do their slow imports together.
     """
     parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
     parser.add_argument("mode", nargs="+", choices=list(modes))
     chosen = parser.parse_args().mode
-    take_turns = "SAMPLE_TAKE_TURNS" in os.environ
-    if take_turns:
+    if "SAMPLE_TAKE_TURNS" in os.environ:
+        print("ready for a turn", flush=True)
         sys.stdin.read()
     for mode in chosen:
         print(f"mode: {mode}")
         modes[mode]()
-    if take_turns:
-        print("turn: over", flush=True)

@@ -18,7 +18,7 @@ KEYS = set(
 )
 CHOICES = {
     "traces": ("1", "0", "2"),
-    "gpu": ("alone", "shared", "background"),
+    "gpu": ("alone", "shared"),
     "keep": ("yes", "no"),
     "timed": ("no", "yes"),
 }

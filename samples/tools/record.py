@@ -22,8 +22,9 @@ from manifest import Run, SampleError
 from results import Gputrace, outcome_path, trace_paths, write_outcome
 
 TIME_LIMIT_S = 180
-# How many places before its turn a Python sample starts on its imports.
-LOOK_AHEAD = 5
+# So many samples share the GPU, or do their imports, at a time.
+AT_ONCE = 8
+READY = "ready for a turn\n"
 
 
 def missing_modules(run: Run) -> List[str]:
@@ -71,21 +72,13 @@ class Started:
                 )
                 for command in commands(run, build, folder, meeting)
             ]
-        self.seconds = 0.0
 
-    def take_turn(self) -> None:
-        """Returns when the run has done with the GPU, which can be before its trace is written."""
-        start = time.monotonic()
-        for process in self.processes:
-            assert process.stdin
-            process.stdin.close()
-        while any(process.poll() is None for process in self.processes):
-            if b"turn: over\n" in self.output.read_bytes():
-                break
-            if time.monotonic() - start > TIME_LIMIT_S:
-                self.stop()
-            time.sleep(0.01)
-        self.seconds = time.monotonic() - start
+    def await_imports(self) -> None:
+        deadline = time.monotonic() + TIME_LIMIT_S
+        while self.processes[0].poll() is None and time.monotonic() < deadline:
+            if READY.encode() in self.output.read_bytes():
+                return
+            time.sleep(0.05)
 
     def stop(self) -> None:
         for process in self.processes:
@@ -96,7 +89,11 @@ class Started:
             except subprocess.TimeoutExpired:
                 process.kill()
 
-    def finish(self) -> None:
+    def take_turn(self) -> None:
+        start = time.monotonic()
+        for process in self.processes:
+            assert process.stdin
+            process.stdin.close()
         try:
             for process in self.processes:
                 process.wait(TIME_LIMIT_S)
@@ -106,33 +103,27 @@ class Started:
         outcome = {
             "status": 128 - status if status < 0 else status,
             "markers": self.run.markers(),
-            "output": self.output.read_text(errors="replace").replace("turn: over\n", ""),
+            "output": self.output.read_text(errors="replace").replace(READY, ""),
             "errors": self.errors.read_text(errors="replace")[-4000:],
         }
         write_outcome(self.folder, self.run.name, outcome)
         self.scratch.cleanup()
-        print(f"{self.run.name}: {self.seconds:.1f} s, status {status}", file=sys.stderr)
-
-
-def _run_at_once(run: Run, build: Path, folder: Path) -> None:
-    started = Started(run, build, folder)
-    started.take_turn()
-    started.finish()
+        seconds = time.monotonic() - start
+        print(f"{self.run.name}: {seconds:.1f} s, status {status}", file=sys.stderr)
 
 
 def _run_in_turn(runs: Sequence[Run], build: Path, folder: Path) -> None:
-    early = {}
-    with ThreadPoolExecutor() as finishing:
-        endings = []
-        for index, run in enumerate(runs):
-            for later in runs[index : index + LOOK_AHEAD + 1]:
-                if later.name not in early and takes_turns(later):
-                    early[later.name] = Started(later, build, folder)
-            started = early.get(run.name) or Started(run, build, folder)
+    """Imports overlap each other, but never a run: they would slow its host code severalfold."""
+    for run in runs:
+        if not takes_turns(run):
+            Started(run, build, folder).take_turn()
+    scripts = [run for run in runs if takes_turns(run)]
+    for first in range(0, len(scripts), AT_ONCE):
+        batch = [Started(run, build, folder) for run in scripts[first : first + AT_ONCE]]
+        for started in batch:
+            started.await_imports()
+        for started in batch:
             started.take_turn()
-            endings.append(finishing.submit(started.finish))
-        for ending in endings:
-            ending.result()
 
 
 def _still_to_do(runs: Sequence[Run], build: Path, folder: Path) -> List[Run]:
@@ -164,13 +155,9 @@ def record(runs: Sequence[Run], build: Path, folder: Path) -> None:
     def needing(gpu: str) -> List[Run]:
         return [run for run in runs if run.choice("gpu") == gpu]
 
-    with ThreadPoolExecutor() as background:
-        slow = [background.submit(_run_at_once, r, build, folder) for r in needing("background")]
-        with ThreadPoolExecutor(8) as pool:
-            list(pool.map(lambda run: _run_at_once(run, build, folder), needing("shared")))
-        _run_in_turn(needing("alone"), build, folder)
-        for ending in slow:
-            ending.result()
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        list(pool.map(lambda run: Started(run, build, folder).take_turn(), needing("shared")))
+    _run_in_turn(needing("alone"), build, folder)
 
 
 def argument_parser(description: object) -> argparse.ArgumentParser:

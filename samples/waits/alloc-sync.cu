@@ -1,6 +1,6 @@
 // An allocation waits only when it needs memory that queued work has yet to give back. Here a
 // stream-ordered buffer holds most of the GPU until its kernel ends, and cudaMalloc asks for as
-// much again. Drivers differ in whether that waits or fails, so the sample prints what it saw.
+// much again. Driver 580 refuses that rather than waiting, so the sample prints what it saw.
 #include "samples/sample.h"
 
 constexpr int STEPS = 2;

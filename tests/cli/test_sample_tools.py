@@ -93,8 +93,7 @@ class Recording(Case):
 
             def faulty():
                 print("start:", time.time())
-                while sum("imported" in name for name in os.listdir({str(self.dir)!r})) < 3:
-                    time.sleep(0.01)
+                print("imported:", sum("imported" in name for name in os.listdir({str(self.dir)!r})))
                 time.sleep(0.05)
                 print("end:", time.time())
 
@@ -106,3 +105,4 @@ class Recording(Case):
         outputs = [results.read_outcome(self.dir, run.name)["output"] for run in runs]
         times = [results.figures(output, key)[0] for output in outputs for key in ("start", "end")]
         self.assertEqual(times, sorted(times))
+        self.assertEqual(results.figures(outputs[0], "imported"), [3])
