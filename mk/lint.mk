@@ -6,7 +6,7 @@ LINT_FILES = $(wildcard $(addprefix $(srcdir)/,$(F)))
 LINT_LAYOUT = $(filter %.c %.h %.cu %.cuh %.cpp,$(LINT_FILES))
 LINT_SHELL = $(shell grep -lIE -m1 '^\#!(/bin/|/usr/bin/env )(ba)?sh|^\# shellcheck shell=' $(LINT_FILES) /dev/null)
 LINT_PYTHON = $(filter-out $(srcdir)/tests/%,$(filter %.py,$(LINT_FILES)))
-TIDY_FLAGS = $(BASE_CFLAGS) $(CUDA_CFLAGS) $(UNWIND_CFLAGS) $(GTK_CFLAGS) $(GVC_CFLAGS) \
+TIDY_FLAGS = $(BASE_CFLAGS) $(CUDA_CFLAGS) $(GTK_CFLAGS) $(GVC_CFLAGS) \
 	-I$(srcdir)/collector/include
 TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(if $(filter lint%,$(MAKECMDGOALS)),$(LINT_FILES))))
 
