@@ -13,7 +13,7 @@ SAMPLES = Path(__file__).resolve().parents[1]
 RECORDINGS = SAMPLES / "recordings"
 
 KEYS = set(
-    """source args env options beside traces gpu repeat status keep fix
+    """source args env options beside traces gpu repeat status keep fix needs
     analyze top expect absent when quiet report query timed""".split()
 )
 CHOICES = {

@@ -132,7 +132,10 @@ def _still_to_do(runs: Sequence[Run], build: Path, folder: Path) -> List[Run]:
         if outcome_path(folder, run.name).exists():
             continue
         if not Path(run.program(build)[0]).exists():
-            raise SampleError(f"{run.program(build)[0]} is missing; run make samples")
+            if "needs" not in run.keys:
+                raise SampleError(f"{run.program(build)[0]} is missing; run make samples")
+            print(f"{run.name}: skipped, building it needs {run.keys['needs']}", file=sys.stderr)
+            continue
         missing = missing_modules(run)
         if missing:
             print(f"{run.name}: skipped, Python has no {missing[0]}", file=sys.stderr)
