@@ -287,7 +287,8 @@ class Cache(Files):
                                      stdout=subprocess.PIPE) for _ in range(8)]
         reports = {child.communicate()[0] for child in children}
         self.assertEqual([json.loads(report)["total"]["blocked_ns"] for report in reports], [700000])
-        self.assertEqual(len(self.cached()), 1)
+        self.assertEqual([path.suffix for path in self.cached() if path.suffix != ".findings"],
+                         [".gputrace"])
 
     def test_without_a_cache_nothing_is_left_behind(self):
         scratch = self.dir / "scratch"
