@@ -20,7 +20,7 @@ from screen import CAN_SHOW, PATIENCE_S, Display
 
 FIRST_FRAME_S, FRAME_MS, MEMORY_MB = 1, 16, 500
 MOST_SPEEDUP = 1.5  # of the median frame, from ten times fewer events
-WHEEL_TURNS = 72  # from the whole trace to the closest zoom
+WHEEL_TURNS = 90  # more than enough, from the whole trace to the closest zoom
 
 
 def percentile(values, share):
