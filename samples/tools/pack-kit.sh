@@ -15,12 +15,13 @@ if [ -e "$kit" ]; then
     exit 2
 fi
 
-mkdir -p "$kit/build/bin" "$kit/lib"
+mkdir -p "$kit/build/bin" "$kit/build/tests/gpu" "$kit/lib"
 cp "$build/bin/gputrace" "$kit/build/bin/"
+cp "$build/tests/gpu/app" "$kit/build/tests/gpu/"
 cp -RL "$build/lib" "$build/samples" "$kit/build/"
 find "$kit/build" -name '*.a' -delete
 tar -C "$top" -c --exclude=recordings --exclude=manual --exclude=__pycache__ \
-    samples tests/gpu tests/lib | tar -C "$kit" -x
+    samples schemas tests/gpu tests/lib tests/run.py | tar -C "$kit" -x
 find "$kit/build/bin" "$kit/build/lib" -type f \( -name gputrace -o -name '*.so' \) \
     -exec strip -g {} +
 find "$kit/build/samples" -type f -perm -u+x -exec objcopy --compress-debug-sections {} \;
@@ -35,6 +36,7 @@ cat >"$kit/run" <<'EOF'
 #   ./run samples/tools/record.py runs     record every sample into runs/
 #   ./run samples/tools/savings.py runs    measure the faulty and fixed pairs
 #   ./run samples/tools/judge.py runs      check the runs, here or back in the source tree
+#   ./run tests/run.py gpu                 all of `make check-gpu`
 cd "$(dirname "$0")" || exit
 PATH=$PWD/build/bin:$PATH LD_LIBRARY_PATH=$PWD/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} exec "$@"
 EOF
