@@ -288,7 +288,7 @@ class Savings(Case):
 
     def test_buffers_that_are_made_again_and_again(self):
         def program(m, fixed=False):
-            for _ in range(2000):
+            for _ in range(3000):  # small buffers are churn once they cost 100 ms in all
                 if not fixed:
                     m.malloc(line(10))
                     m.timeline.memory(ALLOCATED, m.now, m.address, 4096, at=line(10), call=m.last_call)
