@@ -258,6 +258,7 @@ static void drain(idle *state, gpu *device)
 {
     book_until(state, device, INT64_MAX);
     for (int i = 0; i < device->wait_count; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the heap yields each wait once */
         close_wait(state, device->waits[i]);
     device->wait_count = 0;
 }

@@ -22,9 +22,11 @@ typedef struct {
 } gt_memory_rows;
 
 /* Declares `row`, and runs the next statement for each of the rows. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `row` is a name to declare */
 #define GT_EACH_ROW(table, row, rows)                                                              \
     for (const gt_##table##_row *row = (rows)->items;                                              \
          row && row < (const gt_##table##_row *)(rows)->items + (rows)->count; row++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 typedef struct {
     const gt_memory_owner_row *items;
