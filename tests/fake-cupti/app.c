@@ -111,12 +111,23 @@ static int join(const struct statement *statement)
     return worst;
 }
 
+static int is_forked_child;
+
+/* LeakSanitizer asks this. A forked child lacks its parent's other threads, so what they held
+ * would look leaked. */
+__attribute__((visibility("default"))) int __lsan_is_turned_off(void);
+int __lsan_is_turned_off(void)
+{
+    return is_forked_child;
+}
+
 static int start_process(const struct statement *statement)
 {
     fflush(stdout);
     pid_t child = fork();
     if (child)
         return child < 0;
+    is_forked_child = 1;
     thread_count = 0;
     run_block(statement->body);
     exit(0);

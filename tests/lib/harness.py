@@ -28,7 +28,8 @@ class Case(unittest.TestCase):
         folder = tempfile.TemporaryDirectory(prefix="gputrace-test-")
         self.addCleanup(folder.cleanup)
         self.dir = Path(folder.name)
-        self.env = dict(os.environ, XDG_CACHE_HOME=str(self.dir / ".cache"))
+        self.env = dict(os.environ, XDG_CACHE_HOME=str(self.dir / ".cache"),
+                        LSAN_OPTIONS=f"suppressions={ROOT}/tests/lib/leaks.txt:print_suppressions=0")
 
     def gputrace(self, *arguments, status=0, env=None, timeout=300, **options):
         """Runs the command and checks its exit status, unless that is None."""

@@ -244,8 +244,6 @@ class SurvivalCases:
         self.assertGreater(self.count("LaunchKernel"), 1000)
 
     def test_fork_with_and_without_exec(self):
-        # A forked child lets go of the tracer's tables without freeing them.
-        self.env["ASAN_OPTIONS"] += ":detect_leaks=0"
         self.whole("fork { launch k 1; sync; exit 0 }; join; launch k 1; launch k 1; sync; "
                    "fork { exit 0 }; fork { exec { launch k 1; launch k 1; launch k 1; sync } }; join")
         self.assertEqual(self.column("SELECT count(*) FROM gpu_ops GROUP BY pid ORDER BY 1"),
