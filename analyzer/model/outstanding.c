@@ -255,6 +255,14 @@ static const gt_work *longer_of(const gt_work *a, const gt_work *b, int64_t now_
                                                                                              : a;
 }
 
+/* The legacy stream and the blocking streams of its context each follow the other's earlier work.
+ */
+static bool take_turns(const stream_state *a, const stream_state *b)
+{
+    return a->context == b->context && ((a->kind == GT_STREAM_LEGACY && is_blocking(b)) ||
+                                        (b->kind == GT_STREAM_LEGACY && is_blocking(a)));
+}
+
 gt_work gt_outstanding_cause(gt_outstanding *outstanding, const gt_work *work, int64_t now_ns)
 {
     const stream_state *stream = stream_of(outstanding, work->stream);
@@ -262,6 +270,14 @@ gt_work gt_outstanding_cause(gt_outstanding *outstanding, const gt_work *work, i
     for (size_t i = stream->head;
          i < stream->ops.count && stream->ops.items[i].end_ns <= work->end_ns; i++)
         longest = longer_of(longest, &stream->ops.items[i], now_ns);
+    for (size_t s = 0; s < outstanding->active.count; s++) {
+        const stream_state *other = outstanding->active.items[s];
+        if (!take_turns(stream, other))
+            continue;
+        for (size_t i = other->head;
+             i < other->ops.count && other->ops.items[i].launch < work->launch; i++)
+            longest = longer_of(longest, &other->ops.items[i], now_ns);
+    }
     for (size_t i = 0; i < outstanding->orphans.count; i++) {
         const gt_work *orphan = &outstanding->orphans.items[i];
         if (orphan->stream == work->stream && orphan->end_ns <= work->end_ns)

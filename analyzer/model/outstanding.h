@@ -23,7 +23,8 @@ gt_earlier gt_outstanding_before(gt_outstanding *outstanding, const gt_call *cal
  * to end within it. */
 size_t gt_outstanding_queue(gt_outstanding *outstanding, const gt_call *call, gt_work *ended);
 
-/* Of the work and all that is ahead of it in its stream, what has longest to run at that moment. */
+/* Of the work and all that is ahead of it, in its stream or by way of the legacy stream, what has
+ * longest to run at that moment. */
 gt_work gt_outstanding_cause(gt_outstanding *outstanding, const gt_work *work, int64_t now_ns);
 
 /* The call has shown that the work in its scope is over. The two clocks differ by microseconds,

@@ -111,6 +111,14 @@ class Copies(Waits):
         t.call("cudaStreamSynchronize", 30, 10_010, AT, stream=t.busy)
         self.assertEqual(self.findings(t, "explicit-sync")[0]["waited_for"], "relax<double>")
 
+    def test_the_kernel_ahead_may_be_in_a_stream_that_the_legacy_stream_follows(self):
+        for kind, cause in ((BLOCKING, "relax"), (NON_BLOCKING, "a copy")):
+            t = Timeline()
+            t.launch(0, (10, 10_000), t.stream(kind), "relax")
+            t.copy("cudaMemcpyAsync", 20, 25, (10_001, 10_003), DEVICE, PINNED)
+            t.call("cudaDeviceSynchronize", 30, 10_010, AT)
+            self.assertEqual(self.findings(t, "explicit-sync")[0]["waited_for"], cause)
+
 
 class Synchronizes(Waits):
     def test_a_stream_waits_for_its_own_work_alone(self):
