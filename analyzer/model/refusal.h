@@ -4,6 +4,17 @@
 
 #include "analyzer/model/live.h"
 
+enum {
+    GT_OUT_OF_MEMORY = 2, /* a call's result, in both the runtime and the driver */
+};
+
+/* A request can fail for other reasons: PyTorch tries a kind of handle that the GPU may not permit.
+ */
+static inline bool gt_refusal_is_for_room(int64_t result)
+{
+    return result == GT_NONE || result == GT_OUT_OF_MEMORY;
+}
+
 typedef enum {
     GT_LIMIT_UNKNOWN,
     GT_LIMIT_SEGMENT, /* the size of an announced region */

@@ -6,7 +6,6 @@
 #include "common/units.h"
 
 enum {
-    OUT_OF_MEMORY = 2, /* in both the runtime and the driver */
     OWNERS_SAID = 3,
     OWNERS_STORED = 20,
 };
@@ -279,9 +278,7 @@ static void on_refusal(void *context, const gt_memory_event_row *event)
     refusals *state = context;
     const gt_last_call *call = gt_memory_last_call(state->memory, event->thread);
     bool by_call = event->call && event->call == call->id;
-    /* The runtime tries the driver again where its first call found no context. */
-    if (!by_call || event->kind == GT_MEMORY_PIECE ||
-        gt_or(call->result, OUT_OF_MEMORY) == OUT_OF_MEMORY)
+    if (!by_call || event->kind == GT_MEMORY_PIECE || gt_refusal_is_for_room(call->result))
         refuse(state, event, by_call ? call->name : NULL);
 }
 
@@ -291,7 +288,7 @@ static void on_call(void *context, const gt_call *call)
     refusals *state = context;
     const gt_call_row *row = call->row;
     gt_role role = call->type->role;
-    if (row->result != OUT_OF_MEMORY || row->depth > 0 || !state->memory->live->imported ||
+    if (row->result != GT_OUT_OF_MEMORY || row->depth > 0 || !state->memory->live->imported ||
         (role != GT_ROLE_ALLOCATE && role != GT_ROLE_ALLOCATE_ASYNC))
         return;
     gt_memory_event_row event = gt_memory_event_blank;

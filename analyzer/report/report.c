@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analyzer/model/finding.h"
+#include "common/alloc.h"
 #include "common/path.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -77,30 +78,29 @@ static void print_heading(const gt_analysis *analysis, gt_printer *printer)
 
 /* In a short run most of the time is start-up, and a share of the whole would hide a saving that a
  * longer run makes in every step. */
-static bool is_mostly_outside_steps(const gt_analysis *analysis)
+char *gt_report_share(const gt_analysis *analysis, const gt_finding_row *finding, int64_t saving_ns)
 {
     const gt_summary_row *summary = analysis->summary;
     int64_t steps_ns = gt_summary_steps_ns(summary);
-    return !analysis->options->range && !gt_analysis_finding(analysis, 1)->startup &&
-           summary->steps > 1 && summary->step_name && steps_ns > summary->saving_ns &&
-           steps_ns < summary->duration_ns / 2;
+    if (!analysis->options->range && !finding->startup && summary->steps > 1 &&
+        summary->step_name && steps_ns > saving_ns && steps_ns < summary->duration_ns / 2)
+        return gt_format("%s of the steps", GT_PERCENT(saving_ns, steps_ns));
+    return gt_strdup(GT_PERCENT(saving_ns, summary->duration_ns));
 }
 
 static void add_saving(gt_text *line, const gt_analysis *analysis, const char *what)
 {
     const gt_summary_row *summary = analysis->summary;
+    char *share = gt_report_share(analysis, gt_analysis_finding(analysis, 1), summary->saving_ns);
     if (summary->saving_low_ns != GT_NONE && summary->saving_high_ns > summary->saving_low_ns)
         gt_text_add(line, " Fixing %s would save %s to %s.", what, GT_TIME(summary->saving_low_ns),
                     GT_TIME(summary->saving_high_ns));
-    else if (summary->saving_ns > 0 && is_mostly_outside_steps(analysis))
-        gt_text_add(line, " Fixing %s would save about %s (%s of the steps).", what,
-                    GT_TIME(summary->saving_ns),
-                    GT_PERCENT(summary->saving_ns, gt_summary_steps_ns(summary)));
     else if (summary->saving_ns > 0)
         gt_text_add(line, " Fixing %s would save about %s (%s).", what, GT_TIME(summary->saving_ns),
-                    GT_PERCENT(summary->saving_ns, summary->duration_ns));
+                    share);
     else if (summary->saving_ns == 0 && summary->stalls > 0)
         gt_text_add(line, " Fixing %s would save no time.", what);
+    free(share);
 }
 
 static void print_verdict(const gt_analysis *analysis, gt_printer *printer)

@@ -140,15 +140,15 @@ static char *finding_subtitle(const gt_finding_row *row)
     return subtitle;
 }
 
-static void add_costs(gt_details *details, const gt_finding_row *row, int64_t duration_ns)
+static void add_costs(gt_details *details, const gt_finding_row *row, const gt_analysis *analysis)
 {
-    char *saving = saving_text(row);
+    char *saving = saving_text(row), *share = gt_report_share(analysis, row, row->saving_ns);
     if (row->saving_ns > 0)
-        gt_details_fact(details, "A fix saves", "%s (%s)", saving,
-                        GT_PERCENT(row->saving_ns, duration_ns));
+        gt_details_fact(details, "A fix saves", "%s (%s)", saving, share);
     else if (row->saving_ns != GT_NONE)
         gt_details_fact(details, "A fix saves", "%s", saving);
     free(saving);
+    free(share);
     if (row->blocked_ns != GT_NONE)
         gt_details_fact(details, "CPU blocked", "%s", GT_TIME(row->blocked_ns));
     if (row->gpu_idle_ns != GT_NONE)
@@ -156,8 +156,10 @@ static void add_costs(gt_details *details, const gt_finding_row *row, int64_t du
                         row->gpu_idle_ns ? GT_TIME(row->gpu_idle_ns) : "none");
     if (row->cost_ns > 0)
         gt_details_fact(details, "Time lost", "%s", GT_TIME(row->cost_ns));
+    gt_family family = gt_finding_kind(row)->family;
+    bool held = family == GT_FAMILY_MEMORY || family == GT_FAMILY_CONTEXTS;
     if (row->bytes > 0)
-        gt_details_fact(details, "Memory", "%s", GT_BYTES(row->bytes));
+        gt_details_fact(details, held ? "Memory" : "Moved", "%s", GT_BYTES(row->bytes));
 }
 
 static void add_occurrence(gt_details *details, const gt_event *event)
@@ -190,7 +192,7 @@ gt_details gt_details_of_finding(const gt_listed *finding, const gt_occurrence *
                           .part = finding->part,
                           .stack = row->stack,
                           .finding = finding};
-    add_costs(&details, row, finding->part->analysis->summary->duration_ns);
+    add_costs(&details, row, finding->part->analysis);
     char *waited = row->waited_for && row->waited_file
                        ? gt_format("It waited for %s (%s:%" PRId64 ").", row->waited_for,
                                    gt_path_base(row->waited_file), row->waited_line)
@@ -223,7 +225,8 @@ static void add_job_verdict(gt_text *text, const gt_scene *scene)
 
 char *gt_scene_verdict(const gt_scene *scene)
 {
-    const gt_summary_row *summary = scene->parts.items[0]->analysis->summary;
+    const gt_analysis *analysis = scene->parts.items[0]->analysis;
+    const gt_summary_row *summary = analysis->summary;
     gt_text text = {0};
     if (scene->parts.count > 1) {
         add_job_verdict(&text, scene);
@@ -237,9 +240,13 @@ char *gt_scene_verdict(const gt_scene *scene)
         gt_text_add(&text, " Hidden waits blocked the CPU for %s.", GT_TIME(summary->blocked_ns));
     else if (summary->blocked_ns == 0)
         gt_text_add(&text, " No hidden waits.");
-    if (summary->saving_ns > 0)
-        gt_text_add(&text, " Fixes would save about %s (%s).", GT_TIME(summary->saving_ns),
-                    GT_PERCENT(summary->saving_ns, summary->duration_ns));
+    char *share = gt_report_share(analysis, gt_analysis_finding(analysis, 1), summary->saving_ns);
+    if (summary->saving_high_ns > summary->saving_low_ns && summary->saving_low_ns != GT_NONE)
+        gt_text_add(&text, " Fixes would save %s to %s.", GT_TIME(summary->saving_low_ns),
+                    GT_TIME(summary->saving_high_ns));
+    else if (summary->saving_ns > 0)
+        gt_text_add(&text, " Fixes would save about %s (%s).", GT_TIME(summary->saving_ns), share);
+    free(share);
     return gt_text_take(&text);
 }
 

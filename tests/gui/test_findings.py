@@ -1,7 +1,9 @@
 """The window opens on the problem, and keys and clicks lead to the others."""
 
 import json
+import re
 
+from harness import RECORDINGS
 from screen import middle
 from timeline import DEVICE, GIB, MIB, PAGEABLE, REFUSED, Timeline
 from viewing import CHOSEN_WAIT, LONGEST_STEP, SOURCE, STEPS, WindowCase, solver, step_ns
@@ -85,11 +87,21 @@ class Findings(WindowCase):
         t.malloc(100, 0x1000, 15 * GIB, at="main big.cu:3")
         call = t.call("cudaMalloc", 600, 700, at="main big.cu:4", result=2, bytes=2 * GIB)
         t.memory(REFUSED, 700, None, 2 * GIB, at="main big.cu:4", call=call)
+        not_permitted = t.call("cuMemCreate", 200, 210, result=800, bytes=20 * MIB)
+        t.memory(REFUSED, 210, None, 20 * MIB, call=not_permitted)
         t.free(1500, 0x1000, at="main big.cu:5")
-        state = self.start(self.named(t)).see("chosen", "failed-alloc")
-        self.assertTrue(state.all("text", "2.00 GiB refused"))
+        viewer = self.start(self.named(t))
+        state = viewer.see("chosen", "failed-alloc")
+        self.assertEqual([item["text"] for item in viewer.key("0").all("text", "refused")],
+                         ["2.00 GiB refused"])
         self.assertTrue(state.all("text", "#1 failed-alloc · big.cu:4"))
         self.assertTrue(state.all("switch", "disabled"))
+
+    def test_a_saving_is_the_same_share_as_in_the_report(self):
+        trace = RECORDINGS / "torch-item-faulty.gputrace.gz"
+        share, = re.findall(r"\(\d+% of the steps\)", self.gputrace("analyze", trace).stdout)
+        shown = self.start(trace).see("stall").text()
+        self.assertEqual(shown.count(share), 2, "in the verdict and in the details")
 
     def test_a_click_on_memory_lists_the_owners_at_that_moment(self):
         viewer, _ = self.open_solver()
