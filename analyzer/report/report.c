@@ -76,14 +76,27 @@ static void print_heading(const gt_analysis *analysis, gt_printer *printer)
     free(program);
 }
 
+static int64_t saved_at_startup(const gt_analysis *analysis)
+{
+    int64_t saving_ns = 0;
+    for (int64_t rank = 1; rank <= (int64_t)analysis->findings.count; rank++) {
+        const gt_finding_row *finding = gt_analysis_finding(analysis, rank);
+        if (gt_report_group(finding) == GT_GROUP_STARTUP)
+            saving_ns = gt_sum(saving_ns, finding->saving_ns);
+    }
+    return saving_ns;
+}
+
 /* In a short run most of the time is start-up, and a share of the whole would hide a saving that a
  * longer run makes in every step. */
-char *gt_report_share(const gt_analysis *analysis, const gt_finding_row *finding, int64_t saving_ns)
+char *gt_report_share(const gt_analysis *analysis, const gt_finding_row *finding)
 {
     const gt_summary_row *summary = analysis->summary;
+    int64_t saving_ns = finding ? finding->saving_ns : summary->saving_ns;
     int64_t steps_ns = gt_summary_steps_ns(summary);
-    if (!analysis->options->range && !finding->startup && summary->steps > 1 &&
-        summary->step_name && steps_ns > saving_ns && steps_ns < summary->duration_ns / 2)
+    bool in_steps = finding ? !finding->startup : saved_at_startup(analysis) <= saving_ns / 10;
+    if (in_steps && !analysis->options->range && summary->steps > 1 && summary->step_name &&
+        steps_ns > saving_ns && steps_ns < summary->duration_ns / 2)
         return gt_format("%s of the steps", GT_PERCENT(saving_ns, steps_ns));
     return gt_strdup(GT_PERCENT(saving_ns, summary->duration_ns));
 }
@@ -91,7 +104,7 @@ char *gt_report_share(const gt_analysis *analysis, const gt_finding_row *finding
 static void add_saving(gt_text *line, const gt_analysis *analysis, const char *what)
 {
     const gt_summary_row *summary = analysis->summary;
-    char *share = gt_report_share(analysis, gt_analysis_finding(analysis, 1), summary->saving_ns);
+    char *share = gt_report_share(analysis, NULL);
     if (summary->saving_low_ns != GT_NONE && summary->saving_high_ns > summary->saving_low_ns)
         gt_text_add(line, " Fixing %s would save %s to %s.", what, GT_TIME(summary->saving_low_ns),
                     GT_TIME(summary->saving_high_ns));

@@ -66,9 +66,8 @@ char *gt_report_program(const gt_trace *trace);
 char *gt_report_site(const gt_finding_row *finding);
 char *gt_report_chain(const gt_finding_row *finding);
 char *gt_report_costs(const gt_finding_row *finding);
-/* "12%" or "47% of the steps", for a saving that comes mainly from that finding. */
-char *gt_report_share(const gt_analysis *analysis, const gt_finding_row *finding,
-                      int64_t saving_ns);
+/* A finding's saving, or the total for NULL, as "12%" or "47% of the steps". */
+char *gt_report_share(const gt_analysis *analysis, const gt_finding_row *finding);
 
 typedef enum {
     GT_GROUP_FAULT,

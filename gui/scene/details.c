@@ -142,7 +142,7 @@ static char *finding_subtitle(const gt_finding_row *row)
 
 static void add_costs(gt_details *details, const gt_finding_row *row, const gt_analysis *analysis)
 {
-    char *saving = saving_text(row), *share = gt_report_share(analysis, row, row->saving_ns);
+    char *saving = saving_text(row), *share = gt_report_share(analysis, row);
     if (row->saving_ns > 0)
         gt_details_fact(details, "A fix saves", "%s (%s)", saving, share);
     else if (row->saving_ns != GT_NONE)
@@ -240,7 +240,7 @@ char *gt_scene_verdict(const gt_scene *scene)
         gt_text_add(&text, " Hidden waits blocked the CPU for %s.", GT_TIME(summary->blocked_ns));
     else if (summary->blocked_ns == 0)
         gt_text_add(&text, " No hidden waits.");
-    char *share = gt_report_share(analysis, gt_analysis_finding(analysis, 1), summary->saving_ns);
+    char *share = gt_report_share(analysis, NULL);
     if (summary->saving_high_ns > summary->saving_low_ns && summary->saving_low_ns != GT_NONE)
         gt_text_add(&text, " Fixes would save %s to %s.", GT_TIME(summary->saving_low_ns),
                     GT_TIME(summary->saving_high_ns));

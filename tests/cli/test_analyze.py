@@ -3,7 +3,7 @@
 import os
 import sqlite3
 
-from harness import Case
+from harness import RECORDINGS, Case
 from timeline import DEVICE, PAGEABLE, Timeline
 
 HOSTILE = "a\x1b[2J\"b\\N&lt;\n'); DROP TABLE call; --"
@@ -24,6 +24,12 @@ def training(steps=6, name="step", **meta):
 
 
 class Steps(Case):
+    def test_a_saving_is_a_share_of_the_steps_only_if_it_is_made_in_them(self):
+        for name, in_steps in (("cupy-scalar-faulty", True), ("gpt2-gpu-bound", False)):
+            verdict = self.gputrace("analyze", RECORDINGS / f"{name}.gputrace.gz").stdout.split("\n\n")[0]
+            self.assertIn("would save about", verdict)
+            self.assertEqual("of the steps" in verdict, in_steps, verdict)
+
     def steps(self, t, *options):
         trace = self.analyze(t, *options)["trace"]
         return trace["steps"], trace["step_name"], trace["first_step_ns"]
