@@ -117,6 +117,13 @@ static bool is_blocking(const stream_state *stream)
     return stream->kind == GT_STREAM_BLOCKING || stream->kind == GT_STREAM_PER_THREAD;
 }
 
+/* The legacy stream and a blocking one of its context each follow the other's earlier work. */
+static bool follow_each_other(const stream_state *a, const stream_state *b)
+{
+    return a->context == b->context && ((a->kind == GT_STREAM_LEGACY && is_blocking(b)) ||
+                                        (b->kind == GT_STREAM_LEGACY && is_blocking(a)));
+}
+
 static bool knows_target(const gt_outstanding *outstanding, const gt_call *call, gt_scope scope)
 {
     if (scope == GT_SCOPE_EVENT)
@@ -146,12 +153,10 @@ static relation relation_to(gt_outstanding *outstanding, const gt_call *call, gt
     if (scope == GT_SCOPE_DEVICE)
         return call->context == 0 || other->context == call->context ? ORDERED : UNORDERED;
     const stream_state *own = stream_of(outstanding, call->stream);
-    if (scope == GT_SCOPE_EVENT || other->context != own->context)
+    if (scope == GT_SCOPE_EVENT || (other != own && !follow_each_other(own, other)))
         return UNORDERED;
-    if (other == own || (own->kind == GT_STREAM_LEGACY && is_blocking(other)))
+    if (other == own || own->kind == GT_STREAM_LEGACY)
         return ORDERED;
-    if (!is_blocking(own) || other->kind != GT_STREAM_LEGACY)
-        return UNORDERED;
     /* New work in a blocking stream is behind the legacy stream; a mere synchronize need not be. */
     gt_role role = call->type->role;
     return role == GT_ROLE_SYNCHRONIZE || role == GT_ROLE_QUERY ? PERHAPS : ORDERED;
@@ -255,14 +260,6 @@ static const gt_work *longer_of(const gt_work *a, const gt_work *b, int64_t now_
                                                                                              : a;
 }
 
-/* The legacy stream and the blocking streams of its context each follow the other's earlier work.
- */
-static bool take_turns(const stream_state *a, const stream_state *b)
-{
-    return a->context == b->context && ((a->kind == GT_STREAM_LEGACY && is_blocking(b)) ||
-                                        (b->kind == GT_STREAM_LEGACY && is_blocking(a)));
-}
-
 gt_work gt_outstanding_cause(gt_outstanding *outstanding, const gt_work *work, int64_t now_ns)
 {
     const stream_state *stream = stream_of(outstanding, work->stream);
@@ -272,7 +269,7 @@ gt_work gt_outstanding_cause(gt_outstanding *outstanding, const gt_work *work, i
         longest = longer_of(longest, &stream->ops.items[i], now_ns);
     for (size_t s = 0; s < outstanding->active.count; s++) {
         const stream_state *other = outstanding->active.items[s];
-        if (!take_turns(stream, other))
+        if (!follow_each_other(stream, other))
             continue;
         for (size_t i = other->head;
              i < other->ops.count && other->ops.items[i].launch < work->launch; i++)
