@@ -8,11 +8,18 @@ enum {
     GT_OUT_OF_MEMORY = 2, /* a call's result, in both the runtime and the driver */
 };
 
-/* A request can fail for other reasons: PyTorch tries a kind of handle that the GPU may not permit.
- */
-static inline bool gt_refusal_is_for_room(int64_t result)
+/* A thread's last outermost call. */
+typedef struct {
+    int64_t id, start_ns, end_ns, result;
+    const char *name;
+} gt_last_call;
+
+/* A request can fail for other reasons: PyTorch tries a handle that the GPU may not permit. */
+static inline bool gt_refusal_is_for_room(const gt_memory_event_row *event,
+                                          const gt_last_call *call)
 {
-    return result == GT_NONE || result == GT_OUT_OF_MEMORY;
+    return !event->call || event->call != call->id || event->kind == GT_MEMORY_PIECE ||
+           gt_or(call->result, GT_OUT_OF_MEMORY) == GT_OUT_OF_MEMORY;
 }
 
 typedef enum {

@@ -5,6 +5,7 @@
 
 #include "analyzer/model/ledger.h"
 #include "analyzer/model/owner_text.h"
+#include "analyzer/model/refusal.h"
 #include "analyzer/passes/pass.h"
 
 /* They hear of each thing, and finish, in this order. */
@@ -18,12 +19,6 @@
     X(context) \
     X(peak)
 // clang-format on
-
-/* The outermost call that a thread is in, or made last. Zeroed before its first. */
-typedef struct {
-    int64_t id, start_ns, end_ns, result;
-    const char *name;
-} gt_last_call;
 
 typedef struct {
     gt_run *run;

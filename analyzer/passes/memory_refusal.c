@@ -278,7 +278,7 @@ static void on_refusal(void *context, const gt_memory_event_row *event)
     refusals *state = context;
     const gt_last_call *call = gt_memory_last_call(state->memory, event->thread);
     bool by_call = event->call && event->call == call->id;
-    if (!by_call || event->kind == GT_MEMORY_PIECE || gt_refusal_is_for_room(call->result))
+    if (gt_refusal_is_for_room(event, call))
         refuse(state, event, by_call ? call->name : NULL);
 }
 

@@ -8,9 +8,9 @@
 typedef struct {
     gt_run *run;
     gt_builder *builder;
-    gt_live **lives;   /* one for each process, by id, made when it first has memory */
-    int64_t process;   /* whose memory is changing */
-    int64_t *had_room; /* by thread: its last call that did not run out of memory */
+    gt_live **lives;          /* one for each process, by id, made when it first has memory */
+    int64_t process;          /* whose memory is changing */
+    gt_last_call *last_calls; /* by thread */
 } tracks;
 
 static void *begin(gt_run *run)
@@ -21,7 +21,7 @@ static void *begin(gt_run *run)
     t->run = run;
     t->builder = gt_builder_new(run->out);
     t->lives = gt_alloc(run->trace->processes.count + 1, sizeof(gt_live *));
-    t->had_room = gt_alloc(run->trace->threads.count + 1, sizeof *t->had_room);
+    t->last_calls = gt_alloc(run->trace->threads.count + 1, sizeof *t->last_calls);
     return t;
 }
 
@@ -30,8 +30,9 @@ static void on_call(void *state, const gt_call *call)
     tracks *t = state;
     const gt_trace *trace = t->run->trace;
     const gt_call_row *row = call->row;
-    if (row->depth == 0 && !gt_refusal_is_for_room(row->result))
-        t->had_room[gt_known_id(&trace->threads, row->thread)] = row->id;
+    if (row->depth == 0)
+        t->last_calls[gt_known_id(&trace->threads, row->thread)] =
+            (gt_last_call){.id = row->id, .result = row->result};
     if (row->id) {
         gt_track_group thread = gt_group_of_thread(trace, GT_TRACK_CALLS, row->thread);
         int64_t end_ns = call->end_ns;
@@ -107,12 +108,12 @@ static gt_live *enter_process(tracks *t, int64_t process)
 static void on_memory(void *state, const gt_memory_event_row *event)
 {
     tracks *t = state;
+    const gt_last_call *call = &t->last_calls[gt_known_id(&t->run->trace->threads, event->thread)];
     int64_t asked = gt_max(-1, gt_min(gt_or(event->requested_bytes, event->bytes), GT_TIME_LIMIT));
     if (event->action != GT_MEMORY_REFUSED)
         gt_live_apply(enter_process(t, event->process), event, gt_sites_of_stack(t->run->sites, 0),
                       false);
-    else if (event->kind == GT_MEMORY_PIECE || !event->call ||
-             event->call != t->had_room[gt_known_id(&t->run->trace->threads, event->thread)])
+    else if (gt_refusal_is_for_room(event, call))
         gt_builder_span(t->builder, place(t, GT_TRACK_REFUSALS, event->process, event->device), 0,
                         event->time_ns, event->time_ns, asked);
 }
@@ -177,7 +178,7 @@ static void free_tracks(void *state)
     for (size_t id = 0; id <= t->run->trace->processes.count; id++)
         gt_live_free(t->lives[id]);
     free(t->lives);
-    free(t->had_room);
+    free(t->last_calls);
     gt_builder_free(t->builder);
     free(t);
 }
