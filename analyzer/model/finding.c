@@ -133,13 +133,12 @@ static int by_standing(const void *a, const void *b)
 static standing standing_of(gt_finding *finding, int64_t run_ns)
 {
     const gt_finding_row *row = &finding->row;
-    gt_family family = gt_kinds[finding->kind].family;
     int64_t lost_ns = gt_max(0, gt_or(row->blocked_ns, row->cost_ns));
     int64_t gain_ns = gt_max(0, gt_or(row->saving_ns, lost_ns));
     /* An idle context costs the program no time, but its weight is how long it lasts. */
     if (finding->kind == GT_KIND_IDLE_CONTEXT)
         gain_ns = row->last_ns - row->first_ns;
-    bool holds_memory = (family == GT_FAMILY_MEMORY || family == GT_FAMILY_CONTEXTS) &&
+    bool holds_memory = gt_kind_is_about_memory(&gt_kinds[finding->kind]) &&
                         finding->kind != GT_KIND_ALLOC_CHURN &&
                         finding->kind != GT_KIND_HANDLE_CHURN;
     int tier = gain_ns > run_ns / NEGLIGIBLE_PART ? 0 : holds_memory ? 1 : 2;
@@ -158,9 +157,8 @@ void gt_findings_store(gt_findings *findings, const gt_summary_row *summary, gt_
     for (size_t i = 0; i < findings->all.count; i++) {
         gt_finding *finding = findings->all.items[i];
         gt_finding_row *row = &finding->row;
-        gt_family family = gt_kinds[finding->kind].family;
         /* Memory that start-up takes stays taken. */
-        if (family != GT_FAMILY_MEMORY && family != GT_FAMILY_CONTEXTS)
+        if (!gt_kind_is_about_memory(&gt_kinds[finding->kind]))
             row->startup |= row->last_ns != GT_NONE && row->last_ns < summary->first_step_ns;
         row->information = finding->weight == GT_WEIGHT_INFORMATION;
         row->startup &= finding->weight != GT_WEIGHT_FAILURE;

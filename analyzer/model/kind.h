@@ -64,6 +64,12 @@ extern const gt_kind gt_kinds[GT_KIND_COUNT];
 /* NULL if there is none of that name. */
 const gt_kind *gt_kind_find(const char *name);
 
+/* Its findings' bytes are held, not moved. */
+static inline bool gt_kind_is_about_memory(const gt_kind *kind)
+{
+    return kind->family == GT_FAMILY_MEMORY || kind->family == GT_FAMILY_CONTEXTS;
+}
+
 static inline bool gt_kind_is_hidden_wait(const gt_kind *kind)
 {
     return kind->family == GT_FAMILY_WAITS && kind->weight != GT_WEIGHT_INFORMATION;

@@ -113,7 +113,7 @@ static char *list_callers(const gt_memory *memory, const gt_owner *owner)
     const gt_gauge *gauge = owner->gauge;
     GT_VECTOR(caller_share) callers = {0};
     gt_map places = GT_MAP(size_t);
-    gt_vector_reserve(&callers, 1);
+    gt_vector_reserve(&callers, 1); /* clang-tidy cannot tell that the first place is `added` */
     for (size_t i = 0; i < gauge->holders.count; i++) {
         const gt_holder *holder = gauge->holders.items[i];
         const gt_frame_row *frame =

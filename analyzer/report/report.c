@@ -101,19 +101,28 @@ char *gt_report_share(const gt_analysis *analysis, const gt_finding_row *finding
     return gt_strdup(GT_PERCENT(saving_ns, summary->duration_ns));
 }
 
-static void add_saving(gt_text *line, const gt_analysis *analysis, const char *what)
+char *gt_report_total_saving(const gt_analysis *analysis)
 {
     const gt_summary_row *summary = analysis->summary;
-    char *share = gt_report_share(analysis, NULL);
     if (summary->saving_low_ns != GT_NONE && summary->saving_high_ns > summary->saving_low_ns)
-        gt_text_add(line, " Fixing %s would save %s to %s.", what, GT_TIME(summary->saving_low_ns),
-                    GT_TIME(summary->saving_high_ns));
-    else if (summary->saving_ns > 0)
-        gt_text_add(line, " Fixing %s would save about %s (%s).", what, GT_TIME(summary->saving_ns),
-                    share);
-    else if (summary->saving_ns == 0 && summary->stalls > 0)
-        gt_text_add(line, " Fixing %s would save no time.", what);
+        return gt_format("%s to %s", GT_TIME(summary->saving_low_ns),
+                         GT_TIME(summary->saving_high_ns));
+    if (summary->saving_ns <= 0)
+        return NULL;
+    char *share = gt_report_share(analysis, NULL);
+    char *saving = gt_format("about %s (%s)", GT_TIME(summary->saving_ns), share);
     free(share);
+    return saving;
+}
+
+static void add_saving(gt_text *line, const gt_analysis *analysis, const char *what)
+{
+    char *saving = gt_report_total_saving(analysis);
+    if (saving)
+        gt_text_add(line, " Fixing %s would save %s.", what, saving);
+    else if (analysis->summary->saving_ns == 0 && analysis->summary->stalls > 0)
+        gt_text_add(line, " Fixing %s would save no time.", what);
+    free(saving);
 }
 
 static void print_verdict(const gt_analysis *analysis, gt_printer *printer)

@@ -68,6 +68,8 @@ char *gt_report_chain(const gt_finding_row *finding);
 char *gt_report_costs(const gt_finding_row *finding);
 /* A finding's saving, or the total for NULL, as "12%" or "47% of the steps". */
 char *gt_report_share(const gt_analysis *analysis, const gt_finding_row *finding);
+/* "about 103 ms (12%)" or "1.00 ms to 5.00 ms"; NULL if nothing is known to be saved. */
+char *gt_report_total_saving(const gt_analysis *analysis);
 
 typedef enum {
     GT_GROUP_FAULT,

@@ -156,8 +156,7 @@ static void add_costs(gt_details *details, const gt_finding_row *row, const gt_a
                         row->gpu_idle_ns ? GT_TIME(row->gpu_idle_ns) : "none");
     if (row->cost_ns > 0)
         gt_details_fact(details, "Time lost", "%s", GT_TIME(row->cost_ns));
-    gt_family family = gt_finding_kind(row)->family;
-    bool held = family == GT_FAMILY_MEMORY || family == GT_FAMILY_CONTEXTS;
+    bool held = gt_kind_is_about_memory(gt_finding_kind(row));
     if (row->bytes > 0)
         gt_details_fact(details, held ? "Memory" : "Moved", "%s", GT_BYTES(row->bytes));
 }
@@ -240,13 +239,10 @@ char *gt_scene_verdict(const gt_scene *scene)
         gt_text_add(&text, " Hidden waits blocked the CPU for %s.", GT_TIME(summary->blocked_ns));
     else if (summary->blocked_ns == 0)
         gt_text_add(&text, " No hidden waits.");
-    char *share = gt_report_share(analysis, NULL);
-    if (summary->saving_high_ns > summary->saving_low_ns && summary->saving_low_ns != GT_NONE)
-        gt_text_add(&text, " Fixes would save %s to %s.", GT_TIME(summary->saving_low_ns),
-                    GT_TIME(summary->saving_high_ns));
-    else if (summary->saving_ns > 0)
-        gt_text_add(&text, " Fixes would save about %s (%s).", GT_TIME(summary->saving_ns), share);
-    free(share);
+    char *saving = gt_report_total_saving(analysis);
+    if (saving)
+        gt_text_add(&text, " Fixes would save %s.", saving);
+    free(saving);
     return gt_text_take(&text);
 }
 
