@@ -9,6 +9,7 @@
 #include "collector/inject/stack.h"
 #include "collector/inject/window.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <linux/futex.h>
 #include <pthread.h>
@@ -84,6 +85,14 @@ static void watch_modules(void)
     gt_stack_notice_unloads();
 }
 
+/* The C library keeps a failed dlsym's error for each thread until it has been read and asked for
+ * again. In a forked child, a leak checker would blame the program for ours. */
+static void forget_lookup_error(void)
+{
+    if (dlerror())
+        dlerror();
+}
+
 static void finish(void)
 {
     run_hooks(true);
@@ -106,6 +115,7 @@ static void *run(void *unused)
         watch_clock();
         watch_modules();
         run_hooks(false);
+        forget_lookup_error();
     }
     if (gt_spool_live) {
         finish();

@@ -1,6 +1,8 @@
 """The real injected library, on the stand-in for CUDA and CUPTI."""
 
+import os
 import shutil
+import unittest
 
 import standin
 from inject_cases import (MIB, CallCases, InjectCase, MemoryCases, SurvivalCases, WindowCases,
@@ -12,7 +14,12 @@ BUSY = "malloc d 1M; pinned p 1M; launch k 10; copy d p 100; memset d 200; load;
 
 @standin.needs_standin
 class AsOnAGpu(InjectCase, CallCases, MemoryCases, WindowCases, SurvivalCases):
-    pass
+    @unittest.skipUnless("address" in os.environ.get("GT_SANITIZE", ""), "needs LeakSanitizer")
+    def test_a_leak_checker_finds_nothing_of_ours_in_a_forked_child(self):
+        """The fork comes once the tracer's thread has done its first work."""
+        spool = self.whole("launch k 1; sync; thread { push r; pop; sleep 1500 }; sleep 1050;"
+                           "fork { exit 0 }; join", FAKE_CHECK_CHILDREN=1)
+        self.assertEqual(len(kernels(spool)), 1)
 
 
 @standin.needs_standin

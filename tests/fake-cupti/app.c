@@ -113,12 +113,12 @@ static int join(const struct statement *statement)
 
 static int is_forked_child;
 
-/* LeakSanitizer asks this. A forked child lacks its parent's other threads, so what they held
- * would look leaked. */
+/* LeakSanitizer asks this. In a child forked while another thread was at work it finds false
+ * leaks, or hangs on its own lock. So children are checked only with FAKE_CHECK_CHILDREN set. */
 __attribute__((visibility("default"))) int __lsan_is_turned_off(void);
 int __lsan_is_turned_off(void)
 {
-    return is_forked_child;
+    return is_forked_child && !getenv("FAKE_CHECK_CHILDREN");
 }
 
 static int start_process(const struct statement *statement)
