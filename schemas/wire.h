@@ -140,10 +140,10 @@ struct gt_wire_header {
 };
 
 /* The outermost call that a thread is in, so that a killed or hung program shows it. `call` is
- * valid while `turn` is odd; its end_ns and result mean nothing. While the process lives, copy
- * the call and keep the copy only if `turn` has not changed. Its name and stack are in the SHARED
- * lane by then. A slot is cleared before its call is written to a chunk. Threads beyond
- * GT_WIRE_SLOTS are recorded all the same, without a slot. */
+ * valid while `turn` is odd; its result means nothing. While the process lives, copy the call and
+ * keep the copy only if `turn` has not changed. Its name and stack are in the SHARED lane by then.
+ * A slot is cleared after its call is written to a chunk, so a call that has an end_ns may be in
+ * both. Threads beyond GT_WIRE_SLOTS are recorded all the same, without a slot. */
 struct gt_wire_slot {
     _Atomic uint64_t turn;
     struct gt_wire_call call;

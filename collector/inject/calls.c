@@ -220,9 +220,10 @@ static void finish_outermost(struct gt_thread *thread, const struct gt_open_call
     }
     if (slow || open->function->cause)
         add_time(&call->cost_ns, gt_inject_now() - end_ns);
-    show_call(thread->slot, false);
+    /* In this order, so that a kill finds the call in one place at least. */
     if (wanted)
         gt_spool_write(&thread->writer, GT_WIRE_CALL, call, sizeof *call, NULL);
+    show_call(thread->slot, false);
 }
 
 static void exit_call(struct gt_thread *thread, struct gt_function *function,

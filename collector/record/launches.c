@@ -6,7 +6,7 @@
 enum {
     /* In each of two generations, which then just fill a map of 5 MB. */
     REMEMBERED_RUNS = 24000,
-    /* A thread can be held up between leaving its slot and writing its call. */
+    /* A call in progress shows in no slot if its thread has none, or it began before the window. */
     PATIENCE_PASSES = 3,
     PATIENCE_NS = 2000000000,
     /* GPU times can seem to precede their launch by a little. */
@@ -210,7 +210,11 @@ void gt_launches_give_up(gt_tracee *tracee, bool all)
     drop_stored(tracee);
 }
 
-bool gt_launches_has_returned(const gt_tracee *tracee, const struct gt_wire_call *call)
+bool gt_launches_has_returned(gt_tracee *tracee, const struct gt_wire_call *call)
 {
-    return recall(tracee, (int64_t)call->correlation) != 0;
+    int64_t correlation = (int64_t)call->correlation;
+    if (recall(tracee, correlation))
+        return true;
+    return call->end_ns && correlation <= tracee->forgotten &&
+           search(tracee, correlation, gt_tracee_time(tracee, call->start_ns));
 }

@@ -134,6 +134,7 @@ void gt_launches_wait(gt_tracee *tracee, gt_waiting row);
 void gt_launches_match(gt_tracee *tracee);
 /* After a whole pass: stores rows whose call will never come; with `all`, every row. */
 void gt_launches_give_up(gt_tracee *tracee, bool all);
-bool gt_launches_has_returned(const gt_tracee *tracee, const struct gt_wire_call *call);
+/* Whether a call that was seen in a slot is in the trace as well. */
+bool gt_launches_has_returned(gt_tracee *tracee, const struct gt_wire_call *call);
 
 #endif

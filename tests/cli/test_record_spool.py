@@ -1,11 +1,14 @@
 """The recorder on spools that are made by hand: odd orders, odd times and damage."""
 
+import fcntl
 import subprocess
 import time
+from pathlib import Path
 
 from harness import BUILD, ROOT
 from made_spool import SHARED, THREAD, MadeSpool, every_record, record
 from recording import RecordCase
+from spool import WIRE
 from standin import needs_standin
 
 LATER = time.time_ns() + 3600 * 10**9
@@ -79,6 +82,40 @@ class MadeByHand(RecordCase):
         self.load(shared=[record("allocation", result=result, bytes=result, time_ns=LATER)
                           for result in (201, 2)])
         self.assertEqual(self.column("SELECT bytes FROM allocations WHERE failed"), [2])
+
+    def kill_in_a_call(self, *written, with_recorder):
+        """A thread dies with call 2 in its slot. Gives each call's correlation and duration."""
+        made = MadeSpool(chunks=2, flags=WIRE.CUDA_STARTED | WIRE.TRACING)
+        made.chunk(0, SHARED, NAME)
+        made.chunk(1, THREAD, *written)
+        made.slot(call(2, 50))
+        self.trace.unlink(missing_ok=True)
+        process = self.start(["sh", "-c", 'echo "$GPUTRACE_SPOOL"; read -r line'])
+        folder = Path(process.stdout.readline().strip())
+        with open(folder / "x", "wb", buffering=0) as spool:
+            fcntl.lockf(spool, fcntl.LOCK_EX)
+            spool.write(made.file())
+            (folder / "x").rename(folder / "1.spool")
+            self.until(lambda: self.count("LaunchKernel") == len(written))
+            if with_recorder:
+                process.kill()
+                process.wait()
+        process.communicate("\n")
+        if with_recorder:
+            self.gputrace("recover", self.trace)
+        return self.rows("SELECT correlation, duration_ns FROM call ORDER BY id")
+
+    def test_a_call_that_is_written_and_still_in_its_slot_counts_once(self):
+        for with_recorder in (False, True):
+            self.assertEqual(self.kill_in_a_call(call(1, 0), call(2, 50), with_recorder=with_recorder),
+                             [(1, 10), (2, 10)])
+            self.assertEqual(self.open_calls(), [])
+
+    def test_a_call_that_is_only_in_its_slot_is_unfinished(self):
+        for with_recorder in (False, True):
+            self.assertEqual(self.kill_in_a_call(call(1, 0), call(3, 70), with_recorder=with_recorder),
+                             [(1, 10), (2, None), (3, 10)])
+            self.assertEqual(self.open_calls(), ["cudaLaunchKernel"])
 
     def test_damage_keeps_what_came_before_it_and_is_told(self):
         for damage in (bytes(8), b"\xff" * 8, call(2, 20)[:40], record("string", b"no end!!", id=2),

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <nvtx3/nvToolsExtCudaRt.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -78,6 +79,21 @@ COMMAND(exit_in)
     exit_status = (int)NUMBER(2);
     signal(SIGALRM, exit_now);
     ualarm((useconds_t)NUMBER(1) * 1000, 0);
+    return 0;
+}
+
+/* Long enough for the tracer's thread to hand over the last GPU records. */
+static void freeze_and_die(int signal_number)
+{
+    (void)signal_number;
+    poll(NULL, 0, 300);
+    raise(SIGKILL);
+}
+
+COMMAND(freeze_in)
+{
+    signal(SIGALRM, freeze_and_die);
+    ualarm((useconds_t)NUMBER(1), 0);
     return 0;
 }
 
@@ -229,6 +245,7 @@ const struct command other_commands[] = {
     {"close-files", do_close_files, 0},
     {"exit", do_exit, 1},
     {"exit-in", do_exit_in, 2},
+    {"freeze-in", do_freeze_in, 1},
     {"_exit", do_quit, 1},
     {"abort", do_abort, 0},
     {"kill", do_kill, 1},
