@@ -206,7 +206,7 @@ static void draw_stalls(gt_drawing *d, const gt_pane *pane)
     free(text);
 }
 
-static void draw_selected_event(gt_drawing *d, const gt_pane *pane, gt_colour colour)
+static void draw_links(gt_drawing *d, const gt_pane *pane, gt_colour colour)
 {
     const gt_pick *selection = &d->view->selection;
     gt_box box = box_of(d, pane, &selection->event);
@@ -227,6 +227,13 @@ static void draw_selected_event(gt_drawing *d, const gt_pane *pane, gt_colour co
                        work.x + MIN(work.width / 2, 6), work.y, colour,
                        selection->links.count == 1);
     }
+}
+
+static void outline_selected(gt_drawing *d, const gt_pane *pane, gt_colour colour)
+{
+    gt_box box = box_of(d, pane, &d->view->selection.event);
+    if (box.width == 0)
+        return;
     gt_paint_outline(d->p, gt_box_inset(box, -1, -1), colour, 2);
     gt_paint_tell(d->p, "selected", "", box);
 }
@@ -289,11 +296,14 @@ void gt_draw_notes(gt_drawing *d, const gt_pane *pane)
     const gt_view *view = d->view;
     const gt_pick *selection = &view->selection;
     bool finding = selection->type == GT_SELECTED_FINDING;
+    gt_colour colour = finding ? d->theme->chosen_wait : d->theme->ink;
+    /* First, so that their arrows pass under the labels. */
+    draw_links(d, pane, colour);
     if (pane == &view->recorded)
         draw_stalls(d, pane);
     else
         draw_saving(d, pane);
-    draw_selected_event(d, pane, finding ? d->theme->chosen_wait : d->theme->ink);
+    outline_selected(d, pane, colour);
     if (finding && view->finding && !view->occurrence.wait.track && pane == &view->recorded)
         draw_pin(d, pane);
     if (selection->type == GT_SELECTED_RANGE || selection->type == GT_SELECTED_MOMENT) {
