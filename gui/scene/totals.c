@@ -14,8 +14,8 @@ enum {
 typedef GT_VECTOR(gt_span) spans;
 
 typedef struct {
-    const gt_track *track;
-    int64_t label, count, time_ns;
+    const char *name;
+    int64_t count, time_ns;
 } tally;
 
 typedef struct {
@@ -34,7 +34,7 @@ static void read_ops(void *context, const gt_mark *marks, size_t count)
             continue;
         gt_vector_push(&r->found, span);
         tally *t = gt_map_put(r->tallies, mark->label, (int64_t)(intptr_t)r->track->timeline, NULL);
-        *t = (tally){r->track, mark->label, t->count + 1,
+        *t = (tally){t->name ? t->name : gt_name_of(r->track, mark->label)->text, t->count + 1,
                      gt_sum(t->time_ns, span.end_ns - span.start_ns)};
     }
 }
@@ -89,11 +89,31 @@ static void add_busy(gt_details *details, const gt_scene *scene, const gt_scene_
     gt_vector_free(&r.found);
 }
 
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const tally *)a)->name, ((const tally *)b)->name);
+}
+
 static int by_time(const void *a, const void *b)
 {
     const tally *x = a, *y = b;
-    return x->time_ns != y->time_ns ? gt_compare(y->time_ns, x->time_ns)
-                                    : gt_compare(x->label, y->label);
+    return x->time_ns != y->time_ns ? gt_compare(y->time_ns, x->time_ns) : by_name(a, b);
+}
+
+/* A template's instantiations, and a kernel in several ranks, can show the same name. Takes tallies
+ * in order of their names, and returns how many are left. */
+static size_t join_namesakes(tally *all, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (kept && by_name(&all[kept - 1], &all[i]) == 0) {
+            all[kept - 1].count += all[i].count;
+            all[kept - 1].time_ns = gt_sum(all[kept - 1].time_ns, all[i].time_ns);
+        } else {
+            all[kept++] = all[i];
+        }
+    }
+    return kept;
 }
 
 static void add_entries(gt_details *details, const gt_map *tallies, int64_t total_ns)
@@ -102,14 +122,15 @@ static void add_entries(gt_details *details, const gt_map *tallies, int64_t tota
     size_t position = 0;
     for (const tally *t; (t = gt_map_next(tallies, &position, NULL)) != NULL;)
         gt_vector_push(&sorted, *t);
+    gt_vector_sort(&sorted, by_name);
+    sorted.count = join_namesakes(sorted.items, sorted.count);
     gt_vector_sort(&sorted, by_time);
     details->heading = "GPU work";
     for (size_t i = 0; i < sorted.count && i < MOST_ENTRIES; i++) {
         const tally *t = &sorted.items[i];
         gt_vector_push(&details->entries,
                        (gt_entry){gt_strdup(GT_TIME(t->time_ns)),
-                                  gt_format("%s, %s×", gt_name_of(t->track, t->label)->text,
-                                            GT_NUMBER(t->count)),
+                                  gt_format("%s, %s×", t->name, GT_NUMBER(t->count)),
                                   (double)t->time_ns / (double)gt_max(1, total_ns), 0});
     }
     gt_vector_free(&sorted);

@@ -43,6 +43,8 @@ class Navigation(WindowCase):
         self.assertEqual(state.text("title"), "tridiag<double>")
         self.assertIn("Duration 1.00 ms", state.text("details"))
         self.assertEqual(state.all("frame")[0]["text"], "solve solver.cu:11")
+        painted = [item["what"] for item in state.all(("arrow", "stall"))]
+        self.assertEqual(painted[-3:], ["arrow", "arrow", "stall"], "no arrow crosses the label")
         launch, = state.all("linked")
         self.assertAlmostEqual(launch["x"], state.x_of(step_ns(LONGEST_STEP, 10)), delta=3)
         viewer.click((state.x_of(step_ns(LONGEST_STEP, 500)), middle(launch)[1]))
@@ -62,6 +64,20 @@ class Navigation(WindowCase):
             self.assertIn(total, state.text("details"))
         self.assertAlmostEqual(viewer.key("f").span_ns, 4_000_000, delta=50_000)
         self.assertIn("free", viewer.key("Escape").text("title"))
+
+    def test_kernels_that_show_the_same_name_share_a_total(self):
+        timeline = Timeline()
+        for i, kind in enumerate(("float", "int", "float")):
+            timeline.launch(1000 + 200 * i, (1010 + 200 * i, 1110 + 200 * i),
+                            name=f"void map<at::native::a_long_functor_that_is_left_out<{kind}>>(int)")
+        timeline.launch(100, (110, 120), name="first")
+        timeline.launch(3000, (3010, 3020), name="last")
+        viewer = self.start(self.save(timeline))
+        state = viewer.see("ruler")
+        state = viewer.drag(*[(state.x_of(us * 1000), row(state, "stream")) for us in (900, 2000)],
+                            key="shift")
+        self.assertEqual([item["text"] for item in state.all("details", "map")], ["map, 3×"])
+        self.assertRegex(state.text("details"), r"300 us\smap, 3×")
 
     def test_search_counts_dims_and_steps_through_matches(self):
         viewer, state = self.open_solver()
