@@ -106,6 +106,21 @@ static gt_span span_of_event(const gt_pick *selection)
     return span;
 }
 
+/* From the first call or GPU work on: a Python program may spend most of its run on imports. */
+static gt_span span_of_cuda(const gt_scene *scene)
+{
+    int64_t start_ns = scene->last_ns;
+    for (size_t p = 0; p < scene->parts.count; p++) {
+        const gt_timeline *timeline = scene->parts.items[p]->timeline;
+        for (size_t i = 0; i < timeline->tracks.count; i++) {
+            const gt_track *track = &timeline->tracks.items[i];
+            if (track->type == GT_TRACK_CALLS || track->type == GT_TRACK_OPS)
+                start_ns = gt_min(start_ns, track->total.start_ns + timeline->offset_ns);
+        }
+    }
+    return (gt_span){start_ns < scene->last_ns ? start_ns : scene->first_ns, scene->last_ns};
+}
+
 static gt_span span_of_selection(const gt_view *view, double *share)
 {
     const gt_pick *selection = &view->selection;
@@ -122,7 +137,7 @@ static gt_span span_of_selection(const gt_view *view, double *share)
         return span_of_event(selection);
     }
     if (selection->type != GT_SELECTED_FINDING || view->finding == NULL)
-        return (gt_span){view->scene->first_ns, view->scene->last_ns};
+        return span_of_cuda(view->scene);
     if (view->occurrence.wait.track == NULL)
         return span_of_moment(view);
     *share = view->whatif ? WHATIF_SHARE : STALL_SHARE;

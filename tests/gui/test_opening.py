@@ -102,6 +102,16 @@ class Opening(WindowCase):
         state = viewer.key(*"jknpigmwsadf0ce", "Left", "Down", "ctrl+c", "ctrl+g", "Escape")
         self.assertEqual(state.text("title"), "The whole trace")
 
+    def test_with_no_finding_it_opens_where_cuda_begins(self):
+        timeline = Timeline()
+        for start in (900_000, 990_000):
+            timeline.launch(start, (start + 10, start + 9000))
+        viewer = self.start(self.named(timeline))
+        state = viewer.see("listed", "No findings")
+        self.assertIn(state["start_ns"], range(880_000_000, 900_000_001))
+        self.assertGreaterEqual(state["end_ns"], 999_000_000)
+        self.assertLessEqual(viewer.key("0")["start_ns"], 0)
+
     def test_a_picture_is_saved(self):
         viewer, _ = self.open_solver()
         viewer.key("ctrl+s")
