@@ -4,7 +4,7 @@ ifeq ($(HAVE_CUDA),yes)
 FAKE = build/tests/fake-cupti
 fake_objects = $(patsubst %,build/obj/tests/fake-cupti/%.o,$(1))
 FAKE_LIBRARIES = $(addprefix $(FAKE)/,libcuda.so.1 libcudart.so.13 libcupti.so.13 libplugin.so \
-	libnvidia-ml.so.1)
+	libnvidia-ml.so.1 libdaemon.so)
 
 # Every function keeps its frame, so that tests know what a stack holds.
 $(call objects,tests/fake-cupti): EXTRA_CFLAGS += $(CUDA_CFLAGS) -fPIC -pthread -g \
@@ -22,6 +22,7 @@ $(FAKE)/libnvidia-ml.so.1: $(call fake_objects,nvml)
 $(FAKE)/libcudart.so.13: $(call fake_objects,runtime) $(FAKE)/libcuda.so.1
 $(FAKE)/libcupti.so.13: $(call fake_objects,callbacks buffers) $(FAKE)/libcuda.so.1
 $(FAKE)/libplugin.so: $(call fake_objects,plugin) $(FAKE)/libcudart.so.13
+$(FAKE)/libdaemon.so: $(call fake_objects,daemon) $(FAKE)/libcudart.so.13
 $(FAKE)/app: $(call fake_objects,app app_cuda app_other app_stand_in) \
 	$(FAKE)/libcudart.so.13 $(FAKE)/libcuda.so.1
 

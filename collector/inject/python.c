@@ -93,13 +93,22 @@ static const char *thread_state(const struct layout *layout)
     return layout && !python.is_finalizing() ? python.thread_state() : NULL;
 }
 
+/* A shutdown can begin at any moment, so a member counts only if none had begun once it was read.
+ * The frames that it leads to outlast the state. */
+static const char *state_member(const char *state, int offset)
+{
+    const char *value = pointer_at(state, offset);
+    atomic_thread_fence(memory_order_acquire);
+    return python.is_finalizing() ? NULL : value;
+}
+
 static const char *top_frame(const struct layout *layout, const char *state)
 {
     if (!state)
         return NULL;
     if (layout->thread_frame >= 0)
-        return pointer_at(state, layout->thread_frame);
-    const char *cframe = pointer_at(state, layout->thread_cframe);
+        return state_member(state, layout->thread_frame);
+    const char *cframe = state_member(state, layout->thread_cframe);
     return cframe ? pointer_at(cframe, layout->cframe_frame) : NULL;
 }
 
@@ -200,7 +209,7 @@ void gt_python_walk(struct gt_python_stack *stack)
     const char *frame = top_frame(layout, state);
     /* Before 3.12, each entry into the interpreter has a "cframe" on the native stack instead. */
     const char *cframe =
-        frame && layout->cframe_previous >= 0 ? pointer_at(state, layout->thread_cframe) : NULL;
+        frame && layout->cframe_previous >= 0 ? state_member(state, layout->thread_cframe) : NULL;
     for (; frame && !stack->truncated; frame = pointer_at(frame, layout->frame_caller)) {
         if (is_marker(layout, frame)) {
             for (unsigned i = stack->count; i > 0 && !stack->frames[i - 1].anchor; i--)

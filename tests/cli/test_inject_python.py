@@ -34,9 +34,9 @@ PYTHONS = interpreters()
 class Frames:
     minor = None
 
-    def run_script(self, source, name="train.py"):
+    def run_script(self, source, name="train.py", **settings):
         (self.dir / name).write_text(PRELUDE + source)
-        return self.run_traced([PYTHONS[self.minor], name])
+        return self.run_traced([PYTHONS[self.minor], name], **settings)
 
     def sites(self, spool, calls):
         """For each call, its Python frames as function:line, innermost first."""
@@ -90,13 +90,26 @@ class Frames:
                          [(f"cell{i % 3}", i % 7 + 1) for i in range(200)])
 
     def test_threads_and_daemons_at_exit(self):
-        (spool,) = self.run_script("import threading\n"
-                                   "def work(times):\n"
-                                   "    for _ in range(times): launch(b'k', 0, None)\n"
-                                   "threading.Thread(target=work, args=[10**9], daemon=True).start()\n"
-                                   "threading.Thread(target=work, args=[300]).start()\n")
-        sites = {site.partition(" ")[0] for site in self.sites(spool, launches(spool))}
-        self.assertEqual(sites - {""}, {"work:4"})
+        (spool,) = self.run_script(f"import threading; daemon = ctypes.CDLL('{standin.DAEMON}')\n"
+                                   "def work():\n"
+                                   "    for _ in range(300): launch(b'k', 0, None)\n"
+                                   "def spin(): daemon.daemon_launch_for_ever()\n"
+                                   "threading.Thread(target=spin, daemon=True).start()\n"
+                                   "threading.Thread(target=work).start()\n"
+                                   "daemon.daemon_await()\n")
+        sites = [site.partition(" ")[0] for site in self.sites(spool, launches(spool))]
+        self.assertEqual((set(sites) - {""}, sites.count("work:4")), ({"work:4", "spin:5"}, 300))
+
+    def test_a_thread_whose_state_is_freed_while_its_stack_is_taken(self):
+        (spool,) = self.run_script(
+            "import threading; daemon = ctypes.CDLL(None); launch(b'k', 0, None)\n"
+            "threading.Thread(target=daemon.daemon_launch_across_shutdown, daemon=True).start()\n"
+            "daemon.daemon_await(); print(daemon.daemon_is_held())\n",
+            LD_PRELOAD=standin.DAEMON, MALLOC_PERTURB_=165,
+            GLIBC_TUNABLES="glibc.malloc.tcache_count=0")
+        if self.done.stdout == "0\n":
+            self.skipTest("this Python has no shared library, so its functions cannot be replaced")
+        self.assertEqual(self.sites(spool, launches(spool)), ["<module>:2", ""])
 
     def test_deep_recursion(self):
         (spool,) = self.run_script("def down(n): return down(n - 1) if n else launch(b'k', 0, None)\n"

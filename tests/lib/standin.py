@@ -9,6 +9,7 @@ FOLDER = BUILD / "tests" / "fake-cupti"
 APP = FOLDER / "app"
 CUDART = FOLDER / "libcudart.so.13"
 CUPTI = FOLDER / "libcupti.so.13"
+DAEMON = FOLDER / "libdaemon.so"
 INJECT = BUILD / "lib" / "gputrace" / "libgputrace-inject.so"
 
 needs_standin = unittest.skipUnless(APP.exists(), "built without CUDA's headers")
