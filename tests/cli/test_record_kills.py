@@ -2,7 +2,6 @@
 
 import random
 import signal
-from concurrent.futures import ThreadPoolExecutor
 
 from recording import KillCases, RecordCase
 from standin import needs_standin
@@ -23,8 +22,4 @@ class Kills(RecordCase, KillCases):
 
     def test_a_launch_is_there_once_wherever_its_thread_stood_at_the_kill(self):
         """The loop spends much of its time in the tracer, so many of these stop it there."""
-        with ThreadPoolExecutor(self.at_once) as pool:
-            runs = [pool.submit(self.freeze_once, seed) for seed in range(100)]
-        for seed, run in enumerate(runs):
-            with self.subTest(seed=seed):
-                run.result()
+        self.for_seeds(100, self.freeze_once, ["frozen"])

@@ -158,13 +158,16 @@ class KillCases:
         self.assertFalse(self.analyze(trace)["trace"]["complete"])
         trace.unlink()
 
-    def test_seeded_kills_lose_no_finished_call(self):
+    def for_seeds(self, count, check, endings):
+        """Runs check(seed) several at a time. A failure is named by its seed and its ending."""
         with ThreadPoolExecutor(self.at_once) as pool:
-            runs = [pool.submit(lambda seed=seed: self.check_killed(*self.kill_once(seed)))
-                    for seed in range(self.kills)]
+            runs = [pool.submit(check, seed) for seed in range(count)]
         for seed, run in enumerate(runs):
-            with self.subTest(seed=seed, ending=self.endings[seed % len(self.endings)]):
+            with self.subTest(seed=seed, ending=endings[seed % len(endings)]):
                 run.result()
+
+    def test_seeded_kills_lose_no_finished_call(self):
+        self.for_seeds(self.kills, lambda seed: self.check_killed(*self.kill_once(seed)), self.endings)
         self.assertEqual(list(self.scratch.iterdir()), [])
 
 
