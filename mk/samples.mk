@@ -65,6 +65,6 @@ recordings: all $(SAMPLES_ON_GPU)
 	$(PYTHON) $(srcdir)/samples/tools/refresh.py $(RUNS)
 
 # KIT_LIBRARIES names libraries that samples open with dlopen, which ldd cannot find.
-gpu-kit: all samples build/tests/gpu/app
+gpu-kit: all samples build/tests/gpu/app bundle
 	rm -rf build/kit
 	$(srcdir)/samples/tools/pack-kit.sh build build/kit $(KIT_LIBRARIES)

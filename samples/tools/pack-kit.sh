@@ -21,7 +21,7 @@ cp "$build/tests/gpu/app" "$kit/build/tests/gpu/"
 cp -RL "$build/lib" "$build/samples" "$kit/build/"
 find "$kit/build" -name '*.a' -delete
 tar -C "$top" -c --exclude=recordings --exclude=manual --exclude=__pycache__ \
-    samples schemas tests/gpu tests/lib tests/run.py | tar -C "$kit" -x
+    VERSION samples schemas tests/gpu tests/lib tests/run.py | tar -C "$kit" -x
 find "$kit/build/bin" "$kit/build/lib" -type f \( -name gputrace -o -name '*.so' \) \
     -exec strip -g {} +
 find "$kit/build/samples" -type f -perm -u+x -exec objcopy --compress-debug-sections {} \;
@@ -29,6 +29,9 @@ find "$kit/build/samples" -type f -perm -u+x -exec objcopy --compress-debug-sect
 "$top/packaging/needed-libraries.sh" "$kit/build" |
     while read -r library; do cp -L "$library" "$kit/lib/"; done
 for library; do cp -L "$library" "$kit/lib/"; done
+for bundle in "$build"/release/*-linux-*.tar.gz; do
+    if [ -e "$bundle" ]; then install -D -m 644 -t "$kit/build/release" "$bundle"; fi
+done
 
 cat >"$kit/run" <<'EOF'
 #!/bin/sh

@@ -9,12 +9,11 @@ import sys
 import unittest
 
 import standin
-from harness import BUILD, GPUTRACE
+from harness import BUILD, GPUTRACE, HAS_GPU
 from recording import RecordCase
 
 WORK = "launch k 1; sync"
 WITH_DRIVER = {"LD_LIBRARY_PATH": str(standin.FOLDER)}
-HAS_DRIVER = os.path.exists("/dev/nvidiactl") or os.path.exists("/dev/dxg")
 # Reports each SIGUSR1, and ends at SIGUSR2.
 LISTENER = [sys.executable, "-uc", "import signal as s\n"
             "s.pthread_sigmask(s.SIG_BLOCK, [s.SIGUSR1, s.SIGUSR2]); print('ready')\n"
@@ -165,7 +164,7 @@ class BadInput(RecordCase):
         self.leaves_the_old_trace("exit 5", "never used CUDA", 5, env=WITH_DRIVER)
         self.leaves_the_old_trace("push a; pop", "never used CUDA", env=WITH_DRIVER)
 
-    @unittest.skipIf(HAS_DRIVER, "this machine has a driver")
+    @unittest.skipIf(HAS_GPU, "this machine has a driver")
     def test_no_driver(self):
         self.leaves_the_old_trace(["true"], "there is no NVIDIA driver")
 

@@ -3,15 +3,13 @@
 import importlib.util
 import sys
 import unittest
-from pathlib import Path
 
-from harness import BUILD
+from harness import BUILD, HAS_GPU
 from inject_cases import (CallCases, InjectCase, MemoryCases, SurvivalCases, WindowCases, kernels,
                           launches)
 
 APP = BUILD / "tests" / "gpu" / "app"
-needs_gpu = unittest.skipUnless(APP.exists() and any(map(Path.exists, map(Path, ("/dev/nvidiactl", "/dev/dxg")))),
-                                "this machine has no NVIDIA GPU")
+needs_gpu = unittest.skipUnless(APP.exists() and HAS_GPU, "this machine has no NVIDIA GPU")
 
 
 @needs_gpu

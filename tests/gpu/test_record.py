@@ -1,15 +1,12 @@
 """The recorder's survival cases on a real GPU, and what it samples there."""
 
 import unittest
-from pathlib import Path
 
-from harness import BUILD
+from harness import BUILD, HAS_GPU
 from recording import MIB, KillCases, RecordCase, SurvivalCases
 
 APP = BUILD / "tests" / "gpu" / "app"
-needs_gpu = unittest.skipUnless(
-    APP.exists() and (Path("/dev/nvidiactl").exists() or Path("/dev/dxg").exists()),
-    "this machine has no NVIDIA GPU")
+needs_gpu = unittest.skipUnless(APP.exists() and HAS_GPU, "this machine has no NVIDIA GPU")
 
 
 @needs_gpu

@@ -15,6 +15,7 @@ GPUTRACE = BUILD / "bin" / "gputrace"
 RECORDINGS = ROOT / "samples" / "recordings"
 SHARED = Path(os.environ.get("GT_SHARED", ROOT.parent / "shared"))
 SANITIZED = bool(os.environ.get("GT_SANITIZE"))
+HAS_GPU = Path("/dev/nvidiactl").exists() or Path("/dev/dxg").exists()
 
 needs_shared = unittest.skipUnless((SHARED / "traces").is_dir(), "../shared is absent")
 

@@ -1,8 +1,8 @@
 """A clone from a git URL and the source release: the demo, `make install` and `make uninstall`."""
 
 import tarfile
-from pathlib import Path
 
+from harness import HAS_GPU
 from release import MAKE, VERSION, Release, files_under
 
 
@@ -12,7 +12,7 @@ class Source(Release):
         demo = self.shell(clone / "bootstrap", "demo")
         self.assertRegex(demo, r"free-in-loop\.cu:\d+: .*\[free-sync\]")
         self.assertIn("CHECK(cudaFree(scratch));", demo)
-        if not Path("/dev/nvidiactl").exists():
+        if not HAS_GPU:
             self.assertIn("shipped recording", demo)
         self.assertEqual(self.shell("git", "status", "--porcelain", cwd=clone), "")
 
