@@ -52,6 +52,15 @@ static void print_owners(const page *p, gt_owner_rows owners, size_t usually)
                  GT_NUMBER((int64_t)(owners.count - shown)));
 }
 
+/* "at 19.0 s", or "3.20 ms later" where that would pass for the moment of the peak itself. */
+static char *moment_beside(const gt_memory_peak_row *peak, int64_t time_ns)
+{
+    if (time_ns == peak->at_ns || !gt_text_equal(GT_TIME(time_ns), GT_TIME(peak->at_ns)))
+        return gt_format("at %s", GT_TIME(time_ns));
+    return time_ns > peak->at_ns ? gt_format("%s later", GT_TIME(time_ns - peak->at_ns))
+                                 : gt_format("%s earlier", GT_TIME(peak->at_ns - time_ns));
+}
+
 static void print_layers(const page *p, const gt_memory_peak_row *peak)
 {
     if (peak->driver_bytes == GT_NONE)
@@ -59,12 +68,14 @@ static void print_layers(const page *p, const gt_memory_peak_row *peak)
     int64_t allocated = gt_memory_rows_allocated(p->rows, peak->id);
     const char *about = peak->driver_estimated ? "about " : "";
     bool same_moment = allocated == peak->bytes;
+    char *moment = moment_beside(peak, peak->driver_at_ns);
     if (same_moment)
         gt_print(p->printer, "  nvidia-smi would show %s%s, which adds:\n", about,
                  GT_BYTES(peak->driver_bytes));
     else
-        gt_print(p->printer, "  nvidia-smi would show its most, %s%s, at %s:\n", about,
-                 GT_BYTES(peak->driver_bytes), GT_TIME(peak->driver_at_ns));
+        gt_print(p->printer, "  nvidia-smi would show its most, %s%s, %s:\n", about,
+                 GT_BYTES(peak->driver_bytes), moment);
+    free(moment);
     GT_EACH_ROW (memory_layer, layer, &p->rows->layers)
         if (layer->peak == peak->id && gt_or(layer->bytes, 0) != 0 &&
             !(same_moment && gt_memory_layer_is_allocated(layer)))
@@ -84,7 +95,7 @@ static char *place_of(const gt_memory_owner_row *owner)
 }
 
 /* The owners that would lower the peak most, where their sizes do not already say by how much. */
-static void print_savings(const page *p, gt_owner_rows owners)
+static void print_savings(const page *p, const gt_memory_peak_row *peak, gt_owner_rows owners)
 {
     const gt_memory_owner_row *said = NULL;
     for (int round = 0; owners.count > 1 && round < SAVINGS_SHOWN; round++) {
@@ -98,7 +109,7 @@ static void print_savings(const page *p, gt_owner_rows owners)
         if (!best || (said && (best->next_peak_ns == GT_NONE ||
                                best->lowers_bytes < said->lowers_bytes / 4)))
             return;
-        char *place = place_of(best);
+        char *place = place_of(best), *moment = moment_beside(peak, best->next_peak_ns);
         const char *what =
             gt_text_equal(best->role, "tensors") ? "the pool's peak use" : "the peak";
         if (best->next_peak_ns == GT_NONE)
@@ -107,10 +118,10 @@ static void print_savings(const page *p, gt_owner_rows owners)
                                what, GT_BYTES(best->lowers_bytes));
         else
             gt_print_paragraph(p->printer, 2, GT_STYLE_ADVICE,
-                               "Holding less at %s lowers %s by up to %s; then the peak at %s "
+                               "Holding less at %s lowers %s by up to %s; then the peak %s "
                                "takes over.",
-                               place, what, GT_BYTES(best->lowers_bytes),
-                               GT_TIME(best->next_peak_ns));
+                               place, what, GT_BYTES(best->lowers_bytes), moment);
+        free(moment);
         free(place);
         said = best;
     }
@@ -169,7 +180,7 @@ static void print_device(const page *p, const gt_memory_peak_row *peak)
     print_owners(p, owners, OWNERS_SHOWN);
     print_layers(p, peak);
     print_pools(p, peak->device);
-    print_savings(p, owners);
+    print_savings(p, peak, owners);
     if (peak->note)
         gt_print_paragraph(p->printer, 2, GT_STYLE_FAINT, "%s", peak->note);
 }

@@ -74,6 +74,17 @@ class Peaks(Case):
         self.assertIn("app.cu:3 lowers the peak by up to 1.00 GiB; then the peak at 1.00 ms",
                       self.report(t))
 
+    def test_a_peak_whose_time_would_read_the_same_is_placed_beside_the_first(self):
+        for sizes, words in (((2, 3), "4.00 us earlier"), ((3, 2), "4.00 us later")):
+            t = Program()
+            t.wait(14_500_000)
+            t.take(1 * GIB, line(1))
+            for size in sizes:
+                t.give(t.take(size * GIB, line(size)))
+            report = " ".join(self.report(t).split())
+            self.assertIn("peak 4.00 GiB at 14.5 s", report)
+            self.assertIn(f"then the peak {words} takes over", report)
+
     def test_each_gpu_has_its_own_and_an_ended_process_holds_nothing(self):
         t = Program()
         second, third = t.process(), t.process(device=t.device())
@@ -246,6 +257,16 @@ class Layers(Case):
         t.charge(LIMIT, 900 * MIB)
         self.assertEqual(self.layers(t), {"context": 518, "kernel_stacks": 900})
         self.assertIn("would show its most, 1.38 GiB, at", self.report(t))
+
+    def test_the_drivers_peak_just_after_the_programs_says_how_long_after(self):
+        t = self.started()
+        t.wait(14_500_000)
+        t.give(t.take_and_read(100 * MIB, line(1)))
+        t.charged -= 100 * MIB
+        t.charge(LIMIT, 900 * MIB)
+        gpu = self.analyze(t)["memory"][0]
+        gap_us = (gpu["driver_peak_at_ns"] - gpu["peak_at_ns"]) / 1000
+        self.assertIn(f"would show its most, 1.38 GiB, {gap_us:.3g} us later:", self.report(t))
 
     def test_a_stream_ordered_pool_has_a_reserve_with_or_without_samples(self):
         for sampled in (True, False):
