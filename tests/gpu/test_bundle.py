@@ -19,10 +19,7 @@ SCRIPT = ROOT / "samples" / "python" / "torch-item.py"
 class Bundle(Release):
     def setUp(self):
         super().setUp()
-        prefix = self.dir / "some where"
-        prefix.mkdir()
-        self.shell("tar", "-xf", BUNDLE, "--strip-components=1", "-C", prefix)
-        self.program = prefix / "bin/gputrace"
+        self.program = self.unpack_bundle(BUNDLE) / "bin/gputrace"
         # A kit's own programs and libraries must not make up for what the bundle lacks.
         for name in self.env.keys() & {"PATH", "LD_LIBRARY_PATH"}:
             self.env[name] = ":".join(folder for folder in self.env[name].split(":")

@@ -38,6 +38,12 @@ class Release(Case):
         self.shell("git", "clone", "-q", ROOT.as_uri(), name)
         return self.dir / name
 
+    def unpack_bundle(self, archive):
+        prefix = self.dir.resolve() / "some where"
+        prefix.mkdir()
+        self.shell("tar", "-xf", archive, "--strip-components=1", "-C", prefix)
+        return prefix
+
     def assert_works(self, prefix):
         """With an empty environment, it analyzes a real recording and records the stand-in."""
 

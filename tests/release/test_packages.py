@@ -33,9 +33,7 @@ class Packages(Release):
     def test_the_bundle_runs_anywhere_on_nothing_but_the_c_runtime(self):
         self.needs("patchelf")
         archive, = self.made("bundle").glob("*-linux-*.tar.gz")
-        prefix = self.dir.resolve() / "some where"
-        prefix.mkdir()
-        self.shell("tar", "-xf", archive, "--strip-components=1", "-C", prefix)
+        prefix = self.unpack_bundle(archive)
         files = [prefix / "bin/gputrace", *prefix.glob("lib/gputrace/*.so")]
         loaded = re.findall(r"(\S+) => (.+?)(?: \(0x\w+\))?$", self.shell("ldd", *files), re.M)
         outside = {name.split(".")[0] for name, path in loaded if not path.startswith(str(prefix))}
