@@ -25,23 +25,24 @@ class Bundle(Release):
             self.env[name] = ":".join(folder for folder in self.env[name].split(":")
                                       if not folder.startswith(f"{ROOT}/"))
 
-    def recorded(self, mode):
+    def recorded(self, mode, steps):
         """The report on the script's loop."""
         printed = self.shell(self.program, "record", "-f", "-o", "run.gputrace", sys.executable,
                              SCRIPT, mode)
-        self.assertIn("steps: 30", printed)
+        self.assertIn(f"steps: {steps}", printed)
         return json.loads(self.shell(self.program, "analyze", "--json", "--range", "loop",
                                      "run.gputrace"))
 
     def test_it_names_the_line_that_waits_and_sees_inside_the_pool(self):
         self.assertIn("This machine can record.", self.shell(self.program, "doctor"))
-        report = self.recorded("faulty")
+        # Only in this mode is the GPU so far behind that every step is sure to wait.
+        report = self.recorded("gpu-bound-faulty", steps=8)
         top = report["findings"][0]
-        self.assertEqual((top["kind"], top["via"], top["count"]), ("library-sync", "Tensor.item", 30))
+        self.assertEqual((top["kind"], top["via"], top["count"]), ("library-sync", "Tensor.item", 8))
         self.assertIn("# culprit", SCRIPT.read_text().splitlines()[top["site"]["line"] - 1])
         self.assertTrue(report["pools"])
         self.assertIn("total += loss.item()", self.shell(self.program, "analyze", "run.gputrace"))
 
     def test_the_fixed_script_has_no_such_wait(self):
-        kinds = [finding["kind"] for finding in self.recorded("fixed")["findings"]]
+        kinds = [finding["kind"] for finding in self.recorded("fixed", steps=30)["findings"]]
         self.assertNotIn("library-sync", kinds)
