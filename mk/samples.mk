@@ -43,6 +43,16 @@ build/samples/blocking-calls: SAMPLE_LIBS = -lcuda -lcublas -lcusparse -lcufft
 
 include $(wildcard $(srcdir)/samples/*/rules.mk)
 
+# With CUDA12_HOME naming a CUDA 12 toolkit, the GPU tests also record a program built with it.
+CUDA12_APP = $(if $(CUDA12_HOME),build/tests/gpu/cuda12/free-in-loop)
+build/tests/gpu/cuda12/free-in-loop: $(srcdir)/samples/waits/free-in-loop.cu
+	echo "  BUILD $@"
+	mkdir -p $(@D)
+	cp -L $(wildcard $(foreach folder,lib lib64 extras/CUPTI/lib64, \
+		$(addprefix $(CUDA12_HOME)/$(folder)/,libcudart.so.12 libcupti.so.12))) $(@D)
+	$(CUDA12_HOME)/bin/nvcc -ccbin $(CC) -std=c++17 -arch=$(CUDA_ARCH) -cudart shared -O2 -g \
+		-I$(abspath $(srcdir)) $(abspath $<) -o $@ -lstdc++ -Xlinker -rpath -Xlinker '$$ORIGIN'
+
 .PHONY: samples bench-savings recordings gpu-kit
 ifeq ($(NVCC),)
 samples:
@@ -56,7 +66,7 @@ endif
 RUNS ?= $(if $(wildcard /dev/nvidiactl),build/runs,$(srcdir)/samples/recordings)
 SAMPLES_ON_GPU = $(if $(wildcard /dev/nvidiactl),samples)
 
-check-gpu: $(SAMPLES_ON_GPU)
+check-gpu: $(SAMPLES_ON_GPU) $(CUDA12_APP)
 
 bench-savings: all $(SAMPLES_ON_GPU)
 	$(PYTHON) $(srcdir)/samples/tools/savings.py $(RUNS)
@@ -65,6 +75,6 @@ recordings: all $(SAMPLES_ON_GPU)
 	$(PYTHON) $(srcdir)/samples/tools/refresh.py $(RUNS)
 
 # KIT_LIBRARIES names libraries that samples open with dlopen, which ldd cannot find.
-gpu-kit: all samples build/tests/gpu/app bundle
+gpu-kit: all samples build/tests/gpu/app $(CUDA12_APP) bundle
 	rm -rf build/kit
 	$(srcdir)/samples/tools/pack-kit.sh build build/kit $(KIT_LIBRARIES)

@@ -13,7 +13,8 @@ static const gt_call_type types[] = {
     {"cu*StreamAddCallback", GT_ROLE_HOST_FUNCTION, GT_SCOPE_NOTHING},
     {"cudaLaunch*", GT_ROLE_LAUNCH, GT_SCOPE_NOTHING},
     {"cuLaunch*", GT_ROLE_LAUNCH, GT_SCOPE_NOTHING},
-    {"cu*GraphLaunch", GT_ROLE_LAUNCH, GT_SCOPE_NOTHING},
+    {"cu*GraphLaunch*", GT_ROLE_LAUNCH, GT_SCOPE_NOTHING},
+    {"cuSubgridScheduleLaunch", GT_ROLE_LAUNCH, GT_SCOPE_NOTHING},
 
     {"cu*Memcpy*Async", GT_ROLE_COPY_ASYNC, GT_SCOPE_STREAM},
     {"cudaMemcpyPeer", GT_ROLE_COPY, GT_SCOPE_NOTHING},
@@ -49,13 +50,15 @@ static const gt_call_type types[] = {
 
     {"cudaDeviceSynchronize", GT_ROLE_SYNCHRONIZE, GT_SCOPE_DEVICE},
     {"cudaThreadSynchronize", GT_ROLE_SYNCHRONIZE, GT_SCOPE_DEVICE},
-    {"cuCtxSynchronize", GT_ROLE_SYNCHRONIZE, GT_SCOPE_DEVICE},
+    {"cu*CtxSynchronize", GT_ROLE_SYNCHRONIZE, GT_SCOPE_DEVICE},
     {"cu*StreamSynchronize", GT_ROLE_SYNCHRONIZE, GT_SCOPE_STREAM},
     {"cu*EventSynchronize", GT_ROLE_SYNCHRONIZE, GT_SCOPE_EVENT},
     {"cu*StreamQuery", GT_ROLE_QUERY, GT_SCOPE_STREAM},
     {"cu*EventQuery", GT_ROLE_QUERY, GT_SCOPE_EVENT},
     {"cudaEventRecord*", GT_ROLE_EVENT_RECORD, GT_SCOPE_NOTHING},
     {"cuEventRecord*", GT_ROLE_EVENT_RECORD, GT_SCOPE_NOTHING},
+    {"cu*CtxRecordEvent", GT_ROLE_EVENT_RECORD, GT_SCOPE_DEVICE},
+    {"cu*CtxWaitEvent", GT_ROLE_STREAM_WAIT, GT_SCOPE_NOTHING},
     {"cu*StreamWaitEvent", GT_ROLE_STREAM_WAIT, GT_SCOPE_NOTHING},
 
     {"cuModuleLoad*", GT_ROLE_LOAD_CODE, GT_SCOPE_DEVICE},
@@ -78,13 +81,43 @@ static const gt_call_type types[] = {
     {"cuDevicePrimaryCtxRelease", GT_ROLE_DESTROY_CONTEXT, GT_SCOPE_NOTHING},
 };
 
+/* Calls that neither launch work nor are expected to wait, by the name after "cuda" or "cu". They
+ * are listed so that a test can tell them from calls that a new CUDA adds. */
+// clang-format off
+static const char *const inert[] = {
+    "*Get*", "*Attribute*", "*Occupancy*", "PeekAtLastError", "Init", "ChooseDevice", "SetDevice*",
+    "SetValidDevices", "SetDoubleFor*", "DeviceCanAccessPeer", "DeviceComputeCapability",
+    "DeviceTotalMem", "*ablePeerAccess", "*Peer*egister", "*AsyncNotification", "*Config",
+    "*SetFlags", "*SetMemPool", "*FlushGPUDirectRDMAWrites", "DevResource*", "DevSmResource*",
+    "Ctx??tach", "Ctx*Current", "CtxFromGreenCtx", "CtxResetPersistingL2Cache", "GreenCtx*",
+    "ExecutionCtxDestroy", "*StreamCreate*", "StreamDestroy", "Stream*Captur*", "StreamW*Value*",
+    "StreamBatchMemOp", "StreamAttachMemAsync", "EventCreate*", "EventDestroy", "EventElapsedTime",
+    "Graph*", "DeviceGraphMemTrim", "UserObject*", "MemAddress*", "MemPool*", "Mem*Handle",
+    "MemMapArrayAsync", "MemDiscard*", "MemBatchDecompressAsync", "Multicast*", "Ipc*", "*External*",
+    "Semaphore*", "Func*", "Param*", "ConfigureCall", "SetupArgument", "*Enumerate*", "Link*",
+    "BinaryFree", "CompilePtx", "Tex*", "Surf*", "*Texture*", "*Surface*", "CreateChannelDesc",
+    "TensorMap*", "GL*", "EGL*", "D3D*", "VDPAU*", "Profiler*", "Logs*", "Coredump*", "Checkpoint*",
+    "ThreadExchangeStreamCaptureMode", "MultiKernelCooperativeDomain*", "NNSetAllocator", "Subgrid*",
+};
+// clang-format on
+
+static bool is_inert(const char *name)
+{
+    const char *stem = name + (gt_text_starts(name, "cuda") ? 4 : 2);
+    for (size_t i = 0; i < GT_COUNT(inert); i++)
+        if (fnmatch(inert[i], stem, 0) == 0)
+            return true;
+    return false;
+}
+
 const gt_call_type *gt_calls_find(const char *name)
 {
+    static const gt_call_type known = {"cu*", GT_ROLE_OTHER, GT_SCOPE_NOTHING};
     static const gt_call_type other = {"*", GT_ROLE_OTHER, GT_SCOPE_NOTHING};
     for (size_t i = 0; name && i < GT_COUNT(types); i++)
         if (fnmatch(types[i].name, name, 0) == 0)
             return &types[i];
-    return &other;
+    return gt_text_starts(name, "cu") && is_inert(name) ? &known : &other;
 }
 
 static bool is_suffix(const char *part)

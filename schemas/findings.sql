@@ -14,6 +14,7 @@ CREATE TABLE summary (
     id INTEGER PRIMARY KEY,
     duration_ns INTEGER NOT NULL,
     calls INTEGER,
+    failed_calls INTEGER,                        -- in failed-call findings; NULL without results
     kernels INTEGER,
     kernel_ns INTEGER,
     gpu_busy_ns INTEGER,                         -- with any operation running, averaged over GPUs

@@ -17,6 +17,7 @@
 --   duration_ns  from the start of the trace to its end
 --   origin_ns    the start of the trace, in nanoseconds since the Unix epoch
 --   window_start_ns, window_end_ns   where calls were traced for only a part of the run
+--   xla_graphs   off, if `record` turned off the CUDA graphs of a program that uses XLA
 --   command, host, directory, rank, exit_status, signal, driver_version, cupti_version
 CREATE TABLE meta (
     key TEXT PRIMARY KEY,

@@ -57,6 +57,13 @@
 /* Unified-memory counters: 1 from the first context on, 0 never. Unset, they start with the first
  * managed allocation, prefetch or advice. */
 #define GT_ENV_MANAGED "GPUTRACE_MANAGED"
+/* How CUDA graphs are traced: "whole" or "nodes". Unset, it depends on the program. */
+#define GT_ENV_GRAPHS "GPUTRACE_GRAPHS"
+#define GT_ENV_XLA_GRAPHS_OFF "GPUTRACE_XLA_GRAPHS_OFF" /* the recorder has turned them off */
+
+/* The topics of notes that the recorder acts on. */
+#define GT_NOTE_WARNING "warning"               /* it prints the note at once */
+#define GT_NOTE_XLA_GRAPHS_OFF "xla-graphs-off" /* it sets the trace's `xla_graphs` */
 
 /* The window. Calls, GPU work and ranges are recorded while all that is asked for here holds;
  * allocations, contexts, streams and devices are recorded always. */

@@ -289,6 +289,9 @@ enum gt_wire_op_kind {
     GT_WIRE_MEMSET
 };
 
+/* A graph that is traced as a whole is a kernel of this name, without a grid. */
+#define GT_WIRE_GRAPH_NAME "CUDA graph"
+
 struct gt_wire_gpu_op {
     struct gt_wire_head head;
     uint32_t name; /* a string: a kernel's mangled name */

@@ -40,22 +40,32 @@ static int write_rules(const gt_arguments *arguments, const gt_options *chosen, 
     return ok ? GT_EXIT_DONE : GT_EXIT_BAD_INPUT;
 }
 
-static bool read_rules(const gt_arguments *arguments, gt_rules *rules, gt_error *error)
+/* Opens the trace too. A rules file is read first, so that a mistake in it is told at once. */
+static gt_analysis *read_input(const gt_arguments *arguments, const gt_options *chosen,
+                               gt_rules *rules, gt_error *error)
 {
     const char *path = gt_arguments_value(arguments, "rules");
-    if (path || access(default_path, F_OK) == 0)
-        return gt_rules_read(rules, path ? path : default_path, error);
-    gt_warn("there is no %s, so the rules are no-waits and no-leaks", default_path);
-    return gt_rules_parse(rules, "default-rules", "no-waits\nno-leaks\n", error);
+    bool has_file = path || access(default_path, F_OK) == 0;
+    if (has_file && !gt_rules_read(rules, path ? path : default_path, error))
+        return NULL;
+    gt_analysis *analysis = gt_reading_open(arguments, 0, chosen, error);
+    if (analysis == NULL || has_file)
+        return analysis;
+    bool failed = analysis->summary->failed_calls > 0;
+    gt_warn("there is no %s, so the rules are no-waits and no-leaks%s", default_path,
+            failed ? ", and no-failed-calls" : "");
+    gt_rules_parse(rules, "default-rules",
+                   failed ? "no-waits\nno-leaks\nno-failed-calls\n" : "no-waits\nno-leaks\n",
+                   error);
+    return analysis;
 }
 
 static int check(const gt_arguments *arguments, const gt_options *chosen, gt_error *error)
 {
     const char *junit = gt_arguments_value(arguments, "junit");
-    gt_rules rules;
+    gt_rules rules = {0};
     gt_gate gate = {0};
-    gt_analysis *analysis =
-        read_rules(arguments, &rules, error) ? gt_reading_open(arguments, 0, chosen, error) : NULL;
+    gt_analysis *analysis = read_input(arguments, chosen, &rules, error);
     bool ok = analysis && gt_gate_check(&gate, analysis, &rules, error);
     if (ok) {
         const char *trace = analysis->trace->name;
@@ -96,6 +106,7 @@ const gt_command gt_command_check = {
         "  max-pool SIZE      the part that pools have handed out, such as tensors\n"
         "  max-pinned SIZE    pinned host memory\n"
         "  no-leaks           no leak\n"
+        "  no-failed-calls    no call that CUDA refused, and no kernel that faulted\n"
         "  forbid KIND        no finding of that kind\n"
         "  allow KIND PLACE   except at FILE, FILE:LINE, FILE:FUNCTION or FUNCTION",
     .options = {options, gt_reading_options},

@@ -5,8 +5,8 @@
 
 static void list_kinds(gt_printer *printer)
 {
-    static const char *const families[] = {"Waits", "Concurrency", "Managed memory", "Memory",
-                                           "Contexts"};
+    static const char *const families[] = {"Waits",  "Concurrency", "Managed memory",
+                                           "Memory", "Contexts",    "Errors"};
     for (const gt_kind *kind = gt_kinds; kind < gt_kinds + GT_KIND_COUNT; kind++) {
         if (kind == gt_kinds || kind->family != kind[-1].family)
             gt_print_styled(printer, GT_STYLE_STRONG, "%s\n", families[kind->family]);

@@ -15,6 +15,8 @@ static const gt_option options[] = {
     {"capture-range", 0, "NAME", "capture while an NVTX range of this name is open"},
     {"capture-profiler-api", 0, NULL, "capture from cudaProfilerStart to cudaProfilerStop"},
     {"max-size", 0, "SIZE", "stop recording before the trace is this large: 500M, 2G"},
+    {"graphs", 0, "whole|nodes",
+     "a CUDA graph as one operation (for JAX), or each node (the rest)"},
     {"pools", 0, NULL, "record the inside of CuPy's memory pool, as well as PyTorch's"},
     {"no-pools", 0, NULL, "record the inside of neither"},
     {"managed", 0, NULL, "count managed-memory traffic from the start, as __managed__ needs"},
@@ -91,6 +93,9 @@ static bool check(const gt_arguments *arguments, const gt_record_options *chosen
         return gt_error_set(error, "-o needs a file name");
     if (chosen->range && *chosen->range == '\0')
         return gt_error_set(error, "--capture-range needs the name of an NVTX range");
+    if (chosen->graphs && strcmp(chosen->graphs, "whole") != 0 &&
+        strcmp(chosen->graphs, "nodes") != 0)
+        return gt_error_set(error, "--graphs needs whole or nodes, not \"%s\"", chosen->graphs);
     if (gt_arguments_value(arguments, "duration") && chosen->duration_ns == 0)
         return gt_error_set(error, "--duration needs a time above 0");
     return true;
@@ -105,6 +110,7 @@ static int run(const gt_arguments *arguments)
         .light = gt_arguments_value(arguments, "light"),
         .all_calls = gt_arguments_value(arguments, "all-calls"),
         .quiet = gt_arguments_value(arguments, "quiet"),
+        .graphs = gt_arguments_value(arguments, "graphs"),
         .range = gt_arguments_value(arguments, "capture-range"),
         .profiler_api = gt_arguments_value(arguments, "capture-profiler-api"),
     };

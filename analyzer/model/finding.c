@@ -144,6 +144,9 @@ static standing standing_of(gt_finding *finding, int64_t run_ns)
     int tier = gain_ns > run_ns / NEGLIGIBLE_PART ? 0 : holds_memory ? 1 : 2;
     /* Every program ends with a synchronize that nothing can be done about. */
     tier += tier == 2 && finding->kind == GT_KIND_EXPLICIT_SYNC;
+    /* The first failure may be the cause of the others. */
+    if (finding->kind == GT_KIND_FAILED_CALL)
+        return (standing){{-1, row->first_ns, row->id}, finding};
     return (standing){{finding->weight, row->startup, tier,
                        tier == 1 ? -gt_max(0, row->bytes) : -gain_ns, -lost_ns, finding->kind,
                        row->id},
@@ -163,6 +166,9 @@ void gt_findings_store(gt_findings *findings, const gt_summary_row *summary, gt_
         row->information = finding->weight == GT_WEIGHT_INFORMATION;
         row->startup &= finding->weight != GT_WEIGHT_FAILURE;
         row->detail = finding->detail.data;
+        /* The run that a fix would shorten is not the run that the user wants. */
+        if (summary->failed_calls > 0)
+            row->saving_ns = row->saving_low_ns = row->saving_high_ns = GT_NONE;
         if (row->count > 0)
             gt_vector_push(&order, standing_of(finding, run_ns));
     }

@@ -163,6 +163,12 @@ const gt_kind gt_kinds[GT_KIND_COUNT] = {
          "the context is destroyed and made again",
          "Each new context takes a tenth of a second or more, and loads its code again.",
          "keep the context between uses, and release it only before a long pause."},
+    [GT_KIND_FAILED_CALL] =
+        {"failed-call", GT_FAMILY_ERRORS, GT_WEIGHT_FAILURE, "a CUDA call failed",
+         "CUDA refused a call, so its work was never done, or returned the error of a kernel that "
+         "went wrong earlier. A program that does not look at the results runs on with wrong "
+         "data. Errors that a library provokes and handles are not counted.",
+         "correct the call's arguments, and check the result of every CUDA call."},
 };
 
 const gt_kind *gt_kind_find(const char *name)

@@ -32,6 +32,7 @@ typedef enum {
     GT_KIND_IDLE_CONTEXT,
     GT_KIND_STRAY_CONTEXT,
     GT_KIND_CONTEXT_CHURN,
+    GT_KIND_FAILED_CALL,
     GT_KIND_COUNT,
 } gt_kind_id;
 
@@ -41,6 +42,7 @@ typedef enum {
     GT_FAMILY_MANAGED,
     GT_FAMILY_MEMORY,
     GT_FAMILY_CONTEXTS,
+    GT_FAMILY_ERRORS,
 } gt_family;
 
 /* How a finding is ranked before its costs are compared. */

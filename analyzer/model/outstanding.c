@@ -345,10 +345,12 @@ static void sweep_events(gt_outstanding *outstanding, int64_t now_ns)
 static void add_event_call(gt_outstanding *outstanding, const gt_call *call)
 {
     int64_t event = call->row->object;
-    if (event == GT_NONE || call->stream == 0 || call->row->flags & GT_CALL_CAPTURED)
+    gt_scope scope = call->type->scope == GT_SCOPE_DEVICE ? GT_SCOPE_DEVICE : GT_SCOPE_STREAM;
+    if (event == GT_NONE || (scope == GT_SCOPE_STREAM && call->stream == 0) ||
+        call->row->flags & GT_CALL_CAPTURED)
         return;
     if (call->type->role == GT_ROLE_EVENT_RECORD) {
-        gt_work work = gt_outstanding_before(outstanding, call, GT_SCOPE_STREAM, 0).certain;
+        gt_work work = gt_outstanding_before(outstanding, call, scope, 0).certain;
         sweep_events(outstanding, call->start_ns);
         *(gt_work *)gt_map_put(&outstanding->events, call->process, event, NULL) = work;
         return;

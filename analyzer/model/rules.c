@@ -21,11 +21,12 @@ static const char blanks[] = " \t";
 static const struct {
     const char *word;
     gt_rule_type type;
+    const char *kind; /* that the word implies */
 } keywords[] = {
-    {"no-waits", GT_RULE_NO_WAITS}, {"max-peak", GT_RULE_MAX_PEAK},
-    {"max-pool", GT_RULE_MAX_POOL}, {"max-pinned", GT_RULE_MAX_PINNED},
-    {"no-leaks", GT_RULE_FORBID},   {"forbid", GT_RULE_FORBID},
-    {"allow", GT_RULE_ALLOW},
+    {"no-waits", GT_RULE_NO_WAITS, NULL}, {"max-peak", GT_RULE_MAX_PEAK, NULL},
+    {"max-pool", GT_RULE_MAX_POOL, NULL}, {"max-pinned", GT_RULE_MAX_PINNED, NULL},
+    {"no-leaks", GT_RULE_FORBID, "leak"}, {"no-failed-calls", GT_RULE_FORBID, "failed-call"},
+    {"forbid", GT_RULE_FORBID, NULL},     {"allow", GT_RULE_ALLOW, NULL},
 };
 
 /* Cuts the next word off the front. */
@@ -99,15 +100,14 @@ static bool parse_rule(gt_rules *rules, char *rest, gt_rule *rule, gt_error *err
     if (at == GT_COUNT(keywords))
         return gt_error_set(error,
                             "there is no rule \"%s\"; the rules are no-waits, max-peak, "
-                            "max-pool, max-pinned, no-leaks, forbid and allow",
+                            "max-pool, max-pinned, no-leaks, no-failed-calls, forbid and allow",
                             word);
     rule->type = keywords[at].type;
     switch (rule->type) {
     case GT_RULE_NO_WAITS:
         return parse_name(rules, rest, rule, error);
     case GT_RULE_FORBID:
-        return parse_kind(strcasecmp(word, "forbid") == 0 ? take_word(&rest) : "leak", rule,
-                          error) &&
+        return parse_kind(keywords[at].kind ? keywords[at].kind : take_word(&rest), rule, error) &&
                (*rest == '\0' || gt_error_set(error, "\"%s\" is one word too many", rest));
     case GT_RULE_ALLOW:
         return parse_kind(take_word(&rest), rule, error) && parse_name(rules, rest, rule, error) &&

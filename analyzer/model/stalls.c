@@ -3,11 +3,11 @@
 #include "analyzer/model/outstanding.h"
 #include "common/alloc.h"
 #include "common/text.h"
+#include "schemas/results.h"
 
 #define US INT64_C(1000)
 
 enum {
-    NOT_READY = 600, /* the result of a query, in the runtime and in the driver */
     USUAL_SAMPLES = 5,
     /* An unexpected wait is at least this many times the call's usual time, and the call returns
      * within this part of it after the work has ended. */
@@ -114,6 +114,9 @@ gt_scope gt_stalls_scope(const gt_call *call)
         break;
     case GT_ROLE_MEMSET:
         can = gt_memory_is_pinned(call->target);
+        break;
+    case GT_ROLE_EVENT_RECORD:
+        can = false;
         break;
     case GT_ROLE_FREE:
         can = row->object != 0 && call->target != GT_MEMORY_STREAM_ORDERED;
@@ -330,7 +333,7 @@ static bool ended_polling(gt_stalls *stalls, const gt_call *call, gt_stall *stal
     }
     if (row->api != loop->api || row->object != loop->object || call->stream != loop->stream)
         loop->polls = 0;
-    if (row->result == NOT_READY) {
+    if (row->result == GT_RESULT_NOT_READY) {
         if (loop->polls++ == 0)
             *loop = (polling_loop){
                 1,

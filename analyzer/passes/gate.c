@@ -163,9 +163,13 @@ static bool check_budget(checking *check, gt_error *error)
     return ok;
 }
 
-static bool can_show(const gt_trace *trace, const gt_kind *kind)
+bool gt_gate_can_show(const gt_analysis *analysis, const gt_kind *kind)
 {
+    const gt_trace *trace = analysis->trace;
     switch (kind->family) {
+    case GT_FAMILY_ERRORS:
+        /* A light trace has no launches, so it misses those that are refused. */
+        return analysis->summary->failed_calls != GT_NONE && !trace->light;
     case GT_FAMILY_WAITS:
         return gt_trace_recorded(trace, "calls") &&
                (trace->light || gt_trace_recorded(trace, "gpu_ops"));
@@ -184,7 +188,7 @@ static bool can_show(const gt_trace *trace, const gt_kind *kind)
 static void check_kind(checking *check)
 {
     const gt_kind *kind = check->rule->kind;
-    if (!can_show(check->analysis->trace, kind))
+    if (!gt_gate_can_show(check->analysis, kind))
         breach(check, NULL, NULL,
                gt_format("this trace does not record what `%s` needs, so it cannot be checked",
                          kind->name));
@@ -265,6 +269,9 @@ static void suggest_checks(const gt_analysis *analysis, gt_text *text)
                                                               : "from the first step on",
                 step ? " " : "", range);
     free(range);
+    if (gt_gate_can_show(analysis, &gt_kinds[GT_KIND_FAILED_CALL]))
+        gt_text_add(text,
+                    "\n# No call that CUDA refuses, and no kernel that faults.\nno-failed-calls\n");
     if (!gt_trace_recorded(analysis->trace, "allocations"))
         return;
     gt_text_add(text, "\n# Memory, with a tenth to spare.\n");

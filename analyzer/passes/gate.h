@@ -22,6 +22,9 @@ bool gt_gate_check(gt_gate *gate, const gt_analysis *analysis, const gt_rules *r
                    gt_error *error);
 void gt_gate_free(gt_gate *gate);
 
+/* Whether the trace records what it takes to find that kind. */
+bool gt_gate_can_show(const gt_analysis *analysis, const gt_kind *kind);
+
 /* The text of a rules file that this run passes. The caller frees it. */
 char *gt_gate_suggest(const gt_analysis *analysis, gt_error *error);
 

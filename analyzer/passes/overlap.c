@@ -90,10 +90,11 @@ typedef struct {
     burst *bursts; /* by context */
     stream_state *streams;
     thread_state *threads;
-    gt_map pairs;        /* by the two streams */
-    gt_map evidence;     /* by finding */
-    gt_map members;      /* by finding and stream */
-    culprit slow_launch; /* the first, which stands for all: no one line is to blame */
+    gt_map pairs;         /* by the two streams */
+    gt_map evidence;      /* by finding */
+    gt_map members;       /* by finding and stream */
+    culprit slow_launch;  /* the first, which stands for all: no one line is to blame */
+    bool graphs_were_off; /* by gputrace, so the program is not to blame for slow launches */
     int64_t work_ns;
 } overlap;
 
@@ -104,6 +105,7 @@ static void *begin(gt_run *run)
         return NULL;
     overlap *state = GT_NEW(overlap);
     state->run = run;
+    state->graphs_were_off = gt_trace_meta(trace, "xla_graphs") != NULL;
     state->demands = gt_demands_new(trace);
     state->bursts = gt_alloc(trace->contexts.count + 1, sizeof *state->bursts);
     state->streams = gt_alloc(trace->streams.count + 1, sizeof *state->streams);
@@ -161,8 +163,10 @@ static reason find_reason(const overlap *state, const burst *before, const gt_ca
         thread->released_ns >= before->end_ns)
         return HOST_WAIT;
     if (call->end_ns >= before->end_ns)
-        return call->end_ns - before->end_ns < SLOW_LAUNCH_NS && !call->stall ? SLOW_CPU
-                                                                              : NO_REASON;
+        return call->end_ns - before->end_ns < SLOW_LAUNCH_NS && !call->stall &&
+                       !state->graphs_were_off
+                   ? SLOW_CPU
+                   : NO_REASON;
     bool held = op->start_ns >= before->end_ns && op->start_ns <= before->end_ns + SOON_NS;
     return held && state->streams[op->stream].event.site ? EVENT : NO_REASON;
 }

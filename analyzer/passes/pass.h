@@ -12,6 +12,7 @@
 #define GT_PASSES(X) \
     /* waits */ \
     X(totals) \
+    X(failures) \
     X(waits) \
     /* memory */ \
     X(memory) \

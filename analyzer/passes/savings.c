@@ -208,6 +208,8 @@ static void finish(void *pass)
 {
     savings *state = pass;
     gt_run *run = state->run;
+    if (run->summary.failed_calls > 0)
+        return;
     gt_script_rewind(state->script);
     state->replay = gt_replay_begin(state->script);
     list_findings(state);

@@ -45,7 +45,7 @@ static void print_next(const gt_report *report, gt_printer *printer)
     char *file = gt_text_shell_word(analysis->trace->name);
     gt_print(printer, "\nNext: ");
     if ((kind == NULL || top->information) && analysis->trace->complete &&
-        analysis->summary->stalls == 0)
+        analysis->summary->stalls == 0 && gt_trace_meta_number(analysis->trace, "exit_status") <= 0)
         gt_print(printer, "`gputrace check --write-rules %s` keeps it this way.\n", file);
     else if (kind && !top->information && kind->family == GT_FAMILY_MEMORY)
         gt_print(printer, "`gputrace graph --memory -o memory.svg %s` draws who owns the peak.\n",

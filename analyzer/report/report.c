@@ -68,7 +68,8 @@ static void print_heading(const gt_analysis *analysis, gt_printer *printer)
     add_devices(&line, analysis->trace);
     if (analysis->trace->complete && summary->gpu_busy_ns != GT_NONE && summary->duration_ns > 0)
         gt_text_add(&line, ", GPU busy %s", GT_PERCENT(summary->gpu_busy_ns, summary->duration_ns));
-    if (summary->steps > 1 && summary->step_name && analysis->options->range == NULL)
+    if (summary->steps > 1 && summary->step_name && analysis->options->range == NULL &&
+        summary->failed_calls <= 0)
         gt_text_add(&line, "; %s steps took %s", GT_NUMBER(summary->steps),
                     GT_TIME(gt_summary_steps_ns(summary)));
     gt_print_styled(printer, GT_STYLE_STRONG, "%s\n", line.data);
@@ -133,13 +134,19 @@ static void print_verdict(const gt_analysis *analysis, gt_printer *printer)
         others += !gt_analysis_finding(analysis, rank)->hidden &&
                   !gt_analysis_finding(analysis, rank)->information;
     gt_text line = {0};
-    if (summary->stalls > 0)
+    int64_t status = gt_trace_meta_number(analysis->trace, "exit_status");
+    if (status > 0)
+        gt_text_add(&line, "The program failed, with exit status %s. ", GT_NUMBER(status));
+    if (summary->failed_calls > 0)
+        gt_text_add(&line, "%s CUDA call%s failed. No saving is given for a run that went wrong.",
+                    GT_NUMBER(summary->failed_calls), GT_PLURAL(summary->failed_calls));
+    else if (summary->stalls > 0)
         gt_text_add(&line, "Hidden waits blocked the CPU for %s.", GT_TIME(summary->blocked_ns));
     else if (summary->stalls == GT_NONE)
         gt_text_add(&line, "Waits were not recorded.");
     else if (summary->calls == 0 && analysis->trace->open_calls.count == 0)
         gt_text_add(&line, "No CUDA call was made%s.", analysis->options->range ? " there" : "");
-    else if (others || !analysis->trace->complete)
+    else if (others || status > 0 || !analysis->trace->complete)
         gt_text_add(&line, "No hidden waits%s.",
                     analysis->trace->complete ? "" : " in what was recorded");
     else
@@ -170,6 +177,8 @@ static void write_totals(const gt_analysis *analysis, gt_json *json)
     gt_json_bool(json, "light", trace->light);
     gt_json_number(json, "duration_ns", summary->duration_ns);
     gt_json_number(json, "calls", summary->calls);
+    gt_json_number(json, "failed_calls", summary->failed_calls);
+    gt_json_number(json, "exit_status", gt_trace_meta_number(trace, "exit_status"));
     gt_json_number(json, "kernels", summary->kernels);
     gt_json_number(json, "kernel_ns", summary->kernel_ns);
     gt_json_number(json, "gpu_busy_ns", summary->gpu_busy_ns);

@@ -44,7 +44,7 @@ static int64_t idle_time(const gt_gpu_time_row *gpu)
     return idle_ns;
 }
 
-static void print_gpu(const gt_gpu_time_row *gpu, gt_printer *printer)
+static void print_gpu(const gt_trace *trace, const gt_gpu_time_row *gpu, gt_printer *printer)
 {
     int64_t idle_ns = idle_time(gpu);
     int64_t steady_ns = gt_sum(idle_ns, -gt_max(0, gt_sum(gpu->startup_ns, gpu->shutdown_ns)));
@@ -55,7 +55,9 @@ static void print_gpu(const gt_gpu_time_row *gpu, gt_printer *printer)
     for (size_t part = 0; part < GT_COUNT(parts); part++)
         if (part_of(gpu, part) > steady_ns / SHOWN_PART)
             gt_print(printer, "  %9s  %s\n", GT_TIME(part_of(gpu, part)), parts[part].words);
-    if (gpu->launch_bound_ns > gt_sum(steady_ns, gpu->busy_ns) / LAUNCH_BOUND_PART)
+    /* With XLA's graphs turned off, the many launches are gputrace's doing. */
+    if (gpu->launch_bound_ns > gt_sum(steady_ns, gpu->busy_ns) / LAUNCH_BOUND_PART &&
+        gt_trace_meta(trace, "xla_graphs") == NULL)
         gt_print_paragraph(printer, 2, GT_STYLE_ADVICE,
                            "The CPU cannot launch fast enough. Larger batches, fused kernels or a "
                            "CUDA graph would need fewer launches.");
@@ -70,7 +72,7 @@ static bool load_gpus(gt_report *report, gt_rows *gpus)
 static bool text(gt_report *report, gt_printer *printer)
 {
     gt_rows gpus;
-    if (report->options->filtered)
+    if (report->options->filtered || report->analysis->summary->failed_calls > 0)
         return true;
     if (!load_gpus(report, &gpus))
         return false;
@@ -80,7 +82,7 @@ static bool text(gt_report *report, gt_printer *printer)
         if (idle_time(gpu) <= gpu->busy_ns / 100)
             continue;
         if (shown++ < SHOWN_GPUS)
-            print_gpu(gpu, printer);
+            print_gpu(report->analysis->trace, gpu, printer);
         else
             left_out++;
     }

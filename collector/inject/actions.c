@@ -5,6 +5,7 @@
 #include "collector/inject/blocks.h"
 #include "collector/inject/cupti.h"
 #include "collector/inject/driver.h"
+#include "collector/inject/graphs.h"
 #include "collector/inject/managed.h"
 #include "collector/inject/thread.h"
 #include "collector/inject/window.h"
@@ -90,6 +91,9 @@ void gt_actions_before(struct gt_thread *thread, struct gt_open_call *open)
     case GT_RELEASE_PHYSICAL:
         gt_allocate_before_free(call, open);
         break;
+    case GT_INSTANTIATE_GRAPH:
+        gt_graphs_before_instantiate();
+        break;
     case GT_END_CONTEXT:
         gt_activity_flush(false);
         break;
@@ -147,6 +151,9 @@ static void after_success(struct gt_thread *thread, struct gt_open_call *open)
         break;
     case GT_MAKE_STREAM:
         gt_streams_made(open, call);
+        break;
+    case GT_INSTANTIATE_GRAPH:
+        gt_graphs_instantiated(arguments->more);
         break;
     case GT_MAKE_CONTEXT:
         gt_managed_start(true);

@@ -36,8 +36,8 @@ static const char *const overhead_names[] = {
     "lazy-load", "queue-full",   "buffer-request",  "managed-init",
 };
 
-static atomic_bool ready;
-static bool is_enabled;
+static atomic_bool ready, wants_whole_graphs;
+static bool is_enabled, has_whole_graphs;
 static pthread_mutex_t flush_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static pthread_mutex_t spare_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -101,6 +101,23 @@ static void write_kernel(const CUpti_ActivityKernel9 *kernel)
     });
 }
 
+static void write_graph(const CUpti_ActivityGraphTrace *graph)
+{
+    /* A graph that begins with a host node has neither a device nor a context. */
+    bool on_host = graph->contextId == INT32_MAX;
+    write_op(&(struct gt_wire_gpu_op){
+        .kind = GT_WIRE_KERNEL,
+        .name = gt_inject_string(GT_WIRE_GRAPH_NAME),
+        .start_ns = (int64_t)graph->start,
+        .end_ns = (int64_t)graph->end,
+        .correlation = gt_calls_widen(graph->correlationId),
+        .context = on_host ? 0 : graph->contextId,
+        .stream = graph->streamId,
+        .device = on_host ? -1 : (int32_t)graph->deviceId,
+        .graph = graph->graphId,
+    });
+}
+
 /* Later versions add to the record; CUDA 12.0's headers do not know how. */
 static void write_overhead(const CUpti_ActivityOverhead *overhead)
 {
@@ -146,6 +163,9 @@ static void write_record(const CUpti_Activity *record)
         write_op(&(struct gt_wire_gpu_op){COMMON_FIELDS(set), .kind = GT_WIRE_MEMSET,
                                           .bytes = set->bytes,
                                           .target = memory_of(set->memoryKind)});
+        break;
+    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+        write_graph((const void *)record);
         break;
     case CUPTI_ACTIVITY_KIND_OVERHEAD:
         write_overhead((const void *)record);
@@ -276,9 +296,32 @@ bool gt_activity_is_ready(void)
     return ready;
 }
 
+void gt_activity_want_whole_graphs(void)
+{
+    wants_whole_graphs = true;
+}
+
+/* Called before kernels are enabled, so that a graph's nodes are never traced meanwhile. */
+static bool enable_whole_graphs(void)
+{
+    CUptiResult result = gt_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+    has_whole_graphs = result == CUPTI_SUCCESS;
+    if (!has_whole_graphs)
+        gt_spool_stop(GT_WIRE_STOP_NO_CUPTI,
+                      "CUPTI cannot trace graphs as a whole (%s); record with --light",
+                      gt_cupti_error(result));
+    return has_whole_graphs;
+}
+
 void gt_activity_enable(bool enabled)
 {
-    if (!ready || enabled == is_enabled || was_taken_over(measure_clock_offset()))
+    bool lacks_whole_graphs = enabled && wants_whole_graphs && !has_whole_graphs;
+    if (!ready || (enabled == is_enabled && !lacks_whole_graphs) ||
+        was_taken_over(measure_clock_offset()))
+        return;
+    if (lacks_whole_graphs && !enable_whole_graphs())
+        enabled = false;
+    if (enabled == is_enabled)
         return;
     is_enabled = enabled;
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
@@ -287,6 +330,10 @@ void gt_activity_enable(bool enabled)
         if (result != CUPTI_SUCCESS && enabled)
             gt_inject_note("cupti", "CUPTI refused to record some of the GPU's work (%s).",
                            gt_cupti_error(result));
+    }
+    if (!enabled && has_whole_graphs) {
+        gt_cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+        has_whole_graphs = false;
     }
 }
 

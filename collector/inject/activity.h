@@ -8,6 +8,8 @@
  * module does nothing. */
 void gt_activity_start(void);
 bool gt_activity_is_ready(void);
+/* From the next gt_activity_enable on, a graph's launch gives one record instead of its nodes'. */
+void gt_activity_want_whole_graphs(void);
 /* Callers take turns. */
 void gt_activity_enable(bool enabled);
 /* Fetches the finished records. The `last` flush also takes those that never will be. */

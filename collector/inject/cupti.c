@@ -1,7 +1,9 @@
 #include "collector/inject/cupti.h"
 
+#include "collector/inject/driver.h"
 #include "collector/inject/modules.h"
 #include "collector/inject/spool.h"
+#include "schemas/wire_cupti.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -11,52 +13,28 @@
 
 struct gt_cupti gt_cupti;
 
-/* Where CUPTI lies, seen from the CUDA runtime's folder (toolkits, Python wheels) or a toolkit's.
- */
-static const char *const from_runtime[] = {".", "../../cuda_cupti/lib", "../extras/CUPTI/lib64",
-                                           NULL};
-static const char *const from_toolkit[] = {"lib64", "extras/CUPTI/lib64", "lib", NULL};
-
 static void *open_library(const char *path)
 {
     return dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }
 
-static void *open_under(const char *root, const char *const *folders, const char *major)
-{
-    void *library = NULL;
-    for (; root && *folders && !library; folders++) {
-        char path[PATH_MAX];
-        if (snprintf(path, sizeof path, "%s/%s/libcupti.so.%s", root, *folders, major) < PATH_MAX)
-            library = open_library(path);
-    }
-    return library;
-}
-
 /* The copy that goes with the program's runtime is the one that it may yet load itself. */
-static void *open_beside_runtime(void)
+static void *open_beside_runtime(int driver_version)
 {
+    /* Seen from the runtime's folder: in a package's toolkit, a Python wheel, and a runfile's
+     * toolkit, whose lib64 may be a link to targets/x86_64-linux/lib. */
+    static const char *const folders[] = {".", "../../cuda_cupti/lib", "../extras/CUPTI/lib64",
+                                          "../../../extras/CUPTI/lib64", NULL};
     static const char runtime[] = "libcudart.so.";
     char path[PATH_MAX];
     char *slash = gt_modules_find(runtime, path, sizeof path) ? strrchr(path, '/') : NULL;
     if (!slash)
         return NULL;
     *slash = '\0';
-    char *major = slash + sizeof runtime;
-    major[strcspn(major, ".")] = '\0';
-    return open_under(path, from_runtime, major);
-}
-
-static void *open_installed(const char *major)
-{
-    char name[32];
-    snprintf(name, sizeof name, "libcupti.so.%s", major);
-    void *library = open_library(name);
-    const char *toolkits[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda",
-                              "/opt/cuda"};
-    for (size_t i = 0; i < sizeof toolkits / sizeof *toolkits && !library; i++)
-        library = open_under(toolkits[i], from_toolkit, major);
-    return library;
+    int major = (int)strtol(slash + sizeof runtime, NULL, 10);
+    bool supported =
+        major >= GT_CUPTI_OLDEST_MAJOR && (driver_version == 0 || major <= driver_version / 1000);
+    return supported ? gt_cupti_open_under(path, folders, major) : NULL;
 }
 
 static void *open_cupti(void)
@@ -72,16 +50,16 @@ static void *open_cupti(void)
                           dlerror());
         return library;
     }
+    int driver_version = gt_driver_version();
     if (!library)
-        library = open_beside_runtime();
+        library = open_beside_runtime(driver_version);
     if (!library)
-        library = open_installed("13");
-    if (!library)
-        library = open_installed("12");
+        library = gt_cupti_open_installed(driver_version);
     if (!library)
         gt_spool_stop(GT_WIRE_STOP_NO_CUPTI,
-                      "CUPTI (libcupti.so.13 or .12) was not found; install the CUDA toolkit's "
-                      "cuda-cupti package, or name the file in " GT_ENV_CUPTI);
+                      "CUPTI is missing: %s was not found; install the CUDA toolkit's cuda-cupti "
+                      "package, or name the file in " GT_ENV_CUPTI,
+                      gt_cupti_wanted(driver_version));
     return library;
 }
 

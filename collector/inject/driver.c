@@ -55,6 +55,12 @@ void *gt_driver_function(const char *name)
     return library ? dlsym(library, name) : NULL;
 }
 
+int gt_driver_version(void)
+{
+    int version = 0;
+    return driver.get_version && driver.get_version(&version) == CUDA_SUCCESS ? version : 0;
+}
+
 void gt_driver_load(void)
 {
     library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);

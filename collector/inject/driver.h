@@ -7,6 +7,8 @@
 
 /* Looks up the functions; calls none. */
 void gt_driver_load(void);
+/* cuDriverGetVersion's answer, or 0. It needs no initialized driver. */
+int gt_driver_version(void);
 /* Writes a record for each GPU, the first time that the driver answers. */
 void gt_driver_describe_devices(void);
 bool gt_driver_is_capturing(void *stream);

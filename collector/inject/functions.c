@@ -11,8 +11,8 @@ static const struct rule {
     enum gt_interest interest;
     enum gt_hook_cause cause;
 } rules[] = {
-    {"Launch*|GraphLaunch|EventRecord*|StreamWaitEvent|Memset*Async|StreamAddCallback", GT_QUEUES,
-     GT_HOOK_NONE},
+    {"Launch*|GraphLaunch*|EventRecord*|*RecordEvent|*WaitEvent|Memset*Async|StreamAddCallback",
+     GT_QUEUES, GT_HOOK_NONE},
     {"StreamWaitValue*|StreamWriteValue*|StreamBatchMemOp", GT_QUEUES, GT_HOOK_NONE},
     {"CtxCreate|CtxDestroy|DevicePrimaryCtxRe*", GT_MAY_WAIT, GT_HOOK_CONTEXT},
     {"ModuleLoad*|ModuleUnload|LibraryLoad*|LibraryUnload|FuncLoad", GT_MAY_WAIT, GT_HOOK_MODULE},
@@ -63,7 +63,7 @@ bool gt_function_describe(const char *full_name, struct gt_function *function)
     const char *stem = function->name + strnlen(function->name, is_driver ? 2 : 4);
     const char *per_thread = strstr(full_name, "_pt");
     function->flags = (is_driver ? GT_WIRE_DRIVER_API : 0) | (per_thread ? GT_WIRE_PER_THREAD : 0);
-    function->launches = matches("Launch*Kernel*|GraphLaunch", stem);
+    function->launches = matches("Launch*Kernel*|GraphLaunch*", stem);
     function->interest = GT_MAY_WAIT;
     for (size_t i = 0; i < sizeof rules / sizeof *rules; i++)
         if (matches(rules[i].pattern, stem)) {

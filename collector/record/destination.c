@@ -116,6 +116,24 @@ bool gt_destination_open(gt_destination *destination, const char *path, const ch
     return true;
 }
 
+bool gt_destination_is_in_place(const gt_destination *destination, gt_error *error)
+{
+    struct stat ours, there;
+    if (fstat(destination->file, &ours) != 0 ||
+        (stat(destination->path, &there) == 0 && there.st_dev == ours.st_dev &&
+         there.st_ino == ours.st_ino))
+        return true;
+    if (ours.st_nlink == 0)
+        return gt_error_set(error,
+                            "the trace was lost: %s was deleted or replaced while the program ran; "
+                            "record it again",
+                            destination->path);
+    return gt_error_set(error,
+                        "%s was moved while the program ran, so the end of the trace may be lost; "
+                        "`gputrace recover` on the moved file finishes it",
+                        destination->path);
+}
+
 void gt_destination_settle(gt_destination *destination)
 {
     if (destination->aside)

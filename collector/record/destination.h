@@ -21,6 +21,8 @@ char *gt_destination_name(const char *pattern, pid_t pid, int64_t rank, gt_error
 /* Makes an empty file. `program` is refused as the output even with `replace`. */
 bool gt_destination_open(gt_destination *destination, const char *path, const char *program,
                          bool replace, gt_error *error);
+/* False, with what became of it, if the file is no longer at its path. */
+bool gt_destination_is_in_place(const gt_destination *destination, gt_error *error);
 /* Removes the file that was kept aside. */
 void gt_destination_settle(gt_destination *destination);
 /* Without `keep`, puts things back as they were. Close SQLite's connections first: closing any

@@ -83,7 +83,7 @@ static void store_op(gt_tracee *tracee, const struct gt_wire_gpu_op *op)
                               op->shared_bytes,
                               op->local_bytes};
         row.name = gt_names_kernel(tracee, op->name);
-        row.shape = gt_writer_shape(tracee->writer, &shape);
+        row.shape = op->grid[0] ? gt_writer_shape(tracee->writer, &shape) : 0;
     } else {
         row.bytes = (int64_t)(op->bytes & INT64_MAX);
         row.source = gt_memory_kind_of(op->source);

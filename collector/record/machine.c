@@ -12,6 +12,7 @@
 #include "common/path.h"
 #include "common/units.h"
 #include "schemas/wire.h"
+#include "schemas/wire_cupti.h"
 
 /* From cuda.h and cupti.h, which a machine without the toolkit lacks. */
 enum {
@@ -119,25 +120,6 @@ bool gt_machine_gpus(gt_text *found, gt_error *error)
     return true;
 }
 
-/* Where the collector looks, when the program brings no CUPTI of its own. */
-static void *open_cupti(int major)
-{
-    const char *toolkits[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda",
-                              "/opt/cuda"};
-    static const char *const folders[] = {"lib64", "extras/CUPTI/lib64", "lib"};
-    char name[32];
-    snprintf(name, sizeof name, "libcupti.so.%d", major);
-    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    for (size_t i = 0; i < GT_COUNT(toolkits); i++) {
-        for (size_t j = 0; toolkits[i] && !library && j < GT_COUNT(folders); j++) {
-            char *path = gt_format("%s/%s/%s", toolkits[i], folders[j], name);
-            library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-            free(path);
-        }
-    }
-    return library;
-}
-
 static void ignore_callback(void *context, int domain, unsigned id, const void *data)
 {
     (void)context, (void)domain, (void)id, (void)data;
@@ -166,24 +148,30 @@ bool gt_machine_cupti(gt_text *found, gt_error *error)
 {
     const char *chosen = getenv(GT_ENV_CUPTI);
     int driver = driver_version();
-    void *library = chosen && *chosen ? dlopen(chosen, RTLD_NOW | RTLD_LOCAL) : open_cupti(13);
-    if (library == NULL && chosen && *chosen)
+    bool is_chosen = chosen && *chosen;
+    void *library =
+        is_chosen ? dlopen(chosen, RTLD_NOW | RTLD_LOCAL) : gt_cupti_open_installed(driver);
+    if (library == NULL && is_chosen)
         return gt_error_set(error, "%s; correct or unset " GT_ENV_CUPTI, dlerror());
-    if (library == NULL)
-        library = open_cupti(12);
     int (*get_version)(unsigned *) =
         library ? (int (*)(unsigned *))dlsym(library, "cuptiGetVersion") : NULL;
-    unsigned version = 0;
     Dl_info place;
-    if (!get_version || get_version(&version) != 0 || !dladdr((void *)get_version, &place))
-        return gt_error_set(error, "libcupti.so.13 or .12 was not found; install the CUDA "
-                                   "toolkit's cuda-cupti package, or name the file in " GT_ENV_CUPTI
-                                   " (PyTorch and JAX bring their own)");
-    if (version < CUPTI_12_0)
+    if (!get_version || !dladdr((void *)get_version, &place))
+        return gt_error_set(error,
+                            "%s was not found; install the CUDA toolkit's cuda-cupti package, or "
+                            "name the file in " GT_ENV_CUPTI " (PyTorch and JAX bring their own)",
+                            gt_cupti_wanted(driver));
+    /* Without a driver, CUPTI 13.2 overflows the stack in any of its functions. */
+    if (driver == 0) {
+        gt_text_add(found, "%s, not tried without a driver", place.dli_fname);
+        return true;
+    }
+    unsigned version = 0;
+    if (get_version(&version) == 0 && version < CUPTI_12_0)
         return gt_error_set(error, "%s is too old; install that of CUDA 12.0 or later",
                             place.dli_fname);
     gt_text_add(found, "%s, API version %u", place.dli_fname, version);
-    return driver == 0 || try_cupti(library, place.dli_fname, error);
+    return try_cupti(library, place.dli_fname, error);
 }
 
 bool gt_machine_nvml(gt_text *found, gt_error *error)

@@ -193,6 +193,17 @@ static void follow_window(gt_tracee *tracee, const struct gt_wire_window *window
                                        "work between its openings were not recorded.");
 }
 
+static void store_note(gt_tracee *tracee, const struct gt_wire_note *note)
+{
+    const char *topic = gt_names_text(tracee, note->topic);
+    gt_writer_note(tracee->writer, "%s", note->text);
+    if (gt_text_equal(topic, GT_NOTE_XLA_GRAPHS_OFF))
+        gt_writer_meta(tracee->writer, "xla_graphs", "off");
+    if (gt_text_equal(topic, GT_NOTE_WARNING) && !tracee->session->warned)
+        gt_warn("%s", note->text);
+    tracee->session->warned |= gt_text_equal(topic, GT_NOTE_WARNING);
+}
+
 void gt_names_define(gt_tracee *tracee, const struct gt_wire_head *record)
 {
     const void *body = record;
@@ -209,7 +220,7 @@ void gt_names_define(gt_tracee *tracee, const struct gt_wire_head *record)
         define_stack(tracee, body);
         break;
     case GT_WIRE_NOTE:
-        gt_writer_note(tracee->writer, "%s", note->text);
+        store_note(tracee, note);
         break;
     case GT_WIRE_THREAD:
         name_thread(tracee, thread->thread, thread->text);

@@ -160,7 +160,8 @@ static void finish(recorder *self, int64_t end_ns)
     check_window(self);
     bool has_told = session->problems.entries.count > 0;
     gt_error error;
-    if (!gt_session_close(session, end_ns, &error))
+    bool closed = gt_session_close(session, end_ns, &error);
+    if (!gt_destination_is_in_place(&self->destination, &error) || !closed)
         gt_warn("%s", error.message);
     else if (!self->options->quiet)
         gt_summary_print(self->destination.path, !has_told);

@@ -10,6 +10,7 @@
 #include "common/progress.h"
 #include "common/text.h"
 #include "schemas/store/database.h"
+#include "schemas/store/ending.h"
 
 enum {
     BILLION = 1000000000,
@@ -290,6 +291,16 @@ static bool close_after_failure(gt_session *session, gt_error *error)
                         error->message);
 }
 
+static void look_for_lost_work(gt_session *session)
+{
+    int64_t pid;
+    gt_error error;
+    if (!gt_ending_find_loss(gt_writer_database(session->writer), &pid, &error))
+        gt_session_incomplete(session, "%s", error.message);
+    else if (pid != GT_NONE)
+        gt_session_incomplete(session, "process %d" GT_ENDED_ABRUPTLY, (int)pid);
+}
+
 bool gt_session_close(gt_session *session, int64_t end_ns, gt_error *error)
 {
     if (!session->failed) {
@@ -300,6 +311,7 @@ bool gt_session_close(gt_session *session, int64_t end_ns, gt_error *error)
     }
     bool ok;
     if (gt_session_commit(session)) {
+        look_for_lost_work(session);
         gt_scratch_close(&session->scratch, true);
         gt_writer_run(session->writer, closing_sql);
         ok = gt_writer_close(session->writer, session->incomplete_because, error);

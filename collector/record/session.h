@@ -27,6 +27,7 @@ struct gt_session {
     gt_intern spool_names;                /* those that were taken up or turned down */
     int64_t room;       /* spool bytes that can be stored before space is looked at again */
     gt_intern problems; /* those that the user has been told of */
+    bool warned;        /* a note of the collector's has been printed */
     bool stopped;       /* nothing more is stored */
     int changes;        /* SQLite's count of them at the last commit */
     bool failed;        /* a write failed */

@@ -9,6 +9,7 @@
 #include "common/path.h"
 #include "common/units.h"
 #include "schemas/store/database.h"
+#include "schemas/store/ending.h"
 
 enum {
     NOTABLE_HOLD_NS = 1000000
@@ -226,11 +227,9 @@ static void store_ending(gt_tracee *tracee)
     if (header->stopped)
         return;
     gt_tracee_update(tracee, "exited", exited);
-    if (!exited && state->flags & GT_WIRE_TRACING)
-        gt_session_incomplete(tracee->session,
-                              "process %u ended without running its exit handlers (a signal, "
-                              "_exit or exec), so its last GPU work may be missing",
-                              header->pid);
+    /* Whether a child lost anything is judged when the trace is closed. */
+    if (!exited && state->flags & GT_WIRE_TRACING && (pid_t)header->pid == tracee->session->app)
+        gt_session_incomplete(tracee->session, "process %u" GT_ENDED_ABRUPTLY, header->pid);
 }
 
 static void add_notes(gt_tracee *tracee)

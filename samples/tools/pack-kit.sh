@@ -17,7 +17,7 @@ fi
 
 mkdir -p "$kit/build/bin" "$kit/build/tests/gpu" "$kit/lib"
 cp "$build/bin/gputrace" "$kit/build/bin/"
-cp "$build/tests/gpu/app" "$kit/build/tests/gpu/"
+cp -R "$build/tests/gpu/." "$kit/build/tests/gpu/"
 cp -RL "$build/lib" "$build/samples" "$kit/build/"
 find "$kit/build" -name '*.a' -delete
 tar -C "$top" -c --exclude=recordings --exclude=manual --exclude=__pycache__ \

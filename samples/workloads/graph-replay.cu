@@ -44,7 +44,24 @@ static void replay()
     printf("kernels: %d\n", (WARM_UP + STEPS) * 2 * KERNELS_PER_BRANCH);
 }
 
+// The graph is never launched: with its nodes traced, that could fault.
+static void nest()
+{
+    Worker trunk, branch;
+    float *result = pinned_floats(ITEMS);
+    cudaGraph_t inner = capture(trunk, branch, result), outer;
+    cudaGraphNode_t node;
+    cudaGraphExec_t executable;
+    CHECK(cudaGraphCreate(&outer, 0));
+    CHECK(cudaGraphAddChildGraphNode(&node, outer, nullptr, 0, inner));
+    CHECK(cudaGraphInstantiate(&executable, outer));
+    CHECK(cudaGraphExecDestroy(executable));
+    CHECK(cudaGraphDestroy(outer));
+    CHECK(cudaGraphDestroy(inner));
+    CHECK(cudaFreeHost(result));
+}
+
 int main(int argc, char **argv)
 {
-    return run_modes(argc, argv, {{"replay", replay}});
+    return run_modes(argc, argv, {{"replay", replay}, {"nested", nest}});
 }

@@ -7,6 +7,7 @@
 #include "common/alloc.h"
 #include "common/text.h"
 #include "schemas/store/database.h"
+#include "schemas/store/ending.h"
 #include "schemas/store/format.h"
 
 static bool load_numbered(gt_trace *trace, gt_rows *rows, const gt_table *table, gt_error *error)
@@ -45,6 +46,8 @@ static bool load(gt_trace *trace, gt_error *error)
 #undef X
     trace->recording = gt_text_equal(gt_trace_meta(trace, "state"), "recording");
     trace->complete = gt_text_equal(gt_trace_meta(trace, "state"), "complete");
+    if (!trace->complete && !gt_ending_is_harmless(trace->db, &trace->complete, error))
+        return false;
     trace->light = gt_text_equal(gt_trace_meta(trace, "mode"), "light");
     trace->duration_ns = gt_min(gt_trace_meta_number(trace, "duration_ns"), GT_TIME_LIMIT);
     if (trace->duration_ns < 0 && !gt_format_latest_time(trace->db, &trace->duration_ns, error))

@@ -123,6 +123,11 @@ COMMAND(keeps_errno)
     return errno != EXDEV;
 }
 
+COMMAND(library)
+{
+    return !dlopen(s->words[1], RTLD_NOW);
+}
+
 COMMAND(plugin)
 {
     void *library = dlopen(s->words[1] ? s->words[1] : "libplugin.so", RTLD_NOW);
@@ -250,6 +255,7 @@ const struct command other_commands[] = {
     {"abort", do_abort, 0},
     {"kill", do_kill, 1},
     {"keeps-errno", do_keeps_errno, 0},
+    {"library", do_library, 1},
     {"plugin", do_plugin, 0},
     {"deep", do_deep, 1},
     {"alloca", do_alloca, 0},

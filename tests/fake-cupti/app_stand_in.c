@@ -19,7 +19,7 @@ int app_driver_launch(const char *name, int microseconds, void *stream)
 
 int app_instantiate(void **graph)
 {
-    return !*graph;
+    return cuGraphInstantiateWithFlags((CUgraphExec *)graph, *graph, 0);
 }
 
 int app_reserve(void **address, uint64_t bytes)

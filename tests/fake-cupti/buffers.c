@@ -31,6 +31,7 @@ union record {
     CUpti_ActivityUnifiedMemoryCounter2 counter;
 #endif
     CUpti_ActivityMemset4 set;
+    CUpti_ActivityGraphTrace graph;
     struct {
         CUpti_ActivityOverhead base;
         uint32_t correlation, padding;
@@ -65,6 +66,8 @@ static size_t size_of(CUpti_ActivityKind kind)
         return version >= 26 ? 96 : 88;
     case KIND(MEMSET):
         return 88;
+    case KIND(GRAPH_TRACE):
+        return 56;
     case KIND(OVERHEAD):
         return version >= 22 ? 56 : version >= 21 ? 48 : 40;
     case KIND(UNIFIED_MEMORY_COUNTER):
@@ -120,6 +123,11 @@ static uint64_t stamp(int64_t time_ns)
      (record).correlationId = (op)->correlation, (record).graphId = (op)->graph,                   \
      (record).graphNodeId = (op)->graph_node)
 
+bool fake_cupti_is_enabled(CUpti_ActivityKind kind)
+{
+    return enabled[kind];
+}
+
 void fake_cupti_op(const struct fake_op *op)
 {
     if (!enabled[op->kind])
@@ -138,6 +146,17 @@ void fake_cupti_op(const struct fake_op *op)
         record.kernel.dynamicSharedMemory = 0;
         record.kernel.localMemoryPerThread = 0;
         record.kernel.localMemoryTotal_v2 = 0;
+    } else if (op->kind == KIND(GRAPH_TRACE)) {
+        record.graph = (CUpti_ActivityGraphTrace){
+            .kind = op->kind,
+            .correlationId = op->correlation,
+            .start = stamp(op->start_ns),
+            .end = stamp(op->start_ns + op->duration_ns),
+            .deviceId = (uint32_t)op->stream->context->device,
+            .graphId = op->graph,
+            .contextId = op->stream->context->id,
+            .streamId = op->stream->id,
+        };
     } else if (op->kind == KIND(MEMCPY)) {
         FILL(record.copy, op);
         record.copy.bytes = op->bytes;

@@ -31,7 +31,8 @@ static bool call_subscriber(CUpti_CallbackDomain domain, CUpti_CallbackId id, co
 
 __attribute__((constructor)) static void attach(void)
 {
-    static const struct fake_tool tool = {call_subscriber, fake_cupti_op, fake_cupti_overhead};
+    static const struct fake_tool tool = {call_subscriber, fake_cupti_op, fake_cupti_overhead,
+                                          fake_cupti_is_enabled};
     fake_tool = &tool;
 }
 

@@ -17,7 +17,8 @@ struct CUevent_st {
 
 CUresult cuDriverGetVersion(int *driverVersion)
 {
-    TRACED(cuDriverGetVersion, (*driverVersion = CUDA_VERSION, 0), driverVersion);
+    TRACED(cuDriverGetVersion,
+           (*driverVersion = (int)fake_setting("FAKE_DRIVER_VERSION", 13000), 0), driverVersion);
 }
 
 CUresult cuDeviceGetCount(int *count)
@@ -286,12 +287,44 @@ CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureSta
 /* A graph is its own executable. */
 static CUresult launch_graph(const struct CUgraph_st *graph, CUstream stream)
 {
-    for (unsigned i = 0; i < graph->count; i++)
-        fake_submit(stream, graph->ops[i]);
+    struct fake_op whole = {.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE, .graph = graph->id};
+    const struct fake_tool *tool = fake_tool;
+    bool by_node = !tool || !tool->is_enabled(whole.kind);
+    for (unsigned i = 0; i < graph->count; i++) {
+        whole.duration_ns += graph->ops[i].duration_ns;
+        if (by_node)
+            fake_submit(stream, graph->ops[i]);
+    }
+    if (!by_node)
+        fake_submit(stream, whole);
     return CUDA_SUCCESS;
 }
 
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
 {
     TRACED(cuGraphLaunch, launch_graph((CUgraph)hGraphExec, hStream), hGraphExec, hStream);
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
+                                     unsigned long long flags)
+{
+    TRACED(cuGraphInstantiateWithFlags, (*phGraphExec = (CUgraphExec)hGraph, hGraph ? 0 : 1),
+           phGraphExec, hGraph, flags);
+}
+
+CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)
+{
+    for (unsigned i = 0; nodes && i < hGraph->count && i < *numNodes; i++)
+        nodes[i] = (CUgraphNode)&hGraph->ops[i];
+    *numNodes = hGraph->count;
+    return CUDA_SUCCESS;
+}
+
+/* A kernel named "child" stands for a child graph. */
+CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)
+{
+    const char *name = ((const struct fake_op *)hNode)->name;
+    *type =
+        name && strcmp(name, "child") == 0 ? CU_GRAPH_NODE_TYPE_GRAPH : CU_GRAPH_NODE_TYPE_KERNEL;
+    return CUDA_SUCCESS;
 }

@@ -69,6 +69,7 @@ struct fake_tool {
     bool (*callback)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
     void (*op)(const struct fake_op *op);
     void (*overhead)(CUpti_ActivityOverheadKind kind, int64_t start_ns, uint32_t correlation);
+    bool (*is_enabled)(CUpti_ActivityKind kind);
 };
 extern const struct fake_tool *_Atomic fake_tool;
 
@@ -130,6 +131,7 @@ void fake_cupti_drop(int records);
 /* callbacks.c */
 void fake_cupti_fail(void);
 uint32_t fake_cupti_version(void);
+bool fake_cupti_is_enabled(CUpti_ActivityKind kind);
 void fake_cupti_op(const struct fake_op *op);
 void fake_cupti_overhead(CUpti_ActivityOverheadKind kind, int64_t start_ns, uint32_t correlation);
 

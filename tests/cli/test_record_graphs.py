@@ -1,0 +1,77 @@
+"""How `record` traces CUDA graphs, and keeps XLA's from being traced node by node."""
+
+import shutil
+
+import standin
+from recording import RecordCase
+
+GRAPH = "stream s; capture s; launch a 100 s; launch {} 100 s; end-capture s g; repeat 3 {{ graph g s }}; sync"
+PLAIN, NESTED = GRAPH.format("b"), GRAPH.format("child")
+OFF = "--xla_gpu_enable_command_buffer="
+
+
+@standin.needs_standin
+class Graphs(RecordCase):
+    def setUp(self):
+        super().setUp()
+        self.env.pop("XLA_FLAGS", None)
+        # The plug-in launches nothing by being loaded; only its name matters.
+        self.xla = shutil.copy(standin.FOLDER / "libplugin.so", self.dir / "xla_cuda_plugin.so")
+        self.env["LD_LIBRARY_PATH"] = str(standin.FOLDER)
+
+    def ops(self):
+        return dict(self.rows("SELECT name, count(*) FROM gpu_ops WHERE call_id NOT NULL GROUP BY 1"))
+
+    def notes(self):
+        return " ".join(text for text, in self.rows("SELECT text FROM note"))
+
+    def test_nodes_are_the_default(self):
+        self.whole(PLAIN)
+        self.assertEqual(self.ops(), {"a": 3, "b": 3})
+        self.assertNotIn("graph", self.notes() + self.done.stderr)
+
+    def test_whole_gives_one_operation_for_each_launch(self):
+        self.whole("launch k 1;" + NESTED, "--graphs", "whole")
+        self.assertEqual(self.ops(), {"k": 1, "CUDA graph": 3})
+        self.assertEqual(self.rows("SELECT DISTINCT duration_ns, grid_x FROM gpu_ops "
+                                   "WHERE name = 'CUDA graph'"), [(200_000, None)])
+        self.assertIn("as one GPU operation", self.report(self.trace))
+        self.assertNotIn("child", self.done.stderr)
+
+    def test_whole_holds_in_a_capture_window(self):
+        self.whole("stream s; capture s; launch a 9 s; end-capture s g; repeat 2 { graph g s; sync;"
+                   "push r; graph g s; sync; pop }", "--graphs", "whole", "--capture-range", "r")
+        self.assertEqual(self.ops(), {"CUDA graph": 2})
+
+    def test_a_child_graph_gets_one_warning(self):
+        self.whole(NESTED + ";" + NESTED, "-q")
+        self.assertEqual(self.done.stderr.count("child or conditional nodes"), 1)
+        self.assertIn("--graphs whole", self.notes())
+
+    def test_xlas_graphs_are_whole_whenever_it_is_loaded_and_whatever_is_asked(self):
+        for before, options in (("", ()), ("init;", ()), ("", ("--graphs", "nodes"))):
+            with self.subTest(before=before, options=options):
+                self.whole(f"{before} library {self.xla}; {NESTED}", *options)
+                self.assertEqual(self.ops(), {"CUDA graph": 3})
+
+    def test_nodes_turns_xlas_graphs_off_and_keeps_the_other_flags(self):
+        for theirs, wanted in ((None, OFF), ("--a=1 --b", f"--a=1 --b {OFF}"),
+                               (f"{OFF}FUSION", f"{OFF}FUSION {OFF}"), (OFF, OFF),
+                               ("flags.txt", "flags.txt")):
+            done = self.record(["printenv", "XLA_FLAGS"], "--graphs", "nodes",
+                               env={"XLA_FLAGS": theirs} if theirs else {})
+            self.assertEqual(done.stdout, wanted + "\n")
+        self.assertEqual(self.record(["printenv", "XLA_FLAGS"], status=1).stdout, "")
+
+    def test_the_report_says_so_and_does_not_blame_the_launches(self):
+        busy = "repeat 3000 { launch k 1 }; sync"
+        self.whole(f"library {self.xla}; {busy}", "--graphs", "nodes")
+        self.assertEqual(self.meta("xla_graphs"), "off")
+        report = self.report(self.trace)
+        self.assertIn("turned XLA's CUDA graphs off", report)
+        self.assertNotIn("cannot launch fast enough", report)
+        self.whole(busy, "--graphs", "nodes")
+        self.assertNotIn("XLA", self.report(self.trace))
+
+    def test_another_word_is_refused(self):
+        self.refused("record", "--graphs", "all", "true", saying="whole or nodes")

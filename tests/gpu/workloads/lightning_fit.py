@@ -1,0 +1,25 @@
+"""Two epochs of Lightning's Trainer."""
+
+import lightning
+import small
+import torch
+
+
+class Regression(lightning.LightningModule):
+    def __init__(self):
+        super().__init__()
+        self.network = small.model()
+
+    def training_step(self, batch):
+        loss = torch.nn.functional.mse_loss(self.network(batch[0]), batch[1])
+        self.log("loss", loss, prog_bar=True)
+        return loss
+
+    def configure_optimizers(self):
+        return torch.optim.AdamW(self.parameters())
+
+
+trainer = lightning.Trainer(max_epochs=2, logger=False, enable_checkpointing=False, devices=1,
+                            plugins=[lightning.pytorch.plugins.environments.LightningEnvironment()])
+trainer.fit(Regression(), torch.utils.data.DataLoader(small.data(), 64))
+print("\nresult:", trainer.callback_metrics["loss"].item())
