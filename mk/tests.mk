@@ -21,3 +21,8 @@ check: all test-programs
 
 check-gpu: all
 	$(RUN_TESTS) gpu
+
+test-programs: build/tests/tables/roles
+build/tests/tables/roles: build/obj/tests/tables/roles.o $(CORE)
+	mkdir -p $(@D)
+	$(LINK) $^ $(CORE_LIBS) -o $@

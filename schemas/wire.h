@@ -57,9 +57,10 @@
 /* Unified-memory counters: 1 from the first context on, 0 never. Unset, they start with the first
  * managed allocation, prefetch or advice. */
 #define GT_ENV_MANAGED "GPUTRACE_MANAGED"
-/* How CUDA graphs are traced: "whole" or "nodes". Unset, it depends on the program. */
-#define GT_ENV_GRAPHS "GPUTRACE_GRAPHS"
-#define GT_ENV_XLA_GRAPHS_OFF "GPUTRACE_XLA_GRAPHS_OFF" /* the recorder has turned them off */
+#define GT_ENV_WHOLE_GRAPHS "GPUTRACE_WHOLE_GRAPHS" /* one GPU record for each graph launch */
+/* "off" once the recorder has added the flag below to XLA_FLAGS. The user's "on" prevents that. */
+#define GT_ENV_XLA_GRAPHS "GPUTRACE_XLA_GRAPHS"
+#define GT_XLA_GRAPHS_OFF_FLAG "--xla_gpu_enable_command_buffer="
 
 /* The topics of notes that the recorder acts on. */
 #define GT_NOTE_WARNING "warning"               /* it prints the note at once */

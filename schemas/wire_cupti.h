@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     GT_CUPTI_OLDEST_MAJOR = 12,
@@ -57,16 +58,20 @@ static inline void *gt_cupti_open_on_library_path(int driver_version)
     return library;
 }
 
-/* Opens the first installed CUPTI that the driver supports, or returns NULL. */
+/* Opens the first installed CUPTI that the driver supports, or returns NULL. Container images set
+ * CUDA_HOME to the usual folder, which is then no choice of the user's and keeps its usual rank. */
 static inline void *gt_cupti_open_installed(int driver_version)
 {
-    void *library = gt_cupti_open_in_toolkit(getenv("CUDA_HOME"), driver_version);
-    if (!library)
-        library = gt_cupti_open_in_toolkit(getenv("CUDA_PATH"), driver_version);
+    static const char usual[] = "/usr/local/cuda";
+    const char *chosen[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH")};
+    void *library = NULL;
+    for (size_t i = 0; i < sizeof chosen / sizeof *chosen && !library; i++)
+        if (chosen[i] && strcmp(chosen[i], usual) != 0)
+            library = gt_cupti_open_in_toolkit(chosen[i], driver_version);
     if (!library)
         library = gt_cupti_open_on_library_path(driver_version);
     if (!library)
-        library = gt_cupti_open_in_toolkit("/usr/local/cuda", driver_version);
+        library = gt_cupti_open_in_toolkit(usual, driver_version);
     return library ? library : gt_cupti_open_in_toolkit("/opt/cuda", driver_version);
 }
 

@@ -142,8 +142,8 @@ static const char *sticky_fix(const gt_run *run, const launch *suspect)
 {
     if (gt_text_contains(suspect->call, "GraphLaunch") &&
         gt_text_equal(gt_trace_meta(run->trace, "source"), "gputrace"))
-        return "run the program without gputrace. If it then works, tracing the graph's nodes "
-               "caused this: record with `--graphs whole`. If not, run it under compute-sanitizer.";
+        return "run the program without gputrace, since a graph with child or conditional nodes "
+               "can fault while it is traced. If it still fails, run it under compute-sanitizer.";
     return "run the program under compute-sanitizer, which names the kernel and its line, or with "
            "CUDA_LAUNCH_BLOCKING=1, which makes the launch itself fail.";
 }

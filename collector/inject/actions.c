@@ -91,9 +91,6 @@ void gt_actions_before(struct gt_thread *thread, struct gt_open_call *open)
     case GT_RELEASE_PHYSICAL:
         gt_allocate_before_free(call, open);
         break;
-    case GT_INSTANTIATE_GRAPH:
-        gt_graphs_before_instantiate();
-        break;
     case GT_END_CONTEXT:
         gt_activity_flush(false);
         break;

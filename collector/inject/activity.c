@@ -24,10 +24,11 @@ enum {
 
 #define OTHER_CLOCK_NS (INT64_C(1000000000) * 86400 * 30)
 
+/* The first is enabled only to trace graphs whole. */
 static const CUpti_ActivityKind kinds[] = {
-    CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-    CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET,
-    CUPTI_ACTIVITY_KIND_OVERHEAD,
+    CUPTI_ACTIVITY_KIND_GRAPH_TRACE, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+    CUPTI_ACTIVITY_KIND_MEMCPY,      CUPTI_ACTIVITY_KIND_MEMCPY2,
+    CUPTI_ACTIVITY_KIND_MEMSET,      CUPTI_ACTIVITY_KIND_OVERHEAD,
 };
 
 /* By the upper half of CUpti_ActivityOverheadKind. */
@@ -36,7 +37,7 @@ static const char *const overhead_names[] = {
     "lazy-load", "queue-full",   "buffer-request",  "managed-init",
 };
 
-static atomic_bool ready, wants_whole_graphs;
+static atomic_bool ready;
 static bool is_enabled, has_whole_graphs;
 static pthread_mutex_t flush_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -267,8 +268,9 @@ static void CUPTIAPI on_complete(CUcontext context, uint32_t stream, uint8_t *bu
     errno = saved_errno;
 }
 
-void gt_activity_start(void)
+void gt_activity_start(bool whole_graphs)
 {
+    has_whole_graphs = whole_graphs;
     if (gt_cupti.version >= GT_CUPTI_14_0) {
         gt_inject_note("cupti",
                        "This program's CUPTI (version %u) is newer than gputrace, which cannot "
@@ -296,44 +298,22 @@ bool gt_activity_is_ready(void)
     return ready;
 }
 
-void gt_activity_want_whole_graphs(void)
+bool gt_activity_has_whole_graphs(void)
 {
-    wants_whole_graphs = true;
-}
-
-/* Called before kernels are enabled, so that a graph's nodes are never traced meanwhile. */
-static bool enable_whole_graphs(void)
-{
-    CUptiResult result = gt_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
-    has_whole_graphs = result == CUPTI_SUCCESS;
-    if (!has_whole_graphs)
-        gt_spool_stop(GT_WIRE_STOP_NO_CUPTI,
-                      "CUPTI cannot trace graphs as a whole (%s); record with --light",
-                      gt_cupti_error(result));
-    return has_whole_graphs;
+    return ready && has_whole_graphs;
 }
 
 void gt_activity_enable(bool enabled)
 {
-    bool lacks_whole_graphs = enabled && wants_whole_graphs && !has_whole_graphs;
-    if (!ready || (enabled == is_enabled && !lacks_whole_graphs) ||
-        was_taken_over(measure_clock_offset()))
-        return;
-    if (lacks_whole_graphs && !enable_whole_graphs())
-        enabled = false;
-    if (enabled == is_enabled)
+    if (!ready || enabled == is_enabled || was_taken_over(measure_clock_offset()))
         return;
     is_enabled = enabled;
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+    for (size_t i = has_whole_graphs ? 0 : 1; i < sizeof kinds / sizeof *kinds; i++) {
         CUptiResult result =
             (enabled ? gt_cupti.ActivityEnable : gt_cupti.ActivityDisable)(kinds[i]);
         if (result != CUPTI_SUCCESS && enabled)
             gt_inject_note("cupti", "CUPTI refused to record some of the GPU's work (%s).",
                            gt_cupti_error(result));
-    }
-    if (!enabled && has_whole_graphs) {
-        gt_cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
-        has_whole_graphs = false;
     }
 }
 

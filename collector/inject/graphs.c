@@ -3,7 +3,6 @@
 #include "collector/inject/activity.h"
 #include "collector/inject/driver.h"
 #include "collector/inject/modules.h"
-#include "collector/inject/window.h"
 
 #include <cuda.h>
 #include <limits.h>
@@ -14,44 +13,40 @@ enum {
     CONDITIONAL_NODE = 13 /* CU_GRAPH_NODE_TYPE_CONDITIONAL, which CUDA 12.0's headers lack */
 };
 
-/* JAX loads the first two on import, before its GPU plug-in. */
-static const char *const xla_libraries[] = {"libjax_common.", "xla_extension.", "xla_cuda_plugin.",
-                                            "pjrt_c_api_gpu_plugin.", "libtensorflow_framework."};
-
-static atomic_bool is_whole;
-
-static bool has_xla(void)
+static bool has_xla_for_gpus(void)
 {
+    static const char *const libraries[] = {"xla_cuda_plugin.", "pjrt_c_api_gpu_plugin.",
+                                            "libtensorflow_framework."};
     char path[PATH_MAX];
-    for (size_t i = 0; i < sizeof xla_libraries / sizeof *xla_libraries; i++)
-        if (gt_modules_find(xla_libraries[i], path, sizeof path))
+    for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++)
+        if (gt_modules_find(libraries[i], path, sizeof path))
             return true;
     return false;
 }
 
-void gt_graphs_configure(void)
+static bool were_turned_off;
+
+/* The environment is read here, on the program's thread, which may later change it. */
+static void read_settings(void)
 {
-    const char *asked = getenv(GT_ENV_GRAPHS);
-    bool xla = has_xla();
-    is_whole = asked && *asked ? strcmp(asked, "whole") == 0 : xla;
-    if (is_whole)
-        gt_activity_want_whole_graphs();
-    if (xla && getenv(GT_ENV_XLA_GRAPHS_OFF))
-        gt_inject_note(GT_NOTE_XLA_GRAPHS_OFF,
-                       "gputrace turned XLA's CUDA graphs off, because tracing their nodes can "
-                       "make the program fail. Untraced, it makes fewer launches than shown here. "
-                       "`--graphs whole` leaves them on.");
+    const char *setting = getenv(GT_ENV_XLA_GRAPHS), *flags = getenv("XLA_FLAGS");
+    were_turned_off =
+        setting && strcmp(setting, "off") == 0 && flags && strstr(flags, GT_XLA_GRAPHS_OFF_FLAG);
 }
 
-/* XLA can be loaded after CUDA has started, and a program can turn its graphs on again. */
-void gt_graphs_before_instantiate(void)
+static void watch_for_xla(void)
 {
-    if (is_whole || !has_xla())
-        return;
-    gt_activity_want_whole_graphs();
-    gt_window_update();
-    is_whole = true;
+    static uint64_t last_loads;
+    uint64_t loads = gt_modules_changes().loads;
+    if (were_turned_off && loads != last_loads && has_xla_for_gpus())
+        gt_inject_note(GT_NOTE_XLA_GRAPHS_OFF,
+                       "gputrace turned XLA's CUDA graphs off, because they can fault while they "
+                       "are traced. Untraced, the program makes fewer launches than shown here.");
+    last_loads = loads;
 }
+
+const struct gt_hooks gt_graph_hooks = {
+    .prepare = read_settings, .tick = watch_for_xla, .exit = watch_for_xla};
 
 static bool has_nested_graph(CUgraph graph)
 {
@@ -75,19 +70,14 @@ static bool has_nested_graph(CUgraph graph)
 
 void gt_graphs_instantiated(const void *graph)
 {
-    if (!gt_activity_is_ready())
-        return;
-    if (is_whole) {
+    if (gt_activity_has_whole_graphs())
         gt_inject_note("graphs",
                        "Each launch of a CUDA graph was recorded as one GPU operation, named "
                        "\"" GT_WIRE_GRAPH_NAME "\", without the kernels and copies inside it.");
-        return;
-    }
     int capture_mode = gt_driver_spare_captures();
     if (has_nested_graph((CUgraph)graph))
         gt_inject_note(GT_NOTE_WARNING,
-                       "The program has a CUDA graph with child or conditional nodes. Tracing such "
-                       "a graph node by node can make its kernels fault; if they do, record with "
-                       "`--graphs whole`.");
+                       "The program has a CUDA graph with child or conditional nodes. Such a graph "
+                       "can fault while it is traced; if this run fails, try it without gputrace.");
     gt_driver_restore_captures(capture_mode);
 }

@@ -1,15 +1,13 @@
-/* Decides how CUDA graphs are traced: node by node, or each launch as one GPU operation.
- *
- * Tracing the nodes of XLA's graphs, which have child graphs, has made a correct program's kernels
- * fault. So a process that has loaded XLA never has its graphs traced by node, whatever was asked,
- * and any other process is warned when it instantiates a graph of that shape. */
+/* Tells the user what a trace shows of the program's CUDA graphs, and warns of those that have
+ * made a correct program's kernels fault under CUPTI: graphs with other graphs inside them. */
 #ifndef GT_COLLECTOR_INJECT_GRAPHS_H
 #define GT_COLLECTOR_INJECT_GRAPHS_H
 
-/* Called once, before any GPU record is asked for. */
-void gt_graphs_configure(void);
-/* Called before the driver instantiates a graph, and after it has done so. */
-void gt_graphs_before_instantiate(void);
+#include "collector/inject/inject.h"
+
+/* Leaves a note once a program whose XLA graphs were turned off has loaded XLA. */
+extern const struct gt_hooks gt_graph_hooks;
+
 void gt_graphs_instantiated(const void *graph);
 
 #endif

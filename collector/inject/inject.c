@@ -5,7 +5,6 @@
 #include "collector/inject/activity.h"
 #include "collector/inject/cupti.h"
 #include "collector/inject/driver.h"
-#include "collector/inject/graphs.h"
 #include "collector/inject/managed.h"
 #include "collector/inject/modules.h"
 #include "collector/inject/python.h"
@@ -104,10 +103,8 @@ static void start_tracing(void)
     bool light = is_on(GT_ENV_LIGHT);
     if (!gt_cupti_load() || !gt_calls_start(light, is_on(GT_ENV_ALL_CALLS)))
         return;
-    if (!light) {
-        gt_activity_start();
-        gt_graphs_configure();
-    }
+    if (!light)
+        gt_activity_start(is_on(GT_ENV_WHOLE_GRAPHS));
     gt_window_update();
     gt_spool->flags |= GT_WIRE_TRACING;
     for (const struct gt_hooks *const *hooks = gt_hooks; *hooks; hooks++)

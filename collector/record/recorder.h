@@ -10,7 +10,7 @@ typedef struct {
     const char *output;   /* with %p, %h and %r; NULL for the default */
     bool replace, light, all_calls, quiet;
     const char *pools, *managed; /* "1" or "0", or NULL to let the collector choose */
-    const char *graphs;          /* "whole" or "nodes", or likewise NULL */
+    const char *graphs;          /* "whole" or "nodes", or NULL for nodes */
     int64_t size_limit;          /* bytes, or 0 */
     /* The capture window. */
     int64_t delay_ns, duration_ns; /* or 0 */

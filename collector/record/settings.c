@@ -42,18 +42,23 @@ static void prepend(char ***variables, const char *name, const char *ours, const
     free(value);
 }
 
-/* With its graphs off, XLA launches each kernel by itself. Of two settings it takes the later. An
- * XLA_FLAGS that names a file cannot be added to; the collector then traces the graphs whole. */
+/* XLA's graphs have made kernels fault under CUPTI, traced by node and traced whole. Of two
+ * settings XLA takes the later. An XLA_FLAGS that names a file of flags cannot be added to. */
 static void turn_off_xla_graphs(char ***variables)
 {
-    static const char off[] = "--xla_gpu_enable_command_buffer=";
     const char *theirs = getenv("XLA_FLAGS");
     theirs = theirs ? theirs + strspn(theirs, " \t\r\n") : "";
-    if ((*theirs && *theirs != '-') || gt_text_ends(theirs, off))
+    if (gt_text_equal(getenv(GT_ENV_XLA_GRAPHS), "on") ||
+        gt_text_ends(theirs, GT_XLA_GRAPHS_OFF_FLAG))
         return;
-    char *flags = gt_format("%s%s%s", theirs, *theirs ? " " : "", off);
+    gt_environment_set(variables, GT_ENV_XLA_GRAPHS, "off");
+    if (*theirs && *theirs != '-') {
+        gt_warn("XLA_FLAGS names a file; unless that holds " GT_XLA_GRAPHS_OFF_FLAG
+                ", XLA's CUDA graphs stay on, and can fault while they are traced");
+        return;
+    }
+    char *flags = gt_format("%s%s" GT_XLA_GRAPHS_OFF_FLAG, theirs, *theirs ? " " : "");
     gt_environment_set(variables, "XLA_FLAGS", flags);
-    gt_environment_set(variables, GT_ENV_XLA_GRAPHS_OFF, "1");
     free(flags);
 }
 
@@ -82,10 +87,8 @@ void gt_settings_export(const gt_record_options *options, const gt_session *sess
     set_number(variables, GT_ENV_DURATION_NS, options->duration_ns);
     set_number(variables, GT_ENV_PROFILER_API, options->profiler_api);
     gt_environment_set(variables, GT_ENV_RANGE, options->range);
-    gt_environment_set(variables, GT_ENV_GRAPHS, options->graphs);
-    gt_environment_set(variables, GT_ENV_XLA_GRAPHS_OFF, NULL);
-    if (gt_text_equal(options->graphs, "nodes") && !options->light)
-        turn_off_xla_graphs(variables);
+    set_number(variables, GT_ENV_WHOLE_GRAPHS, gt_text_equal(options->graphs, "whole"));
+    turn_off_xla_graphs(variables);
     if (options->pools)
         gt_environment_set(variables, GT_ENV_POOLS, options->pools);
     if (options->managed)

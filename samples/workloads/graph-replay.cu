@@ -44,7 +44,7 @@ static void replay()
     printf("kernels: %d\n", (WARM_UP + STEPS) * 2 * KERNELS_PER_BRANCH);
 }
 
-// The graph is never launched: with its nodes traced, that could fault.
+// The graph is never launched: under CUPTI, that could fault.
 static void nest()
 {
     Worker trunk, branch;

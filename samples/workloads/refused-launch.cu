@@ -10,9 +10,8 @@ static void run(bool split)
     Worker worker(cudaStreamNonBlocking, 2 * MOST_THREADS);
     for (int step = 0; step < STEPS; step++) {
         int items = step % 2 ? 2 * MOST_THREADS : MOST_THREADS;
-        int blocks = split ? items / MOST_THREADS : 1;
-        relax<<<blocks, items / blocks, 0, worker.stream>>>(worker.data,
-                                                            rounds_for(100)); // culprit
+        int blocks = split ? items / MOST_THREADS : 1, threads = items / blocks;
+        relax<<<blocks, threads, 0, worker.stream>>>(worker.data, rounds_for(100)); // culprit
     }
     CHECK(cudaStreamSynchronize(worker.stream));
     printf("refused: %d\n", cudaGetLastError() == cudaSuccess ? 0 : STEPS / 2);

@@ -1,6 +1,7 @@
 """The real injected library, on the stand-in for CUDA and CUPTI."""
 
 import os
+import re
 import shutil
 import unittest
 
@@ -55,6 +56,40 @@ class Cupti(InjectCase):
 
     def test_the_programs_own_cupti_comes_first(self):
         self.whole("drop 0;" + BUSY, GPUTRACE_CUPTI=self.dir / "absent.so")
+
+    def toolkit(self, *files):
+        """A program whose runtime is in toolkit/lib64, with copies of CUPTI at those paths."""
+        runtime = self.dir / "toolkit/targets/x86_64-linux/lib"
+        runtime.mkdir(parents=True)
+        (self.dir / "toolkit/lib64").symlink_to(runtime)
+        for name in ("app", "libcudart.so.13", "libcuda.so.1"):
+            shutil.copy(standin.FOLDER / name, runtime)
+        for file in files:
+            (self.dir / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(standin.CUPTI, self.dir / file)
+        return runtime / "app"
+
+    def cupti_of(self, app, **env):
+        done = self.gputrace("record", "-f", app, "launch k 1; sync; maps", env=env)
+        return set(re.findall(rf"{self.dir}/(\S*libcupti\S*)", done.stdout))
+
+    def test_a_runfile_toolkits_cupti_is_found_before_that_of_cuda_home(self):
+        own = "toolkit/extras/CUPTI/lib64/libcupti.so.13"
+        app = self.toolkit(own, "home/lib64/libcupti.so.13")
+        self.assertEqual(self.cupti_of(app, CUDA_HOME=str(self.dir / "home")), {own})
+
+    def test_cuda_home_comes_before_the_library_path_whatever_its_version(self):
+        app = self.toolkit("home/lib64/libcupti.so.12", "path/libcupti.so.13")
+        self.assertEqual(self.cupti_of(app, CUDA_HOME=str(self.dir / "home"),
+                                       LD_LIBRARY_PATH=str(self.dir / "path")),
+                         {"home/lib64/libcupti.so.12"})
+
+    def test_none_is_newer_than_the_driver(self):
+        app = self.toolkit("home/lib64/libcupti.so.12", "home/lib64/libcupti.so.13")
+        for driver, major in (("12040", 12), ("13000", 13)):
+            self.assertEqual(self.cupti_of(app, CUDA_HOME=str(self.dir / "home"),
+                                           FAKE_DRIVER_VERSION=driver),
+                             {f"home/lib64/libcupti.so.{major}"})
 
     def test_a_fatal_error_is_reported(self):
         spool = self.trace("launch k 1; cupti-fails; launch k 1; sync")

@@ -1,6 +1,7 @@
-"""How `record` traces CUDA graphs, and keeps XLA's from being traced node by node."""
+"""How `record` traces CUDA graphs, and keeps XLA's turned off."""
 
 import shutil
+import sys
 
 import standin
 from recording import RecordCase
@@ -31,7 +32,7 @@ class Graphs(RecordCase):
         self.assertNotIn("graph", self.notes() + self.done.stderr)
 
     def test_whole_gives_one_operation_for_each_launch(self):
-        self.whole("launch k 1;" + NESTED, "--graphs", "whole")
+        self.whole("launch k 1;" + PLAIN, "--graphs", "whole")
         self.assertEqual(self.ops(), {"k": 1, "CUDA graph": 3})
         self.assertEqual(self.rows("SELECT DISTINCT duration_ns, grid_x FROM gpu_ops "
                                    "WHERE name = 'CUDA graph'"), [(200_000, None)])
@@ -43,34 +44,46 @@ class Graphs(RecordCase):
                    "push r; graph g s; sync; pop }", "--graphs", "whole", "--capture-range", "r")
         self.assertEqual(self.ops(), {"CUDA graph": 2})
 
-    def test_a_child_graph_gets_one_warning(self):
-        self.whole(NESTED + ";" + NESTED, "-q")
-        self.assertEqual(self.done.stderr.count("child or conditional nodes"), 1)
-        self.assertIn("--graphs whole", self.notes())
+    def test_a_child_graph_gets_one_warning_however_it_is_traced(self):
+        for graphs in ("nodes", "whole"):
+            self.whole(NESTED + ";" + NESTED, "-q", "--graphs", graphs)
+            self.assertEqual(self.done.stderr.count("child or conditional nodes"), 1)
+            self.assertIn("without gputrace", self.notes())
 
-    def test_xlas_graphs_are_whole_whenever_it_is_loaded_and_whatever_is_asked(self):
-        for before, options in (("", ()), ("init;", ()), ("", ("--graphs", "nodes"))):
-            with self.subTest(before=before, options=options):
-                self.whole(f"{before} library {self.xla}; {NESTED}", *options)
-                self.assertEqual(self.ops(), {"CUDA graph": 3})
-
-    def test_nodes_turns_xlas_graphs_off_and_keeps_the_other_flags(self):
+    def test_xlas_graphs_are_turned_off_and_its_other_flags_kept(self):
         for theirs, wanted in ((None, OFF), ("--a=1 --b", f"--a=1 --b {OFF}"),
-                               (f"{OFF}FUSION", f"{OFF}FUSION {OFF}"), (OFF, OFF),
-                               ("flags.txt", "flags.txt")):
-            done = self.record(["printenv", "XLA_FLAGS"], "--graphs", "nodes",
-                               env={"XLA_FLAGS": theirs} if theirs else {})
-            self.assertEqual(done.stdout, wanted + "\n")
-        self.assertEqual(self.record(["printenv", "XLA_FLAGS"], status=1).stdout, "")
+                               (f"{OFF}FUSION", f"{OFF}FUSION {OFF}"), (OFF, OFF)):
+            for options in ((), ("--graphs", "whole"), ("--light",)):
+                done = self.record(["printenv", "XLA_FLAGS"], *options,
+                                   env={"XLA_FLAGS": theirs} if theirs else {})
+                self.assertEqual(done.stdout, wanted + "\n")
+
+    def test_a_file_of_flags_and_the_users_choice_are_left_alone(self):
+        done = self.record(["printenv", "XLA_FLAGS"], env={"XLA_FLAGS": "flags.txt"})
+        self.assertEqual(done.stdout, "flags.txt\n")
+        self.assertIn("XLA_FLAGS names a file", done.stderr)
+        self.record(["printenv", "XLA_FLAGS"], env={"GPUTRACE_XLA_GRAPHS": "on"}, status=1)
+
+    def test_a_script_that_sets_the_flags_itself_keeps_them_and_ours(self):
+        (self.dir / "jaxlib.py").touch()
+        for code, wanted in (("os.environ['XLA_FLAGS'] = '--a'; import jaxlib", f"--a {OFF}"),
+                             ("import jaxlib; os.environ['XLA_FLAGS'] = '--a'", f"--a {OFF}"),
+                             ("os.environ.setdefault('XLA_FLAGS', '--a'); import jaxlib", f"--a {OFF}"),
+                             ("import jaxlib; del os.environ['XLA_FLAGS']", OFF),
+                             ("import jaxlib; os.environ['OTHER'] = '--a'", OFF)):
+            with self.subTest(code):
+                done = self.record([sys.executable, "-Bc",
+                                    f"import os; {code}; os.system('printenv XLA_FLAGS')"])
+                self.assertEqual(done.stdout, wanted + "\n")
 
     def test_the_report_says_so_and_does_not_blame_the_launches(self):
         busy = "repeat 3000 { launch k 1 }; sync"
-        self.whole(f"library {self.xla}; {busy}", "--graphs", "nodes")
+        self.whole(f"init; library {self.xla}; {busy}")
         self.assertEqual(self.meta("xla_graphs"), "off")
         report = self.report(self.trace)
         self.assertIn("turned XLA's CUDA graphs off", report)
         self.assertNotIn("cannot launch fast enough", report)
-        self.whole(busy, "--graphs", "nodes")
+        self.whole(busy)
         self.assertNotIn("XLA", self.report(self.trace))
 
     def test_another_word_is_refused(self):

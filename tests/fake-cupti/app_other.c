@@ -123,6 +123,14 @@ COMMAND(keeps_errno)
     return errno != EXDEV;
 }
 
+COMMAND(maps)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    for (char line[4096]; maps && fgets(line, sizeof line, maps);)
+        fputs(line, stdout);
+    return !maps || fclose(maps);
+}
+
 COMMAND(library)
 {
     return !dlopen(s->words[1], RTLD_NOW);
@@ -255,6 +263,7 @@ const struct command other_commands[] = {
     {"abort", do_abort, 0},
     {"kill", do_kill, 1},
     {"keeps-errno", do_keeps_errno, 0},
+    {"maps", do_maps, 0},
     {"library", do_library, 1},
     {"plugin", do_plugin, 0},
     {"deep", do_deep, 1},

@@ -78,10 +78,11 @@ class Workloads(Case):
                          [True, 0, 0])
         self.assertGreaterEqual(trace["kernels"], 24)
 
-    def test_xlas_graphs_are_left_on_and_recorded_whole(self):
+    def test_xlas_graphs_are_off_and_the_report_says_so(self):
         self.check("jax")
-        self.assertGreaterEqual(self.query(self.folder / "jax.gputrace", "SELECT count(*) AS n FROM "
-                                           "gpu_ops WHERE name = 'CUDA graph'")[0]["n"], 20)
+        trace = self.folder / "jax.gputrace"
+        self.assertEqual(self.query(trace, "SELECT name FROM api WHERE name LIKE '%GraphLaunch'"), [])
+        self.assertIn("turned XLA's CUDA graphs off", self.report(trace))
 
 
 for workload in WORKLOADS:

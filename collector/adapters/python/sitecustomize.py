@@ -1,4 +1,4 @@
-"""Starts gputrace's view into CuPy's and PyTorch's pools, then steps out of the way.
+"""Starts gputrace's adapters for CuPy, PyTorch and XLA, then steps out of the way.
 
 `gputrace record` puts this folder first in PYTHONPATH. The program finds sys.path as it would be
 without that, and the sitecustomize that this one hides still runs.
@@ -11,8 +11,10 @@ import sys
 def _start() -> None:
     try:
         import gputrace_pools
+        import gputrace_xla
 
         gputrace_pools.watch_imports()
+        gputrace_xla.watch_imports()
     except Exception:  # An interpreter too old for the adapter runs the program all the same.
         pass
     folder = os.path.dirname(os.path.abspath(__file__))

@@ -1,4 +1,4 @@
-"""Gradient descent in JAX with its default flags, so XLA runs each step as a CUDA graph."""
+"""Gradient descent in JAX with its default flags, which untraced run each step as a CUDA graph."""
 
 import jax
 import jax.numpy as jnp
