@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <locale.h>
 
-#include "analyzer/cli/reading.h"
-#include "analyzer/passes/whatif.h"
+#include "analyzer/session/whatif.h"
+#include "cli/reading.h"
 #include "common/text.h"
 #include "gui/draw/picture.h"
 #include "gui/window/window.h"

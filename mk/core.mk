@@ -1,7 +1,6 @@
 # The library that the command and the viewer share, and the command.
 
-CORE_FOLDERS = common schemas schemas/store analyzer/import analyzer/model analyzer/passes \
-	analyzer/timeline analyzer/report
+CORE_FOLDERS := $(call folders,common schemas store analyzer)
 CORE = build/lib/libgputrace-core.a
 CORE_LIBS = $(SQLITE_LIBS) $(YAJL_LIBS) $(ZLIB_LIBS) $(GVC_LIBS) -liberty -lm -pthread -ldl
 RECORD = build/lib/libgputrace-record.a
@@ -10,14 +9,12 @@ SCHEMAS = $(sort $(wildcard $(srcdir)/schemas/*.sql))
 all: build/bin/gputrace
 generated: build/gen/rows.h
 
-build/gen/rows.h build/gen/rows.c: build/gen/rows.%: $(srcdir)/schemas/store/rows.awk $(SCHEMAS)
+build/gen/rows.h build/gen/rows.c: build/gen/rows.%: $(srcdir)/store/rows.awk $(SCHEMAS)
 	mkdir -p $(@D)
 	awk -v part=$* -f $^ >$@
 
 # Findings that another analyzer derived are stale, even under the same version number.
-build/gen/stamp.c: $(SCHEMAS) $(wildcard $(addprefix $(srcdir)/,common/*.[ch] schemas/*.[ch] \
-		analyzer/model/*.[ch] analyzer/passes/*.[ch] analyzer/timeline/*.[ch] \
-		analyzer/import/*.[ch]))
+build/gen/stamp.c: $(SCHEMAS) $(wildcard $(CORE_FOLDERS:%=$(srcdir)/%/*.[ch]))
 	mkdir -p $(@D)
 	echo 'const char gt_analyzer_stamp[] = "$(VERSION)-'"$$(cat $(sort $^) | cksum | tr ' ' -)"'";' >$@
 
@@ -26,7 +23,7 @@ build/obj/gen/%.o: build/gen/%.c config.mk | generated
 	$(COMPILE) -c $< -o $@
 
 $(CORE): $(call objects,$(CORE_FOLDERS)) build/obj/gen/rows.o build/obj/gen/stamp.o
-$(RECORD): $(call objects,collector/record)
+$(RECORD): $(call objects,$(call folders,collector/record))
 $(CORE) $(RECORD):
 	mkdir -p $(@D)
 	rm -f $@
@@ -34,7 +31,7 @@ $(CORE) $(RECORD):
 
 build/obj/analyzer/report/graph.o: EXTRA_CFLAGS += $(GVC_CFLAGS)
 
-build/bin/gputrace: $(call objects,analyzer/cli) $(RECORD) $(CORE)
+build/bin/gputrace: $(call objects,cli) $(RECORD) $(CORE)
 	echo "  LINK  $@"
 	mkdir -p $(@D)
 	$(LINK) $^ $(DW_LIBS) $(CORE_LIBS) -o $@

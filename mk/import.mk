@@ -4,13 +4,13 @@
 
 FUZZ_SECONDS ?= 60
 JSON_FUZZ_SOURCES = $(addprefix $(srcdir)/,tests/fuzz/json.c $(filter-out %/import.c %/inserter.c, \
-	$(call sources,common schemas schemas/store analyzer/import))) build/gen/rows.c
+	$(call sources,$(call folders,common schemas store analyzer/import)))) build/gen/rows.c
 
 build/tests/bench/bare_json: build/obj/tests/bench/bare_json.o
 	mkdir -p $(@D)
 	$(LINK) $^ $(YAJL_LIBS) -o $@
 
-build/fuzz/json: $(JSON_FUZZ_SOURCES) $(wildcard $(srcdir)/analyzer/import/*.h) | generated
+build/fuzz/json: $(JSON_FUZZ_SOURCES) $(shell find $(srcdir)/analyzer/import -name '*.h') | generated
 	echo "  BUILD $@"
 	mkdir -p $(@D)
 	clang $(BASE_CFLAGS) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \

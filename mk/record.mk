@@ -4,7 +4,7 @@
 
 FUZZ_SECONDS ?= 60
 SPOOL_FUZZ_SOURCES = $(addprefix $(srcdir)/,tests/fuzz/spool.c \
-	$(call sources,common schemas schemas/store collector/record)) build/gen/rows.c
+	$(call sources,$(call folders,common schemas store collector/record))) build/gen/rows.c
 
 test-programs: build/tests/fuzz/spool
 build/tests/fuzz/spool: build/obj/tests/fuzz/spool.o $(RECORD) $(CORE)

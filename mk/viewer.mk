@@ -14,7 +14,7 @@ build/obj/gui/%.o build/obj/tests/gui/%.o build/obj/tests/bench/frames.o: \
 build/obj/gui/window/actions.o: EXTRA_CFLAGS += -Wno-missing-field-initializers
 
 build/bin/gputrace-view: $(call objects,gui gui/window) $(VIEWER_DRAWING) \
-		$(patsubst %,build/obj/analyzer/cli/%.o,command reading view) $(CORE)
+		$(patsubst %,build/obj/cli/%.o,command reading view) $(CORE)
 	echo "  LINK  $@"
 	mkdir -p $(@D)
 	$(LINK) $^ $(GTK_LIBS) $(CORE_LIBS) -o $@

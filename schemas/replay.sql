@@ -39,6 +39,6 @@ CREATE TABLE replay (
 CREATE TABLE remedy (
     id INTEGER PRIMARY KEY,
     finding INTEGER REFERENCES finding,          -- NULL for fixing them all
-    cause INTEGER NOT NULL,                      -- as analyzer/model/cause.h numbers them
+    cause INTEGER NOT NULL,                      -- as analyzer/replay/cause.h numbers them
     changes INTEGER NOT NULL                     -- gt_change flags
 );

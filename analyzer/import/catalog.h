@@ -5,7 +5,7 @@
 #define GT_IMPORT_CATALOG_H
 
 #include "common/intern.h"
-#include "schemas/store/writer.h"
+#include "store/writer.h"
 
 typedef struct {
     GT_VECTOR(gt_process_row) processes;

@@ -4,11 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyzer/import/events.h"
 #include "analyzer/import/formats.h"
+#include "analyzer/import/kineto/events.h"
 #include "common/alloc.h"
-#include "schemas/store/database.h"
-#include "schemas/store/format.h"
+#include "store/database.h"
+#include "store/format.h"
 
 /* In an SQLite header. */
 enum {

@@ -16,7 +16,7 @@
 #include "common/output.h"
 #include "common/path.h"
 #include "common/text.h"
-#include "schemas/store/format.h"
+#include "store/format.h"
 
 enum {
     /* The longest that two writes can get the same file time. */

@@ -3,7 +3,7 @@
 #define GT_IMPORT_IMPORT_H
 
 #include "common/progress.h"
-#include "schemas/store/trace.h"
+#include "store/trace.h"
 
 /* A gputrace trace is opened where it lies. Anything else is converted first, into the user's
  * cache, and is never written to. */

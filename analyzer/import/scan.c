@@ -6,7 +6,7 @@
 
 #include "common/alloc.h"
 #include "common/text.h"
-#include "schemas/store/database.h"
+#include "store/database.h"
 
 enum {
     /* Longer strings are a program's captured output, which nothing here refers to. */

@@ -3,7 +3,7 @@
  * A sticky error is always a fault. It comes from earlier GPU work, so all of a process's sticky
  * errors are one finding, which names the work that was in flight. A refusal is a fault unless it
  * answers a question or a library has dealt with it: see is_fault(). */
-#include "analyzer/model/symbol.h"
+#include "analyzer/attribution/symbol.h"
 #include "analyzer/passes/pass.h"
 #include "common/alloc.h"
 #include "common/units.h"

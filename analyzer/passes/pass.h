@@ -4,7 +4,7 @@
 #ifndef GT_PASSES_PASS_H
 #define GT_PASSES_PASS_H
 
-#include "analyzer/model/run.h"
+#include "analyzer/run/run.h"
 #include "common/progress.h"
 
 /* They see each item, and finish, in this order. Keep one on each line. */

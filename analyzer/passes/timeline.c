@@ -1,6 +1,6 @@
 /* Lays the trace out as the viewer's tracks, so that an analyzed trace opens at once. */
-#include "analyzer/model/live.h"
-#include "analyzer/model/refusal.h"
+#include "analyzer/memory/live.h"
+#include "analyzer/memory/refusal.h"
 #include "analyzer/passes/pass.h"
 #include "analyzer/timeline/builder.h"
 #include "common/alloc.h"

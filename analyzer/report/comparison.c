@@ -1,12 +1,12 @@
 #include "analyzer/report/comparison.h"
 
-#include "analyzer/model/finding.h"
+#include "analyzer/findings/finding.h"
 #include "analyzer/report/report.h"
 #include "common/alloc.h"
 #include "common/path.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "schemas/store/database.h"
+#include "store/database.h"
 
 typedef enum {
     FIXED,

@@ -1,7 +1,7 @@
 /* How the trace ends, if not with the program's exit, and the call that each thread was in. */
 #include <inttypes.h>
 
-#include "analyzer/model/site.h"
+#include "analyzer/attribution/site.h"
 #include "analyzer/report/report.h"
 #include "common/units.h"
 

@@ -2,8 +2,8 @@
  * sides of its costliest occurrence. */
 #include <inttypes.h>
 
-#include "analyzer/model/event.h"
-#include "analyzer/model/symbol.h"
+#include "analyzer/attribution/symbol.h"
+#include "analyzer/cuda/call.h"
 #include "analyzer/report/graph.h"
 #include "analyzer/report/report.h"
 #include "common/alloc.h"

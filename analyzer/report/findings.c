@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analyzer/model/site.h"
+#include "analyzer/attribution/site.h"
 #include "analyzer/report/report.h"
 #include "analyzer/report/source.h"
 #include "common/alloc.h"

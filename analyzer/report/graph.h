@@ -2,7 +2,7 @@
 #ifndef GT_REPORT_GRAPH_H
 #define GT_REPORT_GRAPH_H
 
-#include "analyzer/passes/analysis.h"
+#include "analyzer/session/analysis.h"
 #include "common/text.h"
 
 typedef enum {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analyzer/passes/merged.h"
+#include "analyzer/session/merged.h"
 #include "common/alloc.h"
 #include "common/units.h"
 

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analyzer/model/site.h"
-#include "analyzer/model/symbol.h"
+#include "analyzer/attribution/site.h"
+#include "analyzer/attribution/symbol.h"
 #include "analyzer/report/graph.h"
 #include "analyzer/report/memory.h"
 #include "common/alloc.h"

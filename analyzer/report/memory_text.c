@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "analyzer/model/site.h"
+#include "analyzer/attribution/site.h"
 #include "analyzer/report/memory.h"
 #include "common/alloc.h"
 #include "common/path.h"

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/model/finding.h"
+#include "analyzer/findings/finding.h"
 #include "common/alloc.h"
 #include "common/path.h"
 #include "common/text.h"

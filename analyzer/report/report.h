@@ -3,10 +3,10 @@
 #ifndef GT_REPORT_REPORT_H
 #define GT_REPORT_REPORT_H
 
-#include "analyzer/model/kind.h"
-#include "analyzer/passes/analysis.h"
+#include "analyzer/findings/kind.h"
 #include "analyzer/report/json.h"
 #include "analyzer/report/printer.h"
+#include "analyzer/session/analysis.h"
 
 #define GT_REPORT_FORMAT 1
 

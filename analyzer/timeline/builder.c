@@ -1,6 +1,6 @@
 #include "analyzer/timeline/builder.h"
 
-#include "analyzer/model/event.h"
+#include "analyzer/cuda/call.h"
 #include "analyzer/timeline/mark.h"
 #include "common/alloc.h"
 

@@ -4,7 +4,7 @@
 #define GT_TIMELINE_BUILDER_H
 
 #include "analyzer/timeline/track.h"
-#include "schemas/store/inserter.h"
+#include "store/inserter.h"
 
 enum {
     GT_MOST_LEVELS = 64

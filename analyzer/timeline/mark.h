@@ -10,7 +10,7 @@
 #include <stdbool.h>
 
 #include "common/vector.h"
-#include "schemas/store/table.h"
+#include "store/table.h"
 
 enum {
     GT_PAGE_EVENTS = 1024,

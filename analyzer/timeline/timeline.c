@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/alloc.h"
-#include "schemas/store/database.h"
+#include "store/database.h"
 
 /* Two generations: a page that is used moves to the young one, and when that is half the budget
  * the old one is dropped. */

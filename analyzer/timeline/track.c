@@ -1,6 +1,6 @@
 #include "analyzer/timeline/track.h"
 
-#include "analyzer/model/symbol.h"
+#include "analyzer/attribution/symbol.h"
 #include "common/alloc.h"
 #include "common/units.h"
 

@@ -2,7 +2,7 @@
 #ifndef GT_TIMELINE_TRACK_H
 #define GT_TIMELINE_TRACK_H
 
-#include "schemas/store/trace.h"
+#include "store/trace.h"
 
 /* In the order in which they are shown. */
 typedef enum {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/alloc.h"
-#include "schemas/store/database.h"
+#include "store/database.h"
 
 typedef struct {
     void *bytes; /* NULL once removed */

@@ -9,8 +9,8 @@
 #include "collector/record/destination.h"
 #include "collector/record/session.h"
 #include "common/alloc.h"
-#include "schemas/store/database.h"
-#include "schemas/store/trace.h"
+#include "store/database.h"
+#include "store/trace.h"
 
 static bool refuse_live(const char *path, gt_error *error)
 {

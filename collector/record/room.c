@@ -7,7 +7,7 @@
 #include "collector/record/session.h"
 #include "common/alloc.h"
 #include "common/units.h"
-#include "schemas/store/database.h"
+#include "store/database.h"
 
 enum {
     /* For the chunk that crosses the line, and the closing rows. */

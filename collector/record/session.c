@@ -9,8 +9,8 @@
 #include "common/alloc.h"
 #include "common/progress.h"
 #include "common/text.h"
-#include "schemas/store/database.h"
-#include "schemas/store/ending.h"
+#include "store/database.h"
+#include "store/ending.h"
 
 enum {
     BILLION = 1000000000,

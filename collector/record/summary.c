@@ -6,7 +6,7 @@
 
 #include "common/alloc.h"
 #include "common/units.h"
-#include "schemas/store/database.h"
+#include "store/database.h"
 
 static void print_reason(sqlite3 *db)
 {

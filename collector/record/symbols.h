@@ -4,7 +4,7 @@
 #ifndef GT_RECORD_SYMBOLS_H
 #define GT_RECORD_SYMBOLS_H
 
-#include "schemas/store/writer.h"
+#include "store/writer.h"
 
 typedef struct gt_symbols gt_symbols;
 

@@ -8,8 +8,8 @@
 #include "common/alloc.h"
 #include "common/path.h"
 #include "common/units.h"
-#include "schemas/store/database.h"
-#include "schemas/store/ending.h"
+#include "store/database.h"
+#include "store/ending.h"
 
 enum {
     NOTABLE_HOLD_NS = 1000000

@@ -1,7 +1,7 @@
 /* Brings a view's selection into sight. */
 #include "gui/scene/view.h"
 
-#include "analyzer/model/run.h"
+#include "analyzer/run/run.h"
 #include "common/text.h"
 
 #define STALL_SHARE 0.3   /* of the width: enough to read, with its neighbours beside it */

@@ -1,6 +1,6 @@
 /* The details of memory at one moment. */
-#include "analyzer/model/live.h"
-#include "analyzer/model/owner_text.h"
+#include "analyzer/memory/live.h"
+#include "analyzer/memory/owner_text.h"
 #include "common/alloc.h"
 #include "gui/scene/details.h"
 

@@ -1,7 +1,7 @@
 /* Numbers a scene's findings as the report does. */
 #include <string.h>
 
-#include "analyzer/passes/merged.h"
+#include "analyzer/session/merged.h"
 #include "gui/scene/scene.h"
 
 static bool describe_nothing(gt_member *member, const gt_analysis *analysis, const void *context)

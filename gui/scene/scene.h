@@ -3,9 +3,9 @@
 #ifndef GT_SCENE_SCENE_H
 #define GT_SCENE_SCENE_H
 
-#include "analyzer/model/kind.h"
-#include "analyzer/model/site.h"
-#include "analyzer/passes/job.h"
+#include "analyzer/attribution/site.h"
+#include "analyzer/findings/kind.h"
+#include "analyzer/session/job.h"
 #include "analyzer/timeline/timeline.h"
 #include "schemas/calls.h"
 

@@ -1,7 +1,7 @@
 /* The details of a stretch of time. */
 #include <string.h>
 
-#include "analyzer/model/run.h"
+#include "analyzer/run/run.h"
 #include "common/alloc.h"
 #include "gui/scene/details.h"
 

@@ -1,6 +1,6 @@
 #include "gui/scene/whatif.h"
 
-#include "analyzer/passes/whatif.h"
+#include "analyzer/session/whatif.h"
 #include "analyzer/timeline/builder.h"
 #include "common/alloc.h"
 

@@ -1,7 +1,7 @@
 /* A stack, with the user's frame first, under the source lines of the selected frame. */
 #include <inttypes.h>
 
-#include "analyzer/model/symbol.h"
+#include "analyzer/attribution/symbol.h"
 #include "analyzer/report/source.h"
 #include "common/alloc.h"
 #include "common/path.h"

@@ -1,5 +1,5 @@
 /* While the switch is on, each finding that is chosen is replayed as fixed. */
-#include "analyzer/passes/whatif.h"
+#include "analyzer/session/whatif.h"
 #include "common/alloc.h"
 #include "gui/window/widgets.h"
 #include "gui/window/window.h"

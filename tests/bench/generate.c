@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "common/alloc.h"
-#include "schemas/store/writer.h"
+#include "store/writer.h"
 
 enum {
     THREADS = 4,

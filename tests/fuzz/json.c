@@ -9,7 +9,7 @@
 
 #include "analyzer/import/convert.h"
 #include "analyzer/import/input.h"
-#include "schemas/store/inserter.h"
+#include "store/inserter.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed);

@@ -11,7 +11,7 @@
 #include "collector/record/recover.h"
 #include "collector/record/session.h"
 #include "common/alloc.h"
-#include "schemas/store/trace.h"
+#include "store/trace.h"
 
 enum {
     SPOOL_BYTES = GT_WIRE_CHUNKS_OFFSET + 4 * GT_WIRE_CHUNK_BYTES,

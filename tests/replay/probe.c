@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analyzer/passes/whatif.h"
+#include "analyzer/session/whatif.h"
 
 static void print_item(void *unused, const gt_feed_item *item)
 {

@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "analyzer/import/decimal.h"
+#include "analyzer/import/kineto/decimal.h"
 #include "analyzer/import/sorter.h"
 
 static gt_sort_key key_of(int64_t number)

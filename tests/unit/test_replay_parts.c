@@ -7,19 +7,19 @@
 
 #include <cmocka.h>
 
-#include "analyzer/model/engine.h"
-#include "analyzer/model/median.h"
-#include "analyzer/model/tape.h"
+#include "analyzer/cuda/engine.h"
+#include "common/median.h"
+#include "common/record_file.h"
 
 typedef struct {
-    int64_t fields[GT_TAPE_FIELDS];
+    int64_t fields[GT_RECORD_FILE_FIELDS];
 } record;
 
 static record record_at(int number)
 {
     static const int64_t values[] = {0, 1, -1, 63, 64, -65, 1 << 20, INT64_MAX, INT64_MIN, 0, 0};
     record made;
-    for (int i = 0; i < GT_TAPE_FIELDS; i++)
+    for (int i = 0; i < GT_RECORD_FILE_FIELDS; i++)
         made.fields[i] = values[(size_t)(number * (i + 1) + number / 11) % GT_COUNT(values)];
     return made;
 }
@@ -28,20 +28,20 @@ static void check_tape(size_t memory_bytes)
 {
     const int records = 3000;
     gt_error error;
-    gt_tape *tape = gt_tape_new(memory_bytes);
+    gt_record_file *tape = gt_record_file_new(memory_bytes);
     for (int i = 0; i < records; i++)
-        gt_tape_put(tape, record_at(i).fields, sizeof(record));
+        gt_record_file_put(tape, record_at(i).fields, sizeof(record));
     for (int reading = 0; reading < 2; reading++) {
         record read;
-        gt_tape_rewind(tape);
+        gt_record_file_rewind(tape);
         for (int i = 0; i < records; i++) {
-            assert_true(gt_tape_get(tape, &read, sizeof read));
+            assert_true(gt_record_file_get(tape, &read, sizeof read));
             assert_memory_equal(&read, record_at(i).fields, sizeof read);
         }
-        assert_false(gt_tape_get(tape, &read, sizeof read));
+        assert_false(gt_record_file_get(tape, &read, sizeof read));
     }
-    assert_true(gt_tape_check(tape, &error));
-    gt_tape_free(tape);
+    assert_true(gt_record_file_check(tape, &error));
+    gt_record_file_free(tape);
 }
 
 static void a_tape_gives_back_its_records_from_memory_and_from_a_file(void **state)
@@ -58,14 +58,14 @@ static void a_tape_says_why_it_cannot_spill(void **state)
     gt_error error;
     record read;
     setenv("TMPDIR", "/no/such/folder", 1);
-    gt_tape *tape = gt_tape_new(100);
+    gt_record_file *tape = gt_record_file_new(100);
     for (int i = 0; i < 100; i++)
-        gt_tape_put(tape, record_at(i).fields, sizeof(record));
-    gt_tape_rewind(tape);
-    assert_false(gt_tape_get(tape, &read, sizeof read));
-    assert_false(gt_tape_check(tape, &error));
+        gt_record_file_put(tape, record_at(i).fields, sizeof(record));
+    gt_record_file_rewind(tape);
+    assert_false(gt_record_file_get(tape, &read, sizeof read));
+    assert_false(gt_record_file_check(tape, &error));
     assert_non_null(strstr(error.message, "/no/such/folder"));
-    gt_tape_free(tape);
+    gt_record_file_free(tape);
     unsetenv("TMPDIR");
 }
 

@@ -5,9 +5,9 @@
 
 #include <cmocka.h>
 
-#include "analyzer/model/border.h"
-#include "analyzer/model/ranges.h"
-#include "analyzer/model/symbol.h"
+#include "analyzer/attribution/border.h"
+#include "analyzer/attribution/symbol.h"
+#include "analyzer/run/ranges.h"
 
 static void assert_takes(char *actual, const char *expected)
 {

@@ -9,7 +9,7 @@
 #include "analyzer/timeline/builder.h"
 #include "analyzer/timeline/pixels.h"
 #include "common/alloc.h"
-#include "schemas/store/database.h"
+#include "store/database.h"
 
 enum {
     EVENTS = 200000,

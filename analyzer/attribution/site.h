@@ -1,0 +1,60 @@
+/* Whose line a stack is: the border between the user's code and the libraries under it. */
+#ifndef GT_ATTRIBUTION_SITE_H
+#define GT_ATTRIBUTION_SITE_H
+
+#include "analyzer/attribution/options.h"
+#include "store/trace.h"
+
+/* The library in whose terms advice is given. */
+typedef enum {
+    GT_FRAMEWORK_NONE,
+    GT_FRAMEWORK_PYTORCH,
+    GT_FRAMEWORK_CUPY,
+    GT_FRAMEWORK_JAX,
+    GT_FRAMEWORK_THRUST,
+    GT_FRAMEWORK_OPENACC,
+    GT_FRAMEWORK_OTHER,
+} gt_framework;
+
+/* Sites last as long as their gt_sites, and equal sites are the same pointer. Strings are NULL,
+ * and numbers GT_NONE, where the trace does not tell. */
+typedef struct {
+    int64_t id;           /* from 1 */
+    int64_t place;        /* equal for sites that differ only in what is below the user's line */
+    const char *function; /* without arguments; the range or operator if there is no stack */
+    const char *file;
+    int64_t line;
+    const char *module; /* with the offset, only where there is no line */
+    int64_t offset;
+    const char *via; /* the destructor, or else the outermost library call */
+    gt_framework framework;
+    bool in_destructor;
+    bool in_library;   /* a library stands between the user's line and CUDA */
+    bool asks_to_wait; /* and its entry point is itself a synchronize */
+    bool in_autograd;  /* on PyTorch's backward engine; `via` is then the node, if it has a name */
+} gt_site;
+
+typedef struct gt_sites gt_sites;
+
+gt_sites *gt_sites_new(const gt_trace *trace, const gt_options *options);
+void gt_sites_free(gt_sites *sites);
+
+/* Never NULL. With no user frame, as for stack 0, only `via` and the flags can be known. */
+const gt_site *gt_sites_of_stack(gt_sites *sites, int64_t stack);
+/* `base` at another place: a range's name, or the place of another site. Each may be NULL. */
+const gt_site *gt_sites_move(gt_sites *sites, const gt_site *base, const char *function,
+                             const gt_site *place, const char *via);
+/* The stack whose innermost frame is the user's line, or 0. */
+int64_t gt_sites_user_stack(gt_sites *sites, int64_t stack);
+bool gt_sites_is_user_frame(gt_sites *sites, int64_t frame);
+
+static inline bool gt_site_is_known(const gt_site *site)
+{
+    return site->function || site->file || site->module;
+}
+
+/* "solver.cu:88", "app+0x1a2b", a function or range, or "unknown site". The caller frees it. */
+char *gt_site_label(const char *function, const char *file, int64_t line, const char *module,
+                    int64_t offset);
+
+#endif

@@ -1,0 +1,15 @@
+/* Demangled C++ names made short enough to read. */
+#ifndef GT_ATTRIBUTION_SYMBOL_H
+#define GT_ATTRIBUTION_SYMBOL_H
+
+#include <stdbool.h>
+
+/* Without return type, template arguments and parameters: "thrust::device_vector::resize". The
+ * caller frees it. NULL stays NULL. */
+char *gt_symbol_plain(const char *name);
+/* The same, but short template arguments stay: "tridiag<double>". For kernels. */
+char *gt_symbol_short(const char *name);
+/* The part of a plain name after its last "::". */
+const char *gt_symbol_last(const char *plain);
+
+#endif

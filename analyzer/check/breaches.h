@@ -1,0 +1,14 @@
+/* The outcome of `gputrace check`, for editors and for CI systems. */
+#ifndef GT_CHECK_BREACHES_H
+#define GT_CHECK_BREACHES_H
+
+#include "analyzer/check/gate.h"
+#include "analyzer/report/printer.h"
+
+/* "file:line: message" for each, and a last line that sums up. */
+void gt_breaches_print(const gt_gate *gate, const gt_rules *rules, const char *trace,
+                       gt_printer *printer);
+/* JUnit XML with a test for each rule. The caller frees it. */
+char *gt_breaches_junit(const gt_gate *gate, const gt_rules *rules, const char *trace);
+
+#endif

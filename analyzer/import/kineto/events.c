@@ -1,0 +1,358 @@
+#include "analyzer/import/kineto/events.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <yajl_parse.h>
+
+#include "analyzer/import/kineto/decimal.h"
+#include "common/alloc.h"
+#include "common/vector.h"
+
+/* What kind of object or array the parser is in. */
+typedef enum {
+    IN_NOTHING, /* of interest */
+    IN_FILE,
+    IN_JOB,
+    IN_DEVICES,
+    IN_DEVICE,
+    IN_EVENTS,
+    IN_EVENT,
+    IN_ARGUMENTS,
+    IN_TRIPLE,
+} place;
+
+typedef enum {
+    IS_NUMBER,
+    IS_MICROSECONDS,
+    IS_ID, /* a number or a label, at the same index */
+    IS_LABEL,
+    IS_TRIPLE,
+    IS_OBJECT, /* `index` is its place */
+    IS_ARRAY,
+} value_type;
+
+typedef struct {
+    place within;
+    const char *name;
+    value_type type;
+    int index;
+} known_key;
+
+static const known_key known_keys[] = {
+    {IN_FILE, "traceEvents", IS_ARRAY, IN_EVENTS},
+    {IN_FILE, "deviceProperties", IS_ARRAY, IN_DEVICES},
+    {IN_FILE, "distributedInfo", IS_OBJECT, IN_JOB},
+    {IN_FILE, "baseTimeNanoseconds", IS_NUMBER, GT_FIELD_BASE_NS},
+    {IN_FILE, "host_name", IS_LABEL, GT_LABEL_HOST},
+    {IN_JOB, "rank", IS_NUMBER, GT_FIELD_RANK},
+    {IN_DEVICE, "id", IS_NUMBER, GT_FIELD_DEVICE},
+    {IN_DEVICE, "name", IS_LABEL, GT_LABEL_NAME},
+    {IN_DEVICE, "totalGlobalMem", IS_NUMBER, GT_FIELD_BYTES},
+    {IN_DEVICE, "computeMajor", IS_NUMBER, GT_FIELD_MAJOR},
+    {IN_DEVICE, "computeMinor", IS_NUMBER, GT_FIELD_MINOR},
+    {IN_DEVICE, "numSms", IS_NUMBER, GT_FIELD_MULTIPROCESSORS},
+    {IN_DEVICE, "maxThreadsPerMultiprocessor", IS_NUMBER, GT_FIELD_THREADS},
+    {IN_DEVICE, "regsPerMultiprocessor", IS_NUMBER, GT_FIELD_REGISTERS},
+    {IN_DEVICE, "sharedMemPerMultiprocessor", IS_NUMBER, GT_FIELD_SHARED_BYTES},
+    {IN_EVENT, "ph", IS_LABEL, GT_LABEL_PHASE},
+    {IN_EVENT, "cat", IS_LABEL, GT_LABEL_CATEGORY},
+    {IN_EVENT, "name", IS_LABEL, GT_LABEL_NAME},
+    {IN_EVENT, "pid", IS_ID, GT_FIELD_PID},
+    {IN_EVENT, "tid", IS_ID, GT_FIELD_TID},
+    {IN_EVENT, "ts", IS_MICROSECONDS, GT_FIELD_START_NS},
+    {IN_EVENT, "dur", IS_MICROSECONDS, GT_FIELD_DURATION_NS},
+    {IN_EVENT, "args", IS_OBJECT, IN_ARGUMENTS},
+    {IN_ARGUMENTS, "name", IS_LABEL, GT_LABEL_GIVEN_NAME},
+    {IN_ARGUMENTS, "Call stack", IS_LABEL, GT_LABEL_CALL_STACK},
+    {IN_ARGUMENTS, "correlation", IS_NUMBER, GT_FIELD_CORRELATION},
+    {IN_ARGUMENTS, "device", IS_NUMBER, GT_FIELD_DEVICE},
+    {IN_ARGUMENTS, "context", IS_NUMBER, GT_FIELD_CONTEXT},
+    {IN_ARGUMENTS, "stream", IS_NUMBER, GT_FIELD_STREAM},
+    {IN_ARGUMENTS, "bytes", IS_NUMBER, GT_FIELD_BYTES},
+    {IN_ARGUMENTS, "registers per thread", IS_NUMBER, GT_FIELD_REGISTERS},
+    {IN_ARGUMENTS, "shared memory", IS_NUMBER, GT_FIELD_SHARED_BYTES},
+    {IN_ARGUMENTS, "grid", IS_TRIPLE, GT_FIELD_GRID},
+    {IN_ARGUMENTS, "block", IS_TRIPLE, GT_FIELD_BLOCK},
+    {IN_ARGUMENTS, "graph node id", IS_NUMBER, GT_FIELD_GRAPH_NODE},
+    {IN_ARGUMENTS, "event_id", IS_NUMBER, GT_FIELD_EVENT},
+    {IN_ARGUMENTS, "wait_on_cuda_event_id", IS_NUMBER, GT_FIELD_EVENT},
+    {IN_ARGUMENTS, "wait_on_stream", IS_NUMBER, GT_FIELD_EVENT_STREAM},
+    {IN_ARGUMENTS, "wait_on_cuda_event_record_corr_id", IS_NUMBER, GT_FIELD_EVENT_RECORD},
+    {IN_ARGUMENTS, "Addr", IS_NUMBER, GT_FIELD_ADDRESS},
+    {IN_ARGUMENTS, "Bytes", IS_NUMBER, GT_FIELD_BYTES},
+    {IN_ARGUMENTS, "Device Id", IS_NUMBER, GT_FIELD_DEVICE},
+    {IN_ARGUMENTS, "Device Type", IS_NUMBER, GT_FIELD_DEVICE_TYPE},
+    {IN_ARGUMENTS, "Total Allocated", IS_NUMBER, GT_FIELD_ALLOCATED},
+    {IN_ARGUMENTS, "Total Reserved", IS_NUMBER, GT_FIELD_RESERVED},
+};
+
+_Static_assert((int)GT_FIELD_PID == GT_LABEL_PID && (int)GT_FIELD_TID == GT_LABEL_TID,
+               "an id has one index");
+
+enum {
+    KEY_SLOTS = 1024
+};
+
+typedef struct {
+    const gt_event_handler *handler;
+    struct {
+        const known_key *key;
+        size_t length;
+    } slots[KEY_SLOTS];
+    place places[GT_JSON_DEEPEST + 1];
+    int depth;
+    const known_key *key; /* of the value that comes next; NULL if it is of no interest */
+    int next_of_triple, end_of_triple;
+    gt_object file, item;
+    bool has_events, too_deep, too_long, moved;
+} parser;
+
+static size_t first_slot(place within, const char *name, size_t length)
+{
+    return (within * 101 + length * 37 + (unsigned char)name[0] * 5 +
+            (unsigned char)name[length - 1]) %
+           KEY_SLOTS;
+}
+
+static void index_keys(parser *parse)
+{
+    for (size_t i = 0; i < GT_COUNT(known_keys); i++) {
+        size_t length = strlen(known_keys[i].name);
+        size_t slot = first_slot(known_keys[i].within, known_keys[i].name, length);
+        while (parse->slots[slot].key)
+            slot = (slot + 1) % KEY_SLOTS;
+        parse->slots[slot].key = &known_keys[i];
+        parse->slots[slot].length = length;
+    }
+}
+
+static void clear(gt_object *object)
+{
+    for (int i = 0; i < GT_FIELD_COUNT; i++)
+        object->numbers[i] = GT_NONE;
+    for (int i = 0; i < GT_LABEL_COUNT; i++) {
+        object->labels[i].length = 0;
+        if (object->labels[i].data)
+            object->labels[i].data[0] = '\0';
+    }
+}
+
+/* False, which stops the parser, for a token past the limit. */
+static bool admit(parser *parse, size_t length)
+{
+    parse->moved = true;
+    parse->too_long = length > GT_JSON_LONGEST;
+    return !parse->too_long;
+}
+
+static int on_key(void *context, const unsigned char *bytes, size_t length)
+{
+    parser *parse = context;
+    place within = parse->places[parse->depth];
+    parse->key = NULL;
+    if (within == IN_NOTHING || length == 0)
+        return admit(parse, length);
+    for (size_t slot = first_slot(within, (const char *)bytes, length);
+         parse->slots[slot].key && !parse->key; slot = (slot + 1) % KEY_SLOTS) {
+        const known_key *key = parse->slots[slot].key;
+        if (parse->slots[slot].length == length && key->within == within &&
+            memcmp(key->name, bytes, length) == 0)
+            parse->key = key;
+    }
+    return admit(parse, length);
+}
+
+static void keep_label(parser *parse, gt_object *object, int index, const char *text, size_t length)
+{
+    if (index == GT_LABEL_PHASE && length == 1 && (*text == 's' || *text == 'f')) {
+        parse->places[parse->depth] = IN_NOTHING;
+        return;
+    }
+    object->labels[index].length = 0;
+    gt_text_add_bytes(&object->labels[index], text, strnlen(text, length));
+}
+
+static int on_value(void *context, const char *text, size_t length)
+{
+    parser *parse = context;
+    const known_key *key = parse->key;
+    parse->key = NULL;
+    if (key == NULL) {
+        if (parse->places[parse->depth] == IN_TRIPLE &&
+            parse->next_of_triple < parse->end_of_triple)
+            parse->item.numbers[parse->next_of_triple++] = gt_decimal_parse(text, length, 0);
+        return admit(parse, length);
+    }
+    gt_object *object = key->within <= IN_JOB ? &parse->file : &parse->item;
+    if (key->type <= IS_ID)
+        object->numbers[key->index] =
+            gt_decimal_parse(text, length, key->type == IS_MICROSECONDS ? 3 : 0);
+    if (key->type == IS_LABEL || (key->type == IS_ID && object->numbers[key->index] == GT_NONE))
+        keep_label(parse, object, key->index, text, length);
+    return admit(parse, length);
+}
+
+static int on_string(void *context, const unsigned char *text, size_t length)
+{
+    return on_value(context, (const char *)text, length);
+}
+
+static int on_null(void *context)
+{
+    parser *parse = context;
+    parse->key = NULL;
+    return admit(parse, 0);
+}
+
+static int on_boolean(void *context, int value)
+{
+    (void)value;
+    return on_null(context);
+}
+
+static int enter(parser *parse, place inner)
+{
+    parse->key = NULL;
+    parse->too_deep = parse->depth == GT_JSON_DEEPEST;
+    if (parse->too_deep)
+        return false;
+    parse->places[++parse->depth] = inner;
+    return admit(parse, 0);
+}
+
+static int on_object(void *context)
+{
+    parser *parse = context;
+    place outer = parse->places[parse->depth];
+    if (outer == IN_EVENTS || outer == IN_DEVICES) {
+        clear(&parse->item);
+        return enter(parse, outer == IN_EVENTS ? IN_EVENT : IN_DEVICE);
+    }
+    if (parse->key && parse->key->type == IS_OBJECT)
+        return enter(parse, (place)parse->key->index);
+    return enter(parse, parse->depth == 0 ? IN_FILE : IN_NOTHING);
+}
+
+static int on_array(void *context)
+{
+    parser *parse = context;
+    place inner = parse->depth == 0 ? IN_EVENTS : IN_NOTHING;
+    if (parse->key && parse->key->type == IS_ARRAY)
+        inner = (place)parse->key->index;
+    if (parse->key && parse->key->type == IS_TRIPLE) {
+        inner = IN_TRIPLE;
+        parse->next_of_triple = parse->key->index;
+        parse->end_of_triple = parse->key->index + 3;
+    }
+    parse->has_events |= inner == IN_EVENTS;
+    return enter(parse, inner);
+}
+
+static int on_end(void *context)
+{
+    parser *parse = context;
+    place left = parse->places[parse->depth--];
+    if (left == IN_EVENT)
+        parse->handler->event(parse->handler->context, &parse->item);
+    else if (left == IN_DEVICE)
+        parse->handler->device(parse->handler->context, &parse->item);
+    return on_null(context);
+}
+
+static size_t byte_order_mark(const gt_input *input)
+{
+    return input->length >= 3 && memcmp(input->block, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
+
+bool gt_events_recognize(const gt_input *input)
+{
+    size_t at = byte_order_mark(input);
+    while (at < input->length && input->block[at] && strchr(" \t\r\n", input->block[at]))
+        at++;
+    return at < input->length && (input->block[at] == '{' || input->block[at] == '[');
+}
+
+static bool refuse(const parser *parse, yajl_handle handle, const char *path, int64_t offset,
+                   gt_error *error)
+{
+    if (parse->too_deep)
+        return gt_error_set(error,
+                            "%s nests deeper than the limit of %d levels, at byte %" PRId64
+                            "; no profiler writes that",
+                            path, GT_JSON_DEEPEST, offset);
+    if (parse->too_long)
+        return gt_error_set(error,
+                            "%s has a string or number longer than the limit of %d MiB, before "
+                            "byte %" PRId64 "; no profiler writes that",
+                            path, GT_JSON_LONGEST >> 20, offset);
+    char *reason = (char *)yajl_get_error(handle, 0, NULL, 0);
+    const char *words = reason ? reason : "";
+    int length = (int)strcspn(words, "\n");
+    gt_error_set(error, "%s is not valid JSON at byte %" PRId64 " (%.*s); export it again", path,
+                 offset, length - (length > 0 && words[length - 1] == '.'), words);
+    yajl_free_error(handle, (unsigned char *)reason);
+    return false;
+}
+
+static bool feed(parser *parse, yajl_handle handle, gt_input *input, gt_error *error)
+{
+    /* YAJL gathers a token whole before it calls back, so an endless one must be caught here. */
+    size_t skipped = byte_order_mark(input), gathered = 0;
+    for (int64_t offset = 0; input->length > 0; skipped = 0) {
+        parse->moved = false;
+        if (yajl_parse(handle, (const unsigned char *)input->block + skipped,
+                       input->length - skipped) != yajl_status_ok)
+            return refuse(parse, handle, input->path,
+                          offset + (int64_t)(skipped + yajl_get_bytes_consumed(handle)), error);
+        offset += (int64_t)input->length;
+        gathered = parse->moved ? 0 : gathered + input->length;
+        if (!admit(parse, gathered))
+            return refuse(parse, handle, input->path, offset, error);
+        if (!parse->handler->progress(parse->handler->context, gt_input_fraction(input)))
+            return gt_error_set(error, "cancelled");
+        if (!gt_input_advance(input, error))
+            return false;
+    }
+    return true;
+}
+
+bool gt_events_read(gt_input *input, const gt_event_handler *handler, bool *cut_short,
+                    gt_error *error)
+{
+    static const yajl_callbacks callbacks = {
+        .yajl_null = on_null,
+        .yajl_boolean = on_boolean,
+        .yajl_number = on_value,
+        .yajl_string = on_string,
+        .yajl_start_map = on_object,
+        .yajl_map_key = on_key,
+        .yajl_end_map = on_end,
+        .yajl_start_array = on_array,
+        .yajl_end_array = on_end,
+    };
+    parser *parse = GT_NEW(parser);
+    parse->handler = handler;
+    index_keys(parse);
+    clear(&parse->file);
+    yajl_handle handle = yajl_alloc(&callbacks, NULL, parse);
+    /* PyTorch copies names into the file as they are, UTF-8 or not. */
+    yajl_config(handle, yajl_dont_validate_strings, 1);
+    bool ok = feed(parse, handle, input, error);
+    *cut_short = parse->depth > 0;
+    if (ok && !parse->has_events)
+        ok = gt_error_set(error,
+                          *cut_short ? "%s is cut short before its first event; export it again"
+                                     : "%s is JSON, but has no \"traceEvents\"; write one with "
+                                       "PyTorch's export_chrome_trace()",
+                          input->path);
+    if (ok)
+        handler->file(handler->context, &parse->file);
+    yajl_free(handle);
+    for (int i = 0; i < GT_LABEL_COUNT; i++) {
+        gt_text_free(&parse->file.labels[i]);
+        gt_text_free(&parse->item.labels[i]);
+    }
+    free(parse);
+    return ok;
+}

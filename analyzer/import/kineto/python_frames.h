@@ -1,0 +1,12 @@
+/* Python frames as the PyTorch profiler words them: "model.py(12): forward". */
+#ifndef GT_IMPORT_KINETO_PYTHON_FRAMES_H
+#define GT_IMPORT_KINETO_PYTHON_FRAMES_H
+
+#include "store/writer.h"
+
+/* The frame's id, or 0 for what is no frame, such as "nn.Module: Linear_0". */
+int64_t gt_python_frame(gt_writer *writer, const char *text, size_t length);
+/* The id of a stack whose frames are parted by semicolons, innermost first. */
+int64_t gt_python_stack(gt_writer *writer, const char *text, size_t length);
+
+#endif

@@ -1,0 +1,416 @@
+#include "analyzer/memory/live.h"
+
+#include "common/alloc.h"
+#include "common/text.h"
+
+/* Beyond this only a damaged trace goes, and sums could overflow. */
+#define MOST_BYTES (INT64_C(1) << 52)
+#define SMALLEST_BLOCK 512
+/* A context's memory is released within this time of the moment stored as its end. */
+#define TEARDOWN_NS INT64_C(1000000000)
+
+const gt_site gt_live_earlier = {.id = -1, .place = -1, .line = GT_NONE, .offset = GT_NONE};
+
+gt_layer gt_live_layer(int64_t memory_kind)
+{
+    switch (memory_kind) {
+    case GT_MEMORY_DEVICE:
+    case GT_MEMORY_ARRAY:
+    case GT_MEMORY_STREAM_ORDERED:
+    case GT_MEMORY_VIRTUAL:
+        return GT_LAYER_DEVICE;
+    case GT_MEMORY_PINNED:
+    case GT_MEMORY_REGISTERED:
+        return GT_LAYER_PINNED;
+    case GT_MEMORY_MANAGED:
+        return GT_LAYER_MANAGED;
+    case GT_MEMORY_PIECE:
+        return GT_LAYER_POOL;
+    default:
+        return GT_LAYER_NONE;
+    }
+}
+
+int64_t gt_live_size(int64_t bytes)
+{
+    return gt_max(0, gt_min(bytes, MOST_BYTES));
+}
+
+static int later_first(const void *left, const void *right)
+{
+    const gt_process_end *a = left, *b = right;
+    return gt_compare(b->time_ns, a->time_ns);
+}
+
+gt_live *gt_live_new(const gt_trace *trace)
+{
+    static const gt_usage unknown = {GT_NONE, GT_NONE, GT_NONE, GT_NONE};
+    gt_live *live = GT_NEW(gt_live);
+    live->trace = trace;
+    live->imported = !gt_text_equal(gt_trace_meta(trace, "source"), "gputrace");
+    live->regions = GT_MAP(int64_t);
+    live->origins = gt_origins_new(trace);
+    live->gauge_index = GT_MAP(gt_gauge *);
+    live->blocks = GT_MAP(gt_block);
+    live->pools = gt_alloc(trace->pools.count + 1, sizeof *live->pools);
+    live->devices = gt_alloc(trace->devices.count + 1, sizeof *live->devices);
+    for (size_t i = 0; i <= trace->pools.count; i++)
+        live->pools[i] = (gt_live_pool){.usage = unknown, .limit_bytes = GT_NONE};
+    for (size_t i = 0; i <= trace->devices.count; i++)
+        live->devices[i].pools = live->devices[i].ordered.usage = unknown;
+    for (int64_t id = 1; id <= (int64_t)trace->processes.count; id++)
+        if (gt_trace_process(trace, id)->ended_ns != GT_NONE)
+            gt_vector_push(&live->ends,
+                           (gt_process_end){gt_trace_process(trace, id)->ended_ns, id});
+    gt_vector_sort(&live->ends, later_first);
+    return live;
+}
+
+void gt_live_free(gt_live *live)
+{
+    if (!live)
+        return;
+    for (size_t i = 0; i < live->gauges.count; i++)
+        gt_gauge_free(live->gauges.items[i]);
+    gt_vector_free(&live->gauges);
+    gt_map_free(&live->gauge_index);
+    gt_map_free(&live->blocks);
+    gt_map_free(&live->regions);
+    gt_vector_free(&live->ends);
+    gt_origins_free(live->origins);
+    free(live->pools);
+    free(live->devices);
+    free(live);
+}
+
+gt_live_pool *gt_live_pool_state(const gt_live *live, int64_t pool)
+{
+    return &live->pools[gt_known_id(&live->trace->pools, pool)];
+}
+
+gt_live_device *gt_live_device_state(const gt_live *live, int64_t device)
+{
+    return &live->devices[gt_known_id(&live->trace->devices, device)];
+}
+
+gt_framework gt_live_pool_framework(const gt_pool_row *pool)
+{
+    return pool->kind == GT_POOL_PYTORCH ? GT_FRAMEWORK_PYTORCH
+           : pool->kind == GT_POOL_CUPY  ? GT_FRAMEWORK_CUPY
+                                         : GT_FRAMEWORK_NONE;
+}
+
+gt_framework gt_live_segment_framework(gt_live *live, const gt_memory_event_row *event,
+                                       const gt_site *site)
+{
+    const gt_origin *origin = gt_origins_of_stack(live->origins, event->stack);
+    if (origin->allocator || origin->library)
+        return origin->allocator;
+    if (site->framework == GT_FRAMEWORK_CUPY || site->framework == GT_FRAMEWORK_JAX)
+        return site->framework;
+    /* Native frames would show PyTorch's allocator for the GPU, which is a library of its own. */
+    int64_t innermost = gt_trace_stack(live->trace, event->stack)->frame;
+    bool would_show = gt_live_layer(event->kind) == GT_LAYER_DEVICE &&
+                      gt_trace_frame(live->trace, innermost)->module;
+    return site->framework == GT_FRAMEWORK_PYTORCH && !would_show ? site->framework
+                                                                  : GT_FRAMEWORK_NONE;
+}
+
+int64_t gt_live_asker(const gt_trace *trace, gt_sites *sites, const gt_memory_event_row *event)
+{
+    if (event->kind != GT_MEMORY_PIECE ||
+        gt_trace_pool(trace, event->pool)->kind != GT_POOL_ANNOUNCED)
+        return event->stack;
+    const gt_stack_row *row = gt_trace_stack(trace, event->stack);
+    while (row->caller > 0 && row->caller < row->id) {
+        const char *function = gt_trace_text(trace, gt_trace_frame(trace, row->frame)->function);
+        if (!gt_text_starts(function, "gputrace_") && !gt_text_starts(function, "nvtx"))
+            return gt_sites_user_stack(sites, row->caller) ? row->caller : event->stack;
+        row = gt_trace_stack(trace, row->caller);
+    }
+    return event->stack;
+}
+
+gt_gauge *gt_live_gauge(const gt_live *live, gt_layer layer, int64_t place)
+{
+    gt_gauge **gauge = gt_map_find(&live->gauge_index, layer, place);
+    return gauge ? *gauge : NULL;
+}
+
+/* A framework's tensors share their GPU's gauge, so that they can own its peak. */
+static gt_layer locate(const gt_live *live, const gt_memory_event_row *event, int64_t *place)
+{
+    gt_layer layer = gt_live_layer(event->kind);
+    const gt_pool_row *pool = gt_trace_pool(live->trace, event->pool);
+    int64_t device = event->device;
+    if (layer == GT_LAYER_POOL && gt_live_pool_framework(pool) && pool->device) {
+        layer = GT_LAYER_DEVICE;
+        device = pool->device;
+    }
+    *place = layer == GT_LAYER_DEVICE ? gt_known_id(&live->trace->devices, device)
+             : layer == GT_LAYER_POOL ? gt_known_id(&live->trace->pools, event->pool)
+                                      : 0;
+    return layer;
+}
+
+gt_gauge *gt_live_gauge_of(const gt_live *live, const gt_memory_event_row *event)
+{
+    int64_t place;
+    gt_layer layer = locate(live, event, &place);
+    return gt_live_gauge(live, layer, place);
+}
+
+static gt_owner describe_owner(gt_live *live, const gt_memory_event_row *event, const gt_site *site,
+                               gt_layer layer)
+{
+    gt_owner owner = {.site = site, .via = site->via, .role = GT_OWNS_BUFFERS};
+    if (event->kind == GT_MEMORY_PIECE) {
+        owner.framework = gt_live_pool_framework(gt_trace_pool(live->trace, event->pool));
+        owner.role = layer == GT_LAYER_DEVICE ? GT_OWNS_TENSORS : GT_OWNS_PIECES;
+        return owner;
+    }
+    const gt_origin *origin = gt_origins_of_stack(live->origins, event->stack);
+    owner.framework = gt_live_segment_framework(live, event, site);
+    if (owner.framework) {
+        /* Here the framework leaves the pooling to CUDA. */
+        owner.role = event->kind == GT_MEMORY_STREAM_ORDERED ? GT_OWNS_BUFFERS : GT_OWNS_SEGMENTS;
+    } else if (origin->library) {
+        owner.role = GT_OWNS_WORKSPACE;
+        owner.library = origin->library;
+        owner.via = origin->entry;
+    }
+    return owner;
+}
+
+static gt_holder *find_holder(gt_live *live, const gt_memory_event_row *event, const gt_site *site)
+{
+    int64_t place;
+    gt_layer layer = locate(live, event, &place);
+    bool added;
+    gt_gauge **gauge = gt_map_put(&live->gauge_index, layer, place, &added);
+    if (added) {
+        *gauge = gt_gauge_new(layer, place);
+        gt_vector_push(&live->gauges, *gauge);
+    }
+    gt_owner owner = describe_owner(live, event, site, layer);
+    gt_holder like = {.index = live->holder_count,
+                      .site = site,
+                      .stack = event->stack,
+                      .process = event->process};
+    gt_holder *holder = gt_gauge_holder(*gauge, &like, &owner, &added);
+    live->holder_count += added;
+    return holder;
+}
+
+static void observe_usage(gt_usage *usage)
+{
+    usage->used_peak = gt_max(usage->used_peak, usage->used);
+    usage->reserved_peak = gt_max(usage->reserved_peak, usage->reserved);
+}
+
+/* Sets one of a pool's figures, and keeps its device's sum of them in step. */
+static void set_figure(int64_t *figure, int64_t *sum, int64_t bytes)
+{
+    if (bytes == GT_NONE)
+        return;
+    bytes = gt_live_size(bytes);
+    *sum = gt_sum(*sum, bytes - gt_or(*figure, 0));
+    *figure = bytes;
+}
+
+static void update_pool(gt_live *live, gt_live_pool *pool, int64_t device, int64_t reserved,
+                        bool observed)
+{
+    gt_usage *sum = &gt_live_device_state(live, device)->pools;
+    set_figure(&pool->usage.used, &sum->used,
+               gt_max(pool->counted_bytes + pool->earlier_bytes, pool->sampled_bytes));
+    set_figure(&pool->usage.reserved, &sum->reserved, reserved);
+    if (observed) {
+        observe_usage(&pool->usage);
+        observe_usage(sum);
+    }
+}
+
+static void count_in_pool(gt_live *live, const gt_block *block, int64_t bytes, bool observed)
+{
+    const gt_pool_row *row = gt_trace_pool(live->trace, block->pool);
+    gt_live_pool *pool = gt_live_pool_state(live, block->pool);
+    int64_t device = row->device, reserved = GT_NONE;
+    if (block->kind == GT_MEMORY_STREAM_ORDERED && !row->id) {
+        device = block->holder->owner->gauge->place;
+        pool = &gt_live_device_state(live, device)->ordered;
+    }
+    if (row->kind == GT_POOL_ANNOUNCED && !pool->has_pieces) {
+        reserved = row->bytes;
+        *(int64_t *)gt_map_put(&live->regions, row->address, row->process, NULL) = row->id;
+    }
+    pool->counted_bytes += bytes;
+    pool->has_pieces |= block->kind == GT_MEMORY_PIECE;
+    if (bytes < 0)
+        pool->sampled_bytes = gt_max(0, pool->sampled_bytes + bytes);
+    update_pool(live, pool, device, reserved, observed);
+}
+
+static void close_pool(gt_live *live, int64_t id)
+{
+    gt_live_pool *pool = gt_live_pool_state(live, id);
+    pool->sampled_bytes = 0;
+    if (pool->usage.reserved != GT_NONE)
+        update_pool(live, pool, gt_trace_pool(live->trace, id)->device, 0, false);
+}
+
+static void count_block(gt_live *live, const gt_block *block, gt_block_change change,
+                        int64_t time_ns, bool observed)
+{
+    int64_t sign = change == GT_BLOCK_MADE ? 1 : -1;
+    gt_gauge_change(block->holder, block->amount, sign);
+    live->total_bytes += sign * block->amount.bytes;
+    /* What a context leaves behind goes all at once: the levels in between never existed. */
+    if (observed && change != GT_BLOCK_ABANDONED)
+        gt_gauge_observe(block->holder->owner->gauge, time_ns);
+    if (block->kind == GT_MEMORY_PIECE || block->kind == GT_MEMORY_STREAM_ORDERED) {
+        count_in_pool(live, block, sign * block->amount.bytes, observed);
+    } else if (sign < 0) {
+        const int64_t *region = gt_map_find(&live->regions, block->address, block->holder->process);
+        if (region)
+            close_pool(live, *region);
+    }
+    if (live->listener)
+        live->listener(live->context, block, change, time_ns);
+}
+
+static int64_t expected_rounding(int64_t kind, int64_t bytes)
+{
+    if (kind != GT_MEMORY_DEVICE && kind != GT_MEMORY_ARRAY)
+        return 0;
+    int64_t unit = bytes > GT_DRIVER_PAGE / 2 ? GT_DRIVER_PAGE : SMALLEST_BLOCK;
+    return (unit - bytes % unit) % unit;
+}
+
+static gt_block new_block(gt_live *live, const gt_memory_event_row *event, const gt_site *site)
+{
+    int64_t bytes = gt_min(gt_live_size(event->bytes), MOST_BYTES - live->total_bytes);
+    int64_t asked = gt_live_size(gt_or(event->requested_bytes, bytes));
+    return (gt_block){
+        .holder = find_holder(live, event, site),
+        .amount = {bytes, 1, gt_max(0, bytes - asked), expected_rounding(event->kind, bytes)},
+        .address = event->address,
+        .time_ns = event->time_ns,
+        .kind = event->kind,
+        .pool = event->pool};
+}
+
+static void set_earlier(gt_live *live, int64_t id, int64_t bytes, int64_t time_ns, bool observed)
+{
+    gt_live_pool *pool = gt_live_pool_state(live, id);
+    const gt_pool_row *row = gt_trace_pool(live->trace, id);
+    bytes = gt_live_size(bytes);
+    if (bytes == pool->earlier_bytes)
+        return;
+    gt_memory_event_row like = {.kind = GT_MEMORY_PIECE, .process = row->process, .pool = id};
+    if (!pool->earlier)
+        pool->earlier = find_holder(live, &like, &gt_live_earlier);
+    gt_gauge_change(pool->earlier, (gt_amount){.bytes = bytes - pool->earlier_bytes}, 1);
+    pool->earlier_bytes = bytes;
+    if (observed)
+        gt_gauge_observe(pool->earlier->owner->gauge, time_ns);
+    update_pool(live, pool, row->device, GT_NONE, observed);
+}
+
+static void end_process(gt_live *live, gt_process_end end)
+{
+    typedef struct {
+        int64_t key[2];
+        gt_block block;
+    } entry;
+    GT_VECTOR(entry) left = {0};
+    size_t position = 0;
+    int64_t key[2];
+    for (const gt_block *block; (block = gt_map_next(&live->blocks, &position, key)) != NULL;)
+        if (block->holder->process == end.process)
+            gt_vector_push(&left, (entry){{key[0], key[1]}, *block});
+    for (size_t i = 0; i < left.count; i++) {
+        gt_map_remove(&live->blocks, left.items[i].key[0], left.items[i].key[1]);
+        count_block(live, &left.items[i].block, GT_BLOCK_ABANDONED, end.time_ns, false);
+    }
+    gt_vector_free(&left);
+    for (int64_t id = 1; id <= (int64_t)live->trace->pools.count; id++)
+        if (gt_trace_pool(live->trace, id)->process == end.process) {
+            set_earlier(live, id, 0, end.time_ns, false);
+            close_pool(live, id);
+        }
+}
+
+void gt_live_advance(gt_live *live, int64_t time_ns)
+{
+    while (live->ends.count && gt_vector_last(&live->ends)->time_ns < time_ns)
+        end_process(live, live->ends.items[--live->ends.count]);
+}
+
+static gt_block_change manner_of_release(const gt_live *live, const gt_memory_event_row *event)
+{
+    if (event->action != GT_MEMORY_RELEASED || event->kind == GT_MEMORY_PIECE || event->call ||
+        event->stack || live->imported)
+        return GT_BLOCK_FREED;
+    int64_t destroyed_ns = gt_trace_context(live->trace, event->context)->destroyed_ns;
+    bool with_context = destroyed_ns != GT_NONE && event->time_ns >= destroyed_ns - TEARDOWN_NS;
+    return with_context ? GT_BLOCK_ABANDONED : GT_BLOCK_FREED;
+}
+
+void gt_live_apply(gt_live *live, const gt_memory_event_row *event, const gt_site *site,
+                   bool observed)
+{
+    gt_live_advance(live, event->time_ns);
+    bool allocated = event->action == GT_MEMORY_ALLOCATED;
+    if (allocated ? !gt_live_layer(event->kind) : event->action != GT_MEMORY_RELEASED)
+        return;
+    uint64_t pool = event->kind == GT_MEMORY_PIECE ? (uint64_t)event->pool + 1 : 0;
+    int64_t space = (int64_t)(pool << 24 ^ (uint64_t)event->process);
+
+    /* An allocation at a live address shows that a release was lost. A release of an unknown one
+     * frees what was allocated before the trace began. */
+    const gt_block *found = gt_map_find(&live->blocks, event->address, space);
+    if (found) {
+        gt_block block = *found;
+        gt_map_remove(&live->blocks, event->address, space);
+        count_block(live, &block, manner_of_release(live, event), event->time_ns, observed);
+    } else if (!allocated && event->kind == GT_MEMORY_PIECE) {
+        int64_t bytes = gt_live_pool_state(live, event->pool)->earlier_bytes;
+        set_earlier(live, event->pool, bytes - gt_live_size(event->bytes), event->time_ns,
+                    observed);
+    }
+    if (allocated) {
+        gt_block block = new_block(live, event, site);
+        *(gt_block *)gt_map_put(&live->blocks, event->address, space, NULL) = block;
+        count_block(live, &block, GT_BLOCK_MADE, event->time_ns, observed);
+    }
+}
+
+/* An imported trace starts in the middle of a run, and its samples follow their pieces. In a
+ * recording a sample may come just before the piece that it includes. */
+void gt_live_sample(gt_live *live, const gt_pool_sample_row *sample, bool observed)
+{
+    gt_live_advance(live, sample->time_ns);
+    const gt_pool_row *row = gt_trace_pool(live->trace, sample->pool);
+    gt_live_pool *pool = gt_live_pool_state(live, sample->pool);
+    pool->limit_bytes = sample->limit_bytes > 0 ? gt_live_size(sample->limit_bytes) : GT_NONE;
+    if (!live->imported || !gt_live_pool_framework(row))
+        pool->sampled_bytes = gt_live_size(sample->used_bytes);
+    else if (sample->used_bytes != GT_NONE)
+        set_earlier(live, sample->pool, gt_live_size(sample->used_bytes) - pool->counted_bytes,
+                    sample->time_ns, observed);
+    update_pool(live, pool, row->device, sample->reserved_bytes, observed);
+}
+
+void gt_live_observe(gt_live *live, int64_t time_ns)
+{
+    gt_live_advance(live, time_ns);
+    for (size_t i = 0; i < live->gauges.count; i++)
+        gt_gauge_observe(live->gauges.items[i], time_ns);
+    for (size_t i = 0; i <= live->trace->pools.count; i++)
+        observe_usage(&live->pools[i].usage);
+    for (size_t i = 0; i <= live->trace->devices.count; i++) {
+        observe_usage(&live->devices[i].pools);
+        observe_usage(&live->devices[i].ordered.usage);
+    }
+}

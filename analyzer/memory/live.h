@@ -1,0 +1,112 @@
+/* The memory that is live at one moment of a trace: its blocks, their owners, and the pools. It
+ * takes memory events in time order, and its size follows what is live.
+ *
+ * For the owners at a moment: gt_live_at, gt_live_gauge and gt_gauge_shares. For memory over time:
+ * gt_live_apply for each event, and a listener that reads the changed block's gauge. */
+#ifndef GT_MEMORY_LIVE_H
+#define GT_MEMORY_LIVE_H
+
+#include "analyzer/memory/gauge.h"
+#include "common/progress.h"
+
+/* The driver gives out device memory in pages of this size; blocks of up to half that share one. */
+#define GT_DRIVER_PAGE (INT64_C(2) << 20)
+
+typedef struct {
+    gt_holder *holder;
+    gt_amount amount;
+    int64_t address, time_ns, kind, pool;
+} gt_block;
+
+typedef enum {
+    GT_BLOCK_MADE,
+    GT_BLOCK_FREED,
+    GT_BLOCK_ABANDONED, /* never freed: it went with its context or its process */
+} gt_block_change;
+
+/* GT_NONE where the trace does not tell. */
+typedef struct {
+    int64_t used, reserved;
+    int64_t used_peak, reserved_peak;
+} gt_usage;
+
+typedef struct {
+    gt_usage usage;
+    int64_t limit_bytes;
+    int64_t counted_bytes; /* in the blocks that were seen; a sample may know of more */
+    int64_t sampled_bytes;
+    gt_holder *earlier; /* of what was handed out before the trace began */
+    int64_t earlier_bytes;
+    bool has_pieces;
+} gt_live_pool;
+
+typedef struct {
+    gt_usage pools;       /* all of its pools together */
+    gt_live_pool ordered; /* stream-ordered memory whose pool the trace does not name */
+} gt_live_device;
+
+typedef struct {
+    int64_t time_ns, process;
+} gt_process_end;
+
+typedef struct {
+    const gt_trace *trace;
+    bool imported;
+    gt_origins *origins;
+    GT_VECTOR(gt_gauge *) gauges; /* those that ever held anything */
+    gt_map gauge_index, blocks;
+    gt_map regions; /* the announced pool that starts at an address */
+    size_t holder_count;
+    int64_t total_bytes;
+    gt_live_pool *pools;            /* by id; 0 stands for any id that the trace lacks */
+    gt_live_device *devices;        /* likewise */
+    GT_VECTOR(gt_process_end) ends; /* still to come, the next one last */
+    /* Optional. Hears of each change once it is counted, and must not change `blocks`. */
+    void (*listener)(void *context, const gt_block *block, gt_block_change change, int64_t time_ns);
+    void *context;
+} gt_live;
+
+/* The site of memory that a pool had handed out before the trace began. */
+extern const gt_site gt_live_earlier;
+
+/* Static memory belongs to its module, and counts toward no layer. */
+gt_layer gt_live_layer(int64_t memory_kind);
+
+gt_live *gt_live_new(const gt_trace *trace);
+void gt_live_free(gt_live *live);
+/* `site` is needed only for an allocation. The moment counts toward peaks if `observed`. */
+void gt_live_apply(gt_live *live, const gt_memory_event_row *event, const gt_site *site,
+                   bool observed);
+void gt_live_sample(gt_live *live, const gt_pool_sample_row *sample, bool observed);
+/* Lets go of what the processes held that ended before this moment. The two above do so too. */
+void gt_live_advance(gt_live *live, int64_t time_ns);
+/* Lets every present level count toward its peak. */
+void gt_live_observe(gt_live *live, int64_t time_ns);
+
+/* Reads the trace up to and including a moment. `progress` may be NULL. */
+gt_live *gt_live_at(const gt_trace *trace, gt_sites *sites, int64_t time_ns,
+                    const gt_progress *progress, gt_error *error);
+
+/* NULL if it never held anything. `place` is a device's or a pool's id, and 0 for the host. */
+gt_gauge *gt_live_gauge(const gt_live *live, gt_layer layer, int64_t place);
+/* The gauge that an event belongs to, or NULL likewise. */
+gt_gauge *gt_live_gauge_of(const gt_live *live, const gt_memory_event_row *event);
+gt_live_pool *gt_live_pool_state(const gt_live *live, int64_t pool);
+gt_live_device *gt_live_device_state(const gt_live *live, int64_t device);
+/* GT_FRAMEWORK_NONE for a pool that is not a framework's. */
+gt_framework gt_live_pool_framework(const gt_pool_row *pool);
+/* Whose caching allocator asked CUDA for this, if any. */
+gt_framework gt_live_segment_framework(gt_live *live, const gt_memory_event_row *event,
+                                       const gt_site *site);
+/* The stack to blame for an event. An announced piece belongs to whoever called the allocator. */
+int64_t gt_live_asker(const gt_trace *trace, gt_sites *sites, const gt_memory_event_row *event);
+/* A size from a trace, held within what a machine can have. */
+int64_t gt_live_size(int64_t bytes);
+
+/* The id if the table has such a row, and otherwise 0. */
+static inline int64_t gt_known_id(const gt_rows *rows, int64_t id)
+{
+    return id > 0 && (uint64_t)id <= rows->count ? id : 0;
+}
+
+#endif

@@ -1,0 +1,23 @@
+/* Owners of memory in words, the same in findings, reports and the viewer. */
+#ifndef GT_MEMORY_OWNER_TEXT_H
+#define GT_MEMORY_OWNER_TEXT_H
+
+#include "analyzer/memory/gauge.h"
+
+/* "PyTorch"; NULL for one without an allocator of its own. */
+const char *gt_owner_framework_name(gt_framework framework);
+/* The role's name in tables and JSON. */
+const char *gt_owner_role_name(gt_owner_role role);
+/* What one of its allocations is called: "buffer", "tensor". */
+const char *gt_owner_noun(const gt_owner *owner);
+
+/* The caller frees these. */
+
+/* "solver.cu:80  solve_block(), 8 buffers", or "reserved by PyTorch, but unused". */
+char *gt_share_label(const gt_share *share);
+/* "solver.cu:80" */
+char *gt_owner_place(const gt_site *site);
+/* "PyTorch's pool", or the segment "heap". The blank row stands for CUDA's own pools. */
+char *gt_pool_label(const gt_pool_row *pool);
+
+#endif

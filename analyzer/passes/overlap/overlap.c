@@ -1,0 +1,335 @@
+/* Finds streams that the program makes take turns: by waiting, by events, or by launching slowly.
+ * Those that take turns because the GPU has no room for both are contention.c's.
+ *
+ * A burst is the work launched on one stream before the program turns to another. When a burst
+ * starts only after the one before has ended, the overlap lost is the shorter of the two. */
+#include <stdlib.h>
+
+#include "analyzer/attribution/symbol.h"
+#include "analyzer/passes/pass.h"
+#include "analyzer/replay/call_log.h"
+#include "common/alloc.h"
+#include "common/units.h"
+
+enum {
+    /* A finding needs this many turns, and a loss of this part of the time of all GPU work. */
+    LEAST_TURNS = 4,
+    WORTHWHILE_PART = 10,
+    /* Streams that overlap at one change in this many, or more often, are doing their job. */
+    TURNS_PER_OVERLAP = 4,
+    /* Work that starts this soon after other work has ended was held by it. */
+    SOON_NS = 50000,
+    /* After a longer pause the program has gone on to something else. */
+    SLOW_LAUNCH_NS = 500000,
+};
+
+typedef enum {
+    HOST_WAIT,
+    EVENT,
+    SLOW_CPU,
+    NO_REASON,
+} reason;
+
+static const struct {
+    const char *title, *why, *fix;
+} reasons[NO_REASON] = {
+    [HOST_WAIT] = {"streams do not overlap because the CPU waits for each in turn",
+                   "was launched only after this wait for the other",
+                   "queue the work of all streams before waiting for any."},
+    [EVENT] = {"streams do not overlap because an event orders them",
+               "was queued in time, but told to wait for the other",
+               "wait only for the work that is needed: give each stream or buffer its own event, "
+               "and record it straight after that work."},
+    [SLOW_CPU] = {"streams do not overlap because the CPU is too slow to launch",
+                  "was launched only after the other's had ended, with no wait in between",
+                  "launch less often: give each kernel more work, or replay the launches as a CUDA "
+                  "graph."},
+};
+
+/* The call to blame. */
+typedef struct {
+    const gt_site *site; /* NULL if there is none */
+    const char *call;
+    int64_t time_ns, stack;
+} culprit;
+
+typedef struct {
+    int64_t stream; /* 0 before the first */
+    int64_t start_ns, end_ns, busy_ns, last_ns, name;
+    gt_demand last;
+    /* If it could not start beside the burst before: */
+    gt_finding *finding;
+    culprit culprit;
+    int64_t process, other_stream, other_busy_ns, pause_ns;
+} burst;
+
+typedef struct {
+    int64_t end_ns;
+    culprit event; /* its last wait for an event, until it gets work */
+} stream_state;
+
+typedef struct {
+    culprit culprit; /* its last wait, until it queues work */
+    gt_finding *finding;
+    int64_t released_ns;
+} thread_state;
+
+typedef struct {
+    int64_t turns, overlaps;
+} pair;
+
+typedef struct {
+    reason reason;
+    int64_t turns, lost_ns, pause_ns, name;
+    int64_t stream_count;
+} evidence;
+
+typedef struct {
+    gt_run *run;
+    gt_demands *demands;
+    burst *bursts; /* by context */
+    stream_state *streams;
+    thread_state *threads;
+    gt_map pairs;         /* by the two streams */
+    gt_map evidence;      /* by finding */
+    gt_map members;       /* by finding and stream */
+    culprit slow_launch;  /* the first, which stands for all: no one line is to blame */
+    bool graphs_were_off; /* by gputrace, so the program is not to blame for slow launches */
+    int64_t work_ns;
+} overlap;
+
+static void *begin(gt_run *run)
+{
+    const gt_trace *trace = run->trace;
+    if (trace->streams.count < 2 || !gt_call_log_is_possible(trace))
+        return NULL;
+    overlap *state = GT_NEW(overlap);
+    state->run = run;
+    state->graphs_were_off = gt_trace_meta(trace, "xla_graphs") != NULL;
+    state->demands = gt_demands_new(trace);
+    state->bursts = gt_alloc(trace->contexts.count + 1, sizeof *state->bursts);
+    state->streams = gt_alloc(trace->streams.count + 1, sizeof *state->streams);
+    state->threads = gt_alloc(trace->threads.count + 1, sizeof *state->threads);
+    state->pairs = GT_MAP(pair);
+    state->evidence = GT_MAP(evidence);
+    state->members = GT_MAP(bool);
+    return state;
+}
+
+static culprit culprit_of(overlap *state, const gt_call *call)
+{
+    const gt_site *site = gt_run_site(state->run, call->row->thread, call->row->stack);
+    return (culprit){site, call->name, call->start_ns, call->row->stack};
+}
+
+static void end_burst(overlap *state, const burst *done)
+{
+    if (!done->finding)
+        return;
+    int64_t id = done->finding->row.id, lost_ns = gt_min(done->busy_ns, done->other_busy_ns);
+    evidence *seen = gt_map_find(&state->evidence, id, 0);
+    seen->turns++;
+    seen->lost_ns = gt_sum(seen->lost_ns, lost_ns);
+    seen->pause_ns = gt_sum(seen->pause_ns, done->pause_ns);
+    seen->name = done->name;
+    for (int i = 0; i < 2; i++) {
+        bool added;
+        gt_map_put(&state->members, id, i ? done->stream : done->other_stream, &added);
+        seen->stream_count += added;
+    }
+    if (done->finding->kind == GT_KIND_NO_OVERLAP)
+        gt_finding_occurs(done->finding, done->culprit.time_ns, lost_ns, done->culprit.stack,
+                          done->process);
+}
+
+static bool follows_legacy_rules(const gt_trace *trace, int64_t first, int64_t second)
+{
+    int64_t a = gt_trace_stream(trace, first)->kind, b = gt_trace_stream(trace, second)->kind;
+    return (a == GT_STREAM_LEGACY && b != GT_STREAM_NON_BLOCKING) ||
+           (b == GT_STREAM_LEGACY && a != GT_STREAM_NON_BLOCKING);
+}
+
+/* Why the operation did not start beside the burst. */
+static reason find_reason(const overlap *state, const burst *before, const gt_call *call,
+                          const gt_gpu_op_row *op, gt_demand demand)
+{
+    const gt_trace *trace = state->run->trace;
+    const thread_state *thread = &state->threads[gt_rows_id(&trace->threads, call->row->thread)];
+    bool no_room = demand.engine == before->last.engine && before->last.share == GT_WHOLE_ENGINE;
+    if (no_room || demand.collective || before->last.collective ||
+        follows_legacy_rules(trace, before->stream, op->stream))
+        return NO_REASON;
+    if (call->start_ns >= before->end_ns && thread->culprit.site &&
+        thread->released_ns >= before->end_ns)
+        return HOST_WAIT;
+    if (call->end_ns >= before->end_ns)
+        return call->end_ns - before->end_ns < SLOW_LAUNCH_NS && !call->stall &&
+                       !state->graphs_were_off
+                   ? SLOW_CPU
+                   : NO_REASON;
+    bool held = op->start_ns >= before->end_ns && op->start_ns <= before->end_ns + SOON_NS;
+    return held && state->streams[op->stream].event.site ? EVENT : NO_REASON;
+}
+
+static void blame_turn(overlap *state, burst *next, const gt_call *call, reason why)
+{
+    gt_run *run = state->run;
+    const thread_state *thread =
+        &state->threads[gt_rows_id(&run->trace->threads, call->row->thread)];
+    if (why == SLOW_CPU && !state->slow_launch.site)
+        state->slow_launch = culprit_of(state, call);
+    state->slow_launch.time_ns = call->start_ns;
+    next->culprit = why == HOST_WAIT ? thread->culprit
+                    : why == EVENT   ? state->streams[next->stream].event
+                                     : state->slow_launch;
+    next->process = call->process;
+    /* A hidden wait is a finding already. */
+    if (why == HOST_WAIT && thread->finding->row.hidden) {
+        next->finding = thread->finding;
+    } else {
+        next->finding = gt_findings_get(run->findings, GT_KIND_NO_OVERLAP, next->culprit.call,
+                                        next->culprit.site, why);
+    }
+    ((evidence *)gt_map_put(&state->evidence, next->finding->row.id, 0, NULL))->reason = why;
+}
+
+static void change_stream(overlap *state, burst *current, const gt_call *call,
+                          const gt_gpu_op_row *op, gt_demand demand)
+{
+    burst before = *current;
+    end_burst(state, &before);
+    *current = (burst){.stream = op->stream, .start_ns = op->start_ns, .name = op->name};
+    if (!before.stream || !call->selected || !call->row->id)
+        return;
+    int64_t slack_ns = gt_min(before.last_ns, op->duration_ns) / 4;
+    bool took_turns = op->start_ns >= before.end_ns - slack_ns &&
+                      state->streams[op->stream].end_ns <= before.start_ns + slack_ns;
+    pair *streams = gt_map_put(&state->pairs, gt_min(before.stream, op->stream),
+                               gt_max(before.stream, op->stream), NULL);
+    streams->turns += took_turns;
+    streams->overlaps += !took_turns;
+    if (!took_turns || streams->overlaps * TURNS_PER_OVERLAP > streams->turns)
+        return;
+    reason why = find_reason(state, &before, call, op, demand);
+    if (why == NO_REASON)
+        return;
+    current->other_stream = before.stream;
+    current->other_busy_ns = before.busy_ns;
+    current->pause_ns = gt_max(0, op->start_ns - before.end_ns);
+    blame_turn(state, current, call, why);
+}
+
+static void on_op(overlap *state, const gt_call *call, const gt_gpu_op_row *op)
+{
+    const gt_trace *trace = state->run->trace;
+    int64_t context = gt_trace_stream(trace, op->stream)->context;
+    burst *current = &state->bursts[gt_rows_id(&trace->contexts, context)];
+    gt_demand demand = gt_demands_of(state->demands, op);
+    if (op->stream != current->stream)
+        change_stream(state, current, call, op, demand);
+    current->end_ns = gt_max(current->end_ns, gt_op_end(op));
+    current->busy_ns = gt_sum(current->busy_ns, op->duration_ns);
+    current->last_ns = op->duration_ns;
+    current->last = demand;
+    stream_state *stream = &state->streams[op->stream];
+    stream->end_ns = gt_max(stream->end_ns, gt_op_end(op));
+    stream->event.site = NULL;
+}
+
+/* A stream that is made after another's work has ended was never meant to run beside it. */
+static void on_other_call(overlap *state, const gt_call *call)
+{
+    burst *current = &state->bursts[call->context];
+    if (!current->stream || current->end_ns > call->start_ns ||
+        !gt_text_contains(call->name, "StreamCreate"))
+        return;
+    end_burst(state, current);
+    *current = (burst){0};
+}
+
+static void on_call(void *pass, const gt_call *call)
+{
+    overlap *state = pass;
+    const gt_trace *trace = state->run->trace;
+    thread_state *thread = &state->threads[gt_rows_id(&trace->threads, call->row->thread)];
+    for (const gt_gpu_op_row *op = call->ops; op < call->ops + call->op_count; op++) {
+        if (!gt_op_is_timed(op))
+            continue;
+        if (call->selected)
+            state->work_ns = gt_sum(state->work_ns, op->duration_ns);
+        /* A graph's streams are the driver's choice, not the program's. */
+        if (op->graph_node <= 0 && gt_rows_id(&trace->streams, op->stream))
+            on_op(state, call, op);
+    }
+    const gt_stall *stall = call->stall;
+    if (stall && stall->finding && stall->kind != GT_KIND_QUEUE_FULL)
+        *thread = (thread_state){
+            {stall->finding->site, stall->finding->row.call, stall->start_ns, call->row->stack},
+            stall->finding,
+            call->end_ns};
+    else if (call->op_count)
+        thread->culprit.site = NULL;
+    if (call->type->role == GT_ROLE_OTHER)
+        on_other_call(state, call);
+    if (call->type->role == GT_ROLE_STREAM_WAIT && !call->row->depth)
+        state->streams[gt_rows_id(&trace->streams, call->row->stream)].event =
+            culprit_of(state, call);
+}
+
+static void describe(const overlap *state, gt_finding *finding, const evidence *seen)
+{
+    gt_finding_row *row = &finding->row;
+    char *name = gt_symbol_short(gt_trace_text(state->run->trace, seen->name));
+    row->title = reasons[seen->reason].title;
+    row->fix = reasons[seen->reason].fix;
+    /* Of each round of turns, one has to run anyway. */
+    row->cost_ns = seen->lost_ns - seen->lost_ns / seen->stream_count;
+    row->gpu_idle_ns = seen->pause_ns;
+    gt_finding_say(finding, "%s streams took turns. Each time, the next one's %s %s.",
+                   GT_NUMBER(seen->stream_count), name ? name : "work", reasons[seen->reason].why);
+    free(name);
+    if (seen->reason != SLOW_CPU)
+        return;
+    row->saving_low_ns = 0;
+    row->saving_high_ns =
+        gt_min(gt_sum(seen->pause_ns, row->cost_ns), state->run->summary.duration_ns);
+    gt_finding_say(finding, "The saving is a range because the trace cannot show how much of the "
+                            "CPU's time between launches can go.");
+}
+
+static void finish(void *pass)
+{
+    overlap *state = pass;
+    for (size_t i = 0; i <= state->run->trace->contexts.count; i++)
+        end_burst(state, &state->bursts[i]);
+    int64_t key[2];
+    size_t position = 0;
+    for (const evidence *seen; (seen = gt_map_next(&state->evidence, &position, key)) != NULL;) {
+        gt_finding *finding = gt_findings_at(state->run->findings, key[0]);
+        bool worthwhile =
+            seen->turns >= LEAST_TURNS && seen->lost_ns >= state->work_ns / WORTHWHILE_PART;
+        if (finding->kind != GT_KIND_NO_OVERLAP && worthwhile)
+            gt_finding_say(finding, "It kept %s streams from overlapping.",
+                           GT_NUMBER(seen->stream_count));
+        else if (worthwhile)
+            describe(state, finding, seen);
+        else if (finding->kind == GT_KIND_NO_OVERLAP)
+            finding->row.count = 0;
+    }
+}
+
+static void free_overlap(void *pass)
+{
+    overlap *state = pass;
+    gt_demands_free(state->demands);
+    gt_map_free(&state->pairs);
+    gt_map_free(&state->evidence);
+    gt_map_free(&state->members);
+    free(state->bursts);
+    free(state->streams);
+    free(state->threads);
+    free(state);
+}
+
+const gt_pass gt_pass_overlap = {
+    .begin = begin, .call = on_call, .finish = finish, .free = free_overlap};

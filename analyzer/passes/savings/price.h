@@ -1,0 +1,40 @@
+/* What replay found out about one finding, and how the report puts that. */
+#ifndef GT_PASSES_SAVINGS_PRICE_H
+#define GT_PASSES_SAVINGS_PRICE_H
+
+#include "analyzer/replay/replay.h"
+
+#define GT_PRICE_PARTNERS 3
+
+typedef struct {
+    gt_finding *finding;
+    gt_trial *alone;
+    gt_trial *cautious; /* NULL if the trace leaves no doubt */
+    gt_trial *together; /* with the causes that its wait would move to; NULL if not tried */
+    int64_t partners[GT_PRICE_PARTNERS];
+    int partner_count;
+} gt_price;
+
+/* Whether much of its wait would only move, so that it is worth trying with where it moves. */
+bool gt_price_needs_partner(const gt_price *price, const gt_run *run, const gt_call_log *script);
+/* Fills in the finding's saving. */
+void gt_price_set(const gt_price *price, const gt_run *run);
+/* Once every saving is set, says what a reader must know to trust this one. */
+void gt_price_explain(const gt_price *price, const gt_run *run, const gt_call_log *script);
+
+/* Whether a difference is worth a reader's notice, beside the length of the steady part. */
+static inline bool gt_price_matters(const gt_run *run, int64_t ns)
+{
+    int64_t startup_ns = run->options->range ? 0 : gt_max(0, run->summary.first_step_ns);
+    return ns > (run->summary.duration_ns - startup_ns) / 100;
+}
+
+/* Whether the two ends lie too far apart for one figure to stand for them. */
+static inline bool gt_price_is_range(const gt_run *run, int64_t low_ns, int64_t high_ns)
+{
+    const int64_t millisecond = 1000000;
+    int64_t width_ns = high_ns - low_ns;
+    return width_ns > high_ns / 10 && (width_ns > millisecond || gt_price_matters(run, width_ns));
+}
+
+#endif

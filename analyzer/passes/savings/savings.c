@@ -1,0 +1,259 @@
+/* Prices each finding, and all of them together, by replaying the run with their fixes. */
+#include <stdlib.h>
+
+#include "analyzer/passes/pass.h"
+#include "analyzer/passes/savings/price.h"
+#include "analyzer/replay/remedy.h"
+#include "common/alloc.h"
+#include "common/units.h"
+
+enum {
+    MOST_PRICES = 400
+};
+
+typedef struct {
+    gt_run *run;
+    gt_call_log *script;
+    gt_replay replay;
+    GT_VECTOR(gt_price) prices; /* the costliest first */
+    gt_trial *all;
+    gt_trial *certain; /* without what the trace cannot vouch for; NULL if that is nothing */
+    bool assumes_independence;
+    int64_t unknown_ns; /* the most that a fix without a replay could save */
+    GT_VECTOR(gt_trial *) round;
+} savings;
+
+static void *begin(gt_run *run)
+{
+    if (!gt_call_log_is_possible(run->trace))
+        return NULL;
+    savings *state = GT_NEW(savings);
+    state->run = run;
+    state->script = gt_call_log_new(run);
+    return state;
+}
+
+static void on_call(void *state, const gt_call *call)
+{
+    gt_call_log_add(((savings *)state)->script, call);
+}
+
+static int by_cost(const void *a, const void *b)
+{
+    const gt_finding_row *first = &((const gt_price *)a)->finding->row;
+    const gt_finding_row *second = &((const gt_price *)b)->finding->row;
+    int order = gt_compare(gt_or(second->blocked_ns, second->cost_ns),
+                           gt_or(first->blocked_ns, first->cost_ns));
+    return order ? order : gt_compare(first->id, second->id);
+}
+
+static void list_findings(savings *state)
+{
+    for (size_t id = 1; id <= gt_findings_count(state->run->findings); id++) {
+        gt_finding *finding = gt_findings_at(state->run->findings, (int64_t)id);
+        gt_kind_id kind = finding->kind;
+        bool has_fix = gt_kinds[kind].family == GT_FAMILY_WAITS || kind == GT_KIND_LEGACY_STREAM ||
+                       kind == GT_KIND_NO_OVERLAP || kind == GT_KIND_ALLOC_CHURN;
+        if (kind == GT_KIND_QUEUE_FULL)
+            finding->row.saving_ns = 0;
+        if (!finding->row.count)
+            continue;
+        /* Its pass may know the saving without a replay, or that it cannot be known. */
+        if (finding->row.saving_high_ns != GT_NONE)
+            state->unknown_ns = gt_max(state->unknown_ns, finding->row.saving_high_ns);
+        else if (has_fix && finding->row.saving_ns == GT_NONE)
+            gt_vector_push(&state->prices, (gt_price){.finding = finding});
+    }
+    gt_vector_sort(&state->prices, by_cost);
+}
+
+static void add_changes(gt_trial *trial, const gt_call_log *script, const gt_trial *other)
+{
+    for (int64_t cause = 1; cause <= gt_causes_count(script->causes); cause++)
+        if (other->changes[cause])
+            gt_trial_change(trial, script, cause, other->changes[cause]);
+}
+
+static void prepare_price(savings *state, gt_price *price)
+{
+    const gt_call_log *script = state->script;
+    price->alone = gt_trial_new(script);
+    if (!gt_remedy_finding(price->alone, script, price->finding)) {
+        gt_trial_free(price->alone);
+        price->alone = NULL;
+        return;
+    }
+    if (script->has_collectives || gt_trial_guesses_speed(price->alone, script)) {
+        price->cautious = gt_trial_copy(script, price->alone);
+        price->cautious->cautious = true;
+    }
+    if (price->finding->weight == GT_WEIGHT_INFORMATION)
+        return;
+    add_changes(state->all, script, price->alone);
+    if (price->finding->kind == GT_KIND_NO_OVERLAP)
+        state->assumes_independence = true;
+    else
+        add_changes(state->certain, script, price->alone);
+}
+
+static void enlist(savings *state, gt_trial *trial)
+{
+    if (trial)
+        gt_vector_push(&state->round, trial);
+}
+
+static void try_round(savings *state)
+{
+    gt_replay_try(&state->replay, state->script, state->round.items, state->round.count);
+    state->round.count = 0;
+}
+
+static void try_each(savings *state)
+{
+    const gt_call_log *script = state->script;
+    size_t count = state->prices.count < MOST_PRICES ? state->prices.count : MOST_PRICES;
+    state->all = gt_trial_new(script);
+    state->certain = gt_trial_new(script);
+    state->certain->cautious = true;
+    for (size_t i = 0; i < count; i++)
+        prepare_price(state, &state->prices.items[i]);
+    if (state->all->last_step)
+        gt_remedy_latent(state->all, script);
+    if (state->certain->last_step)
+        gt_remedy_latent(state->certain, script);
+    enlist(state, state->all);
+    if (state->assumes_independence || script->has_collectives ||
+        gt_trial_guesses_speed(state->all, script))
+        enlist(state, state->certain);
+    for (size_t i = 0; i < count; i++) {
+        enlist(state, state->prices.items[i].alone);
+        enlist(state, state->prices.items[i].cautious);
+    }
+    try_round(state);
+}
+
+/* Follows each wait that only moves to where it moves, and tries that fix as well. */
+static bool try_partners(savings *state)
+{
+    for (size_t i = 0; i < state->prices.count; i++) {
+        gt_price *price = &state->prices.items[i];
+        if (!price->alone || !gt_price_needs_partner(price, state->run, state->script))
+            continue;
+        const gt_trial *last = price->together ? price->together : price->alone;
+        gt_trial *next = gt_trial_copy(state->script, last);
+        price->partners[price->partner_count++] = last->moved_to;
+        gt_remedy_cause(next, state->script, last->moved_to);
+        gt_trial_free(price->together);
+        price->together = next;
+        enlist(state, next);
+    }
+    bool any = state->round.count > 0;
+    if (any)
+        try_round(state);
+    return any;
+}
+
+/* Returns why the total is a range, or NULL. */
+static const char *set_total(savings *state)
+{
+    gt_summary_row *summary = &state->run->summary;
+    int64_t saving_ns = state->all->saving_ns;
+    /* Work that starts sooner can take an engine from other work, so more fixes may gain less. */
+    for (size_t id = 1; id <= gt_findings_count(state->run->findings); id++) {
+        const gt_finding *finding = gt_findings_at(state->run->findings, (int64_t)id);
+        if (finding->row.count && finding->weight != GT_WEIGHT_INFORMATION)
+            saving_ns = gt_max(saving_ns, finding->row.saving_ns);
+    }
+    summary->saving_ns = saving_ns = gt_min(saving_ns, summary->duration_ns);
+    int64_t low_ns =
+        state->certain->played ? gt_min(state->certain->saving_ns, saving_ns) : saving_ns;
+    int64_t at_most_ns = gt_max(saving_ns, state->all->at_most_ns);
+    int64_t high_ns = gt_min(gt_sum(at_most_ns, state->unknown_ns), summary->duration_ns);
+    if (!gt_price_is_range(state->run, low_ns, high_ns))
+        return NULL;
+    summary->saving_low_ns = low_ns;
+    summary->saving_high_ns = high_ns;
+    if (state->unknown_ns > (high_ns - low_ns) / 2)
+        return "the trace cannot show how much of the CPU's time between launches can go";
+    if (high_ns - saving_ns > saving_ns - low_ns)
+        return "the trace cannot show whether threads or processes wait for each other";
+    if (state->script->has_collectives)
+        return "NCCL collectives wait for the other ranks";
+    return state->assumes_independence
+               ? "the trace cannot show whether one stream needs another's results"
+               : "the trace does not show how fast pinned memory is here";
+}
+
+static void store_remedy(const savings *state, const gt_trial *trial, int64_t finding)
+{
+    for (int64_t cause = 1; cause <= gt_causes_count(state->script->causes); cause++)
+        if (trial->changes[cause])
+            gt_inserter_add(state->run->out, &gt_remedy_table,
+                            &(gt_remedy_row){0, finding, cause, trial->changes[cause]});
+}
+
+static void store(const savings *state, const char *range_reason)
+{
+    gt_replay_row row = {0, state->run->trace->duration_ns, state->replay.replayed_ns,
+                         state->replay.untraced_ns, range_reason};
+    gt_inserter_add(state->run->out, &gt_replay_table, &row);
+    store_remedy(state, state->all, 0);
+    for (size_t i = 0; i < state->prices.count; i++)
+        if (state->prices.items[i].alone)
+            store_remedy(state, state->prices.items[i].alone,
+                         state->prices.items[i].finding->row.id);
+}
+
+static void finish(void *pass)
+{
+    savings *state = pass;
+    gt_run *run = state->run;
+    if (run->summary.failed_calls > 0)
+        return;
+    gt_call_log_rewind(state->script);
+    state->replay = gt_replay_begin(state->script);
+    list_findings(state);
+    try_each(state);
+    int64_t unpriced = 0;
+    for (size_t i = 0; i < state->prices.count; i++) {
+        const gt_price *price = &state->prices.items[i];
+        gt_price_set(price, run);
+        unpriced += i >= MOST_PRICES || (price->alone && !price->alone->played);
+    }
+    while (try_partners(state)) {
+    }
+    gt_error error;
+    if (!gt_call_log_check(state->script, &error)) {
+        gt_run_fail(run, &error);
+        return;
+    }
+    for (size_t i = 0; i < state->prices.count; i++)
+        gt_price_explain(&state->prices.items[i], run, state->script);
+    if (unpriced)
+        gt_run_caveat(run,
+                      "The trace is long, so %s of the smaller findings got no saving of their "
+                      "own. Pick a part of it with --range to price them.",
+                      GT_NUMBER(unpriced));
+    const char *range_reason = set_total(state);
+    if (run->out)
+        store(state, range_reason);
+}
+
+static void free_savings(void *pass)
+{
+    savings *state = pass;
+    for (size_t i = 0; i < state->prices.count; i++) {
+        gt_trial_free(state->prices.items[i].alone);
+        gt_trial_free(state->prices.items[i].cautious);
+        gt_trial_free(state->prices.items[i].together);
+    }
+    gt_trial_free(state->all);
+    gt_trial_free(state->certain);
+    gt_vector_free(&state->prices);
+    gt_vector_free(&state->round);
+    gt_call_log_free(state->script);
+    free(state);
+}
+
+const gt_pass gt_pass_savings = {
+    .begin = begin, .call = on_call, .finish = finish, .free = free_savings};

@@ -1,0 +1,70 @@
+/* The first stage of replay: a compact copy of the calls that queue work or can wait, with what
+ * can only be known once all have been seen. Other calls count as host work.
+ *
+ * A script is planned (plan.h) into durations and edges, which players (player.h) run. */
+#ifndef GT_REPLAY_CALL_LOG_H
+#define GT_REPLAY_CALL_LOG_H
+
+#include "analyzer/cuda/engine.h"
+#include "analyzer/replay/cause.h"
+#include "analyzer/replay/thread_handoff.h"
+
+/* Threads, contexts, streams and devices are ids that exist in the trace, or 0. */
+typedef struct {
+    int64_t start_ns, duration_ns;
+    int64_t id; /* or, for unmatched operations, their even launch */
+    int64_t thread, role, op_count;
+    int64_t tracer_before_ns; /* the tracer's time since the thread's last call here */
+    int64_t stream, context, scope, cause, spare;
+    int64_t event; /* a number for its handle, below GT_CALL_LOG_EVENTS; 0 if unknown */
+    int64_t tracer_inside_ns;
+    int64_t blocked_ns, waited_stream, holder; /* of its stall; the holder is a thread */
+} gt_logged_call;
+
+/* A call's timed operations, in the order that they started. */
+typedef struct {
+    int64_t start_ns, duration_ns;
+    int64_t stream, engine, share;
+    int64_t index; /* among the call's */
+    int64_t pageable_bytes, collective;
+} gt_logged_op;
+
+#define GT_CALL_LOG_EVENTS 4096
+
+/* What things usually take in this trace: used where a replay brings out a time that was hidden. */
+typedef struct {
+    int64_t call_ns;    /* a call that queues one operation and does not wait */
+    int64_t latency_ns; /* from the end of that call until it starts on an idle stream */
+    int64_t gap_ns;     /* between operations that are queued on one stream */
+    double pinned_ns_per_byte;
+    bool pinned_is_guessed; /* the trace has no large copy to or from pinned memory */
+} gt_typical;
+
+typedef struct gt_call_log_state gt_call_log_state;
+
+typedef struct {
+    const gt_trace *trace;
+    gt_causes *causes;
+    gt_handoffs *turns;
+    int64_t steps; /* the number of calls; they count from 1 */
+    gt_typical typical;
+    bool *working; /* by thread: it queued work or waited, and so is no mere watchdog */
+    bool *crowded; /* by device: more than one stream used it */
+    bool has_collectives;
+    gt_call_log_state *state;
+} gt_call_log;
+
+/* Whether the trace has what replay needs. */
+bool gt_call_log_is_possible(const gt_trace *trace);
+gt_call_log *gt_call_log_new(gt_run *run);
+void gt_call_log_free(gt_call_log *script);
+
+void gt_call_log_add(gt_call_log *script, const gt_call *call);
+/* Ends the adding, and goes back to the first call. */
+void gt_call_log_rewind(gt_call_log *script);
+/* NULL at the end. The call and its operations last until the next. */
+const gt_logged_call *gt_call_log_next(gt_call_log *script, const gt_logged_op **ops);
+/* False if the script is not whole. */
+bool gt_call_log_check(const gt_call_log *script, gt_error *error);
+
+#endif

@@ -1,0 +1,192 @@
+#include "analyzer/replay/cause.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/cuda/engine.h"
+#include "common/alloc.h"
+
+enum {
+    OPEN_ALLOCATIONS = 16
+};
+
+typedef struct {
+    int64_t cause, bytes;
+    bool spare;
+} allocation;
+
+typedef struct {
+    bool downloading; /* the last work that it queued was a copy to the host */
+    int open_count;
+    allocation open[OPEN_ALLOCATIONS]; /* its latest that are not yet freed */
+} thread_state;
+
+typedef struct {
+    gt_cause cause;
+    int64_t freed, freed_by; /* an allocation's buffers that could be used again, and by what */
+} entry;
+
+struct gt_causes {
+    gt_run *run;
+    bool has_blocking_streams;
+    GT_VECTOR(entry) entries;
+    gt_map ids;        /* by site, and by call, type and kind */
+    gt_map last_steps; /* by cause and thread, for causes that need data */
+    thread_state *threads;
+};
+
+gt_causes *gt_causes_new(gt_run *run)
+{
+    gt_causes *causes = GT_NEW(gt_causes);
+    causes->run = run;
+    causes->ids = causes->last_steps = GT_MAP(int64_t);
+    causes->threads = gt_alloc(run->trace->threads.count + 1, sizeof *causes->threads);
+    for (size_t i = 1; i <= run->trace->streams.count; i++)
+        causes->has_blocking_streams |=
+            gt_stream_is_blocking(gt_trace_stream(run->trace, (int64_t)i)->kind);
+    gt_vector_push(&causes->entries, (entry){0});
+    return causes;
+}
+
+void gt_causes_free(gt_causes *causes)
+{
+    if (!causes)
+        return;
+    gt_vector_free(&causes->entries);
+    gt_map_free(&causes->ids);
+    gt_map_free(&causes->last_steps);
+    free(causes->threads);
+    free(causes);
+}
+
+static int64_t find(gt_causes *causes, const gt_call *call, gt_cause_type type, gt_kind_id kind)
+{
+    const gt_finding *finding = type == GT_BY_WAIT && call->stall ? call->stall->finding : NULL;
+    const gt_site *site =
+        finding ? finding->site : gt_run_site(causes->run, call->row->thread, call->row->stack);
+    uint64_t what = (uint64_t)call->row->api << 16 | (uint64_t)kind << 4 | type;
+    int64_t *id = gt_map_put(&causes->ids, site->id, (int64_t)what, NULL);
+    if (!*id) {
+        *id = (int64_t)causes->entries.count;
+        gt_cause cause = {.type = type, .kind = kind, .call = call->name, .site = site};
+        gt_vector_push(&causes->entries, (entry){.cause = cause});
+    }
+    if (finding)
+        causes->entries.items[*id].cause.finding = finding->row.id;
+    return *id;
+}
+
+static gt_blame blame_allocation(gt_causes *causes, const gt_call *call, thread_state *thread)
+{
+    int64_t id = find(causes, call, GT_BY_ALLOCATION, GT_KIND_COUNT);
+    entry *maker = &causes->entries.items[id];
+    bool spare = maker->freed > 0;
+    maker->freed -= spare;
+    if (thread->open_count == OPEN_ALLOCATIONS)
+        memmove(thread->open, thread->open + 1, (size_t)--thread->open_count * sizeof(allocation));
+    thread->open[thread->open_count++] = (allocation){id, call->row->bytes, spare};
+    if (spare)
+        causes->entries.items[maker->freed_by].cause.allocated_by = id;
+    return (gt_blame){spare ? maker->freed_by : 0, spare};
+}
+
+/* Not every trace has addresses, so a free undoes the thread's latest allocation of its size.
+ * Returns whether that allocation was spare. */
+static bool undo_allocation(gt_causes *causes, const gt_call *call, thread_state *thread,
+                            int64_t cause)
+{
+    int64_t bytes = call->row->bytes;
+    for (int i = thread->open_count - 1; i >= 0; i--) {
+        allocation made = thread->open[i];
+        if (bytes != GT_NONE && made.bytes != GT_NONE && bytes != made.bytes)
+            continue;
+        memmove(thread->open + i, thread->open + i + 1,
+                (size_t)(--thread->open_count - i) * sizeof(allocation));
+        causes->entries.items[made.cause].freed++;
+        causes->entries.items[made.cause].freed_by = cause;
+        return made.spare;
+    }
+    return false;
+}
+
+static gt_blame blame_wait(gt_causes *causes, const gt_call *call, gt_kind_id kind, int64_t thread,
+                           int64_t step)
+{
+    gt_blame blame = {.cause = find(causes, call, GT_BY_WAIT, kind)};
+    gt_cause *cause = &causes->entries.items[blame.cause].cause;
+    gt_role role = call->type->role;
+    bool reads = role == GT_ROLE_SYNCHRONIZE || role == GT_ROLE_COPY || role == GT_ROLE_COPY_ASYNC;
+    if (kind == GT_KIND_EXPLICIT_SYNC || (reads && causes->threads[thread].downloading)) {
+        bool first;
+        *(int64_t *)gt_map_put(&causes->last_steps, blame.cause, thread, &first) = step;
+        cause->needs_data = true;
+        cause->repeats |= !first;
+    }
+    cause->pins |= call->op_count && gt_op_gains_from_pinning(call->ops);
+    if (role == GT_ROLE_FREE)
+        blame.spare = undo_allocation(causes, call, &causes->threads[thread], blame.cause);
+    /* Loading code earlier takes as long, but no longer within the range. */
+    if (kind == GT_KIND_LAZY_LOAD)
+        blame.spare = causes->run->options->range != NULL;
+    return blame;
+}
+
+static bool uses_legacy_stream(const gt_causes *causes, const gt_call *call)
+{
+    if (!causes->has_blocking_streams ||
+        (!call->op_count && call->type->role != GT_ROLE_EVENT_RECORD))
+        return false;
+    int64_t stream = call->op_count == 1 ? call->ops->stream : call->stream;
+    return gt_trace_stream(causes->run->trace, stream)->kind == GT_STREAM_LEGACY;
+}
+
+static gt_blame blame_call(gt_causes *causes, const gt_call *call, int64_t thread, int64_t step)
+{
+    gt_kind_id kind = call->stall                       ? call->stall->kind
+                      : call->scope != GT_SCOPE_NOTHING ? gt_run_hazard(causes->run, call)
+                                                        : GT_KIND_COUNT;
+    if (kind != GT_KIND_COUNT && kind != GT_KIND_QUEUE_FULL)
+        return blame_wait(causes, call, kind, thread, step);
+    if (call->type->role == GT_ROLE_ALLOCATE)
+        return blame_allocation(causes, call, &causes->threads[thread]);
+    if (call->type->role == GT_ROLE_STREAM_WAIT)
+        return (gt_blame){.cause = find(causes, call, GT_BY_EVENT, GT_KIND_COUNT)};
+    if (uses_legacy_stream(causes, call))
+        return (gt_blame){.cause = find(causes, call, GT_BY_LEGACY, GT_KIND_COUNT)};
+    return (gt_blame){0};
+}
+
+gt_blame gt_causes_blame(gt_causes *causes, const gt_call *call, int64_t thread, int64_t step)
+{
+    if (call->op_count) {
+        const gt_gpu_op_row *op = &call->ops[call->op_count - 1];
+        causes->threads[thread].downloading =
+            op->kind == GT_OP_COPY && gt_memory_is_host(op->target);
+    }
+    if (!call->selected || !call->row->id)
+        return (gt_blame){0};
+    gt_blame blame = blame_call(causes, call, thread, step);
+    if (blame.cause) {
+        gt_cause *cause = &causes->entries.items[blame.cause].cause;
+        cause->first_step = cause->last_step ? cause->first_step : step;
+        cause->last_step = step;
+    }
+    return blame;
+}
+
+int64_t gt_causes_count(const gt_causes *causes)
+{
+    return (int64_t)causes->entries.count - 1;
+}
+
+const gt_cause *gt_causes_at(const gt_causes *causes, int64_t id)
+{
+    return &causes->entries.items[id].cause;
+}
+
+bool gt_causes_must_wait(const gt_causes *causes, int64_t id, int64_t thread, int64_t step)
+{
+    const int64_t *last =
+        gt_causes_at(causes, id)->needs_data ? gt_map_find(&causes->last_steps, id, thread) : NULL;
+    return last && *last == step;
+}

@@ -1,0 +1,39 @@
+/* Tries many fixes in one reading of a script. A trial is played only from the first call that it
+ * changes until its effect has settled, so one that touches only start-up costs next to nothing. */
+#ifndef GT_REPLAY_REPLAY_H
+#define GT_REPLAY_REPLAY_H
+
+#include "analyzer/replay/simulator.h"
+
+typedef struct {
+    unsigned char *changes;        /* gt_change flags, by cause */
+    bool cautious;                 /* as in gt_conditions */
+    int64_t first_step, last_step; /* that it changes */
+
+    bool played;
+    int64_t saving_ns;
+    /* More, if a thread gains more than one that nothing is known to tie it to. */
+    int64_t at_most_ns;
+    int64_t moved_to, moved_ns; /* the unchanged cause whose waits grew most, and by how much */
+} gt_trial;
+
+typedef struct {
+    int64_t replayed_ns; /* the length of the trace with nothing changed */
+    int64_t untraced_ns; /* and with the tracer's cost taken out */
+    int64_t budget;      /* how many more steps may be played */
+} gt_replay;
+
+gt_trial *gt_trial_new(const gt_call_log *script);
+gt_trial *gt_trial_copy(const gt_call_log *script, const gt_trial *trial);
+void gt_trial_free(gt_trial *trial);
+void gt_trial_change(gt_trial *trial, const gt_call_log *script, int64_t cause, unsigned changes);
+
+/* Whether it pins memory whose speed the trace does not show. The script must have been rewound. */
+bool gt_trial_guesses_speed(const gt_trial *trial, const gt_call_log *script);
+
+/* A budget that keeps replay's time in proportion to that of reading the trace. */
+gt_replay gt_replay_begin(const gt_call_log *script);
+/* Plays the trials that the budget allows, of which the first have the first claim. */
+void gt_replay_try(gt_replay *replay, gt_call_log *script, gt_trial *const *trials, size_t count);
+
+#endif

@@ -1,0 +1,370 @@
+#include "analyzer/run/run.h"
+
+#include <string.h>
+
+#include "analyzer/cuda/stalls.h"
+#include "analyzer/run/steps.h"
+#include "common/alloc.h"
+#include "common/intern.h"
+
+typedef struct {
+    gt_range_stack ranges;
+    int64_t context; /* of its last call that named one */
+} thread_state;
+
+typedef struct {
+    int64_t first_context;
+    const gt_site *backward; /* the .backward() line, if that made the last call outside autograd */
+} process_state;
+
+struct gt_run_model {
+    gt_options defaults;
+    gt_selection selection;
+    gt_steps steps;
+    int64_t step_end_ns;
+    gt_stalls *stalls;
+    const gt_call_type **types; /* by api */
+    thread_state *threads;
+    process_state *processes;
+    gt_map moved_sites; /* a site and what moved it, to the result */
+    gt_map stall_findings;
+    gt_intern caveats;
+    gt_call call;
+    gt_stall stall;
+};
+
+static bool find_spans(gt_run *run, gt_error *error)
+{
+    const gt_trace *trace = run->trace;
+    gt_selection *selection = &run->model->selection;
+    const char *wanted = run->options->range;
+    if (wanted == NULL) {
+        int64_t end_ns = gt_min(gt_or(gt_trace_meta_number(trace, "window_end_ns"), INT64_MAX),
+                                trace->duration_ns);
+        int64_t start_ns =
+            gt_max(0, gt_min(gt_trace_meta_number(trace, "window_start_ns"), end_ns));
+        gt_vector_push(&selection->all, (gt_span){start_ns, gt_max(start_ns, end_ns)});
+        return true;
+    }
+    return gt_selection_find(selection, trace, wanted, error) &&
+           (selection->all.count || gt_range_missing(trace, wanted, error));
+}
+
+gt_run *gt_run_new(const gt_trace *trace, const gt_options *options, gt_inserter *out,
+                   gt_error *error)
+{
+    gt_run *run = GT_NEW(gt_run);
+    gt_run_model *model = GT_NEW(gt_run_model);
+    options = options ? options : &model->defaults;
+    *run = (gt_run){
+        trace, options,       gt_sites_new(trace, options), gt_findings_new(), gt_summary_blank,
+        out,   .model = model};
+    model->moved_sites = GT_MAP(const gt_site *);
+    model->stall_findings = GT_MAP(gt_finding *);
+    model->threads = gt_alloc(trace->threads.count + 1, sizeof *model->threads);
+    model->processes = gt_alloc(trace->processes.count + 1, sizeof *model->processes);
+    model->types = gt_alloc(trace->apis.count + 1, sizeof(const gt_call_type *));
+    for (size_t id = 0; id <= trace->apis.count; id++)
+        model->types[id] = gt_calls_find(gt_trace_api(trace, (int64_t)id)->name);
+    for (int64_t id = (int64_t)trace->contexts.count; id > 0; id--)
+        model->processes[gt_trace_process(trace, gt_trace_context(trace, id)->process)->id]
+            .first_context = id;
+    if (!find_spans(run, error) || !gt_steps_find(&model->steps, trace, options->step, error)) {
+        gt_run_free(run);
+        return NULL;
+    }
+    run->summary.id = 1;
+    run->summary.duration_ns =
+        gt_spans_overlap(model->selection.all.items, model->selection.all.count,
+                         (gt_span){-GT_TIME_LIMIT, GT_TIME_LIMIT});
+    run->summary.step_name = model->steps.name;
+    run->summary.first_step_ns = model->steps.first_ns;
+    gt_run_rewind(run);
+    return run;
+}
+
+void gt_run_rewind(gt_run *run)
+{
+    gt_run_model *model = run->model;
+    gt_stalls_free(model->stalls);
+    model->stalls = gt_stalls_new(run->trace);
+    for (size_t id = 0; id <= run->trace->threads.count; id++)
+        model->threads[id].ranges.count = model->threads[id].context = 0;
+    for (size_t id = 0; id <= run->trace->processes.count; id++)
+        model->processes[id].backward = NULL;
+    run->now_ns = run->step = 0;
+}
+
+void gt_run_free(gt_run *run)
+{
+    if (run == NULL)
+        return;
+    gt_run_model *model = run->model;
+    for (size_t id = 0; id <= run->trace->threads.count; id++)
+        gt_vector_free(&model->threads[id].ranges);
+    gt_stalls_free(model->stalls);
+    gt_selection_free(&model->selection);
+    gt_steps_free(&model->steps);
+    gt_map_free(&model->moved_sites);
+    gt_map_free(&model->stall_findings);
+    gt_intern_free(&model->caveats);
+    free(model->threads);
+    free(model->processes);
+    free((void *)model->types);
+    free(model);
+    gt_findings_free(run->findings);
+    gt_sites_free(run->sites);
+    free(run);
+}
+
+static thread_state *thread_of(const gt_run *run, int64_t thread)
+{
+    return &run->model->threads[gt_trace_thread(run->trace, thread)->id];
+}
+
+static process_state *process_of(const gt_run *run, int64_t process)
+{
+    return &run->model->processes[gt_trace_process(run->trace, process)->id];
+}
+
+const gt_time_range_row *gt_run_ranges(gt_run *run, int64_t thread, size_t *count)
+{
+    gt_range_stack *ranges = &thread_of(run, thread)->ranges;
+    gt_range_stack_trim(ranges, run->now_ns);
+    *count = ranges->count;
+    return ranges->items;
+}
+
+const char *gt_run_range_name(gt_run *run, int64_t thread)
+{
+    size_t count;
+    const gt_time_range_row *ranges = gt_run_ranges(run, thread, &count);
+    while (count-- > 0)
+        if (gt_range_is_nvtx(&ranges[count]))
+            return gt_trace_text(run->trace, ranges[count].name);
+    return NULL;
+}
+
+/* The outermost operator within the innermost range of another kind, or else that range. */
+static const gt_time_range_row *enclosing_range(gt_run *run, int64_t thread)
+{
+    size_t count;
+    const gt_time_range_row *ranges = gt_run_ranges(run, thread, &count);
+    while (count > 1 && ranges[count - 1].kind == GT_RANGE_OPERATOR &&
+           ranges[count - 2].kind == GT_RANGE_OPERATOR)
+        count--;
+    return count ? &ranges[count - 1] : NULL;
+}
+
+static const gt_site *site_in_range(gt_run *run, const gt_site *site,
+                                    const gt_time_range_row *range)
+{
+    const char *name = gt_trace_text(run->trace, range->name);
+    if (name == NULL)
+        return site;
+    bool added, is_operator = range->kind == GT_RANGE_OPERATOR;
+    const gt_site **moved = gt_map_put(&run->model->moved_sites, is_operator ? -site->id : site->id,
+                                       gt_trace_string(run->trace, range->name)->id, &added);
+    if (added) {
+        char *stem = gt_format("%.*s", (int)gt_range_stem(name), name);
+        *moved = gt_sites_move(run->sites, site, gt_site_is_known(site) ? NULL : stem, NULL,
+                               is_operator && !site->in_destructor ? name : NULL);
+        free(stem);
+    }
+    return *moved;
+}
+
+const gt_site *gt_run_site(gt_run *run, int64_t thread, int64_t stack)
+{
+    const gt_site *site = gt_sites_of_stack(run->sites, stack);
+    const gt_site *backward =
+        process_of(run, gt_trace_thread(run->trace, thread)->process)->backward;
+    if (site->in_autograd && !gt_site_is_known(site) && backward) {
+        bool added;
+        const gt_site **moved =
+            gt_map_put(&run->model->moved_sites, site->id, -backward->id, &added);
+        if (added)
+            *moved =
+                gt_sites_move(run->sites, site, NULL, backward, site->via ? NULL : backward->via);
+        return *moved;
+    }
+    /* An operator tells more than a library's entry point, but not more than a destructor. */
+    if (gt_site_is_known(site) && site->in_destructor)
+        return site;
+    const gt_time_range_row *range = enclosing_range(run, thread);
+    bool adds = range && (!gt_site_is_known(site) || range->kind == GT_RANGE_OPERATOR);
+    return adds ? site_in_range(run, site, range) : site;
+}
+
+static gt_kind_id kind_at(gt_kind_id mechanism, const gt_site *site)
+{
+    if (site->in_destructor)
+        return GT_KIND_DESTRUCTOR_SYNC;
+    if (mechanism == GT_KIND_EXPLICIT_SYNC && site->in_library && !site->asks_to_wait)
+        return GT_KIND_LIBRARY_SYNC;
+    return mechanism;
+}
+
+gt_kind_id gt_run_hazard(gt_run *run, const gt_call *call)
+{
+    if (call->stall)
+        return call->stall->kind;
+    if (call->scope == GT_SCOPE_NOTHING || call->type->role == GT_ROLE_QUERY)
+        return GT_KIND_COUNT;
+    return kind_at(gt_stalls_mechanism(call),
+                   gt_run_site(run, call->row->thread, call->row->stack));
+}
+
+static void fill_in(gt_run *run, gt_call *call)
+{
+    const gt_trace *trace = run->trace;
+    const gt_call_row *row = call->row;
+    const gt_gpu_op_row *op = call->op_count ? call->ops : &gt_gpu_op_blank;
+    thread_state *thread = thread_of(run, row->thread);
+    call->stream = gt_trace_stream(trace, row->stream ? row->stream : op->stream)->id;
+    call->context = row->context ? row->context : gt_trace_stream(trace, call->stream)->context;
+    call->process = gt_trace_thread(trace, row->thread)->process;
+    if (call->process == 0)
+        call->process = gt_trace_context(trace, call->context)->process;
+    if (call->context == 0)
+        call->context =
+            thread->context ? thread->context : process_of(run, call->process)->first_context;
+    else if (row->thread)
+        thread->context = call->context;
+    call->process = gt_trace_process(trace, call->process)->id;
+    call->context = gt_trace_context(trace, call->context)->id;
+    call->device = gt_trace_device(trace, gt_trace_context(trace, call->context)->device)->id;
+    call->source =
+        row->source && (row->source != GT_MEMORY_HOST || !op->source) ? row->source : op->source;
+    call->target =
+        row->target && (row->target != GT_MEMORY_HOST || !op->target) ? row->target : op->target;
+    call->scope = gt_stalls_scope(call);
+    call->selected = gt_run_selects(run, call->process, call->start_ns);
+}
+
+static void blame(gt_run *run, const gt_call *call, gt_stall *stall)
+{
+    const gt_site *site = gt_run_site(run, call->row->thread, call->row->stack);
+    stall->kind = kind_at(stall->kind, site);
+    if (!call->selected)
+        return;
+    int64_t api = gt_trace_api(run->trace, call->row->api)->id;
+    gt_finding **finding =
+        gt_map_put(&run->model->stall_findings, site->id, api * GT_KIND_COUNT + stall->kind, NULL);
+    /* A full queue stops whichever launch comes next, so what lies under the line is no matter. */
+    if (*finding == NULL && stall->kind == GT_KIND_QUEUE_FULL)
+        site =
+            gt_sites_move(run->sites, NULL, NULL, site->file || site->module ? site : NULL, NULL);
+    if (*finding == NULL)
+        *finding = gt_findings_get(run->findings, stall->kind, call->name, site, 0);
+    stall->finding = *finding;
+}
+
+static void follow_backward(gt_run *run, int64_t process, int64_t stack)
+{
+    const gt_site *site = gt_sites_of_stack(run->sites, stack);
+    if (site->framework == GT_FRAMEWORK_PYTORCH && gt_site_is_known(site) && !site->in_autograd)
+        process_of(run, process)->backward =
+            gt_text_ends(site->via, "backward") || gt_text_ends(site->via, "autograd.grad") ? site
+                                                                                            : NULL;
+}
+
+static const gt_call *take_call(gt_run *run, const gt_feed_item *item)
+{
+    gt_run_model *model = run->model;
+    const gt_call_row *row = item->call ? item->call : &gt_call_blank;
+    const gt_api_row *api = gt_trace_api(run->trace, row->api);
+    gt_call *call = &model->call;
+    *call = (gt_call){row,
+                      api->name ? api->name : "",
+                      model->types[api->id],
+                      item->time_ns,
+                      item->time_ns + gt_max(0, row->duration_ns),
+                      .ops = item->ops,
+                      .op_count = item->op_count};
+    fill_in(run, call);
+    if (row->depth > 0 && call->op_count == 0)
+        return call;
+    if (row->stack)
+        follow_backward(run, call->process, row->stack);
+    if (gt_stalls_judge(model->stalls, call, &model->stall) && row->depth == 0) {
+        blame(run, call, &model->stall);
+        call->stall = &model->stall;
+    }
+    return call;
+}
+
+static void count_step(gt_run *run, const gt_feed_item *item)
+{
+    gt_summary_row *summary = &run->summary;
+    summary->steps = gt_max(summary->steps, ++run->step);
+    /* A step that only a call marks is taken to be as long as those before it. */
+    int64_t end_ns =
+        item->type == GT_FEED_RANGE
+            ? gt_range_end(item->range)
+            : item->time_ns + (item->time_ns - summary->first_step_ns) / gt_max(1, run->step - 1);
+    run->model->step_end_ns = gt_min(end_ns, run->trace->duration_ns);
+    summary->last_step_ns = gt_max(summary->last_step_ns, run->model->step_end_ns);
+}
+
+/* A CPU that runs ahead leaves the steps long before their work is done. */
+static void extend_steps(gt_run *run, const gt_feed_item *item)
+{
+    for (size_t i = 0; run->step && item->time_ns < run->model->step_end_ns && i < item->op_count;
+         i++)
+        if (gt_op_is_timed(&item->ops[i]))
+            run->summary.last_step_ns = gt_max(run->summary.last_step_ns, gt_op_end(&item->ops[i]));
+}
+
+const gt_call *gt_run_advance(gt_run *run, const gt_feed_item *item)
+{
+    run->now_ns = item->time_ns;
+    if (gt_steps_begins(&run->model->steps, item))
+        count_step(run, item);
+    extend_steps(run, item);
+    if (item->type == GT_FEED_RANGE && item->range->duration_ns != 0)
+        gt_range_stack_push(&thread_of(run, item->range->thread)->ranges, item->range);
+    /* Where launches are not recorded, the first gradient's tensor shows the .backward() line. */
+    if (item->type == GT_FEED_MEMORY && item->memory->stack)
+        follow_backward(run, item->memory->process, item->memory->stack);
+    return item->type == GT_FEED_CALL ? take_call(run, item) : NULL;
+}
+
+const gt_call_row *gt_run_lock_holder(const gt_run *run)
+{
+    return gt_stalls_holder(run->model->stalls);
+}
+
+bool gt_run_selects(const gt_run *run, int64_t process, int64_t time_ns)
+{
+    return run->options->range == NULL ||
+           gt_selection_holds(&run->model->selection, process, time_ns);
+}
+
+const gt_span *gt_run_spans(const gt_run *run, size_t *count)
+{
+    *count = run->model->selection.all.count;
+    return run->model->selection.all.items;
+}
+
+void gt_run_caveat(gt_run *run, const char *format, ...)
+{
+    gt_text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    gt_text_add_list(&text, format, arguments);
+    va_end(arguments);
+    bool added;
+    gt_caveat_row row = {.text = gt_text_string(&text)};
+    gt_intern_bytes(&run->model->caveats, row.text, text.length, &added);
+    if (added && run->out)
+        gt_inserter_add(run->out, &gt_caveat_table, &row);
+    gt_text_free(&text);
+}
+
+void gt_run_fail(gt_run *run, const gt_error *error)
+{
+    if (!run->failed)
+        run->error = *error;
+    run->failed = true;
+}

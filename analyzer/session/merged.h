@@ -1,0 +1,33 @@
+/* A job's findings, with those that its members have in common made one. */
+#ifndef GT_SESSION_MERGED_H
+#define GT_SESSION_MERGED_H
+
+#include "analyzer/session/job.h"
+
+typedef struct {
+    const gt_member *member;
+    int64_t cost; /* time lost, or else bytes, or else the count */
+} gt_part;
+
+typedef struct {
+    /* Counts, times and bytes are sums. Members run side by side, so the saving is the largest, and
+     * the words are those of the member where it costs most. */
+    gt_finding_row row;
+    GT_VECTOR(gt_part) parts; /* in the order of the members */
+    gt_part worst;
+    int64_t usual_cost; /* the median of the parts' */
+    int64_t best_rank;
+} gt_merged;
+
+typedef GT_VECTOR(gt_merged) gt_merged_list;
+
+/* In the order of their new ranks. Their strings are the job's. */
+gt_merged_list gt_merged_findings(const gt_job *job);
+void gt_merged_free(gt_merged_list *list);
+
+/* From 1, in the order in which they are first seen. Findings that are made one share it. */
+int64_t gt_merged_number(gt_intern *keys, gt_intern *strings, const gt_finding_row *row);
+/* The lower median; it sorts the values. */
+int64_t gt_merged_median(int64_t *values, size_t count);
+
+#endif

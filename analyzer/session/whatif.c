@@ -1,0 +1,170 @@
+#include "analyzer/session/whatif.h"
+
+#include <stdlib.h>
+
+#include "analyzer/replay/simulator.h"
+#include "common/alloc.h"
+
+/* Writing the script takes this part of the time, and playing it beside the feed the rest. */
+#define SCRIPT_PART 0.5
+
+enum {
+    ITEMS_PER_REPORT = 1 << 14
+};
+
+typedef struct {
+    const gt_analysis *analysis;
+    const gt_whatif_change *change;
+    const gt_progress *progress;
+    gt_whatif_visit *visit;
+    void *context;
+    gt_feed *feed; /* kept level with the player, for the rows */
+    GT_VECTOR(gt_gpu_op_row) ops;
+} whatif;
+
+static void open_remedy(gt_cursor *cursor, const gt_analysis *analysis, int64_t rank)
+{
+    int64_t finding = rank == GT_WHATIF_ALL ? 0 : gt_analysis_finding(analysis, rank)->id;
+    gt_cursor_open(cursor, analysis->derived, &gt_remedy_table,
+                   "WHERE coalesce(finding, 0) = ?1 AND ?2");
+    gt_cursor_seek(cursor, finding, rank == GT_WHATIF_ALL || finding);
+}
+
+bool gt_whatif_can_fix(const gt_analysis *analysis, int64_t rank)
+{
+    gt_cursor cursor;
+    gt_remedy_row row;
+    gt_error error;
+    open_remedy(&cursor, analysis, rank);
+    bool any = gt_cursor_next(&cursor, &row);
+    return gt_cursor_close(&cursor, &error) && any;
+}
+
+static bool read_changes(const whatif *job, unsigned char *changes, int64_t causes, gt_error *error)
+{
+    gt_cursor cursor;
+    open_remedy(&cursor, job->analysis, job->change->rank);
+    for (gt_remedy_row row; gt_cursor_next(&cursor, &row);)
+        if (row.cause >= 1 && row.cause <= causes)
+            changes[row.cause] = (unsigned char)row.changes;
+    return gt_cursor_close(&cursor, error);
+}
+
+static bool go_on(const whatif *job, double fraction, gt_error *error)
+{
+    return gt_progress_report(job->progress, "Replaying", fraction) ||
+           gt_error_set(error, "the replay was cancelled");
+}
+
+static bool write_script(const whatif *job, gt_run *run, gt_call_log *script, gt_error *error)
+{
+    gt_feed *feed = gt_feed_open(run->trace, 1U << GT_FEED_RANGE | 1U << GT_FEED_CALL);
+    int64_t whole_ns = gt_max(1, run->trace->duration_ns);
+    size_t read = 0;
+    bool ok = true;
+    for (const gt_feed_item *item; ok && (item = gt_feed_next(feed)) != NULL;) {
+        const gt_call *call = gt_run_advance(run, item);
+        if (call)
+            gt_call_log_add(script, call);
+        double part = (double)gt_max(0, gt_min(item->time_ns, whole_ns)) / (double)whole_ns;
+        ok = read++ % ITEMS_PER_REPORT || go_on(job, SCRIPT_PART * part, error);
+    }
+    return gt_feed_close(feed, error) && ok;
+}
+
+static bool is_item_of(const gt_feed_item *item, const gt_node *step)
+{
+    return item->call ? item->call->id == step->id : (item->ops->launch & ~INT64_C(1)) == step->id;
+}
+
+static void on_step(void *context, const gt_node *step, gt_span times, bool removed,
+                    const gt_plan_op *ops, const gt_span *op_times)
+{
+    whatif *job = context;
+    const gt_feed_item *item;
+    do
+        item = gt_feed_next(job->feed);
+    while (item && !is_item_of(item, step));
+    if (!item || removed)
+        return;
+    job->ops.count = 0;
+    for (int i = 0; i < step->op_count && (size_t)ops[i].index < item->op_count; i++) {
+        gt_gpu_op_row op = item->ops[ops[i].index];
+        op.start_ns = op_times[i].start_ns;
+        op.duration_ns = op_times[i].end_ns - op.start_ns;
+        gt_vector_push(&job->ops, op);
+    }
+    if (!item->call && !job->ops.count)
+        return;
+    gt_call_row call = item->call ? *item->call : gt_call_blank;
+    call.start_ns = times.start_ns;
+    if (call.duration_ns >= 0)
+        call.duration_ns = times.end_ns - times.start_ns;
+    job->visit(job->context,
+               &(gt_feed_item){.type = GT_FEED_CALL,
+                               .time_ns = item->call ? call.start_ns : job->ops.items->start_ns,
+                               .call = item->call ? &call : NULL,
+                               .ops = job->ops.items,
+                               .op_count = job->ops.count});
+}
+
+static void lengthen(gt_node_batch *stretch, const gt_whatif_change *change)
+{
+    gt_plan_op *op = stretch->ops.items;
+    for (size_t i = 0; i < stretch->steps.count; op += stretch->steps.items[i++].op_count) {
+        if (stretch->steps.items[i].id != change->launch || !stretch->steps.items[i].op_count)
+            continue;
+        int64_t longer_ns = gt_max(-op->duration_ns, gt_min(change->longer_ns, GT_TIME_LIMIT));
+        op->duration_ns += longer_ns;
+        op->pinned_ns = gt_max(0, op->pinned_ns + longer_ns);
+        if (op->work_ns)
+            op->work_ns =
+                gt_max(0, op->work_ns + (int64_t)((double)longer_ns * op->share / GT_WHOLE_ENGINE));
+    }
+}
+
+static bool play(whatif *job, gt_call_log *script, const unsigned char *changes,
+                 int64_t *duration_ns, gt_error *error)
+{
+    gt_plan *plan = gt_plan_new(script);
+    gt_simulator *player = gt_simulator_new(script, NULL, (gt_conditions){.changes = changes});
+    job->feed = gt_feed_open(script->trace, 1U << GT_FEED_CALL);
+    bool ok = true;
+    for (gt_node_batch *stretch; ok && (stretch = gt_plan_next(plan)) != NULL;) {
+        if (job->change->longer_ns)
+            lengthen(stretch, job->change);
+        gt_simulator_run(player, stretch, job->visit ? &(gt_witness){on_step, job} : NULL);
+        double part = (double)stretch->first_step / (double)(script->steps + 1);
+        ok = go_on(job, SCRIPT_PART + (1 - SCRIPT_PART) * part, error);
+    }
+    *duration_ns = gt_plan_last_moment(script, player->clocks) + gt_plan_tail(plan);
+    gt_simulator_free(player);
+    gt_plan_free(plan);
+    return gt_feed_close(job->feed, error) && ok && gt_call_log_check(script, error);
+}
+
+bool gt_whatif_run(const gt_analysis *analysis, const gt_whatif_change *change,
+                   gt_whatif_visit *visit, void *context, const gt_progress *progress,
+                   int64_t *duration_ns, gt_error *error)
+{
+    if (!gt_call_log_is_possible(analysis->trace))
+        return gt_error_set(error,
+                            "%s cannot be replayed: it lacks the calls or the GPU operations",
+                            analysis->trace->name);
+    gt_run *run = gt_run_new(analysis->trace, analysis->options, NULL, error);
+    if (!run)
+        return false;
+    whatif job = {analysis, change, progress, visit, context, NULL, {0}};
+    gt_call_log *script = gt_call_log_new(run);
+    bool ok = write_script(&job, run, script, error);
+    int64_t causes = gt_causes_count(script->causes);
+    unsigned char *changes = gt_alloc((size_t)causes + 1, 1);
+    ok = ok && read_changes(&job, changes, causes, error) &&
+         play(&job, script, changes, duration_ns, error);
+    gt_progress_report(progress, "Replaying", 1);
+    free(changes);
+    gt_vector_free(&job.ops);
+    gt_call_log_free(script);
+    gt_run_free(run);
+    return ok;
+}

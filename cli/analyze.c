@@ -1,0 +1,97 @@
+/* gputrace analyze */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "analyzer/report/job.h"
+#include "cli/reading.h"
+#include "common/alloc.h"
+
+static const gt_option options[] = {
+    {"json", 0, NULL, "write JSON, with every finding"},
+    {"range", 0, "NAME", "count only what happens inside ranges of this name"},
+    {"only", 0, "KIND,...", "list only findings of these kinds"},
+    {"top", 0, "N", "list the first N findings"},
+    {"between", 0, "A B", "list the memory that changed between two checkpoints or marks"},
+    {"source-dir", 0, "DIR", "look for source files under DIR"},
+    {0},
+};
+
+static bool read_kinds(const char *list, gt_report_options *report, gt_error *error)
+{
+    report->filtered = true;
+    do {
+        list += strspn(list, ", ");
+        char *name = gt_format("%.*s", (int)strcspn(list, ", "), list);
+        const gt_kind *kind = gt_kind_find(name);
+        if (kind)
+            report->only[kind - gt_kinds] = true;
+        else
+            gt_error_set(
+                error, "no kind of finding is called \"%s\"; `gputrace explain` lists them", name);
+        list += strlen(name);
+        free(name);
+        if (kind == NULL)
+            return false;
+    } while (list[strspn(list, ", ")]);
+    return true;
+}
+
+static bool read_report_options(const gt_arguments *arguments, gt_report_options *report,
+                                gt_error *error)
+{
+    struct stat folder;
+    *report = (gt_report_options){.source_dir = gt_arguments_value(arguments, "source-dir")};
+    if (report->source_dir && (stat(report->source_dir, &folder) != 0 || !S_ISDIR(folder.st_mode)))
+        return gt_error_set(error, "--source-dir: %s is not a folder", report->source_dir);
+    size_t position = 0;
+    for (const gt_given_option *given; (given = gt_arguments_next(arguments, "only", &position));)
+        if (!read_kinds(given->values[0], report, error))
+            return false;
+    return gt_arguments_number(arguments, "top", 1, &report->top, error);
+}
+
+static bool analyze_one(const gt_arguments *arguments, const gt_options *chosen,
+                        const gt_report_options *shown, gt_error *error)
+{
+    gt_analysis *analysis = gt_reading_open(arguments, 0, chosen, error);
+    if (analysis == NULL)
+        return false;
+    gt_report report = {.analysis = analysis, .options = shown};
+    bool ok;
+    if (gt_arguments_value(arguments, "json")) {
+        gt_json *json = gt_json_open(stdout, true);
+        ok = gt_report_json(&report, json, NULL);
+        gt_json_close(json);
+    } else {
+        gt_printer printer = gt_printer_for(stdout);
+        ok = gt_report_text(&report, &printer);
+    }
+    *error = report.error;
+    gt_analysis_close(analysis);
+    return ok;
+}
+
+static int run(const gt_arguments *arguments)
+{
+    gt_error error;
+    gt_report_options shown;
+    gt_options chosen = gt_reading_options_new(arguments);
+    bool ok = read_report_options(arguments, &shown, &error) &&
+              (arguments->operand_count > 1
+                   ? gt_report_job(arguments->operands, arguments->operand_count, &chosen, &shown,
+                                   gt_arguments_value(arguments, "json"), stdout, &error)
+                   : analyze_one(arguments, &chosen, &shown, &error));
+    gt_reading_options_free(&chosen);
+    return ok ? GT_EXIT_DONE : gt_command_fail(&error);
+}
+
+const gt_command gt_command_analyze = {
+    .name = "analyze",
+    .operands = "[FILE...]",
+    .summary = "say what made the program wait, what to change, and who owns its memory",
+    .description = "FILE is a gputrace, Nsight Systems, nvprof or PyTorch trace. Without one, the "
+                   "newest trace\nin this folder is read. Several are read as one job.",
+    .options = {options, gt_reading_options},
+    .most_operands = SIZE_MAX,
+    .run = run,
+};

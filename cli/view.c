@@ -1,0 +1,59 @@
+/* The viewer is a program apart, so that a server needs no GTK. It parses its arguments with the
+ * description here. */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/reading.h"
+#include "common/alloc.h"
+#include "common/path.h"
+
+static const gt_option options[] = {
+    {"screenshot", 0, "OUT", "draw the timeline into OUT.png or OUT.svg; needs no display"},
+    {"finding", 0, "N", "start at finding N, and not the top one"},
+    {"what-if", 0, NULL, "also show the run replayed with that finding fixed"},
+    {"theme", 0, "NAME", "light or dark (default: the desktop's; light for a picture)"},
+    {"size", 0, "WIDTHxHEIGHT", "of the window or the picture, in pixels"},
+    {"source-dir", 0, "DIR", "look for source files under DIR"},
+    {0},
+};
+
+static int run(const gt_arguments *arguments)
+{
+    GT_VECTOR(char *) words = {0};
+    gt_vector_push(&words, gt_path_installed("bin/gputrace-view"));
+    for (size_t i = 0; i < arguments->option_count; i++) {
+        const gt_given_option *given = &arguments->options[i];
+        gt_vector_push(&words, gt_format("--%s%s%s", given->option->name,
+                                         given->option->argument ? "=" : "", given->values[0]));
+    }
+    gt_vector_push(&words, gt_strdup("--"));
+    for (size_t i = 0; i <= arguments->operand_count; i++)
+        gt_vector_push(&words, gt_strdup(arguments->operands[i]));
+    execv(words.items[0], words.items);
+    if (errno == ENOENT)
+        execvp("gputrace-view", words.items);
+    gt_error error;
+    if (errno == ENOENT)
+        gt_error_set(&error, "the viewer, gputrace-view, is not installed here; it is built where "
+                             "GTK 3 is (libgtk-3-dev). A trace stands alone, so you can also copy "
+                             "it to a machine that has the viewer");
+    else
+        gt_error_set(&error, "cannot start %s: %s", words.items[0], strerror(errno));
+    for (size_t i = 0; i < words.count; i++)
+        free(words.items[i]);
+    gt_vector_free(&words);
+    return gt_command_fail(&error);
+}
+
+const gt_command gt_command_view = {
+    .name = "view",
+    .operands = "[FILE...]",
+    .summary = "show the findings on a timeline",
+    .description =
+        "Opens a window with the findings and an annotated timeline. Several files are\n"
+        "shown as one job. With --screenshot and no file, it draws the newest trace here.",
+    .options = {options, gt_reading_options},
+    .most_operands = SIZE_MAX,
+    .run = run,
+};

@@ -1,0 +1,17 @@
+/* The median of a long series, from an evenly spaced sample of it. A zeroed one is empty. */
+#ifndef GT_COMMON_MEDIAN_H
+#define GT_COMMON_MEDIAN_H
+
+#include <stdint.h>
+
+typedef struct {
+    int64_t values[512];
+    int count;
+    int64_t skip, skipped; /* how many are passed over between two that are kept */
+} gt_median;
+
+void gt_median_add(gt_median *median, int64_t value);
+/* `fallback` if nothing was added. */
+int64_t gt_median_value(const gt_median *median, int64_t fallback);
+
+#endif
