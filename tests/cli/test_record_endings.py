@@ -60,3 +60,6 @@ class TakenAway(RecordCase):
 
     def test_so_is_a_moved_one(self):
         self.assertIn("was moved while the program ran", self.after("mv t.gputrace other.gputrace"))
+        moved = self.dir / "other.gputrace"
+        self.gputrace("recover", moved)
+        self.assertEqual(self.analyze(moved)["trace"]["kernels"], 1)

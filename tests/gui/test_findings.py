@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 from harness import RECORDINGS
 from screen import middle
@@ -80,7 +81,12 @@ class Findings(WindowCase):
         state = viewer.key("g")
         if state.all("label", "Graphviz"):
             self.skipTest("built without Graphviz")
-        self.assertGreater(len(set(self.display.colours(viewer.see("graph").all("graph")[0]))), 50)
+        graph = viewer.see("graph").all("graph")[0]
+        # The pane has its size before the X server has its pixels.
+        deadline = time.monotonic() + 20
+        while len(set(self.display.colours(graph))) <= 50:
+            self.assertLess(time.monotonic(), deadline, "the graph's pane stayed blank")
+            time.sleep(0.05)
 
     def test_a_failed_allocation_is_flagged_and_has_no_what_if(self):
         t = Timeline()

@@ -3,6 +3,7 @@
 import lightning
 import small
 import torch
+from lightning.fabric.plugins.environments import LightningEnvironment
 
 
 class Regression(lightning.LightningModule):
@@ -20,6 +21,6 @@ class Regression(lightning.LightningModule):
 
 
 trainer = lightning.Trainer(max_epochs=2, logger=False, enable_checkpointing=False, devices=1,
-                            plugins=[lightning.pytorch.plugins.environments.LightningEnvironment()])
+                            plugins=[LightningEnvironment()])
 trainer.fit(Regression(), torch.utils.data.DataLoader(small.data(), 64))
 print("\nresult:", trainer.callback_metrics["loss"].item())
