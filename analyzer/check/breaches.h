@@ -1,4 +1,5 @@
-/* The outcome of `gputrace check`, for editors and for CI systems. */
+/* Prints the rules that `gputrace check` found broken, as text for editors or as JUnit XML for CI
+ * systems. */
 #ifndef GT_CHECK_BREACHES_H
 #define GT_CHECK_BREACHES_H
 

@@ -1,4 +1,5 @@
-/* Holds a trace to rules. What the trace cannot show to hold, fails. */
+/* Checks a trace against the rules of `gputrace check`, and writes rules that a trace passes. A
+ * rule fails if the trace lacks the records to decide it. */
 #ifndef GT_CHECK_GATE_H
 #define GT_CHECK_GATE_H
 

@@ -1,4 +1,4 @@
-/* The rules file of `gputrace check`; docs/ci.md describes its lines. */
+/* Parses the rules file of `gputrace check`; docs/ci.md describes its lines. */
 #ifndef GT_CHECK_RULES_H
 #define GT_CHECK_RULES_H
 

@@ -1,4 +1,5 @@
-/* Findings while passes build them: one for each cause and site, however often it happens. */
+/* Collects findings while the passes run, then ranks and stores them. There is one finding for each
+ * kind, call and site, however often it happens. */
 #ifndef GT_FINDINGS_FINDING_H
 #define GT_FINDINGS_FINDING_H
 

@@ -1,4 +1,5 @@
-/* The kinds of findings, with what `gputrace explain` says of each. */
+/* The table of finding kinds: the name, family, default title and default fix of each, and the text
+ * that `gputrace explain` prints. */
 #ifndef GT_FINDINGS_KIND_H
 #define GT_FINDINGS_KIND_H
 

@@ -34,7 +34,7 @@ typedef struct {
     int64_t waited_ns;    /* the start of its last successful wait for the whole GPU */
     int64_t last_work_ns; /* the start of its last successful launch, copy or memset */
     gt_finding *sticky;
-} process_state;
+} process_failures;
 
 /* The calls of one function from one site. */
 typedef struct {
@@ -50,7 +50,7 @@ typedef struct {
 
 typedef struct {
     gt_run *run;
-    process_state *processes;
+    process_failures *processes;
     unconfirmed *streams;
     bool *has_failed; /* by api */
     gt_map histories; /* by site and api, from that api's first failure on */
@@ -74,7 +74,7 @@ static const gt_site *site_of(const failures *state, const gt_call *call)
 
 static void take_success(failures *state, const gt_call *call, int64_t api)
 {
-    process_state *process = &state->processes[call->process];
+    process_failures *process = &state->processes[call->process];
     unconfirmed *stream = &state->streams[call->stream];
     gt_role role = call->type->role;
     if (state->has_failed[api]) {
@@ -207,7 +207,7 @@ static void take_call(void *opaque, const gt_call *call)
         return;
     state->run->summary.failed_calls = 0;
     gt_result_class class = result ? gt_results_class(result) : GT_RESULT_ANSWER;
-    process_state *process = &state->processes[call->process];
+    process_failures *process = &state->processes[call->process];
     if (result == 0) {
         take_success(state, call, api);
     } else if (class == GT_RESULT_STICKY) {

@@ -8,9 +8,9 @@ typedef struct {
     const gt_pass *pass;
     void *state;
     bool reading; /* it takes part in the read that is under way */
-} member;
+} running_pass;
 
-static void deliver(const member *to, const gt_feed_item *item, const gt_call *call)
+static void deliver(const running_pass *to, const gt_feed_item *item, const gt_call *call)
 {
     const gt_pass *pass = to->pass;
     if (item->type == GT_FEED_CALL && pass->call)
@@ -27,7 +27,7 @@ static void deliver(const member *to, const gt_feed_item *item, const gt_call *c
         pass->migration(to->state, item->migration);
 }
 
-static void read_trace(gt_run *run, const member *members, size_t count,
+static void read_trace(gt_run *run, const running_pass *members, size_t count,
                        const gt_progress *progress)
 {
     gt_error error;
@@ -54,17 +54,17 @@ static void read_trace(gt_run *run, const member *members, size_t count,
 bool gt_passes_run(gt_run *run, const gt_pass *const *passes, const gt_progress *progress,
                    gt_error *error)
 {
-    GT_VECTOR(member) members = {0};
+    GT_VECTOR(running_pass) members = {0};
     for (; *passes; passes++) {
         void *state = (*passes)->begin(run);
         if (state)
-            gt_vector_push(&members, (member){*passes, state, true});
+            gt_vector_push(&members, (running_pass){*passes, state, true});
     }
     for (bool again = true; again && !run->failed;) {
         read_trace(run, members.items, members.count, progress);
         again = false;
         for (size_t i = 0; i < members.count && !run->failed; i++) {
-            member *one = &members.items[i];
+            running_pass *one = &members.items[i];
             one->reading = one->reading && one->pass->again && one->pass->again(one->state);
             again |= one->reading;
         }

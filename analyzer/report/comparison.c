@@ -21,9 +21,9 @@ static const char *const outcome_keys[] = {"fixed", "new", "changed", "unchanged
 typedef struct {
     const gt_finding_row *before, *after;
     outcome outcome;
-} pair;
+} finding_pair;
 
-typedef GT_VECTOR(pair) pair_list;
+typedef GT_VECTOR(finding_pair) pair_list;
 
 /* Lines move as code is edited, so they only choose among findings that are otherwise equal. */
 static bool is_same_cause(const gt_finding_row *a, const gt_finding_row *b)
@@ -51,8 +51,8 @@ static int64_t steps_ns(const gt_analysis *analysis)
 
 static void match_nearest(pair_list *pairs, const gt_finding_row *after, bool exactly, bool *taken)
 {
-    pair *best = NULL;
-    for (pair *one = pairs->items; one < pairs->items + pairs->count; one++) {
+    finding_pair *best = NULL;
+    for (finding_pair *one = pairs->items; one < pairs->items + pairs->count; one++) {
         if (one->after || !is_same_cause(one->before, after) ||
             (exactly && one->before->line != after->line))
             continue;
@@ -72,14 +72,14 @@ static pair_list match(const gt_analysis *before, const gt_analysis *after)
     gt_vector_reserve(&pairs, 1);
     for (int64_t rank = 1; rank <= (int64_t)before->findings.count; rank++)
         if (!gt_analysis_finding(before, rank)->information)
-            gt_vector_push(&pairs, (pair){.before = gt_analysis_finding(before, rank)});
+            gt_vector_push(&pairs, (finding_pair){.before = gt_analysis_finding(before, rank)});
     bool *taken = gt_alloc((size_t)count + 1, sizeof *taken);
     for (int exactly = 1; exactly >= 0; exactly--)
         for (int64_t rank = 1; rank <= count; rank++)
             if (!taken[rank] && !gt_analysis_finding(after, rank)->information)
                 match_nearest(&pairs, gt_analysis_finding(after, rank), exactly, &taken[rank]);
     int64_t noise_ns = gt_or(steps_ns(before), before->summary->duration_ns) / 100;
-    for (pair *one = pairs.items; one < pairs.items + pairs.count; one++)
+    for (finding_pair *one = pairs.items; one < pairs.items + pairs.count; one++)
         one->outcome = one->after == NULL ? FIXED
                        : differs(one->before->count, one->after->count, 1) ||
                                differs(lost_ns(one->before), lost_ns(one->after), noise_ns) ||
@@ -88,7 +88,7 @@ static pair_list match(const gt_analysis *before, const gt_analysis *after)
                            : UNCHANGED;
     for (int64_t rank = 1; rank <= count; rank++)
         if (!taken[rank] && !gt_analysis_finding(after, rank)->information)
-            gt_vector_push(&pairs, (pair){NULL, gt_analysis_finding(after, rank), NEW});
+            gt_vector_push(&pairs, (finding_pair){NULL, gt_analysis_finding(after, rank), NEW});
     free(taken);
     return pairs;
 }
@@ -162,7 +162,7 @@ static void print_state(const char *prefix, const gt_finding_row *finding, gt_pr
     free(chain);
 }
 
-static void print_pair(const pair *one, gt_printer *printer)
+static void print_pair(const finding_pair *one, gt_printer *printer)
 {
     const gt_finding_row *finding = one->after ? one->after : one->before;
     char *site = gt_report_site(finding);
@@ -223,7 +223,7 @@ static void write_finding(const char *key, const gt_finding_row *finding, gt_jso
     gt_json_end_object(json);
 }
 
-static void write_pair(const pair *one, gt_json *json)
+static void write_pair(const finding_pair *one, gt_json *json)
 {
     if (one->before == NULL || one->after == NULL) {
         write_finding(NULL, one->before ? one->before : one->after, json);

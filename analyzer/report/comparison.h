@@ -1,4 +1,5 @@
-/* What differs between two runs of a program. */
+/* Prints the output of `gputrace diff`: the totals of two runs, and the findings that were fixed,
+ * are new or have changed. */
 #ifndef GT_REPORT_COMPARISON_H
 #define GT_REPORT_COMPARISON_H
 

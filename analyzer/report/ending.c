@@ -14,17 +14,17 @@ typedef struct {
     int64_t pid, since_ns;
     const char *name;
     const gt_site *site;
-} open_call;
+} stuck_call;
 
-static open_call open_call_at(const gt_trace *trace, gt_sites *sites, size_t index)
+static stuck_call open_call_at(const gt_trace *trace, gt_sites *sites, size_t index)
 {
     const gt_open_call_row *row = gt_trace_open_call(trace, (int64_t)index + 1);
     const gt_thread_row *thread = gt_trace_thread(trace, row->thread);
-    return (open_call){thread, gt_trace_process(trace, thread->process)->pid, row->since_ns,
-                       gt_trace_api(trace, row->api)->name, gt_sites_of_stack(sites, row->stack)};
+    return (stuck_call){thread, gt_trace_process(trace, thread->process)->pid, row->since_ns,
+                        gt_trace_api(trace, row->api)->name, gt_sites_of_stack(sites, row->stack)};
 }
 
-static void print_open_call(const gt_trace *trace, const open_call *call, gt_printer *printer)
+static void print_open_call(const gt_trace *trace, const stuck_call *call, gt_printer *printer)
 {
     const gt_site *site = call->site;
     gt_print(printer, "  thread %" PRId64, gt_or(call->thread->tid, 0));
@@ -60,7 +60,7 @@ static bool write_text(gt_report *report, gt_printer *printer)
         gt_print(printer, "When the program exited:\n");
     gt_sites *sites = gt_sites_new(trace, report->analysis->options);
     for (size_t i = 0; i < trace->open_calls.count && i < MOST_THREADS_SHOWN; i++) {
-        open_call call = open_call_at(trace, sites, i);
+        stuck_call call = open_call_at(trace, sites, i);
         print_open_call(trace, &call, printer);
     }
     if (trace->open_calls.count > MOST_THREADS_SHOWN)
@@ -76,7 +76,7 @@ static bool write_json(gt_report *report, gt_json *json)
     gt_sites *sites = gt_sites_new(trace, report->analysis->options);
     gt_json_begin_array(json, "open_calls");
     for (size_t i = 0; i < trace->open_calls.count; i++) {
-        open_call call = open_call_at(trace, sites, i);
+        stuck_call call = open_call_at(trace, sites, i);
         gt_json_begin_object(json, NULL);
         gt_json_number(json, "pid", call.pid);
         gt_json_number(json, "tid", call.thread->tid);

@@ -22,15 +22,15 @@ typedef struct {
     const gt_finding_row *finding;
     gt_dot dot;
     GT_VECTOR(char *) strings;
-} drawing;
+} finding_drawing;
 
-static const char *own(drawing *graph, char *string)
+static const char *own(finding_drawing *graph, char *string)
 {
     gt_vector_push(&graph->strings, string);
     return string ? string : "";
 }
 
-static const char *figure(drawing *graph, const char *label, int64_t ns)
+static const char *figure(finding_drawing *graph, const char *label, int64_t ns)
 {
     return ns == GT_NONE ? "" : own(graph, gt_format("%s %s", label, GT_TIME(ns)));
 }
@@ -47,7 +47,7 @@ static bool read_row(sqlite3 *db, const gt_table *table, const char *clause, int
     return found;
 }
 
-static bool add_work(drawing *graph, int64_t node, int64_t launch, int64_t sequence)
+static bool add_work(finding_drawing *graph, int64_t node, int64_t launch, int64_t sequence)
 {
     const gt_trace *trace = graph->analysis->trace;
     gt_gpu_op_row op;
@@ -76,7 +76,7 @@ static bool add_work(drawing *graph, int64_t node, int64_t launch, int64_t seque
     return true;
 }
 
-static void add_occurrence(drawing *graph)
+static void add_occurrence(finding_drawing *graph)
 {
     const gt_analysis *analysis = graph->analysis;
     const gt_finding_row *finding = graph->finding;
@@ -102,7 +102,7 @@ static void add_occurrence(drawing *graph)
                     0);
 }
 
-static void add_chain(drawing *graph)
+static void add_chain(finding_drawing *graph)
 {
     const gt_finding_row *finding = graph->finding;
     const char *site = own(graph, gt_report_site(finding));
@@ -143,7 +143,7 @@ char *gt_graph_finding(const gt_analysis *analysis, int64_t rank, gt_graph_theme
                      analysis->trace->name, count, GT_PLURAL(count), rank);
         return NULL;
     }
-    drawing graph = {.analysis = analysis, .finding = gt_analysis_finding(analysis, rank)};
+    finding_drawing graph = {.analysis = analysis, .finding = gt_analysis_finding(analysis, rank)};
     const char *title = graph.finding->title;
     graph.dot = gt_dot_begin(own(&graph, gt_format("%" PRId64 ". %s", rank, title ? title : "")),
                              true, theme);

@@ -1,4 +1,5 @@
-/* Graphs in Graphviz's DOT language, and pictures of them. */
+/* Builds graphs of a finding or of the memory peak in Graphviz's DOT language, and renders them as
+ * pictures. */
 #ifndef GT_REPORT_GRAPH_H
 #define GT_REPORT_GRAPH_H
 

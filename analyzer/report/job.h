@@ -1,4 +1,4 @@
-/* The report of several traces, read as one job. */
+/* Prints the report of several traces that form one job, as text or JSON. */
 #ifndef GT_REPORT_JOB_H
 #define GT_REPORT_JOB_H
 

@@ -1,4 +1,5 @@
-/* The report's section on memory: its rows, which its text and its JSON share. */
+/* Loads the derived rows about memory, which the text and the JSON of the report's memory section
+ * both read. */
 #ifndef GT_REPORT_MEMORY_H
 #define GT_REPORT_MEMORY_H
 

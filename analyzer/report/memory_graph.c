@@ -35,10 +35,10 @@ typedef struct {
     /* The rest is of one GPU. */
     gt_map functions, edge_places;
     GT_VECTOR(edge) edges;
-} drawing;
+} memory_drawing;
 
-static int64_t add_node(drawing *graph, gt_node_style style, const char *first, const char *second,
-                        const char *third)
+static int64_t add_node(memory_drawing *graph, gt_node_style style, const char *first,
+                        const char *second, const char *third)
 {
     gt_dot_node(
         &graph->dot, ++graph->nodes, style,
@@ -46,7 +46,7 @@ static int64_t add_node(drawing *graph, gt_node_style style, const char *first, 
     return graph->nodes;
 }
 
-static void add_edge(drawing *graph, edge flow)
+static void add_edge(memory_drawing *graph, edge flow)
 {
     bool added;
     size_t *place = gt_map_put(&graph->edge_places, flow.from, flow.to, &added);
@@ -60,7 +60,7 @@ static void add_edge(drawing *graph, edge flow)
     known->line = known->line == flow.line ? flow.line : 0;
 }
 
-static function_node *node_of(drawing *graph, const gt_frame_row *frame)
+static function_node *node_of(memory_drawing *graph, const gt_frame_row *frame)
 {
     const gt_trace *trace = graph->analysis->trace;
     bool added;
@@ -75,7 +75,8 @@ static function_node *node_of(drawing *graph, const gt_frame_row *frame)
 }
 
 /* Leads a stack's bytes from the root to its owner. A function that recurs is passed once. */
-static void add_stack(drawing *graph, const gt_memory_stack_row *held, int64_t root, int64_t owner)
+static void add_stack(memory_drawing *graph, const gt_memory_stack_row *held, int64_t root,
+                      int64_t owner)
 {
     const gt_trace *trace = graph->analysis->trace;
     int64_t callee = owner;
@@ -95,7 +96,7 @@ static void add_stack(drawing *graph, const gt_memory_stack_row *held, int64_t r
     add_edge(graph, (edge){root, callee, held->bytes, 0});
 }
 
-static int64_t add_owner_node(drawing *graph, const gt_memory_owner_row *owner, bool largest)
+static int64_t add_owner_node(memory_drawing *graph, const gt_memory_owner_row *owner, bool largest)
 {
     /* A label parts the line from its function with two spaces. */
     char *place = gt_strdup(owner->label ? owner->label : ""), *rest = strstr(place, "  ");
@@ -111,8 +112,8 @@ static int64_t add_owner_node(drawing *graph, const gt_memory_owner_row *owner, 
     return node;
 }
 
-static bool add_owner(drawing *graph, const gt_memory_owner_row *owner, int64_t root, bool largest,
-                      gt_error *error)
+static bool add_owner(memory_drawing *graph, const gt_memory_owner_row *owner, int64_t root,
+                      bool largest, gt_error *error)
 {
     int64_t node = add_owner_node(graph, owner, largest), left = owner->bytes;
     gt_cursor cursor;
@@ -127,7 +128,7 @@ static bool add_owner(drawing *graph, const gt_memory_owner_row *owner, int64_t 
 }
 
 /* Only where the driver's peak has the same allocations, so that the parts add up. */
-static int64_t add_layers(drawing *graph, const gt_memory_peak_row *peak, int64_t root)
+static int64_t add_layers(memory_drawing *graph, const gt_memory_peak_row *peak, int64_t root)
 {
     if (peak->driver_bytes == GT_NONE ||
         gt_memory_rows_allocated(graph->rows, peak->id) != peak->bytes)
@@ -143,7 +144,7 @@ static int64_t add_layers(drawing *graph, const gt_memory_peak_row *peak, int64_
     return peak->driver_bytes;
 }
 
-static void draw_edges(drawing *graph, int64_t whole)
+static void draw_edges(memory_drawing *graph, int64_t whole)
 {
     for (const edge *e = graph->edges.items; e < graph->edges.items + graph->edges.count; e++) {
         char *label = e->line ? gt_format("line %" PRId64 ": %s", e->line, GT_BYTES(e->bytes))
@@ -157,7 +158,7 @@ static void draw_edges(drawing *graph, int64_t whole)
     gt_map_free(&graph->functions);
 }
 
-static bool add_gpu(drawing *graph, const gt_memory_peak_row *peak, gt_owner_rows owners,
+static bool add_gpu(memory_drawing *graph, const gt_memory_peak_row *peak, gt_owner_rows owners,
                     gt_error *error)
 {
     int64_t whole = 0, rest = 0;
@@ -192,12 +193,13 @@ static bool add_gpu(drawing *graph, const gt_memory_peak_row *peak, gt_owner_row
 char *gt_graph_memory(const gt_analysis *analysis, gt_graph_theme theme, gt_error *error)
 {
     gt_memory_rows rows;
-    drawing graph = {.analysis = analysis,
-                     .rows = &rows,
-                     .sites = gt_sites_new(analysis->trace, analysis->options),
-                     .dot = gt_dot_begin("Who holds the GPU's memory at its peak", false, theme),
-                     .functions = GT_MAP(function_node),
-                     .edge_places = GT_MAP(size_t)};
+    memory_drawing graph = {
+        .analysis = analysis,
+        .rows = &rows,
+        .sites = gt_sites_new(analysis->trace, analysis->options),
+        .dot = gt_dot_begin("Who holds the GPU's memory at its peak", false, theme),
+        .functions = GT_MAP(function_node),
+        .edge_places = GT_MAP(size_t)};
     bool ok = gt_memory_rows_load(&rows, analysis, error);
     GT_EACH_ROW (memory_peak, peak, &rows.peaks) {
         gt_owner_rows owners = gt_memory_rows_owners(&rows, "peak", peak->id);

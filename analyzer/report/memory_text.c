@@ -20,21 +20,21 @@ typedef struct {
     const gt_memory_rows *rows;
     const gt_report_options *options;
     gt_printer *printer;
-} page;
+} memory_section;
 
-static void print_amount(const page *p, int64_t bytes, const char *label)
+static void print_amount(const memory_section *p, int64_t bytes, const char *label)
 {
     gt_print(p->printer, "  %9s  %s\n", GT_BYTES(bytes), label ? label : "");
 }
 
-static size_t how_many(const page *p, size_t count, size_t usually)
+static size_t how_many(const memory_section *p, size_t count, size_t usually)
 {
     size_t most = p->options->top > (int64_t)usually ? (size_t)p->options->top : usually;
     /* One line for the rest saves nothing if the rest is one line. */
     return count <= most + 1 ? count : most;
 }
 
-static void print_owners(const page *p, gt_owner_rows owners, size_t usually)
+static void print_owners(const memory_section *p, gt_owner_rows owners, size_t usually)
 {
     size_t shown = how_many(p, owners.count, usually);
     int64_t rest = 0;
@@ -61,7 +61,7 @@ static char *moment_beside(const gt_memory_peak_row *peak, int64_t time_ns)
                                  : gt_format("%s earlier", GT_TIME(peak->at_ns - time_ns));
 }
 
-static void print_layers(const page *p, const gt_memory_peak_row *peak)
+static void print_layers(const memory_section *p, const gt_memory_peak_row *peak)
 {
     if (peak->driver_bytes == GT_NONE)
         return;
@@ -95,7 +95,8 @@ static char *place_of(const gt_memory_owner_row *owner)
 }
 
 /* The owners that would lower the peak most, where their sizes do not already say by how much. */
-static void print_savings(const page *p, const gt_memory_peak_row *peak, gt_owner_rows owners)
+static void print_savings(const memory_section *p, const gt_memory_peak_row *peak,
+                          gt_owner_rows owners)
 {
     const gt_memory_owner_row *said = NULL;
     for (int round = 0; owners.count > 1 && round < SAVINGS_SHOWN; round++) {
@@ -127,7 +128,7 @@ static void print_savings(const page *p, const gt_memory_peak_row *peak, gt_owne
     }
 }
 
-static void print_pool(const page *p, const gt_memory_pool_row *pool, bool one_of_many)
+static void print_pool(const memory_section *p, const gt_memory_pool_row *pool, bool one_of_many)
 {
     gt_text line = {0};
     gt_text_add(&line, "In %s", pool->label ? pool->label : "a pool");
@@ -142,7 +143,7 @@ static void print_pool(const page *p, const gt_memory_pool_row *pool, bool one_o
     gt_text_free(&line);
 }
 
-static void print_pools(const page *p, int64_t device)
+static void print_pools(const memory_section *p, int64_t device)
 {
     size_t count = 0, seen = 0;
     bool many_processes = false;
@@ -160,7 +161,7 @@ static void print_pools(const page *p, int64_t device)
                  GT_NUMBER((int64_t)(count - shown)));
 }
 
-static void print_device(const page *p, const gt_memory_peak_row *peak)
+static void print_device(const memory_section *p, const gt_memory_peak_row *peak)
 {
     gt_owner_rows owners = gt_memory_rows_owners(p->rows, "peak", peak->id);
     if (!owners.count && peak->driver_bytes == GT_NONE && peak->pool_used_bytes == GT_NONE)
@@ -185,7 +186,7 @@ static void print_device(const page *p, const gt_memory_peak_row *peak)
         gt_print_paragraph(p->printer, 2, GT_STYLE_FAINT, "%s", peak->note);
 }
 
-static void print_host(const page *p, const char *kind, const char *title)
+static void print_host(const memory_section *p, const char *kind, const char *title)
 {
     const gt_memory_peak_row *peak = gt_memory_rows_peak(p->rows, kind);
     if (peak->bytes <= 0)
@@ -196,7 +197,7 @@ static void print_host(const page *p, const char *kind, const char *title)
         print_owners(p, gt_memory_rows_owners(p->rows, "peak", peak->id), MINOR_OWNERS_SHOWN);
 }
 
-static void print_homeless_pools(const page *p)
+static void print_homeless_pools(const memory_section *p)
 {
     GT_EACH_ROW (memory_peak, peak, &p->rows->peaks)
         if (peak->device == GT_NONE && gt_text_equal(peak->kind, "device"))
@@ -209,7 +210,7 @@ static void print_homeless_pools(const page *p)
         }
 }
 
-static void print_held(const page *p)
+static void print_held(const memory_section *p)
 {
     gt_owner_rows held = gt_memory_rows_owners(p->rows, "exit", 0);
     if (!held.count)
@@ -218,7 +219,7 @@ static void print_held(const page *p)
     print_owners(p, held, MINOR_OWNERS_SHOWN);
 }
 
-static void print_between(const page *p, const gt_memory_between_row *between)
+static void print_between(const memory_section *p, const gt_memory_between_row *between)
 {
     gt_owner_rows changes = gt_memory_rows_owners(p->rows, "between", 0);
     gt_print_styled(p->printer, GT_STYLE_STRONG, "\nMemory from \"%s\" at %s to \"%s\" at %s%s\n",
@@ -248,7 +249,7 @@ static gt_figure cell(int64_t bytes)
     return bytes == GT_NONE || llabs(bytes) < 512 << 10 ? (gt_figure){"-"} : gt_units_bytes(bytes);
 }
 
-static void print_step(const page *p, const gt_footprint_step_row *step)
+static void print_step(const memory_section *p, const gt_footprint_step_row *step)
 {
     gt_figure anonymous = cell(gt_or(step->anonymous_bytes, step->host_bytes)),
               device = cell(step->device_bytes);
@@ -268,7 +269,7 @@ static void print_step(const page *p, const gt_footprint_step_row *step)
     gt_text_free(&label);
 }
 
-static void print_footprint(const page *p, const gt_footprint_total_row *total)
+static void print_footprint(const memory_section *p, const gt_footprint_total_row *total)
 {
     char *who = p->rows->totals.count > 1 && total->pid != GT_NONE
                     ? gt_format(" of pid %lld", (long long)total->pid)
@@ -300,7 +301,7 @@ void gt_memory_text(const gt_memory_rows *rows, const gt_report *report, gt_prin
     const gt_report_options *options = report->options;
     /* Beside a fault, the steps of starting would only be in the way. */
     bool faultless = gt_analysis_finding(report->analysis, 1)->information;
-    page p = {rows, options, printer};
+    memory_section p = {rows, options, printer};
     if (rows->between.count)
         print_between(&p, rows->between.items);
     if (!wants_memory(options))

@@ -144,7 +144,7 @@ void gt_range_stack_trim(gt_range_stack *stack, int64_t now_ns)
 
 void gt_range_stack_push(gt_range_stack *stack, const gt_time_range_row *range)
 {
-    /* Ranges that are pushed and never popped must not make every later step slower. */
+    /* Ranges that are pushed and never popped must not make every later call slower. */
     enum {
         DEEPEST = 256
     };

@@ -1,4 +1,5 @@
-/* Ranges by name, and those that are open on each thread. */
+/* Works with named time ranges (NVTX ranges and framework operators): matches them by name, tracks
+ * those that are open on a thread, and holds sets of time spans. */
 #ifndef GT_RUN_RANGES_H
 #define GT_RUN_RANGES_H
 

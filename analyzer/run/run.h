@@ -1,5 +1,5 @@
-/* One analysis in progress: what passes share, and what the model knows at the moment that the
- * feed has reached. */
+/* The state of one analysis, shared by all passes: the trace, the options, the findings so far, and
+ * the current time and step. It turns each row of the feed into the call that passes see. */
 #ifndef GT_RUN_RUN_H
 #define GT_RUN_RUN_H
 

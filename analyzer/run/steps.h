@@ -1,5 +1,5 @@
-/* What marks a program's iterations: a repeated range, or else a call that comes once in each
- * turn of a repeating pattern. */
+/* Finds the marker that begins each iteration of the program: a repeated range, or else a call that
+ * is made once in each iteration. */
 #ifndef GT_RUN_STEPS_H
 #define GT_RUN_STEPS_H
 

@@ -1,5 +1,5 @@
-/* Several traces read as one job. Only a few are open at a time: of each, what is kept is its
- * totals and its findings. */
+/* Reads several traces as one job. It opens only a few traces at once, and keeps only each one's
+ * totals and findings. */
 #ifndef GT_SESSION_JOB_H
 #define GT_SESSION_JOB_H
 

@@ -1,4 +1,5 @@
-/* A job's findings, with those that its members have in common made one. */
+/* Merges the findings of a job's traces, so that a finding that several ranks share is listed once.
+ * */
 #ifndef GT_SESSION_MERGED_H
 #define GT_SESSION_MERGED_H
 

@@ -40,13 +40,13 @@ typedef struct {
     size_t span;      /* the first of the analysis's spans that may end after that */
     int wait_count;
     wait *waits[OPEN_WAITS]; /* those with credit left, the latest last */
-} gpu;
+} gpu_idle;
 
 typedef struct {
     gt_run *run;
     const gt_span *spans;
     size_t span_count, gpu_count;
-    gpu *gpus;
+    gpu_idle *gpus;
     wait **unanswered; /* by thread: its last wait, until it queues more work */
     int64_t first_step_ns;
 } idle;
@@ -67,7 +67,7 @@ static void *begin(gt_run *run)
     return state;
 }
 
-static void push(gpu *device, moment item)
+static void push(gpu_idle *device, moment item)
 {
     gt_vector_reserve(&device->heap, device->heap.count + 1);
     moment *items = device->heap.items;
@@ -77,7 +77,7 @@ static void push(gpu *device, moment item)
     items[i] = item;
 }
 
-static moment pop(gpu *device)
+static moment pop(gpu_idle *device)
 {
     moment *items = device->heap.items, first = items[0];
     size_t count = --device->heap.count, i = 0;
@@ -92,7 +92,7 @@ static moment pop(gpu *device)
 }
 
 /* How much of the stretch the analysis covers. It must not begin before the GPU's until_ns. */
-static int64_t covered(const idle *state, gpu *device, int64_t start_ns, int64_t end_ns)
+static int64_t covered(const idle *state, gpu_idle *device, int64_t start_ns, int64_t end_ns)
 {
     const gt_span *spans = state->spans;
     while (device->span < state->span_count && spans[device->span].end_ns <= device->until_ns)
@@ -116,7 +116,7 @@ static void close_wait(idle *state, wait *done)
 
 /* An earlier wait keeps its claim only across a shorter one elsewhere, as a copy does across the
  * synchronize that follows it. */
-static void open_wait(idle *state, gpu *device, wait *opened)
+static void open_wait(idle *state, gpu_idle *device, wait *opened)
 {
     int kept = 0;
     for (int i = 0; i < device->wait_count; i++) {
@@ -133,7 +133,7 @@ static void open_wait(idle *state, gpu *device, wait *opened)
 
 /* Gives the waits their part of a gap, from its start on. Returns the part that the analysis
  * covers after `steady_ns`. */
-static int64_t blame_waits(idle *state, gpu *device, gt_span gap, int64_t steady_ns,
+static int64_t blame_waits(idle *state, gpu_idle *device, gt_span gap, int64_t steady_ns,
                            const moment *next)
 {
     int64_t steady_part_ns = 0;
@@ -157,7 +157,7 @@ static int64_t blame_waits(idle *state, gpu *device, gt_span gap, int64_t steady
     return steady_part_ns;
 }
 
-static void book_gap(idle *state, gpu *device, const moment *next)
+static void book_gap(idle *state, gpu_idle *device, const moment *next)
 {
     gt_gpu_time_row *row = &device->row;
     int64_t start_ns = device->until_ns, end_ns = next->start_ns;
@@ -175,7 +175,7 @@ static void book_gap(idle *state, gpu *device, const moment *next)
         rest_ns;
 }
 
-static void book_until(idle *state, gpu *device, int64_t time_ns)
+static void book_until(idle *state, gpu_idle *device, int64_t time_ns)
 {
     while (device->heap.count && device->heap.items[0].start_ns <= time_ns) {
         moment next = pop(device);
@@ -192,7 +192,7 @@ static void book_until(idle *state, gpu *device, int64_t time_ns)
     }
 }
 
-static gpu *gpu_of(idle *state, int64_t device)
+static gpu_idle *gpu_of(idle *state, int64_t device)
 {
     return &state->gpus[gt_rows_id(&state->run->trace->devices, device)];
 }
@@ -201,7 +201,7 @@ static void add_wait(idle *state, const gt_call *call, int64_t thread)
 {
     const gt_stall *stall = call->stall;
     int64_t waited_on = gt_trace_stream_context(state->run->trace, stall->waited.stream)->device;
-    gpu *device = gpu_of(state, waited_on ? waited_on : call->device);
+    gpu_idle *device = gpu_of(state, waited_on ? waited_on : call->device);
     wait *added = GT_NEW(wait);
     *added = (wait){gt_aftermath_blank,
                     stall->finding,
@@ -244,7 +244,7 @@ static void on_call(void *pass, const gt_call *call)
         if (!gt_op_is_timed(op))
             continue;
         const gt_context_row *context = gt_trace_stream_context(trace, op->stream);
-        gpu *device = gpu_of(state, context->device);
+        gpu_idle *device = gpu_of(state, context->device);
         answer(state, thread, op);
         push(device, (moment){op->start_ns, gt_op_end(op), queued_ns, op->launch, op->sequence,
                               call->process ? call->process : context->process, NULL});
@@ -254,7 +254,7 @@ static void on_call(void *pass, const gt_call *call)
         add_wait(state, call, thread);
 }
 
-static void drain(idle *state, gpu *device)
+static void drain(idle *state, gpu_idle *device)
 {
     book_until(state, device, INT64_MAX);
     for (int i = 0; i < device->wait_count; i++)
@@ -268,7 +268,7 @@ static void finish(void *pass)
     idle *state = pass;
     int64_t busy_ns = 0, used = 0;
     for (size_t i = 0; i < state->gpu_count; i++) {
-        gpu *device = &state->gpus[i];
+        gpu_idle *device = &state->gpus[i];
         drain(state, device);
         if (!device->used)
             continue;
@@ -285,7 +285,7 @@ static void finish(void *pass)
 static void free_idle(void *pass)
 {
     idle *state = pass;
-    for (gpu *device = state->gpus; device < state->gpus + state->gpu_count; device++) {
+    for (gpu_idle *device = state->gpus; device < state->gpus + state->gpu_count; device++) {
         for (size_t i = 0; i < device->heap.count; i++)
             free(device->heap.items[i].wait);
         for (int i = 0; i < device->wait_count; i++)
