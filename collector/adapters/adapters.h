@@ -1,4 +1,5 @@
-/* What the adapters show to the rest of the injected library: their hooks. */
+/* Declares each adapter's hooks. An adapter records what CUPTI cannot see: the inside of a
+ * memory pool, or the driver's own memory. */
 #ifndef GT_COLLECTOR_ADAPTERS_ADAPTERS_H
 #define GT_COLLECTOR_ADAPTERS_ADAPTERS_H
 

@@ -12,7 +12,7 @@ enum {
     RECENT_ALLOCATIONS = 8192
 };
 
-struct segment {
+struct cache_segment {
     uint32_t allocation; /* first, as the key */
     struct gt_pool *pool;
 };
@@ -72,10 +72,10 @@ static void claim(struct gt_pool *pool, uint64_t bytes)
         struct recent *made = &recent[(recent_count - age) % RECENT_ALLOCATIONS];
         if (made->thread != thread)
             continue;
-        struct segment *segment = made->bytes <= bytes ? malloc(sizeof *segment) : NULL;
+        struct cache_segment *segment = made->bytes <= bytes ? malloc(sizeof *segment) : NULL;
         if (!segment)
             return;
-        *segment = (struct segment){made->allocation, pool};
+        *segment = (struct cache_segment){made->allocation, pool};
         if (!tsearch(segment, &segments, by_allocation))
             free(segment);
         bytes -= made->bytes;
@@ -95,10 +95,10 @@ void gt_cache_set_reserved(struct gt_pool *pool, int64_t bytes)
 
 static void give_back(const struct gt_wire_allocation *allocation)
 {
-    struct segment **found = tfind(&allocation->id, &segments, by_allocation);
+    struct cache_segment **found = tfind(&allocation->id, &segments, by_allocation);
     if (!found)
         return;
-    struct segment *segment = *found;
+    struct cache_segment *segment = *found;
     tdelete(segment, &segments, by_allocation);
     gt_cache_set_reserved(segment->pool,
                           segment->pool->reserved_bytes - (int64_t)allocation->bytes);

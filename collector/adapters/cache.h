@@ -1,6 +1,6 @@
-/* The caching allocators of PyTorch and CuPy: one pool for each on each device. Neither tells when
- * it gives a segment back, so the allocations behind their growth are remembered, and the driver's
- * frees of those make them shrink. */
+/* Records the caching allocators of PyTorch and CuPy, as one pool for each allocator on each
+ * device. Neither reports giving a segment back to the driver. So this module remembers which
+ * driver allocations made a pool grow, and shrinks the pool when they are freed. */
 #ifndef GT_COLLECTOR_ADAPTERS_CACHE_H
 #define GT_COLLECTOR_ADAPTERS_CACHE_H
 

@@ -1,4 +1,4 @@
-/* The process's resident host memory. */
+/* Reads the process's resident host memory from /proc. */
 #ifndef GT_COLLECTOR_ADAPTERS_HOST_H
 #define GT_COLLECTOR_ADAPTERS_HOST_H
 

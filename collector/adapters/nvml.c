@@ -3,12 +3,12 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-struct memory {
+struct nvml_memory {
     uint32_t version;
     uint64_t total, reserved, free, used;
 };
 
-struct process {
+struct nvml_process {
     uint32_t pid;
     uint64_t bytes;
     uint32_t gpu_instance, compute_instance;
@@ -17,8 +17,8 @@ struct process {
 static struct {
     int (*init)(void);
     int (*get_handle)(const char *uuid, void **handle);
-    int (*get_memory)(void *handle, struct memory *);
-    int (*get_processes)(void *handle, unsigned *count, struct process *);
+    int (*get_memory)(void *handle, struct nvml_memory *);
+    int (*get_processes)(void *handle, unsigned *count, struct nvml_process *);
 } nvml;
 static bool is_open;
 
@@ -65,7 +65,7 @@ static void *handle_of(int device)
 void gt_nvml_device(struct gt_wire_reading *reading)
 {
     void *handle = handle_of(reading->device);
-    struct memory memory = {.version = sizeof memory | 2 << 24};
+    struct nvml_memory memory = {.version = sizeof memory | 2 << 24};
     if (!handle || !nvml.get_memory || nvml.get_memory(handle, &memory) != 0)
         return;
     reading->device_free_bytes = (int64_t)memory.free;
@@ -74,9 +74,9 @@ void gt_nvml_device(struct gt_wire_reading *reading)
     reading->device_used_bytes = (int64_t)(memory.total - memory.reserved - memory.free);
 }
 
-bool gt_nvml_processes(int device, struct gt_nvml_processes *processes)
+bool gt_nvml_processes(int device, struct gt_listed_processes *processes)
 {
-    static struct process entries[GT_NVML_PROCESSES];
+    static struct nvml_process entries[GT_NVML_PROCESSES];
     void *handle = handle_of(device);
     unsigned count = GT_NVML_PROCESSES;
     if (!handle || !nvml.get_processes || nvml.get_processes(handle, &count, entries) != 0 ||
@@ -84,6 +84,6 @@ bool gt_nvml_processes(int device, struct gt_nvml_processes *processes)
         return false;
     processes->count = count;
     for (unsigned i = 0; i < count; i++)
-        processes->list[i] = (struct gt_nvml_process){entries[i].pid, (int64_t)entries[i].bytes};
+        processes->list[i] = (struct gt_listed_process){entries[i].pid, (int64_t)entries[i].bytes};
     return true;
 }

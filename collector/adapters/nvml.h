@@ -1,5 +1,5 @@
-/* What NVML says of a GPU's memory, asked from inside the program. Devices are CUDA's ordinals.
- * One thread at a time. */
+/* Asks NVML about a GPU's memory, from inside the traced program. Devices are CUDA's ordinals.
+ * For one thread at a time. */
 #ifndef GT_COLLECTOR_ADAPTERS_NVML_H
 #define GT_COLLECTOR_ADAPTERS_NVML_H
 
@@ -10,9 +10,9 @@ enum {
     GT_NVML_PROCESSES = 256
 };
 
-struct gt_nvml_processes {
+struct gt_listed_processes {
     unsigned count;
-    struct gt_nvml_process {
+    struct gt_listed_process {
         uint32_t pid;
         int64_t bytes; /* -1 if NVML does not say */
     } list[GT_NVML_PROCESSES];
@@ -21,6 +21,6 @@ struct gt_nvml_processes {
 void gt_nvml_open(void);
 /* Fills in the reading's device_* fields, if it can. */
 void gt_nvml_device(struct gt_wire_reading *reading);
-bool gt_nvml_processes(int device, struct gt_nvml_processes *processes);
+bool gt_nvml_processes(int device, struct gt_listed_processes *processes);
 
 #endif

@@ -16,13 +16,13 @@ enum {
 struct module {
     uint16_t version, size, id, layout;
     size_t segment_count;
-    struct segment {
+    struct nvtx_segment {
         size_t id, slot_count;
         intptr_t *slots;
     } * segments;
 };
 
-struct extent {
+struct nvtx_extent {
     size_t bytes;
     const void *address;
 };
@@ -31,7 +31,7 @@ struct heap {
     uint16_t layout, size;
     uint32_t reserved, usage, type;
     size_t extent_size;
-    const struct extent *extent;
+    const struct nvtx_extent *extent;
     uint32_t category, message_type;
     const void *message;
 };
@@ -51,7 +51,7 @@ struct new_pieces {
 
 /* Extents to resize to, or references to release. A piece's handle is its address, so both kinds
  * of reference are the same. */
-struct batch {
+struct nvtx_batch {
     uint16_t layout, size;
     uint32_t type;
     struct elements elements;
@@ -95,7 +95,7 @@ static void reset_heap(const void *domain, uintptr_t heap)
 static void register_pieces(const void *domain, const struct new_pieces *pieces)
 {
     (void)domain;
-    struct extent extent;
+    struct nvtx_extent extent;
     if (!pieces || pieces->type != VIRTUAL_ADDRESS)
         return;
     for (size_t i = 0; get_element(&pieces->extents, i, &extent, sizeof extent); i++) {
@@ -106,17 +106,17 @@ static void register_pieces(const void *domain, const struct new_pieces *pieces)
     }
 }
 
-static void resize_pieces(const void *domain, const struct batch *batch)
+static void resize_pieces(const void *domain, const struct nvtx_batch *batch)
 {
     (void)domain;
-    struct extent extent;
+    struct nvtx_extent extent;
     if (!batch || batch->type != VIRTUAL_ADDRESS)
         return;
     for (size_t i = 0; get_element(&batch->elements, i, &extent, sizeof extent); i++)
         gt_region_allocated(gt_region_with_piece(extent.address), extent.address, 0, extent.bytes);
 }
 
-static void unregister_pieces(const void *domain, const struct batch *batch)
+static void unregister_pieces(const void *domain, const struct nvtx_batch *batch)
 {
     (void)domain;
     const void *address;

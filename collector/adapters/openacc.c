@@ -29,7 +29,7 @@ enum {
     MAX_DEPTH = 64
 };
 
-struct source { /* acc_prof_info */
+struct acc_source { /* acc_prof_info */
     int event, valid_bytes, version, device_type, device_number, thread;
     long async, queue;
     const char *file, *function;
@@ -40,7 +40,7 @@ struct event { /* acc_other_event_info */
     int event, valid_bytes, construct, implicit;
 };
 
-typedef void callback(const struct source *, const struct event *, const void *);
+typedef void callback(const struct acc_source *, const struct event *, const void *);
 typedef void registrar(int event, callback *, int mode);
 
 static const struct {
@@ -61,10 +61,10 @@ static _Thread_local struct {
 } open_ranges;
 
 /* GCC's runtime reports no lines; the recorder then takes them from the stack. */
-static void push(int start, const char *construct, const struct source *source, uint32_t stack)
+static void push(int start, const char *construct, const struct acc_source *source, uint32_t stack)
 {
     char name[256];
-    if (source->valid_bytes >= (int)(offsetof(struct source, line) + sizeof source->line) &&
+    if (source->valid_bytes >= (int)(offsetof(struct acc_source, line) + sizeof source->line) &&
         source->file && source->line > 0) {
         const char *slash = strrchr(source->file, '/');
         snprintf(name, sizeof name, "acc %s (%s:%d)", construct, slash ? slash + 1 : source->file,
@@ -93,7 +93,7 @@ static bool is_data_region(const struct event *event)
     return event->construct == DATA || event->construct == HOST_DATA;
 }
 
-static void on_start(const struct source *source, const struct event *event, const void *unused)
+static void on_start(const struct acc_source *source, const struct event *event, const void *unused)
 {
     (void)unused;
     if (!gt_inject_attach() || !gt_inject_enter())
@@ -111,7 +111,7 @@ static void on_start(const struct source *source, const struct event *event, con
     gt_inject_leave();
 }
 
-static void on_end(const struct source *source, const struct event *event, const void *unused)
+static void on_end(const struct acc_source *source, const struct event *event, const void *unused)
 {
     (void)unused;
     if (!gt_inject_enter())

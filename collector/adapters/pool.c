@@ -13,7 +13,7 @@ void gt_pool_define(struct gt_pool *pool, struct gt_wire_pool *record, const cha
     if (pool->id)
         gt_inject_emit(GT_WIRE_POOL, record, sizeof *record, NULL);
     else
-        pool->id = gt_spool_define(GT_WIRE_POOL, ++last_key, record, sizeof *record, NULL);
+        pool->id = gt_shared_define(GT_WIRE_POOL, ++last_key, record, sizeof *record, NULL);
 }
 
 void gt_pool_sample(const struct gt_pool *pool)

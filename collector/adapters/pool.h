@@ -1,5 +1,6 @@
-/* Writes the records of one pool. Whoever owns a pool locks it; every function here runs between
- * gt_inject_enter and gt_inject_leave. */
+/* Writes a memory pool's records to the spool: its definition, its totals and its pieces. The
+ * pool's owner does the locking, and calls these functions between gt_inject_enter and
+ * gt_inject_leave. */
 #ifndef GT_COLLECTOR_ADAPTERS_POOL_H
 #define GT_COLLECTOR_ADAPTERS_POOL_H
 

@@ -16,12 +16,12 @@
 #define REPORT_REFUSAL "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"
 
 /* c10::Device */
-struct device {
+struct torch_device {
     int8_t type, index;
 };
 
-static void (*report_usage)(void *, int64_t, size_t, size_t, struct device);
-static void (*report_refusal)(int64_t, size_t, size_t, struct device);
+static void (*report_usage)(void *, int64_t, size_t, size_t, struct torch_device);
+static void (*report_refusal)(int64_t, size_t, size_t, struct torch_device);
 
 static atomic_bool searching;
 /* The share of each device that the allocator may reserve; 0 if it was never set. */
@@ -41,7 +41,7 @@ static void set_totals(struct gt_pool *pool, int64_t used_bytes, size_t reserved
 
 /* `change` is negative for a free; the totals include it. */
 static void on_usage(void *address, int64_t change, size_t used, size_t reserved,
-                     struct device device)
+                     struct torch_device device)
 {
     struct gt_pool *pool = change ? gt_cache_enter(GT_POOL_PYTORCH, device.index) : NULL;
     if (pool) {
@@ -56,7 +56,7 @@ static void on_usage(void *address, int64_t change, size_t used, size_t reserved
     report_usage(address, change, used, reserved, device);
 }
 
-static void on_refusal(int64_t bytes, size_t used, size_t reserved, struct device device)
+static void on_refusal(int64_t bytes, size_t used, size_t reserved, struct torch_device device)
 {
     struct gt_pool *pool = gt_cache_enter(GT_POOL_PYTORCH, device.index);
     if (pool) {

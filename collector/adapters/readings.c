@@ -3,12 +3,12 @@
  * What other calls change shows in the next reading, which then has their cause. */
 #include "collector/adapters/readings.h"
 
-#include "collector/adapters/charge.h"
 #include "collector/adapters/host.h"
+#include "collector/adapters/own_usage.h"
 #include "collector/inject/cupti.h"
 #include "collector/inject/driver.h"
+#include "collector/inject/hash_table.h"
 #include "collector/inject/spool.h"
-#include "collector/inject/table.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -35,7 +35,7 @@ enum {
 static const gt_reading_cause ranking[] = {GT_SINCE_CONTEXT, GT_SINCE_LIMIT,  GT_SINCE_FIRST_USE,
                                            GT_SINCE_MODULE,  GT_SINCE_OBJECT, GT_SINCE_ALLOCATION};
 
-static struct gpu {
+static struct gpu_readings {
     bool unread[CAUSES];      /* such a call has ended since the last reading */
     unsigned running[CAUSES]; /* threads that are in one */
     bool is_due, may_have_context, made_context;
@@ -55,7 +55,7 @@ static _Thread_local struct {
 } open_call;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct gt_table visits;
+static struct gt_hash_table visits;
 static int last_device = -1;
 static int64_t started_ns, spent_ns, loaded_tracer_bytes;
 static struct gt_cupti_buffers cupti_buffers;
@@ -117,7 +117,7 @@ static struct gt_wire_reading read_host(gt_reading_cause cause, gt_reading_occas
 
 static void take(int device, gt_reading_occasion occasion, uint32_t stack, int64_t allocated_bytes)
 {
-    struct gpu *gpu = &gpus[device];
+    struct gpu_readings *gpu = &gpus[device];
     gt_reading_cause cause = GT_SINCE_NOTHING;
     for (size_t i = 0; !cause && i < sizeof ranking / sizeof *ranking; i++)
         if (gpu->unread[ranking[i]] || gpu->running[ranking[i]])
@@ -127,8 +127,8 @@ static void take(int device, gt_reading_occasion occasion, uint32_t stack, int64
     reading.stack = stack;
     reading.tracer_device_bytes = gpu->contexts * cupti_buffers.device_bytes;
     gt_nvml_device(&reading);
-    gt_charge_write(&reading, (struct gt_charge_evidence){gpu->may_have_context, gpu->made_context,
-                                                          allocated_bytes});
+    gt_own_usage_write(&reading, (struct gt_own_usage_evidence){
+                                     gpu->may_have_context, gpu->made_context, allocated_bytes});
     memset(gpu->unread, 0, sizeof gpu->unread);
     gpu->is_due = false;
     if (gpu->live_bytes > gpu->high_bytes)
@@ -142,26 +142,27 @@ static bool can_afford(int64_t now_ns)
     return spent_ns < ALLOWANCE_NS + (now_ns - started_ns) / SHARE;
 }
 
-static bool has_unread(const struct gpu *gpu)
+static bool has_unread(const struct gpu_readings *gpu)
 {
     return memchr(gpu->unread, true, sizeof gpu->unread) != NULL;
 }
 
-static bool is_worth_reading(const struct gt_hook_call *call, const struct gpu *gpu, int64_t now_ns)
+static bool is_worth_reading(const struct gt_hook_call *call, const struct gpu_readings *gpu,
+                             int64_t now_ns)
 {
     /* Libraries retain and release the primary context all the time, which changes nothing. */
     if (call->cause == GT_HOOK_CONTEXT &&
         (!gpu->contexts || !strstr(call->name, "CtxRe") || strstr(call->name, "Reset")))
         return true;
     uint64_t key = gt_hash_mix(call->call->stack, (uintptr_t)call->name);
-    uint64_t count = gt_table_get(&visits, key);
-    bool is_new = count < READ_VISITS && gt_table_put(&visits, key, count + 1);
+    uint64_t count = gt_hash_table_get(&visits, key);
+    bool is_new = count < READ_VISITS && gt_hash_table_put(&visits, key, count + 1);
     return now_ns - gpu->read_ns > STALE_NS || (is_new && can_afford(now_ns));
 }
 
 /* A launch that needs more local memory raises the limit by itself, even where it is not traced.
  * The lock is let go meanwhile: the driver tells of contexts while it holds locks of its own. */
-static void check_stacks(const struct gt_hook_call *call, struct gpu *gpu)
+static void check_stacks(const struct gt_hook_call *call, struct gpu_readings *gpu)
 {
     if (call->device < 0 || call->cause == GT_HOOK_CONTEXT)
         return;
@@ -188,7 +189,7 @@ static void before(const struct gt_hook_call *call)
     pthread_mutex_lock(&lock);
     int device = device_of(call);
     if (device >= 0) {
-        struct gpu *gpu = &gpus[device];
+        struct gpu_readings *gpu = &gpus[device];
         int64_t now_ns = gt_inject_now(), age_ns = now_ns - gpu->read_ns;
         bool is_read = cause ? is_worth_reading(call, gpu, now_ns)
                              : age_ns > FRESH_FOR_LAUNCH_NS && can_afford(now_ns);
@@ -207,7 +208,7 @@ static void before(const struct gt_hook_call *call)
 }
 
 /* Gives the bytes that the call took straight from the driver. */
-static int64_t count_allocation(const struct gt_hook_call *call, struct gpu *gpu)
+static int64_t count_allocation(const struct gt_hook_call *call, struct gpu_readings *gpu)
 {
     const struct gt_wire_allocation *allocation = call->allocation;
     if (!allocation || !allocation->id || allocation->flags & GT_WIRE_STREAM_ORDERED ||
@@ -220,7 +221,7 @@ static int64_t count_allocation(const struct gt_hook_call *call, struct gpu *gpu
 
 static void finish_call(const struct gt_hook_call *call, gt_reading_cause cause, int64_t now_ns)
 {
-    struct gpu *gpu = &gpus[open_call.device];
+    struct gpu_readings *gpu = &gpus[open_call.device];
     bool is_slow = now_ns - open_call.start_ns >= QUICK_NS;
     int64_t allocated_bytes = count_allocation(call, gpu);
     int64_t rise = gpu->live_bytes - gpu->high_bytes;
@@ -243,7 +244,7 @@ static void notice(const struct gt_hook_call *call, gt_reading_cause cause, int6
     int device = device_of(call);
     if (device < 0)
         return;
-    struct gpu *gpu = &gpus[device];
+    struct gpu_readings *gpu = &gpus[device];
     gpu->unread[cause] = true;
     if (!is_worth_reading(call, gpu, now_ns))
         return;
@@ -255,7 +256,7 @@ static void count_context(const struct gt_hook_call *call, bool is_made)
 {
     if (!gt_adapter_knows_device(call->device))
         return;
-    struct gpu *gpu = &gpus[call->device];
+    struct gpu_readings *gpu = &gpus[call->device];
     gpu->contexts += is_made ? 1 : -1;
     all_contexts += is_made ? 1 : -1;
     gpu->unread[GT_SINCE_CONTEXT] = gpu->may_have_context = gpu->made_context = true;
@@ -345,7 +346,7 @@ static void at_exit(void)
     for (int device = 0; device < GT_ADAPTER_DEVICES; device++)
         if (gpus[device].read_ns)
             take(device, GT_READING_BEFORE, 0, 0);
-    gt_charge_flush();
+    gt_own_usage_flush();
     pthread_mutex_unlock(&lock);
 }
 

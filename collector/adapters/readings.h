@@ -1,5 +1,6 @@
-/* Readings of device and host memory around the calls that change them. Each has a cause: the kind
- * of call that was made since the reading before it. Only between enter and leave. */
+/* Measures device and host memory around the calls that change them. Each such reading has a
+ * cause: the kind of call made since the previous reading. Call these functions between
+ * gt_inject_enter and gt_inject_leave. */
 #ifndef GT_COLLECTOR_ADAPTERS_READINGS_H
 #define GT_COLLECTOR_ADAPTERS_READINGS_H
 

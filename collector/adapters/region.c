@@ -8,7 +8,7 @@
 #include <search.h>
 #include <stdlib.h>
 
-struct piece {
+struct region_piece {
     uint64_t address; /* first, as the key */
     uint64_t bytes;
 };
@@ -70,13 +70,13 @@ static int by_address(const void *left, const void *right)
 }
 
 /* The allocation that an address lies in. Host memory has no device. */
-struct place {
+struct region_place {
     CUdeviceptr start;
     size_t bytes;
     int device;
 };
 
-static struct place ask_driver(const void *address)
+static struct region_place ask_driver(const void *address)
 {
     CUresult (*get)(unsigned, CUpointer_attribute *, void **, CUdeviceptr) =
         (__typeof__(get))gt_driver_function("cuPointerGetAttributes");
@@ -84,28 +84,28 @@ static struct place ask_driver(const void *address)
         CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
         CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
     unsigned type = 0;
-    struct place place = {.device = -1};
+    struct region_place place = {.device = -1};
     void *values[] = {&type, &place.device, &place.start, &place.bytes};
     if (!get || get(4, attributes, values, (uintptr_t)address) != CUDA_SUCCESS || !type)
-        return (struct place){.device = -1};
+        return (struct region_place){.device = -1};
     if (type == CU_MEMORYTYPE_HOST)
         place.device = -1;
     return place;
 }
 
 /* Not under the lock, since it takes the loader's and the driver's. */
-static struct place place_of(const void *address)
+static struct region_place place_of(const void *address)
 {
     if (!gt_inject_enter())
-        return (struct place){.device = -1};
+        return (struct region_place){.device = -1};
     int capture_mode = gt_driver_spare_captures();
-    struct place place = ask_driver(address);
+    struct region_place place = ask_driver(address);
     gt_driver_restore_captures(capture_mode);
     gt_inject_leave();
     return place;
 }
 
-static uint32_t add(const char *name, struct place place, size_t alignment)
+static uint32_t add(const char *name, struct region_place place, size_t alignment)
 {
     struct region *region = calloc(1, sizeof *region);
     if (!region) {
@@ -129,10 +129,10 @@ static uint32_t add(const char *name, struct place place, size_t alignment)
 
 static void release(struct region *region, uint64_t address, uint32_t stack)
 {
-    struct piece **found = tfind(&address, &region->pieces, by_address);
+    struct region_piece **found = tfind(&address, &region->pieces, by_address);
     if (!found)
         return;
-    struct piece *piece = *found;
+    struct region_piece *piece = *found;
     tdelete(piece, &region->pieces, by_address);
     gt_pool_piece(
         &region->pool, GT_MEMORY_RELEASED,
@@ -144,7 +144,7 @@ static void release_all(struct region *region)
 {
     uint32_t stack = region->pieces ? gt_inject_stack() : 0;
     while (region->pieces)
-        release(region, (*(struct piece **)region->pieces)->address, stack);
+        release(region, (*(struct region_piece **)region->pieces)->address, stack);
 }
 
 static void end(struct region *region)
@@ -161,7 +161,7 @@ static void end(struct region *region)
 
 uint32_t gt_region_begin(const char *name, const void *address, size_t bytes, size_t alignment)
 {
-    struct place place = {(uintptr_t)address, bytes, place_of(address).device};
+    struct region_place place = {(uintptr_t)address, bytes, place_of(address).device};
     if (!enter())
         return 0;
     uint32_t id = add(name, place, alignment);
@@ -198,9 +198,9 @@ void gt_region_allocated(uint32_t id, const void *address, size_t asked_bytes, s
                                    .bytes = bytes > asked_bytes ? bytes : asked_bytes,
                                    .stack = gt_inject_stack()};
     release(region, record.address, record.stack);
-    struct piece *piece = malloc(sizeof *piece);
+    struct region_piece *piece = malloc(sizeof *piece);
     if (piece)
-        *piece = (struct piece){record.address, record.bytes};
+        *piece = (struct region_piece){record.address, record.bytes};
     if (piece && tsearch(piece, &region->pieces, by_address)) {
         gt_pool_piece(&region->pool, GT_MEMORY_ALLOCATED, record);
     } else {
@@ -253,7 +253,7 @@ uint32_t gt_region_around(const void *address)
         region = region->older;
     uint32_t id = region ? region->id : 0;
     leave();
-    struct place place = id ? (struct place){0} : place_of(address);
+    struct region_place place = id ? (struct region_place){0} : place_of(address);
     if (place.bytes && enter()) {
         id = add(NULL, place, 0);
         leave();

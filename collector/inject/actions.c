@@ -7,26 +7,11 @@
 #include "collector/inject/driver.h"
 #include "collector/inject/graphs.h"
 #include "collector/inject/managed.h"
+#include "collector/inject/shared.h"
 #include "collector/inject/thread.h"
 #include "collector/inject/window.h"
 
 #include <string.h>
-
-static int device_of(CUcontext context)
-{
-    uint32_t device;
-    return context && gt_cupti.GetDeviceId(context, &device) == CUPTI_SUCCESS ? (int)device : -1;
-}
-
-int gt_actions_device(const struct gt_open_call *open)
-{
-    const struct gt_signature *signature = open->function->signature;
-    if (signature &&
-        (signature->action == GT_MAKE_CONTEXT || signature->action == GT_END_CONTEXT) &&
-        open->arguments.j >= 0)
-        return open->arguments.j;
-    return device_of(open->context);
-}
 
 /* One end of a 2D or 3D copy. */
 static uint8_t shaped_end(CUmemorytype type, const void *host, CUdeviceptr device,
@@ -55,7 +40,7 @@ _Static_assert(offsetof(CUDA_MEMCPY3D, Depth) == offsetof(CUDA_MEMCPY3D_PEER, De
 static void describe_transfer(struct gt_wire_call *call, struct gt_open_call *open)
 {
     const struct gt_signature *signature = open->function->signature;
-    struct gt_arguments *arguments = &open->arguments;
+    struct gt_call_arguments *arguments = &open->arguments;
     const CUDA_MEMCPY2D *flat = arguments->more;
     const CUDA_MEMCPY3D *deep = arguments->more;
     call->source = (uint8_t)signature->source;
@@ -74,7 +59,7 @@ void gt_actions_before(struct gt_thread *thread, struct gt_open_call *open)
 {
     const struct gt_signature *signature = open->function->signature;
     struct gt_wire_call *call = &thread->slot->call;
-    struct gt_arguments *arguments = &open->arguments;
+    struct gt_call_arguments *arguments = &open->arguments;
     switch (signature->action) {
     case GT_LAUNCH_WITH_CONFIG:
         arguments->has_stream = arguments->more != NULL;
@@ -107,7 +92,7 @@ void gt_actions_before(struct gt_thread *thread, struct gt_open_call *open)
         gt_streams_forget(arguments->stream);
 }
 
-static void write_advice(struct gt_thread *thread, const struct gt_arguments *arguments)
+static void write_advice(struct gt_thread *thread, const struct gt_call_arguments *arguments)
 {
     struct gt_wire_call *call = &thread->slot->call;
     bool on_device = arguments->k == 0 || arguments->k == CU_MEM_LOCATION_TYPE_DEVICE;
@@ -128,7 +113,7 @@ static void write_advice(struct gt_thread *thread, const struct gt_arguments *ar
 static void after_success(struct gt_thread *thread, struct gt_open_call *open)
 {
     struct gt_wire_call *call = &thread->slot->call;
-    const struct gt_arguments *arguments = &open->arguments;
+    const struct gt_call_arguments *arguments = &open->arguments;
     switch (open->function->signature->action) {
     case GT_COPY:
     case GT_COPY_2D:
@@ -192,9 +177,9 @@ int gt_actions_context(struct gt_thread *thread, CUcontext context, bool destroy
     struct gt_wire_context record = {
         .time_ns = gt_inject_now(),
         .correlation = open ? thread->slot->call.correlation : 0,
-        .device = device_of(context),
+        .device = gt_cupti_device(context),
         .thread = thread->id,
-        .stack = gt_calls_stack(thread),
+        .stack = gt_thread_call_stack(thread),
         .destroyed = destroyed,
         .primary = !in_context_call || strstr(open->function->name, "Primary"),
     };

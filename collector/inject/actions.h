@@ -1,9 +1,10 @@
-/* What a driver call's arguments mean: fills in the outermost call's record, and tells the parts
- * that follow memory, streams, contexts and the window. */
+/* Interprets the arguments of driver calls. It fills in the outermost call's record (stream,
+ * handle, bytes), and passes what happened on to the modules that track memory, streams,
+ * contexts and the capture window. */
 #ifndef GT_COLLECTOR_INJECT_ACTIONS_H
 #define GT_COLLECTOR_INJECT_ACTIONS_H
 
-#include "collector/inject/calls.h"
+#include "collector/inject/thread.h"
 
 /* For calls that have a signature, once their arguments are read. */
 void gt_actions_before(struct gt_thread *thread, struct gt_open_call *open);
@@ -11,8 +12,6 @@ void gt_actions_before(struct gt_thread *thread, struct gt_open_call *open);
 bool gt_actions_after(struct gt_thread *thread, struct gt_open_call *open, int result,
                       int64_t end_ns, struct gt_wire_allocation *allocation);
 
-/* The device that a call is about, or -1. */
-int gt_actions_device(const struct gt_open_call *open);
 /* A context has been made, or is about to be destroyed. Gives its device. */
 int gt_actions_context(struct gt_thread *thread, CUcontext context, bool destroyed);
 

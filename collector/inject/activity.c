@@ -1,9 +1,8 @@
 #include "collector/inject/activity.h"
 
-#include "collector/inject/calls.h"
+#include "collector/inject/correlation.h"
 #include "collector/inject/cupti.h"
-#include "collector/inject/managed.h"
-#include "collector/inject/spool.h"
+#include "collector/inject/shared.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -39,6 +38,7 @@ static const char *const overhead_names[] = {
 
 static atomic_bool ready;
 static bool is_enabled, has_whole_graphs;
+static gt_counter_handler *write_counter;
 static pthread_mutex_t flush_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static pthread_mutex_t spare_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -47,15 +47,16 @@ static unsigned spare_count;
 
 /* Never held while calling into CUPTI, other than to step through a buffer. */
 static pthread_mutex_t writer_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct gt_writer writer;
+static struct gt_lane_writer writer;
 static int64_t clock_offset_ns, first_offset_ns;
 
 /* Records are read through their CUDA 12.0 layouts, to which 12.x and 13.x only append. */
 #define COMMON_FIELDS(record)                                                                      \
     .start_ns = (int64_t)(record)->start, .end_ns = (int64_t)(record)->end,                        \
-    .correlation = gt_calls_widen((record)->correlationId), .graph_node = (record)->graphNodeId,   \
-    .context = (record)->contextId, .stream = (record)->streamId,                                  \
-    .device = (int32_t)(record)->deviceId, .graph = (record)->graphId
+    .correlation = gt_correlation_widen((record)->correlationId),                                  \
+    .graph_node = (record)->graphNodeId, .context = (record)->contextId,                           \
+    .stream = (record)->streamId, .device = (int32_t)(record)->deviceId,                           \
+    .graph = (record)->graphId
 
 #define COPY_FIELDS(record)                                                                        \
     COMMON_FIELDS(record), .kind = GT_WIRE_COPY, .bytes = (record)->bytes,                         \
@@ -111,7 +112,7 @@ static void write_graph(const CUpti_ActivityGraphTrace *graph)
         .name = gt_inject_string(GT_WIRE_GRAPH_NAME),
         .start_ns = (int64_t)graph->start,
         .end_ns = (int64_t)graph->end,
-        .correlation = gt_calls_widen(graph->correlationId),
+        .correlation = gt_correlation_widen(graph->correlationId),
         .context = on_host ? 0 : graph->contextId,
         .stream = graph->streamId,
         .device = on_host ? -1 : (int32_t)graph->deviceId,
@@ -138,7 +139,7 @@ static void write_overhead(const CUpti_ActivityOverhead *overhead)
         .name = gt_inject_string(known ? overhead_names[index] : "unknown"),
         .start_ns = (int64_t)overhead->start + clock_offset_ns,
         .end_ns = (int64_t)overhead->end + clock_offset_ns,
-        .correlation = gt_calls_widen(added.correlation),
+        .correlation = gt_correlation_widen(added.correlation),
         .thread = has_thread ? overhead->objectId.pt.threadId : 0,
     };
     if (overhead->start && overhead->end)
@@ -172,7 +173,7 @@ static void write_record(const CUpti_Activity *record)
         write_overhead((const void *)record);
         break;
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
-        gt_managed_write(&writer, record, clock_offset_ns);
+        write_counter(&writer, record, clock_offset_ns);
         break;
     default:
         break;
@@ -268,9 +269,10 @@ static void CUPTIAPI on_complete(CUcontext context, uint32_t stream, uint8_t *bu
     errno = saved_errno;
 }
 
-void gt_activity_start(bool whole_graphs)
+void gt_activity_start(bool whole_graphs, gt_counter_handler *on_counter)
 {
     has_whole_graphs = whole_graphs;
+    write_counter = on_counter;
     if (gt_cupti.version >= GT_CUPTI_14_0) {
         gt_inject_note("cupti",
                        "This program's CUPTI (version %u) is newer than gputrace, which cannot "

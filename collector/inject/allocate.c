@@ -1,7 +1,7 @@
 #include "collector/inject/allocate.h"
 
-#include "collector/inject/actions.h"
 #include "collector/inject/blocks.h"
+#include "collector/inject/shared.h"
 #include "collector/inject/thread.h"
 
 #include <string.h>
@@ -70,7 +70,7 @@ static void describe_physical(const CUmemAllocationProp *properties,
 
 static void describe(const struct gt_open_call *open, struct gt_wire_allocation *allocation)
 {
-    const struct gt_arguments *arguments = &open->arguments;
+    const struct gt_call_arguments *arguments = &open->arguments;
     bool succeeded = allocation->result == CUDA_SUCCESS;
     allocation->address = succeeded && arguments->out ? handle_at(arguments->out) : 0;
     allocation->bytes = arguments->size;
@@ -108,11 +108,11 @@ static bool allocate(struct gt_thread *thread, const struct gt_open_call *open, 
         .time_ns = end_ns,
         .correlation = call->correlation,
         .name = call->name,
-        .stack = gt_calls_stack(thread),
+        .stack = gt_thread_call_stack(thread),
         .thread = thread->id,
         .context = open->context_id,
         .stream = call->stream,
-        .device = gt_actions_device(open),
+        .device = gt_open_call_device(open),
         .result = result,
         .memory = (uint8_t)open->function->signature->target,
         .flags = call->flags & GT_WIRE_CAPTURED ? GT_WIRE_IN_GRAPH : 0,
@@ -147,7 +147,7 @@ static struct gt_wire_release release_by(struct gt_thread *thread)
     return (struct gt_wire_release){
         .time_ns = thread->slot->call.start_ns,
         .correlation = thread->slot->call.correlation,
-        .stack = gt_calls_stack(thread),
+        .stack = gt_thread_call_stack(thread),
         .thread = thread->id,
         .stream = thread->slot->call.stream,
     };
@@ -175,7 +175,7 @@ static bool after_free(struct gt_thread *thread, struct gt_open_call *open, int 
 bool gt_allocate_after(struct gt_thread *thread, struct gt_open_call *open, int result,
                        int64_t end_ns, struct gt_wire_allocation *allocation)
 {
-    const struct gt_arguments *arguments = &open->arguments;
+    const struct gt_call_arguments *arguments = &open->arguments;
     switch (open->function->signature->action) {
     case GT_ALLOCATE:
     case GT_ALLOCATE_PITCHED:

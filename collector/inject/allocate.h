@@ -3,7 +3,7 @@
 #ifndef GT_COLLECTOR_INJECT_ALLOCATE_H
 #define GT_COLLECTOR_INJECT_ALLOCATE_H
 
-#include "collector/inject/calls.h"
+#include "collector/inject/thread.h"
 
 void gt_allocate_before_free(struct gt_wire_call *call, struct gt_open_call *open);
 /* As gt_actions_after. */

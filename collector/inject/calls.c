@@ -1,8 +1,11 @@
 #include "collector/inject/calls.h"
 
 #include "collector/inject/actions.h"
+#include "collector/inject/correlation.h"
 #include "collector/inject/cupti.h"
 #include "collector/inject/driver.h"
+#include "collector/inject/hooks.h"
+#include "collector/inject/shared.h"
 #include "collector/inject/thread.h"
 #include "collector/inject/window.h"
 
@@ -18,24 +21,6 @@ enum {
 static CUpti_SubscriberHandle subscriber;
 static struct gt_function runtime_functions[MAX_CALLBACK_IDS], driver_functions[MAX_CALLBACK_IDS];
 
-/* A recent id. It moves in strides, so that launching threads seldom write to it. */
-static _Atomic uint64_t recent_correlation;
-
-uint64_t gt_calls_widen(uint32_t correlation)
-{
-    uint64_t recent = atomic_load_explicit(&recent_correlation, memory_order_relaxed);
-    int64_t wide = (int64_t)recent + (int32_t)(correlation - (uint32_t)recent);
-    return correlation && wide > 0 ? (uint64_t)wide : correlation;
-}
-
-static uint64_t widen_and_advance(uint32_t correlation)
-{
-    uint64_t wide = gt_calls_widen(correlation);
-    if (wide > atomic_load_explicit(&recent_correlation, memory_order_relaxed) + (1 << 20))
-        recent_correlation = wide;
-    return wide;
-}
-
 static uint32_t name_of(struct gt_function *function)
 {
     uint32_t id = function->name_id;
@@ -50,31 +35,6 @@ static void add_time(uint32_t *total, int64_t time_ns)
     *total = sum < UINT32_MAX ? (uint32_t)sum : UINT32_MAX;
 }
 
-static void show_call(struct gt_wire_slot *slot, bool shown)
-{
-    uint64_t turn = atomic_load_explicit(&slot->turn, memory_order_relaxed);
-    if (turn % 2 != shown)
-        atomic_store_explicit(&slot->turn, turn + 1, memory_order_release);
-    atomic_signal_fence(memory_order_seq_cst);
-}
-
-void gt_calls_abandon(struct gt_thread *thread)
-{
-    thread->calls.depth = 0;
-    show_call(thread->slot, false);
-}
-
-uint32_t gt_calls_stack(struct gt_thread *thread)
-{
-    struct gt_call_state *state = &thread->calls;
-    if (!state->depth)
-        return gt_stack_capture(&thread->stacks, GT_STACK_FULL);
-    if (!state->has_full_stack)
-        thread->slot->call.stack = gt_stack_capture(&thread->stacks, GT_STACK_FULL);
-    state->has_full_stack = state->matters = true;
-    return thread->slot->call.stack;
-}
-
 static void begin_outermost(struct gt_thread *thread, struct gt_function *function,
                             const CUpti_CallbackData *data)
 {
@@ -83,7 +43,7 @@ static void begin_outermost(struct gt_thread *thread, struct gt_function *functi
     *call = (struct gt_wire_call){
         .head = {GT_WIRE_CALL, sizeof *call},
         .thread = thread->id,
-        .correlation = widen_and_advance(data->correlationId),
+        .correlation = gt_correlation_advance(data->correlationId),
         .name = name_of(function),
         .context = data->context ? data->contextUid : 0,
         .flags = function->flags,
@@ -104,7 +64,7 @@ static struct gt_hook_call hook_call(struct gt_thread *thread, const struct gt_o
         .name = open->function->name,
         .parameters = data->functionParams,
         .call = &thread->slot->call,
-        .device = open->function->cause ? open->device : gt_actions_device(open),
+        .device = open->function->cause ? open->device : gt_open_call_device(open),
     };
 }
 
@@ -138,7 +98,7 @@ static void enter_call(struct gt_thread *thread, struct gt_function *function,
     /* Runtime calls do not nest, so the one before never came back: a longjmp, say. */
     if (state->depth && !(function->flags & GT_WIRE_DRIVER_API) &&
         data->correlationId != (uint32_t)call->correlation)
-        gt_calls_abandon(thread);
+        gt_thread_abandon_calls(thread);
     if (state->depth == GT_MAX_CALL_DEPTH) {
         gt_spool_count(GT_WIRE_TOO_DEEP, 1);
         return;
@@ -157,9 +117,9 @@ static void enter_call(struct gt_thread *thread, struct gt_function *function,
         gt_actions_before(thread, open);
     }
     if (function->cause) {
-        open->device = gt_actions_device(open);
+        open->device = gt_open_call_device(open);
         gt_driver_describe_devices();
-        gt_calls_stack(thread);
+        gt_thread_call_stack(thread);
         struct gt_hook_call hook = hook_call(thread, open, data);
         run_hooks(&hook, false);
     } else if (outermost && function->launches && is_first_launch(call)) {
@@ -173,7 +133,7 @@ static void enter_call(struct gt_thread *thread, struct gt_function *function,
     add_time(outermost ? &call->cost_ns : &call->inner_cost_ns, open->start_ns - entered_ns);
     if (outermost)
         call->start_ns = open->start_ns;
-    show_call(thread->slot, state->in_window);
+    gt_thread_show_call(thread->slot, state->in_window);
 }
 
 /* Making a context and loading code are stories of their own, wherever they happen. */
@@ -188,9 +148,9 @@ static void write_nested(struct gt_thread *thread, const struct gt_open_call *op
         .thread = thread->id,
         .start_ns = open->start_ns,
         .end_ns = end_ns,
-        .correlation = gt_calls_widen(data->correlationId),
+        .correlation = gt_correlation_widen(data->correlationId),
         .name = name_of(function),
-        .stack = gt_calls_stack(thread),
+        .stack = gt_thread_call_stack(thread),
         .result = result,
         .context = open->context_id,
         .depth = 1,
@@ -211,7 +171,7 @@ static void finish_outermost(struct gt_thread *thread, const struct gt_open_call
     if (!call->context && data->context)
         call->context = data->contextUid;
     if (wanted && (slow || !call->stack))
-        gt_calls_stack(thread);
+        gt_thread_call_stack(thread);
     if (slow && (open->function->launches || open->function->interest == GT_QUIET)) {
         struct gt_hook_call hook = hook_call(thread, open, data);
         hook.cause = open->function->launches ? GT_HOOK_SLOW_LAUNCH : GT_HOOK_SLOW_QUERY;
@@ -223,7 +183,7 @@ static void finish_outermost(struct gt_thread *thread, const struct gt_open_call
     /* In this order, so that a kill finds the call in one place at least. */
     if (wanted)
         gt_spool_write(&thread->writer, GT_WIRE_CALL, call, sizeof *call, NULL);
-    show_call(thread->slot, false);
+    gt_thread_show_call(thread->slot, false);
 }
 
 static void exit_call(struct gt_thread *thread, struct gt_function *function,

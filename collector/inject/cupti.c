@@ -116,3 +116,9 @@ struct gt_cupti_buffers gt_cupti_buffers(void)
     return (struct gt_cupti_buffers){(int64_t)(count * bytes),
                                      on_host ? 0 : (int64_t)(count * granules * GRANULE_BYTES)};
 }
+
+int gt_cupti_device(CUcontext context)
+{
+    uint32_t device;
+    return context && gt_cupti.GetDeviceId(context, &device) == CUPTI_SUCCESS ? (int)device : -1;
+}

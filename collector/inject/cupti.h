@@ -48,6 +48,8 @@ extern struct gt_cupti gt_cupti;
 /* Fills in gt_cupti, or stops the recording with the reason. */
 bool gt_cupti_load(void);
 const char *gt_cupti_error(CUptiResult result);
+/* The device of a context, or -1. */
+int gt_cupti_device(CUcontext context);
 
 /* What CUPTI takes for each context as it is made; zeros if it does not say. */
 struct gt_cupti_buffers {

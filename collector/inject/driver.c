@@ -1,6 +1,6 @@
 #include "collector/inject/driver.h"
 
-#include "collector/inject/spool.h"
+#include "collector/inject/shared.h"
 
 #include <cuda.h>
 #include <dlfcn.h>

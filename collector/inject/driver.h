@@ -1,12 +1,16 @@
-/* The few questions that the tracer puts to the driver. All are plain queries that neither wait nor
- * disturb a stream capture, and they are asked only on the program's threads, around its calls. */
+/* The queries that the tracer itself makes to the CUDA driver. None waits or disturbs a stream
+ * capture, and they are made only on the program's threads, around its own calls. */
 #ifndef GT_COLLECTOR_INJECT_DRIVER_H
 #define GT_COLLECTOR_INJECT_DRIVER_H
 
-#include "collector/inject/inject.h"
+#include "collector/inject/base.h"
 
 /* Looks up the functions; calls none. */
 void gt_driver_load(void);
+/* A function of the driver that the program has loaded, or NULL. */
+void *gt_driver_function(const char *name);
+/* What is known of a GPU, or NULL. Known from the first CUDA call after cuInit. */
+const struct gt_wire_device *gt_driver_device(int device);
 /* cuDriverGetVersion's answer, or 0. It needs no initialized driver. */
 int gt_driver_version(void);
 /* Writes a record for each GPU, the first time that the driver answers. */

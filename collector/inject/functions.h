@@ -1,12 +1,12 @@
-/* What the tracer knows of each CUDA function: whether it is worth a callback, and what its
- * arguments mean. All of it goes by name, so it holds for whichever CUPTI is loaded.
+/* Describes each CUDA function: whether it is worth a callback, and what its arguments mean.
+ * Functions are looked up by name, so the descriptions hold for whichever CUPTI is loaded.
  *
- * Only driver functions have their arguments read. A runtime call gets its details from the driver
- * call that it makes, which has one layout in every CUDA version. */
+ * Only driver functions have their arguments read. A runtime call gets its details from the
+ * driver call that it makes, which has one layout in every CUDA version. */
 #ifndef GT_COLLECTOR_INJECT_FUNCTIONS_H
 #define GT_COLLECTOR_INJECT_FUNCTIONS_H
 
-#include "collector/inject/inject.h"
+#include "collector/inject/hooks.h"
 
 enum gt_interest {
     GT_IGNORED, /* a trivial getter: no callback */
@@ -69,7 +69,7 @@ struct gt_function {
     int8_t stream_offset; /* in its parameters, if the stream is all that matters there; or -1 */
 };
 
-struct gt_arguments {
+struct gt_call_arguments {
     void *stream, *out;
     const void *more;
     uint64_t handle, target, source, size;
@@ -84,6 +84,6 @@ const struct gt_signature *gt_function_signature(const char *full_name, size_t l
 int8_t gt_function_stream_offset(const struct gt_signature *signature);
 /* For a function that has a signature. */
 void gt_function_read(const struct gt_function *function, const void *parameters,
-                      struct gt_arguments *arguments);
+                      struct gt_call_arguments *arguments);
 
 #endif

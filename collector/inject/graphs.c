@@ -3,6 +3,7 @@
 #include "collector/inject/activity.h"
 #include "collector/inject/driver.h"
 #include "collector/inject/modules.h"
+#include "collector/inject/shared.h"
 
 #include <cuda.h>
 #include <limits.h>

@@ -3,6 +3,7 @@
 #include "collector/inject/inject.h"
 
 #include "collector/inject/activity.h"
+#include "collector/inject/calls.h"
 #include "collector/inject/cupti.h"
 #include "collector/inject/driver.h"
 #include "collector/inject/managed.h"
@@ -38,6 +39,7 @@ static void in_child(void)
 {
     gt_modules_after_fork(true);
     gt_spool_forget();
+    gt_shared_forget_ids();
     gt_thread_forget_all();
     attach_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     attach_tried = cuda_started;
@@ -104,7 +106,7 @@ static void start_tracing(void)
     if (!gt_cupti_load() || !gt_calls_start(light, is_on(GT_ENV_ALL_CALLS)))
         return;
     if (!light)
-        gt_activity_start(is_on(GT_ENV_WHOLE_GRAPHS));
+        gt_activity_start(is_on(GT_ENV_WHOLE_GRAPHS), gt_managed_write);
     gt_window_update();
     gt_spool->flags |= GT_WIRE_TRACING;
     for (const struct gt_hooks *const *hooks = gt_hooks; *hooks; hooks++)

@@ -2,6 +2,7 @@
 
 #include "collector/inject/activity.h"
 #include "collector/inject/cupti.h"
+#include "collector/inject/shared.h"
 #include "collector/inject/stack.h"
 #include "collector/inject/window.h"
 
@@ -74,7 +75,7 @@ static int device_involved(const CUpti_ActivityUnifiedMemoryCounter2 *counter)
     }
 }
 
-void gt_managed_write(struct gt_writer *writer, const void *record, int64_t clock_offset_ns)
+void gt_managed_write(struct gt_lane_writer *writer, const void *record, int64_t clock_offset_ns)
 {
     const CUpti_ActivityUnifiedMemoryCounter2 *counter = record;
     uint32_t kind = counter->counterKind;

@@ -1,7 +1,7 @@
 #include "collector/inject/modules.h"
 
-#include "collector/inject/spool.h"
-#include "collector/inject/table.h"
+#include "collector/inject/hash_table.h"
+#include "collector/inject/shared.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -121,11 +121,11 @@ static uint32_t module_id(const struct dl_phdr_info *module, uintptr_t address)
     read_build_id(module, &record);
     const char *name = module->dlpi_name;
     uint64_t hash = gt_hash_bytes(gt_hash_bytes(0, &record, sizeof record), name, strlen(name));
-    uint32_t id = gt_spool_find(GT_WIRE_MODULE, hash);
+    uint32_t id = gt_shared_find(GT_WIRE_MODULE, hash);
     if (id)
         return id;
     char *path = name[0] == '/' ? NULL : mapped_path(address);
-    id = gt_spool_define(GT_WIRE_MODULE, hash, &record, sizeof record, path ? path : name);
+    id = gt_shared_define(GT_WIRE_MODULE, hash, &record, sizeof record, path ? path : name);
     free(path);
     return id;
 }

@@ -1,8 +1,9 @@
-/* The executable and the libraries that are loaded, and which of them an address lies in. */
+/* Tracks the executable and the libraries that are loaded, and finds the one in which an address
+ * lies. */
 #ifndef GT_COLLECTOR_INJECT_MODULES_H
 #define GT_COLLECTOR_INJECT_MODULES_H
 
-#include "collector/inject/inject.h"
+#include "collector/inject/base.h"
 
 struct gt_module_changes {
     uint64_t loads, unloads;

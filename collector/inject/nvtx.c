@@ -2,6 +2,7 @@
  * spool at once, works before cuInit and with --light, and can open the window. */
 #include "collector/inject/nvtx.h"
 
+#include "collector/inject/inject.h"
 #include "collector/inject/thread.h"
 
 #define NVTX_NO_IMPL

@@ -1,4 +1,5 @@
-/* What NVTX's extensions share with its core. */
+/* Decodes NVTX messages, for the adapter of NVTX's memory extension. The rest of nvtx.c receives
+ * NVTX's own calls. */
 #ifndef GT_COLLECTOR_INJECT_NVTX_H
 #define GT_COLLECTOR_INJECT_NVTX_H
 

@@ -1,7 +1,7 @@
 #include "collector/inject/python.h"
 
-#include "collector/inject/spool.h"
-#include "collector/inject/table.h"
+#include "collector/inject/hash_table.h"
+#include "collector/inject/shared.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 
 /* Byte offsets in the interpreter's private structures, on 64-bit builds with a GIL; -1 where a
  * version has no such member. */
-struct layout {
+struct python_layout {
     unsigned version;
     int thread_frame, thread_cframe, cframe_frame, cframe_previous;
     int frame_caller, frame_code, frame_position, frame_owner, frame_is_entry;
@@ -17,7 +17,7 @@ struct layout {
     int ascii_data, compact_data;
 };
 
-static const struct layout layouts[] = {
+static const struct python_layout layouts[] = {
     {310, 24, 48, -1, 8, 24, 32, 96, -1, -1, 104, 112, 40, 120, -1, 48, 72},
     {311, -1, 56, 8, 16, 48, 32, 56, -1, 68, 112, 128, 72, 136, 184, 48, 72},
     {312, -1, 56, 0, -1, 8, 0, 56, 70, -1, 112, 128, 68, 136, 192, 40, 56},
@@ -39,7 +39,7 @@ static struct {
     int (*is_finalizing)(void);
     int (*line_of)(const void *code, int offset);
 } python;
-static const struct layout *_Atomic found_layout;
+static const struct python_layout *_Atomic found_layout;
 
 static void *symbol(const char *name, const char *older_name)
 {
@@ -88,7 +88,7 @@ static inline int int_at(const char *object, int offset)
 }
 
 /* NULL while the interpreter shuts down, since it then frees other threads' states. */
-static const char *thread_state(const struct layout *layout)
+static const char *thread_state(const struct python_layout *layout)
 {
     return layout && !python.is_finalizing() ? python.thread_state() : NULL;
 }
@@ -102,7 +102,7 @@ static const char *state_member(const char *state, int offset)
     return python.is_finalizing() ? NULL : value;
 }
 
-static const char *top_frame(const struct layout *layout, const char *state)
+static const char *top_frame(const struct python_layout *layout, const char *state)
 {
     if (!state)
         return NULL;
@@ -113,12 +113,13 @@ static const char *top_frame(const struct layout *layout, const char *state)
 }
 
 /* From 3.12, each entry into the interpreter links in a frame that lies on the native stack. */
-static inline bool is_marker(const struct layout *layout, const char *frame)
+static inline bool is_marker(const struct python_layout *layout, const char *frame)
 {
     return layout->frame_owner >= 0 && frame[layout->frame_owner] >= OWNED_BY_C_STACK;
 }
 
-static inline int bytecode_offset(const struct layout *layout, const char *frame, const char *code)
+static inline int bytecode_offset(const struct python_layout *layout, const char *frame,
+                                  const char *code)
 {
     if (layout->code_bytecode < 0)
         return 2 * int_at(frame, layout->frame_position);
@@ -131,7 +132,7 @@ struct text {
     unsigned width;
 };
 
-static struct text text_of(const struct layout *layout, const char *object)
+static struct text text_of(const struct python_layout *layout, const char *object)
 {
     unsigned state = (unsigned char)object[TEXT_STATE];
     if (!(state & TEXT_IS_COMPACT))
@@ -141,7 +142,7 @@ static struct text text_of(const struct layout *layout, const char *object)
                          state >> 2 & 7};
 }
 
-static uint64_t hash_contents(uint64_t hash, const struct layout *layout, const char *code)
+static uint64_t hash_contents(uint64_t hash, const struct python_layout *layout, const char *code)
 {
     struct text file = text_of(layout, pointer_at(code, layout->code_file));
     const char *lines = pointer_at(code, layout->code_lines);
@@ -153,7 +154,7 @@ static uint64_t hash_contents(uint64_t hash, const struct layout *layout, const 
 
 uint64_t gt_python_hash(void)
 {
-    const struct layout *layout = found_layout;
+    const struct python_layout *layout = found_layout;
     const char *frame = top_frame(layout, thread_state(layout));
     uint64_t hash = 0;
     for (unsigned count = 0; frame && count <= GT_MAX_PYTHON_FRAMES;
@@ -176,7 +177,7 @@ uint64_t gt_python_hash(void)
     return hash;
 }
 
-static uint32_t string_of(const struct layout *layout, const char *object)
+static uint32_t string_of(const struct python_layout *layout, const char *object)
 {
     struct text text = text_of(layout, object);
     char bytes[1024], *out = bytes;
@@ -189,7 +190,7 @@ static uint32_t string_of(const struct layout *layout, const char *object)
     return gt_inject_string(bytes);
 }
 
-static struct gt_wire_frame describe(const struct layout *layout, const char *frame)
+static struct gt_wire_frame describe(const struct python_layout *layout, const char *frame)
 {
     const char *code = pointer_at(frame, layout->frame_code);
     int line = python.line_of(code, bytecode_offset(layout, frame, code));
@@ -204,7 +205,7 @@ void gt_python_walk(struct gt_python_stack *stack)
 {
     stack->count = 0;
     stack->truncated = false;
-    const struct layout *layout = found_layout;
+    const struct python_layout *layout = found_layout;
     const char *state = thread_state(layout);
     const char *frame = top_frame(layout, state);
     /* Before 3.12, each entry into the interpreter has a "cframe" on the native stack instead. */

@@ -1,9 +1,10 @@
-/* The calling thread's Python frames, read straight from CPython's structures. The GIL is never
- * taken: a thread's own frames cannot change while it is here, and they keep their code alive. */
+/* Reads the calling thread's Python frames straight from CPython's structures. The GIL is never
+ * taken: a thread's own frames cannot change while it is in the tracer, and they keep their code
+ * alive. */
 #ifndef GT_COLLECTOR_INJECT_PYTHON_H
 #define GT_COLLECTOR_INJECT_PYTHON_H
 
-#include "collector/inject/inject.h"
+#include "collector/inject/base.h"
 
 enum {
     GT_MAX_PYTHON_FRAMES = 192

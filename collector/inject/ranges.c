@@ -1,5 +1,5 @@
-/* Ranges and marks, from NVTX and the adapters. Names are not interned: programs put step numbers
- * in them, and the tracer's memory must not grow with the run. */
+#include "collector/inject/ranges.h"
+
 #include "collector/inject/thread.h"
 #include "collector/inject/window.h"
 

@@ -163,7 +163,7 @@ const struct gt_signature *gt_function_signature(const char *full_name, size_t l
     return NULL;
 }
 
-static void *place_of(char letter, struct gt_arguments *arguments)
+static void *place_of(char letter, struct gt_call_arguments *arguments)
 {
     switch (letter) {
     case 's':
@@ -194,10 +194,10 @@ int8_t gt_function_stream_offset(const struct gt_signature *signature)
 }
 
 void gt_function_read(const struct gt_function *function, const void *parameters,
-                      struct gt_arguments *arguments)
+                      struct gt_call_arguments *arguments)
 {
     const struct gt_signature *signature = function->signature;
-    *arguments = (struct gt_arguments){.j = signature->action == GT_END_CONTEXT ? -1 : 0};
+    *arguments = (struct gt_call_arguments){.j = signature->action == GT_END_CONTEXT ? -1 : 0};
     if (function->stream_offset >= 0 && parameters) {
         memcpy(&arguments->stream, (const char *)parameters + function->stream_offset,
                sizeof arguments->stream);

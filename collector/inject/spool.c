@@ -134,7 +134,6 @@ void gt_spool_forget(void)
 {
     gt_spool_live = false;
     gt_spool = NULL;
-    gt_spool_forget_ids();
 }
 
 void gt_spool_stop(enum gt_wire_stop reason, const char *format, ...)
@@ -234,7 +233,7 @@ static struct gt_wire_chunk *new_chunk(void)
     return chunk;
 }
 
-static void replace_chunk(struct gt_writer *writer)
+static void replace_chunk(struct gt_lane_writer *writer)
 {
     /* Sleeping is a cancellation point, and a thread cancelled here would keep its locks. */
     int cancellable;
@@ -261,7 +260,7 @@ static void replace_chunk(struct gt_writer *writer)
     pthread_setcancelstate(cancellable, NULL);
 }
 
-void gt_spool_write(struct gt_writer *writer, enum gt_wire_type type, const void *record,
+void gt_spool_write(struct gt_lane_writer *writer, enum gt_wire_type type, const void *record,
                     size_t size, const char *text)
 {
     if (!atomic_load_explicit(&gt_spool_live, memory_order_relaxed))

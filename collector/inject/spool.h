@@ -1,8 +1,9 @@
-/* The writing side of the spool (schemas/wire.h), and the ids that it defines. */
+/* Writes records into the spool, the shared file through which `gputrace record` receives them
+ * (schemas/wire.h). */
 #ifndef GT_COLLECTOR_INJECT_SPOOL_H
 #define GT_COLLECTOR_INJECT_SPOOL_H
 
-#include "collector/inject/inject.h"
+#include "collector/inject/base.h"
 
 /* NULL until the spool is open. Once open, it is never unmapped. */
 extern struct gt_wire_header *gt_spool;
@@ -10,14 +11,14 @@ extern struct gt_wire_header *gt_spool;
 extern atomic_bool gt_spool_live;
 
 /* A lane's current chunk; all zeros before its first record. One thread uses it at a time. */
-struct gt_writer {
+struct gt_lane_writer {
     struct gt_wire_chunk *chunk;
     uint32_t lane;
 };
 
 /* Says on stderr why, if it fails: nothing else can reach the user then. */
 bool gt_spool_open(const char *directory);
-/* For a forked child: drops the parent's spool and ids without touching them. */
+/* For a forked child: drops the parent's spool without touching it. */
 void gt_spool_forget(void);
 /* Ends the recording for good. Only the first reason is kept. */
 void gt_spool_stop(enum gt_wire_stop reason, const char *format, ...)
@@ -30,14 +31,7 @@ void gt_spool_count(enum gt_wire_counter counter, uint64_t amount);
 struct gt_wire_slot *gt_spool_slot(void);
 
 /* Appends `size` bytes and the text, if any, filling in the head. */
-void gt_spool_write(struct gt_writer *writer, enum gt_wire_type type, const void *record,
+void gt_spool_write(struct gt_lane_writer *writer, enum gt_wire_type type, const void *record,
                     size_t size, const char *text);
-
-/* The id of the string, module or stack with this hash, or 0. */
-uint32_t gt_spool_find(enum gt_wire_type type, uint64_t hash);
-/* Like gt_spool_find, but gives a new one the next id and writes it. Its id follows its head. */
-uint32_t gt_spool_define(enum gt_wire_type type, uint64_t hash, void *record, size_t size,
-                         const char *text);
-void gt_spool_forget_ids(void);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "collector/inject/modules.h"
 #include "collector/inject/python.h"
-#include "collector/inject/thread.h"
+#include "collector/inject/shared.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,7 +33,7 @@ void gt_stack_notice_unloads(void)
 void gt_stack_cache_free(struct gt_stack_cache *cache)
 {
     gt_unwind_free(&cache->trails);
-    gt_table_free(&cache->with_python);
+    gt_hash_table_free(&cache->with_python);
 }
 
 static void merge(const struct workspace *work, struct gt_wire_stack *stack)
@@ -69,8 +69,8 @@ static uint32_t define(const struct workspace *work)
     memmove(stack->frames, stack->frames + ours, bytes);
     uint32_t id = 0;
     if (stack->count)
-        id = gt_spool_define(GT_WIRE_STACK, gt_hash_bytes(0, stack->frames, bytes), stack,
-                             sizeof *stack + bytes, NULL);
+        id = gt_shared_define(GT_WIRE_STACK, gt_hash_bytes(0, stack->frames, bytes), stack,
+                              sizeof *stack + bytes, NULL);
     free(stack);
     return id;
 }
@@ -92,7 +92,7 @@ __attribute__((noinline)) static uint32_t learn(struct gt_stack_cache *cache, co
     uint32_t id = define(work);
     free(work);
     if (id && python_hash && (trail || !base))
-        gt_table_put(&cache->with_python, gt_hash_mix(python_hash, (uintptr_t)trail), id);
+        gt_hash_table_put(&cache->with_python, gt_hash_mix(python_hash, (uintptr_t)trail), id);
     else if (trail && !python_hash)
         trail->stack = id;
     if (cache->trails.bytes > MAX_TRAIL_BYTES || cache->with_python.count > MAX_PYTHON_STACKS)
@@ -116,8 +116,8 @@ __attribute__((noinline)) uint32_t gt_stack_capture(struct gt_stack_cache *cache
     struct gt_trail *trail = base ? gt_unwind_recognise(&cache->trails, base) : NULL;
     volatile uint32_t id = 0;
     if (python_hash && (trail || !base))
-        id =
-            (uint32_t)gt_table_get(&cache->with_python, gt_hash_mix(python_hash, (uintptr_t)trail));
+        id = (uint32_t)gt_hash_table_get(&cache->with_python,
+                                         gt_hash_mix(python_hash, (uintptr_t)trail));
     else if (trail)
         id = trail->stack;
     if (!id)
@@ -134,12 +134,6 @@ uint32_t gt_stack_of_instruction(uintptr_t address)
     } stack = {.count = 1, .truncated = 1, .frame.address = address + 1};
     _Static_assert(sizeof stack == sizeof(struct gt_wire_stack) + sizeof stack.frame, "one frame");
     gt_modules_locate(&stack.frame, 1);
-    return gt_spool_define(GT_WIRE_STACK, gt_hash_bytes(0, &stack.frame, sizeof stack.frame),
-                           &stack, sizeof stack, NULL);
-}
-
-uint32_t gt_inject_stack(void)
-{
-    struct gt_thread *thread = gt_thread_entered();
-    return thread ? gt_stack_capture(&thread->stacks, GT_STACK_FULL) : 0;
+    return gt_shared_define(GT_WIRE_STACK, gt_hash_bytes(0, &stack.frame, sizeof stack.frame),
+                            &stack, sizeof stack, NULL);
 }

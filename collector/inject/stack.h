@@ -1,4 +1,5 @@
-/* The id of the calling thread's stack: native and Python frames, merged in order. */
+/* Captures the calling thread's stack, with native and Python frames merged in order, and gives
+ * each distinct stack an id. */
 #ifndef GT_COLLECTOR_INJECT_STACK_H
 #define GT_COLLECTOR_INJECT_STACK_H
 
@@ -7,8 +8,8 @@
 /* One thread's. All zeros is an empty cache. */
 struct gt_stack_cache {
     struct gt_trails trails;
-    struct gt_table with_python; /* a trail, or none, and Python frames: their stack */
-    uint64_t unloads;            /* of modules, when it was last emptied */
+    struct gt_hash_table with_python; /* a trail, or none, and Python frames: their stack */
+    uint64_t unloads;                 /* of modules, when it was last emptied */
 };
 
 enum gt_stack_detail {

@@ -2,7 +2,8 @@
 
 #include "collector/inject/cupti.h"
 #include "collector/inject/driver.h"
-#include "collector/inject/table.h"
+#include "collector/inject/hash_table.h"
+#include "collector/inject/shared.h"
 
 #include <pthread.h>
 
@@ -12,7 +13,7 @@ enum {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct gt_table known;
+static struct gt_hash_table known;
 /* Rises whenever a handle may have changed its meaning. */
 static _Atomic uint64_t generation;
 static atomic_int captures;
@@ -25,7 +26,7 @@ static uint64_t handle_key(const void *handle)
 static uint64_t look_up(uint64_t key)
 {
     pthread_mutex_lock(&lock);
-    uint64_t value = gt_table_get(&known, key);
+    uint64_t value = gt_hash_table_get(&known, key);
     pthread_mutex_unlock(&lock);
     return value == DESTROYED ? 0 : value;
 }
@@ -33,7 +34,7 @@ static uint64_t look_up(uint64_t key)
 static void store(uint64_t key, uint64_t value)
 {
     pthread_mutex_lock(&lock);
-    gt_table_put(&known, key, value);
+    gt_hash_table_put(&known, key, value);
     pthread_mutex_unlock(&lock);
 }
 

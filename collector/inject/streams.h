@@ -1,8 +1,9 @@
-/* From the stream handles in calls to the numbers in GPU records, and which are being captured. */
+/* Maps the stream handles in calls to the stream numbers in CUPTI's GPU records, and tracks
+ * which streams are being captured into a graph. */
 #ifndef GT_COLLECTOR_INJECT_STREAMS_H
 #define GT_COLLECTOR_INJECT_STREAMS_H
 
-#include "collector/inject/calls.h"
+#include "collector/inject/open_call.h"
 
 enum {
     GT_CACHED_STREAMS = 64

@@ -1,5 +1,7 @@
 #include "collector/inject/thread.h"
 
+#include "collector/inject/shared.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -19,6 +21,23 @@ static struct gt_thread *_Atomic newest;
 static pthread_key_t ending;
 static bool have_key;
 
+void gt_thread_abandon_calls(struct gt_thread *thread)
+{
+    thread->calls.depth = 0;
+    gt_thread_show_call(thread->slot, false);
+}
+
+uint32_t gt_thread_call_stack(struct gt_thread *thread)
+{
+    struct gt_call_state *state = &thread->calls;
+    if (!state->depth)
+        return gt_stack_capture(&thread->stacks, GT_STACK_FULL);
+    if (!state->has_full_stack)
+        thread->slot->call.stack = gt_stack_capture(&thread->stacks, GT_STACK_FULL);
+    state->has_full_stack = state->matters = true;
+    return thread->slot->call.stack;
+}
+
 static void retire(void *unused_value)
 {
     (void)unused_value;
@@ -26,7 +45,7 @@ static void retire(void *unused_value)
     if (!thread || !gt_spool_live)
         return;
     self.thread = NULL;
-    gt_calls_abandon(thread);
+    gt_thread_abandon_calls(thread);
     gt_stack_cache_free(&thread->stacks);
     thread->streams = (struct gt_stream_cache){0};
     thread->pushed_count = 0;
@@ -122,4 +141,10 @@ void gt_inject_leave(void)
 uint32_t gt_inject_thread_id(void)
 {
     return self.thread ? self.thread->id : (uint32_t)syscall(SYS_gettid);
+}
+
+uint32_t gt_inject_stack(void)
+{
+    struct gt_thread *thread = gt_thread_entered();
+    return thread ? gt_stack_capture(&thread->stacks, GT_STACK_FULL) : 0;
 }

@@ -3,10 +3,12 @@
 #include "collector/inject/activity.h"
 #include "collector/inject/calls.h"
 #include "collector/inject/driver.h"
+#include "collector/inject/hooks.h"
 #include "collector/inject/modules.h"
 #include "collector/inject/python.h"
-#include "collector/inject/spool.h"
+#include "collector/inject/shared.h"
 #include "collector/inject/stack.h"
+#include "collector/inject/thread.h"
 #include "collector/inject/window.h"
 
 #include <dlfcn.h>

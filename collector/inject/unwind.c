@@ -11,14 +11,14 @@ enum {
     DISTANCE_MASK = (1 << DISTANCE_BITS) - 1
 };
 
-struct walk {
+struct unwinding {
     uintptr_t base;
     struct gt_native_stack *stack;
 };
 
 static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *argument)
 {
-    struct walk *walk = argument;
+    struct unwinding *walk = argument;
     struct gt_native_stack *stack = walk->stack;
     struct gt_native_frame frame = {_Unwind_GetIP(context),
                                     _Unwind_GetCFA(context) - sizeof(uintptr_t)};
@@ -38,7 +38,7 @@ void gt_unwind_walk(const void *base, struct gt_native_stack *stack)
 {
     stack->count = 0;
     stack->truncated = false;
-    _Unwind_Backtrace(visit, &(struct walk){(uintptr_t)base, stack});
+    _Unwind_Backtrace(visit, &(struct unwinding){(uintptr_t)base, stack});
 }
 
 /* Where a search ended: `step` was expected at `place`, and `before` is the place before it. */
@@ -57,7 +57,7 @@ static uint64_t branch_key(const void *step, uintptr_t found)
 static struct gt_trail *branch(const struct gt_trails *trails, const void *step, uintptr_t found)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    return (struct gt_trail *)gt_table_get(&trails->branches, branch_key(step, found));
+    return (struct gt_trail *)gt_hash_table_get(&trails->branches, branch_key(step, found));
 }
 
 READS_STACK static inline struct gt_trail *search(const struct gt_trails *trails, const void *base,
@@ -119,7 +119,7 @@ READS_STACK struct gt_trail *gt_unwind_remember(struct gt_trails *trails, const 
         }
     size_t size = sizeof(struct gt_trail) + (stack->count - first) * sizeof(uint64_t);
     struct gt_trail *trail = malloc(size);
-    if (!trail || !gt_table_put(&trails->branches, key, (uintptr_t)trail)) {
+    if (!trail || !gt_hash_table_put(&trails->branches, key, (uintptr_t)trail)) {
         free(trail);
         return NULL;
     }
@@ -141,6 +141,6 @@ void gt_unwind_free(struct gt_trails *trails)
         trails->newest = trail->older;
         free(trail);
     }
-    gt_table_free(&trails->branches);
+    gt_hash_table_free(&trails->branches);
     trails->bytes = 0;
 }

@@ -7,7 +7,7 @@
 #ifndef GT_COLLECTOR_INJECT_UNWIND_H
 #define GT_COLLECTOR_INJECT_UNWIND_H
 
-#include "collector/inject/table.h"
+#include "collector/inject/hash_table.h"
 
 enum {
     GT_MAX_NATIVE_FRAMES = 320
@@ -35,7 +35,7 @@ struct gt_trail {
 
 /* One thread's trails. All zeros is an empty set. */
 struct gt_trails {
-    struct gt_table branches;
+    struct gt_hash_table branches;
     struct gt_trail *newest;
     size_t bytes;
 };

@@ -1,7 +1,7 @@
 #include "collector/inject/window.h"
 
 #include "collector/inject/activity.h"
-#include "collector/inject/spool.h"
+#include "collector/inject/shared.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -1,9 +1,10 @@
-/* The part of the run that is recorded in full: see GT_ENV_FROM_NS and what follows it in wire.h.
- * Outside it, CUPTI is not asked for GPU records, and calls take no stacks. */
+/* The capture window: the part of the run that is recorded in full, as chosen by GT_ENV_FROM_NS
+ * and the settings after it in wire.h. Outside the window, CUPTI is not asked for GPU records,
+ * and calls take no stacks. */
 #ifndef GT_COLLECTOR_INJECT_WINDOW_H
 #define GT_COLLECTOR_INJECT_WINDOW_H
 
-#include "collector/inject/inject.h"
+#include "collector/inject/base.h"
 
 extern atomic_bool gt_window_open;
 

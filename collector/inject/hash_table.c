@@ -1,4 +1,4 @@
-#include "collector/inject/table.h"
+#include "collector/inject/hash_table.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,22 +17,22 @@ uint64_t gt_hash_bytes(uint64_t hash, const void *bytes, size_t size)
     return gt_hash_mix(hash, word);
 }
 
-static void place(struct gt_table *table, uint64_t key, uint64_t value)
+static void place(struct gt_hash_table *table, uint64_t key, uint64_t value)
 {
     for (size_t i = key;; i++) {
-        struct gt_table_entry *entry = &table->entries[i & (table->capacity - 1)];
+        struct gt_hash_table_entry *entry = &table->entries[i & (table->capacity - 1)];
         if (entry->value && entry->key != key)
             continue;
         table->count += !entry->value;
-        *entry = (struct gt_table_entry){key, value};
+        *entry = (struct gt_hash_table_entry){key, value};
         return;
     }
 }
 
-bool gt_table_put(struct gt_table *table, uint64_t key, uint64_t value)
+bool gt_hash_table_put(struct gt_hash_table *table, uint64_t key, uint64_t value)
 {
     if (2 * table->count >= table->capacity) {
-        struct gt_table grown = {.capacity = table->capacity ? 2 * table->capacity : 32};
+        struct gt_hash_table grown = {.capacity = table->capacity ? 2 * table->capacity : 32};
         grown.entries = calloc(grown.capacity, sizeof *grown.entries);
         if (!grown.entries)
             return false;
@@ -46,8 +46,8 @@ bool gt_table_put(struct gt_table *table, uint64_t key, uint64_t value)
     return true;
 }
 
-void gt_table_free(struct gt_table *table)
+void gt_hash_table_free(struct gt_hash_table *table)
 {
     free(table->entries);
-    *table = (struct gt_table){0};
+    *table = (struct gt_hash_table){0};
 }

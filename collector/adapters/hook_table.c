@@ -1,4 +1,4 @@
-/* The parts that hear of rare calls, ticks and the exit: see struct gt_hooks. */
+/* Lists the parts that have hooks: see struct gt_hooks. A new adapter adds its own here. */
 #include "collector/adapters/adapters.h"
 #include "collector/inject/graphs.h"
 

@@ -1,20 +1,20 @@
 /* A hash table from 64-bit hashes to values, for the injected library, which cannot use the
  * containers in common/: it must survive running out of memory. Keys are taken to be unique, so
  * they must come from gt_hash_mix. Callers do their own locking. */
-#ifndef GT_COLLECTOR_INJECT_TABLE_H
-#define GT_COLLECTOR_INJECT_TABLE_H
+#ifndef GT_COLLECTOR_INJECT_HASH_TABLE_H
+#define GT_COLLECTOR_INJECT_HASH_TABLE_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-struct gt_table_entry {
+struct gt_hash_table_entry {
     uint64_t key, value;
 };
 
 /* All zeros is an empty table. */
-struct gt_table {
-    struct gt_table_entry *entries;
+struct gt_hash_table {
+    struct gt_hash_table_entry *entries;
     size_t capacity, count;
 };
 
@@ -28,19 +28,19 @@ static inline uint64_t gt_hash_mix(uint64_t hash, uint64_t value)
 uint64_t gt_hash_bytes(uint64_t hash, const void *bytes, size_t size);
 
 /* The value for the key, or 0. */
-static inline uint64_t gt_table_get(const struct gt_table *table, uint64_t key)
+static inline uint64_t gt_hash_table_get(const struct gt_hash_table *table, uint64_t key)
 {
     if (!table->capacity)
         return 0;
     for (size_t i = key;; i++) {
-        const struct gt_table_entry *entry = &table->entries[i & (table->capacity - 1)];
+        const struct gt_hash_table_entry *entry = &table->entries[i & (table->capacity - 1)];
         if (entry->key == key || !entry->value)
             return entry->value;
     }
 }
 
 /* `value` is not 0. False if there is no memory. */
-bool gt_table_put(struct gt_table *table, uint64_t key, uint64_t value);
-void gt_table_free(struct gt_table *table);
+bool gt_hash_table_put(struct gt_hash_table *table, uint64_t key, uint64_t value);
+void gt_hash_table_free(struct gt_hash_table *table);
 
 #endif

@@ -1,4 +1,4 @@
-#include "collector/adapters/charge.h"
+#include "collector/adapters/own_usage.h"
 
 #include <unistd.h>
 
@@ -9,9 +9,9 @@ enum {
 };
 
 static uint32_t own_pid;
-static struct gt_nvml_processes now;
+static struct gt_listed_processes now;
 /* Those on each device when this process began its first context there. */
-static struct gt_nvml_processes strangers[GT_ADAPTER_DEVICES];
+static struct gt_listed_processes strangers[GT_ADAPTER_DEVICES];
 static int watched_device = -1; /* where the candidates were found */
 
 static struct candidate {
@@ -26,7 +26,7 @@ static struct held {
 } held[MAX_HELD];
 static unsigned held_count;
 
-static unsigned entries_of(const struct gt_nvml_processes *processes, uint32_t pid)
+static unsigned entries_of(const struct gt_listed_processes *processes, uint32_t pid)
 {
     unsigned count = 0;
     for (unsigned i = 0; i < processes->count; i++)
@@ -52,7 +52,7 @@ static void emit(struct gt_wire_reading *reading, int64_t bytes)
     gt_inject_emit(GT_WIRE_READING, reading, sizeof *reading, NULL);
 }
 
-void gt_charge_flush(void)
+void gt_own_usage_flush(void)
 {
     for (unsigned i = 0; i < held_count; i++) {
         int64_t agreed = -1;
@@ -103,21 +103,21 @@ static void narrow(int64_t allocated_bytes)
     }
     if (left == 1) {
         own_pid = last;
-        gt_charge_flush();
+        gt_own_usage_flush();
     }
 }
 
 static void hold(const struct gt_wire_reading *reading)
 {
     if (held_count == MAX_HELD)
-        gt_charge_flush();
+        gt_own_usage_flush();
     held[held_count].reading = *reading;
     for (unsigned i = 0; i < candidate_count; i++)
         held[held_count].bytes[i] = bytes_of(candidates[i].pid);
     held_count++;
 }
 
-void gt_charge_write(struct gt_wire_reading *reading, struct gt_charge_evidence evidence)
+void gt_own_usage_write(struct gt_wire_reading *reading, struct gt_own_usage_evidence evidence)
 {
     if (!gt_nvml_processes(reading->device, &now)) {
         emit(reading, -1);
