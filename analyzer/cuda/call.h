@@ -1,4 +1,5 @@
-/* A call as passes see it: with its GPU work, and with what it waited for. */
+/* gt_call is a CUDA call as passes see it: its row in the trace, the GPU operations that it queued,
+ * and, if it blocked the CPU, a gt_stall that says for how long and behind which work. */
 #ifndef GT_CUDA_CALL_H
 #define GT_CUDA_CALL_H
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/cuda/measured.h"
 #include "common/alloc.h"
 
 enum {
@@ -128,7 +129,9 @@ gt_demand gt_demands_of(gt_demands *demands, const gt_gpu_op_row *op)
 
 double gt_engine_link_ns_per_byte(const gt_device_row *gpu)
 {
-    return 1.0 / (gpu->capability >= 90 ? 50 : gpu->capability >= 80 ? 25 : 12);
+    return 1.0 / (gpu->capability >= 90   ? GT_PINNED_GBPS_HOPPER
+                  : gpu->capability >= 80 ? GT_PINNED_GBPS_AMPERE
+                                          : GT_PINNED_GBPS_OLDER);
 }
 
 /* The first booking that ends after the moment. Most moments are near the last. */

@@ -1,4 +1,6 @@
-/* The parts of a GPU that operations compete for, and how much of one each operation takes. */
+/* An engine is a part of a GPU that operations compete for: the multiprocessors, or the copy engine
+ * of one direction. This module estimates how much of an engine an operation needs (gt_demands),
+ * and keeps the times at which an engine is taken (gt_bookings). */
 #ifndef GT_CUDA_ENGINE_H
 #define GT_CUDA_ENGINE_H
 

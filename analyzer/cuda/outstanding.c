@@ -14,12 +14,12 @@ typedef struct {
     int64_t settled_ns;     /* when a call last showed it to be empty */
     int64_t settled_from;   /* and that call's id */
     bool active;
-} stream_state;
+} stream_queue;
 
 struct gt_outstanding {
     const gt_trace *trace;
-    stream_state *streams; /* by id */
-    GT_VECTOR(stream_state *) active;
+    stream_queue *streams; /* by id */
+    GT_VECTOR(stream_queue *) active;
     gt_map events; /* process and event to gt_work */
     size_t events_after_sweep;
     int64_t *contexts_of_process;
@@ -35,10 +35,10 @@ gt_outstanding *gt_outstanding_new(const gt_trace *trace)
     gt_outstanding *outstanding = GT_NEW(gt_outstanding);
     outstanding->trace = trace;
     outstanding->events = GT_MAP(gt_work);
-    outstanding->streams = gt_alloc(trace->streams.count + 1, sizeof(stream_state));
+    outstanding->streams = gt_alloc(trace->streams.count + 1, sizeof(stream_queue));
     for (int64_t id = 1; id <= (int64_t)trace->streams.count; id++) {
         const gt_context_row *context = gt_trace_stream_context(trace, id);
-        outstanding->streams[id] = (stream_state){id, context->id, context->process,
+        outstanding->streams[id] = (stream_queue){id, context->id, context->process,
                                                   .kind = gt_trace_stream(trace, id)->kind};
     }
     outstanding->contexts_of_process = gt_alloc(trace->processes.count + 1, sizeof(int64_t));
@@ -68,7 +68,7 @@ void gt_outstanding_free(gt_outstanding *outstanding)
     free(outstanding);
 }
 
-static stream_state *stream_of(gt_outstanding *outstanding, int64_t id)
+static stream_queue *stream_of(gt_outstanding *outstanding, int64_t id)
 {
     return &outstanding->streams[gt_trace_stream(outstanding->trace, id)->id];
 }
@@ -85,7 +85,7 @@ static void keep_later(gt_work *kept, const gt_work *work)
         *kept = *work;
 }
 
-static void drop_ended(stream_state *stream, int64_t now_ns)
+static void drop_ended(stream_queue *stream, int64_t now_ns)
 {
     while (stream->head < stream->ops.count && stream->ops.items[stream->head].end_ns <= now_ns)
         stream->head++;
@@ -101,7 +101,7 @@ static void retire_streams(gt_outstanding *outstanding, int64_t now_ns)
 {
     size_t kept = 0;
     for (size_t i = 0; i < outstanding->active.count; i++) {
-        stream_state *stream = outstanding->active.items[i];
+        stream_queue *stream = outstanding->active.items[i];
         drop_ended(stream, now_ns);
         stream->active = stream->last.end_ns > now_ns;
         if (stream->active)
@@ -112,13 +112,13 @@ static void retire_streams(gt_outstanding *outstanding, int64_t now_ns)
     outstanding->active.count = kept;
 }
 
-static bool is_blocking(const stream_state *stream)
+static bool is_blocking(const stream_queue *stream)
 {
     return stream->kind == GT_STREAM_BLOCKING || stream->kind == GT_STREAM_PER_THREAD;
 }
 
 /* The legacy stream and a blocking one of its context each follow the other's earlier work. */
-static bool follow_each_other(const stream_state *a, const stream_state *b)
+static bool follow_each_other(const stream_queue *a, const stream_queue *b)
 {
     return a->context == b->context && ((a->kind == GT_STREAM_LEGACY && is_blocking(b)) ||
                                         (b->kind == GT_STREAM_LEGACY && is_blocking(a)));
@@ -144,7 +144,7 @@ typedef enum {
 } relation;
 
 static relation relation_to(gt_outstanding *outstanding, const gt_call *call, gt_scope scope,
-                            bool known, const stream_state *other)
+                            bool known, const stream_queue *other)
 {
     if (other->process != call->process && other->process && call->process)
         return UNORDERED;
@@ -152,7 +152,7 @@ static relation relation_to(gt_outstanding *outstanding, const gt_call *call, gt
         return PERHAPS;
     if (scope == GT_SCOPE_DEVICE)
         return call->context == 0 || other->context == call->context ? ORDERED : UNORDERED;
-    const stream_state *own = stream_of(outstanding, call->stream);
+    const stream_queue *own = stream_of(outstanding, call->stream);
     if (scope == GT_SCOPE_EVENT || (other != own && !follow_each_other(own, other)))
         return UNORDERED;
     if (other == own || own->kind == GT_STREAM_LEGACY)
@@ -165,7 +165,7 @@ static relation relation_to(gt_outstanding *outstanding, const gt_call *call, gt
 /* Whether an earlier call has shown the work to be over by now. */
 static bool is_settled(gt_outstanding *outstanding, const gt_work *work, int64_t now_ns)
 {
-    const stream_state *stream = stream_of(outstanding, work->stream);
+    const stream_queue *stream = stream_of(outstanding, work->stream);
     return work->launch <= stream->settled_from && stream->settled_ns <= now_ns;
 }
 
@@ -178,7 +178,7 @@ static void offer(gt_outstanding *outstanding, gt_work *kept, const gt_work *wor
 }
 
 /* Operations of a stream end in order, a graph's branches aside. */
-static void offer_queued(gt_outstanding *outstanding, gt_work *kept, const stream_state *stream,
+static void offer_queued(gt_outstanding *outstanding, gt_work *kept, const stream_queue *stream,
                          int64_t now_ns, int64_t deadline_ns)
 {
     if (stream->last.end_ns <= deadline_ns) {
@@ -215,7 +215,7 @@ gt_earlier gt_outstanding_before(gt_outstanding *outstanding, const gt_call *cal
     if (scope == GT_SCOPE_EVENT && event)
         offer(outstanding, &earlier.certain, event, now_ns, INT64_MAX);
     for (size_t i = 0; i < outstanding->active.count; i++) {
-        const stream_state *stream = outstanding->active.items[i];
+        const stream_queue *stream = outstanding->active.items[i];
         relation order = relation_to(outstanding, call, scope, earlier.known, stream);
         bool racing = stream->last_queued_ns > now_ns && stream->last.thread != call->row->thread;
         if (order == ORDERED)
@@ -245,7 +245,7 @@ size_t gt_outstanding_queue(gt_outstanding *outstanding, const gt_call *call, gt
     *ended = (gt_work){0};
     retire_streams(outstanding, call->start_ns);
     for (size_t i = 0; i < outstanding->active.count; i++) {
-        const stream_state *stream = outstanding->active.items[i];
+        const stream_queue *stream = outstanding->active.items[i];
         if (stream->context != call->context)
             continue;
         count += stream->ops.count - stream->head;
@@ -262,13 +262,13 @@ static const gt_work *longer_of(const gt_work *a, const gt_work *b, int64_t now_
 
 gt_work gt_outstanding_cause(gt_outstanding *outstanding, const gt_work *work, int64_t now_ns)
 {
-    const stream_state *stream = stream_of(outstanding, work->stream);
+    const stream_queue *stream = stream_of(outstanding, work->stream);
     const gt_work *longest = work;
     for (size_t i = stream->head;
          i < stream->ops.count && stream->ops.items[i].end_ns <= work->end_ns; i++)
         longest = longer_of(longest, &stream->ops.items[i], now_ns);
     for (size_t s = 0; s < outstanding->active.count; s++) {
-        const stream_state *other = outstanding->active.items[s];
+        const stream_queue *other = outstanding->active.items[s];
         if (!follow_each_other(stream, other))
             continue;
         for (size_t i = other->head;
@@ -283,7 +283,7 @@ gt_work gt_outstanding_cause(gt_outstanding *outstanding, const gt_work *work, i
     return *longest;
 }
 
-static void mark_settled(stream_state *stream, const gt_call *call, int64_t launched_by)
+static void mark_settled(stream_queue *stream, const gt_call *call, int64_t launched_by)
 {
     if (launched_by > stream->settled_from) {
         stream->settled_from = launched_by;
@@ -299,7 +299,7 @@ void gt_outstanding_settle(gt_outstanding *outstanding, const gt_call *call, gt_
     if (scope == GT_SCOPE_EVENT && event && event->kind)
         mark_settled(stream_of(outstanding, event->stream), call, event->launch);
     for (size_t i = 0; i < outstanding->active.count; i++) {
-        stream_state *stream = outstanding->active.items[i];
+        stream_queue *stream = outstanding->active.items[i];
         if (relation_to(outstanding, call, scope, true, stream) != ORDERED)
             continue;
         bool racing =
@@ -312,7 +312,7 @@ void gt_outstanding_settle(gt_outstanding *outstanding, const gt_call *call, gt_
     }
 }
 
-static void extend(gt_outstanding *outstanding, stream_state *stream, const gt_work *work,
+static void extend(gt_outstanding *outstanding, stream_queue *stream, const gt_work *work,
                    const gt_call *call)
 {
     if (work->end_ns <= stream->last.end_ns)
@@ -372,7 +372,7 @@ void gt_outstanding_add(gt_outstanding *outstanding, const gt_call *call)
         if (call->scope != GT_SCOPE_NOTHING && gt_memory_is_host(call->target) &&
             call->row->duration_ns != GT_NONE)
             work.end_ns = gt_min(work.end_ns, call->end_ns);
-        stream_state *stream = stream_of(outstanding, work.stream);
+        stream_queue *stream = stream_of(outstanding, work.stream);
         drop_ended(stream, call->start_ns);
         gt_vector_push(&stream->ops, work);
         extend(outstanding, stream, &work, call);

@@ -1,4 +1,5 @@
-/* The GPU work that has been launched and has not ended, and what CUDA orders after it. */
+/* Tracks the GPU work that has been launched and has not yet ended, as the calls of a trace go by.
+ * Stall detection asks it which of that work a call is ordered after. */
 #ifndef GT_CUDA_OUTSTANDING_H
 #define GT_CUDA_OUTSTANDING_H
 

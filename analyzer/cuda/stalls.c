@@ -1,5 +1,6 @@
 #include "analyzer/cuda/stalls.h"
 
+#include "analyzer/cuda/measured.h"
 #include "analyzer/cuda/outstanding.h"
 #include "common/alloc.h"
 #include "common/text.h"
@@ -18,8 +19,6 @@ enum {
     /* Fewer outstanding operations than this never fill a queue. */
     DEEP_QUEUE = 900,
     FEWEST_POLLS = 3,
-    /* An async upload of up to this size goes through the driver's buffer without waiting. */
-    STAGED_BYTES = 1 << 20,
 };
 
 static const int64_t shortest_surprise_ns = 1000 * US;
@@ -96,7 +95,7 @@ static bool async_copy_blocks(const gt_call *call)
     int64_t bytes = gt_or(call->row->bytes, call->op_count ? call->ops[0].bytes : GT_NONE);
     return call->target == GT_MEMORY_PAGEABLE ||
            (gt_memory_is_host(call->source) && gt_memory_is_host(call->target)) ||
-           (call->source == GT_MEMORY_PAGEABLE && bytes > STAGED_BYTES);
+           (call->source == GT_MEMORY_PAGEABLE && bytes > GT_STAGED_UPLOAD_BYTES);
 }
 
 gt_scope gt_stalls_scope(const gt_call *call)

@@ -1,5 +1,6 @@
-/* Decides whether a call waited, and by which mechanism. What a call is expected to wait for is
- * the prior, and the times are the evidence: the less expected the wait, the more it takes. */
+/* A stall is a call that blocked the CPU until GPU work ended or a lock came free. This module
+ * decides whether a call stalled, and by which mechanism. CUDA's rules say what a call is expected
+ * to wait for, and the recorded times are the evidence: an unexpected wait needs more of it. */
 #ifndef GT_CUDA_STALLS_H
 #define GT_CUDA_STALLS_H
 

@@ -17,6 +17,10 @@ typedef struct {
     const gt_site *site;
     gt_text detail;
     int64_t worst_cost;
+    bool unavoidable; /* the user cannot remove this wait, so no saving is computed or promised */
+    /* A short static key, or NULL. Findings at the same line of the user's with the same key have
+     * one cause and one fix, and the text shows them as one. */
+    const char *cause;
 } gt_finding;
 
 typedef struct gt_findings gt_findings;

@@ -1,7 +1,8 @@
-/* The first stage of replay: a compact copy of the calls that queue work or can wait, with what
- * can only be known once all have been seen. Other calls count as host work.
+/* The call log is the first stage of replay: a compact copy of the calls that queue GPU work or can
+ * wait for it, which can be read many times over. All other calls count as host time. The log also
+ * holds what is known only once every call has been seen, such as typical launch times.
  *
- * A script is planned (plan.h) into durations and edges, which players (player.h) run. */
+ * dependency_graph.h turns each logged call into a node, and simulator.h runs the nodes. */
 #ifndef GT_REPLAY_CALL_LOG_H
 #define GT_REPLAY_CALL_LOG_H
 
@@ -45,8 +46,8 @@ typedef struct gt_call_log_state gt_call_log_state;
 typedef struct {
     const gt_trace *trace;
     gt_causes *causes;
-    gt_handoffs *turns;
-    int64_t steps; /* the number of calls; they count from 1 */
+    gt_handoffs *handoffs;
+    int64_t nodes; /* the number of logged calls, which as nodes count from 1 */
     gt_typical typical;
     bool *working; /* by thread: it queued work or waited, and so is no mere watchdog */
     bool *crowded; /* by device: more than one stream used it */
@@ -57,14 +58,14 @@ typedef struct {
 /* Whether the trace has what replay needs. */
 bool gt_call_log_is_possible(const gt_trace *trace);
 gt_call_log *gt_call_log_new(gt_run *run);
-void gt_call_log_free(gt_call_log *script);
+void gt_call_log_free(gt_call_log *log);
 
-void gt_call_log_add(gt_call_log *script, const gt_call *call);
+void gt_call_log_add(gt_call_log *log, const gt_call *call);
 /* Ends the adding, and goes back to the first call. */
-void gt_call_log_rewind(gt_call_log *script);
+void gt_call_log_rewind(gt_call_log *log);
 /* NULL at the end. The call and its operations last until the next. */
-const gt_logged_call *gt_call_log_next(gt_call_log *script, const gt_logged_op **ops);
-/* False if the script is not whole. */
-bool gt_call_log_check(const gt_call_log *script, gt_error *error);
+const gt_logged_call *gt_call_log_next(gt_call_log *log, const gt_logged_op **ops);
+/* False if the call log is not whole. */
+bool gt_call_log_check(const gt_call_log *log, gt_error *error);
 
 #endif

@@ -13,38 +13,38 @@ enum {
 typedef struct {
     int64_t cause, bytes;
     bool spare;
-} allocation;
+} open_allocation;
 
 typedef struct {
     bool downloading; /* the last work that it queued was a copy to the host */
     int open_count;
-    allocation open[OPEN_ALLOCATIONS]; /* its latest that are not yet freed */
-} thread_state;
+    open_allocation open[OPEN_ALLOCATIONS]; /* its latest that are not yet freed */
+} cause_thread;
 
 typedef struct {
     gt_cause cause;
     int64_t freed, freed_by; /* an allocation's buffers that could be used again, and by what */
-} entry;
+} cause_entry;
 
 struct gt_causes {
     gt_run *run;
     bool has_blocking_streams;
-    GT_VECTOR(entry) entries;
+    GT_VECTOR(cause_entry) entries;
     gt_map ids;        /* by site, and by call, type and kind */
-    gt_map last_steps; /* by cause and thread, for causes that need data */
-    thread_state *threads;
+    gt_map last_nodes; /* by cause and thread, for causes that need data */
+    cause_thread *threads;
 };
 
 gt_causes *gt_causes_new(gt_run *run)
 {
     gt_causes *causes = GT_NEW(gt_causes);
     causes->run = run;
-    causes->ids = causes->last_steps = GT_MAP(int64_t);
+    causes->ids = causes->last_nodes = GT_MAP(int64_t);
     causes->threads = gt_alloc(run->trace->threads.count + 1, sizeof *causes->threads);
     for (size_t i = 1; i <= run->trace->streams.count; i++)
         causes->has_blocking_streams |=
             gt_stream_is_blocking(gt_trace_stream(run->trace, (int64_t)i)->kind);
-    gt_vector_push(&causes->entries, (entry){0});
+    gt_vector_push(&causes->entries, (cause_entry){0});
     return causes;
 }
 
@@ -54,7 +54,7 @@ void gt_causes_free(gt_causes *causes)
         return;
     gt_vector_free(&causes->entries);
     gt_map_free(&causes->ids);
-    gt_map_free(&causes->last_steps);
+    gt_map_free(&causes->last_nodes);
     free(causes->threads);
     free(causes);
 }
@@ -69,22 +69,23 @@ static int64_t find(gt_causes *causes, const gt_call *call, gt_cause_type type, 
     if (!*id) {
         *id = (int64_t)causes->entries.count;
         gt_cause cause = {.type = type, .kind = kind, .call = call->name, .site = site};
-        gt_vector_push(&causes->entries, (entry){.cause = cause});
+        gt_vector_push(&causes->entries, (cause_entry){.cause = cause});
     }
     if (finding)
         causes->entries.items[*id].cause.finding = finding->row.id;
     return *id;
 }
 
-static gt_blame blame_allocation(gt_causes *causes, const gt_call *call, thread_state *thread)
+static gt_blame blame_allocation(gt_causes *causes, const gt_call *call, cause_thread *thread)
 {
     int64_t id = find(causes, call, GT_BY_ALLOCATION, GT_KIND_COUNT);
-    entry *maker = &causes->entries.items[id];
+    cause_entry *maker = &causes->entries.items[id];
     bool spare = maker->freed > 0;
     maker->freed -= spare;
     if (thread->open_count == OPEN_ALLOCATIONS)
-        memmove(thread->open, thread->open + 1, (size_t)--thread->open_count * sizeof(allocation));
-    thread->open[thread->open_count++] = (allocation){id, call->row->bytes, spare};
+        memmove(thread->open, thread->open + 1,
+                (size_t)--thread->open_count * sizeof(open_allocation));
+    thread->open[thread->open_count++] = (open_allocation){id, call->row->bytes, spare};
     if (spare)
         causes->entries.items[maker->freed_by].cause.allocated_by = id;
     return (gt_blame){spare ? maker->freed_by : 0, spare};
@@ -92,16 +93,16 @@ static gt_blame blame_allocation(gt_causes *causes, const gt_call *call, thread_
 
 /* Not every trace has addresses, so a free undoes the thread's latest allocation of its size.
  * Returns whether that allocation was spare. */
-static bool undo_allocation(gt_causes *causes, const gt_call *call, thread_state *thread,
+static bool undo_allocation(gt_causes *causes, const gt_call *call, cause_thread *thread,
                             int64_t cause)
 {
     int64_t bytes = call->row->bytes;
     for (int i = thread->open_count - 1; i >= 0; i--) {
-        allocation made = thread->open[i];
+        open_allocation made = thread->open[i];
         if (bytes != GT_NONE && made.bytes != GT_NONE && bytes != made.bytes)
             continue;
         memmove(thread->open + i, thread->open + i + 1,
-                (size_t)(--thread->open_count - i) * sizeof(allocation));
+                (size_t)(--thread->open_count - i) * sizeof(open_allocation));
         causes->entries.items[made.cause].freed++;
         causes->entries.items[made.cause].freed_by = cause;
         return made.spare;
@@ -110,7 +111,7 @@ static bool undo_allocation(gt_causes *causes, const gt_call *call, thread_state
 }
 
 static gt_blame blame_wait(gt_causes *causes, const gt_call *call, gt_kind_id kind, int64_t thread,
-                           int64_t step)
+                           int64_t node)
 {
     gt_blame blame = {.cause = find(causes, call, GT_BY_WAIT, kind)};
     gt_cause *cause = &causes->entries.items[blame.cause].cause;
@@ -118,7 +119,7 @@ static gt_blame blame_wait(gt_causes *causes, const gt_call *call, gt_kind_id ki
     bool reads = role == GT_ROLE_SYNCHRONIZE || role == GT_ROLE_COPY || role == GT_ROLE_COPY_ASYNC;
     if (kind == GT_KIND_EXPLICIT_SYNC || (reads && causes->threads[thread].downloading)) {
         bool first;
-        *(int64_t *)gt_map_put(&causes->last_steps, blame.cause, thread, &first) = step;
+        *(int64_t *)gt_map_put(&causes->last_nodes, blame.cause, thread, &first) = node;
         cause->needs_data = true;
         cause->repeats |= !first;
     }
@@ -140,13 +141,13 @@ static bool uses_legacy_stream(const gt_causes *causes, const gt_call *call)
     return gt_trace_stream(causes->run->trace, stream)->kind == GT_STREAM_LEGACY;
 }
 
-static gt_blame blame_call(gt_causes *causes, const gt_call *call, int64_t thread, int64_t step)
+static gt_blame blame_call(gt_causes *causes, const gt_call *call, int64_t thread, int64_t node)
 {
     gt_kind_id kind = call->stall                       ? call->stall->kind
                       : call->scope != GT_SCOPE_NOTHING ? gt_run_hazard(causes->run, call)
                                                         : GT_KIND_COUNT;
     if (kind != GT_KIND_COUNT && kind != GT_KIND_QUEUE_FULL)
-        return blame_wait(causes, call, kind, thread, step);
+        return blame_wait(causes, call, kind, thread, node);
     if (call->type->role == GT_ROLE_ALLOCATE)
         return blame_allocation(causes, call, &causes->threads[thread]);
     if (call->type->role == GT_ROLE_STREAM_WAIT)
@@ -156,7 +157,7 @@ static gt_blame blame_call(gt_causes *causes, const gt_call *call, int64_t threa
     return (gt_blame){0};
 }
 
-gt_blame gt_causes_blame(gt_causes *causes, const gt_call *call, int64_t thread, int64_t step)
+gt_blame gt_causes_blame(gt_causes *causes, const gt_call *call, int64_t thread, int64_t node)
 {
     if (call->op_count) {
         const gt_gpu_op_row *op = &call->ops[call->op_count - 1];
@@ -165,11 +166,11 @@ gt_blame gt_causes_blame(gt_causes *causes, const gt_call *call, int64_t thread,
     }
     if (!call->selected || !call->row->id)
         return (gt_blame){0};
-    gt_blame blame = blame_call(causes, call, thread, step);
+    gt_blame blame = blame_call(causes, call, thread, node);
     if (blame.cause) {
         gt_cause *cause = &causes->entries.items[blame.cause].cause;
-        cause->first_step = cause->last_step ? cause->first_step : step;
-        cause->last_step = step;
+        cause->first_node = cause->last_node ? cause->first_node : node;
+        cause->last_node = node;
     }
     return blame;
 }
@@ -184,9 +185,9 @@ const gt_cause *gt_causes_at(const gt_causes *causes, int64_t id)
     return &causes->entries.items[id].cause;
 }
 
-bool gt_causes_must_wait(const gt_causes *causes, int64_t id, int64_t thread, int64_t step)
+bool gt_causes_must_wait(const gt_causes *causes, int64_t id, int64_t thread, int64_t node)
 {
     const int64_t *last =
-        gt_causes_at(causes, id)->needs_data ? gt_map_find(&causes->last_steps, id, thread) : NULL;
-    return last && *last == step;
+        gt_causes_at(causes, id)->needs_data ? gt_map_find(&causes->last_nodes, id, thread) : NULL;
+    return last && *last == node;
 }

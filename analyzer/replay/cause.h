@@ -1,5 +1,6 @@
-/* The calls that a fix can change, grouped by what they do and where. Most causes have a finding.
- * Those that never waited have none, but may start to wait once another is fixed. */
+/* A cause is a group of calls that one fix changes: those with the same API function, site and
+ * kind of wait. Most causes have a finding. One whose calls never waited has none, but may start to
+ * wait once another cause is fixed. */
 #ifndef GT_REPLAY_CAUSE_H
 #define GT_REPLAY_CAUSE_H
 
@@ -23,7 +24,7 @@ typedef struct {
     bool needs_data;      /* the CPU reads what it waits for, so it can only be put off */
     bool repeats;         /* on some thread */
     bool pins;            /* it makes large copies that pinned memory would speed up */
-    int64_t first_step, last_step;
+    int64_t first_node, last_node;
 } gt_cause;
 
 typedef struct gt_causes gt_causes;
@@ -38,12 +39,12 @@ gt_causes *gt_causes_new(gt_run *run);
 void gt_causes_free(gt_causes *causes);
 
 /* Takes each outermost call in turn. `thread` is its thread, or 0 if the trace has no such row,
- * and `step` its number. A spare allocation is blamed on the free. */
-gt_blame gt_causes_blame(gt_causes *causes, const gt_call *call, int64_t thread, int64_t step);
+ * and `node` its number. A spare allocation is blamed on the free. */
+gt_blame gt_causes_blame(gt_causes *causes, const gt_call *call, int64_t thread, int64_t node);
 
 int64_t gt_causes_count(const gt_causes *causes);
 const gt_cause *gt_causes_at(const gt_causes *causes, int64_t id);
-/* Whether that step has to wait even after the fix: it is where the batched values are read. */
-bool gt_causes_must_wait(const gt_causes *causes, int64_t id, int64_t thread, int64_t step);
+/* Whether that node has to wait even after the fix: it is where the batched values are read. */
+bool gt_causes_must_wait(const gt_causes *causes, int64_t id, int64_t thread, int64_t node);
 
 #endif

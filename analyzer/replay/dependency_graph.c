@@ -5,195 +5,192 @@
 #include "common/alloc.h"
 
 enum {
-    /* CUPTI's part of a launch call, which no trace can show: 5.1 us become 8.1 us under it. */
-    CUPTI_PERCENT = 37,
-    /* A launch blocks when its thread is about this many ahead of the GPU. */
-    QUEUE_DEPTH = 1024,
     /* A synchronize that takes longer than this beyond its wait is waiting for something that the
      * trace does not show, such as a host function or a prefetch. */
     LONGEST_WAKING_NS = 100000,
 };
 
-gt_layout gt_plan_layout(const gt_call_log *script)
+gt_clock_layout gt_clocks_layout(const gt_call_log *log)
 {
-    const gt_trace *trace = script->trace;
-    gt_layout layout = {.threads = GT_CLOCK_ZERO + 1};
-    layout.contexts = layout.threads + GT_THREAD_CLOCKS * (gt_clock)(trace->threads.count + 1);
-    layout.streams = layout.contexts + GT_CONTEXT_CLOCKS * (gt_clock)(trace->contexts.count + 1);
-    layout.events = layout.streams + (gt_clock)trace->streams.count + 1;
+    const gt_trace *trace = log->trace;
+    gt_clock_layout layout = {.threads = GT_CLOCK_ZERO + 1};
+    layout.contexts = layout.threads + GT_THREAD_CLOCKS * (gt_clock_id)(trace->threads.count + 1);
+    layout.streams = layout.contexts + GT_CONTEXT_CLOCKS * (gt_clock_id)(trace->contexts.count + 1);
+    layout.events = layout.streams + (gt_clock_id)trace->streams.count + 1;
     layout.count = layout.events + GT_CALL_LOG_EVENTS;
     layout.engines = GT_ENGINES * (int)(trace->devices.count + 1);
     return layout;
 }
 
-void gt_plan_reset_clocks(const gt_layout *layout, int64_t *clocks)
+void gt_clocks_reset(const gt_clock_layout *layout, int64_t *clocks)
 {
-    for (gt_clock clock = 0; clock < layout->count; clock++)
+    for (gt_clock_id clock = 0; clock < layout->count; clock++)
         clocks[clock] = GT_LONG_AGO;
     clocks[GT_CLOCK_ZERO] = 0;
 }
 
-int64_t gt_plan_last_moment(const gt_call_log *script, const int64_t *clocks)
+int64_t gt_clocks_last_moment(const gt_call_log *log, const int64_t *clocks)
 {
-    gt_layout layout = gt_plan_layout(script);
+    gt_clock_layout layout = gt_clocks_layout(log);
     int64_t last_ns = 0;
-    for (size_t thread = 0; thread <= script->trace->threads.count; thread++)
-        if (script->working[thread])
-            last_ns = gt_max(last_ns, clocks[gt_plan_thread_clock(&layout, (int64_t)thread)]);
-    for (gt_clock clock = layout.contexts; clock < layout.streams; clock += GT_CONTEXT_CLOCKS)
+    for (size_t thread = 0; thread <= log->trace->threads.count; thread++)
+        if (log->working[thread])
+            last_ns = gt_max(last_ns, clocks[gt_clocks_thread(&layout, (int64_t)thread)]);
+    for (gt_clock_id clock = layout.contexts; clock < layout.streams; clock += GT_CONTEXT_CLOCKS)
         last_ns = gt_max(last_ns, clocks[clock + GT_CONTEXT_WORK]);
     return last_ns;
 }
 
-gt_plan *gt_plan_new(gt_call_log *script)
+gt_dependencies *gt_dependencies_new(gt_call_log *log)
 {
-    gt_plan *plan = GT_NEW(gt_plan);
-    plan->script = script;
-    plan->layout = gt_plan_layout(script);
-    plan->clocks = gt_alloc((size_t)plan->layout.count, sizeof *plan->clocks);
-    plan->bookings = gt_alloc((size_t)plan->layout.engines, sizeof *plan->bookings);
-    plan->threads = gt_alloc(script->trace->threads.count + 1, sizeof *plan->threads);
-    plan->stretch.first_step = 1;
-    gt_plan_reset_clocks(&plan->layout, plan->clocks);
-    gt_call_log_rewind(script);
-    return plan;
+    gt_dependencies *graph = GT_NEW(gt_dependencies);
+    graph->log = log;
+    graph->layout = gt_clocks_layout(log);
+    graph->clocks = gt_alloc((size_t)graph->layout.count, sizeof *graph->clocks);
+    graph->bookings = gt_alloc((size_t)graph->layout.engines, sizeof *graph->bookings);
+    graph->threads = gt_alloc(log->trace->threads.count + 1, sizeof *graph->threads);
+    graph->batch.first_node = 1;
+    gt_clocks_reset(&graph->layout, graph->clocks);
+    gt_call_log_rewind(log);
+    return graph;
 }
 
-void gt_plan_free(gt_plan *plan)
+void gt_dependencies_free(gt_dependencies *graph)
 {
-    gt_vector_free(&plan->stretch.steps);
-    gt_vector_free(&plan->stretch.links);
-    gt_vector_free(&plan->stretch.ops);
-    free(plan->clocks);
-    free(plan->bookings);
-    free(plan->threads);
-    free(plan);
+    gt_vector_free(&graph->batch.nodes);
+    gt_vector_free(&graph->batch.links);
+    gt_vector_free(&graph->batch.ops);
+    free(graph->clocks);
+    free(graph->bookings);
+    free(graph->threads);
+    free(graph);
 }
 
-static void add_link(gt_plan *plan, gt_node *step, gt_link link)
+static void add_link(gt_dependencies *graph, gt_node *node, gt_clock_link link)
 {
-    gt_vector_push(&plan->stretch.links, link);
-    step->link_count++;
+    gt_vector_push(&graph->batch.links, link);
+    node->link_count++;
     if (link.replaces)
-        plan->clocks[link.to] = GT_LONG_AGO;
-    gt_planner_catch_up(plan, link.to, plan->clocks[link.from]);
+        graph->clocks[link.to] = GT_LONG_AGO;
+    gt_builder_catch_up(graph, link.to, graph->clocks[link.from]);
 }
 
 /* Where the trace does not say which event a call names, it is the thread's latest. */
-static gt_clock named_event(const gt_plan *plan, const gt_logged_call *call)
+static gt_clock_id named_event(const gt_dependencies *graph, const gt_logged_call *call)
 {
-    return call->event ? plan->layout.events + (gt_clock)call->event
-                       : plan->threads[call->thread].last_event;
+    return call->event ? graph->layout.events + (gt_clock_id)call->event
+                       : graph->threads[call->thread].last_event;
 }
 
-static void plan_event(gt_plan *plan, const gt_logged_call *call, gt_node *step)
+static void add_event(gt_dependencies *graph, const gt_logged_call *call, gt_node *node)
 {
     int64_t guess =
-        call->role == GT_ROLE_EVENT_RECORD ? plan->threads[call->thread].last_stream : 0;
-    gt_clock stream = gt_planner_stream(plan, call->stream ? call->stream : guess);
+        call->role == GT_ROLE_EVENT_RECORD ? graph->threads[call->thread].last_stream : 0;
+    gt_clock_id stream = gt_builder_stream(graph, call->stream ? call->stream : guess);
     if (call->role == GT_ROLE_STREAM_WAIT) {
-        add_link(plan, step, (gt_link){stream, named_event(plan, call), .optional = true});
+        add_link(graph, node, (gt_clock_link){stream, named_event(graph, call), .optional = true});
         return;
     }
-    const gt_stream_row *row = gt_trace_stream(plan->script->trace, call->stream);
+    const gt_stream_row *row = gt_trace_stream(graph->log->trace, call->stream);
     if (row->kind == GT_STREAM_LEGACY) {
-        gt_clock blocking = gt_planner_rule(plan, row, true);
-        add_link(plan, step, (gt_link){stream, blocking, .optional = true});
-        add_link(plan, step,
-                 (gt_link){gt_planner_rule(plan, row, false), blocking, .optional = true});
+        gt_clock_id blocking = gt_builder_rule(graph, row, true);
+        add_link(graph, node, (gt_clock_link){stream, blocking, .optional = true});
+        add_link(graph, node,
+                 (gt_clock_link){gt_builder_rule(graph, row, false), blocking, .optional = true});
     }
     int64_t number = call->event ? call->event : 2 + call->thread % (GT_CALL_LOG_EVENTS - 2);
-    gt_clock event = plan->layout.events + (gt_clock)number;
-    add_link(plan, step, (gt_link){event, stream, .replaces = true});
-    plan->threads[call->thread].last_event = event;
+    gt_clock_id event = graph->layout.events + (gt_clock_id)number;
+    add_link(graph, node, (gt_clock_link){event, stream, .replaces = true});
+    graph->threads[call->thread].last_event = event;
 }
 
 /* Without its waits, a thread gets no further ahead than the launch queue lets it. */
-static void plan_queue(gt_plan *plan, const gt_logged_call *call, gt_node *step)
+static void add_queue_limit(gt_dependencies *graph, const gt_logged_call *call, gt_node *node)
 {
-    const int64_t interval = QUEUE_DEPTH / GT_QUEUE_MARKS;
-    int64_t launches = ++plan->threads[call->thread].launches;
+    const int64_t interval = GT_LAUNCH_QUEUE_DEPTH / GT_QUEUE_MARKS;
+    int64_t launches = ++graph->threads[call->thread].launches;
     if (launches % interval)
         return;
-    gt_clock mark =
-        step->thread + GT_THREAD_QUEUE + (gt_clock)(launches / interval % GT_QUEUE_MARKS);
-    if (plan->clocks[mark] <= plan->clocks[step->thread])
-        add_link(plan, step, (gt_link){.to = step->thread, .from = mark});
-    add_link(plan, step, (gt_link){mark, step->thread + GT_THREAD_WORK, .replaces = true});
+    gt_clock_id mark =
+        node->thread + GT_THREAD_QUEUE + (gt_clock_id)(launches / interval % GT_QUEUE_MARKS);
+    if (graph->clocks[mark] <= graph->clocks[node->thread])
+        add_link(graph, node, (gt_clock_link){.to = node->thread, .from = mark});
+    add_link(graph, node, (gt_clock_link){mark, node->thread + GT_THREAD_WORK, .replaces = true});
 }
 
-static void plan_pause(gt_plan *plan, const gt_logged_call *call, gt_node *step)
+static void add_pause(gt_dependencies *graph, const gt_logged_call *call, gt_node *node)
 {
-    gt_followed before = gt_handoffs_follow(plan->script->turns, call->thread, call->start_ns,
+    gt_followed before = gt_handoffs_follow(graph->log->handoffs, call->thread, call->start_ns,
                                             call->start_ns + call->duration_ns);
-    step->thread = gt_plan_thread_clock(&plan->layout, call->thread);
+    node->thread = gt_clocks_thread(&graph->layout, call->thread);
     if (before.joins)
-        add_link(plan, step,
-                 (gt_link){step->thread + GT_THREAD_JOINING, step->thread, .replaces = true});
+        add_link(graph, node,
+                 (gt_clock_link){node->thread + GT_THREAD_JOINING, node->thread, .replaces = true});
     for (int i = 0; i < before.count; i++) {
-        gt_clock other = gt_plan_thread_clock(&plan->layout, before.threads[i]);
-        add_link(plan, step, (gt_link){.to = step->thread, .from = other});
-        plan->threads[before.threads[i]].joined = true;
+        gt_clock_id other = gt_clocks_thread(&graph->layout, before.threads[i]);
+        add_link(graph, node, (gt_clock_link){.to = node->thread, .from = other});
+        graph->threads[before.threads[i]].joined = true;
     }
-    if (!before.count && !plan->threads[call->thread].started)
-        add_link(plan, step, (gt_link){.to = step->thread, .from = GT_CLOCK_ZERO});
-    plan->threads[call->thread].started = true;
-    plan->threads[call->thread].joined = false;
-    step->pause_ns = call->start_ns - plan->clocks[step->thread];
-    step->tracer_pause_ns = gt_max(0, gt_min(call->tracer_before_ns, step->pause_ns));
+    if (!before.count && !graph->threads[call->thread].started)
+        add_link(graph, node, (gt_clock_link){.to = node->thread, .from = GT_CLOCK_ZERO});
+    graph->threads[call->thread].started = true;
+    graph->threads[call->thread].joined = false;
+    node->pause_ns = call->start_ns - graph->clocks[node->thread];
+    node->tracer_pause_ns = gt_max(0, gt_min(call->tracer_before_ns, node->pause_ns));
 }
 
 /* Where the trace does not say which stream a call names, it is the one that the thread used last.
  */
-static void choose_awaited(const gt_plan *plan, const gt_logged_call *call, gt_node *step)
+static void choose_awaited(const gt_dependencies *graph, const gt_logged_call *call, gt_node *node)
 {
     int64_t stream = call->scope == GT_SCOPE_STREAM && call->stream ? call->stream
                      : call->waited_stream                          ? call->waited_stream
                      : call->stream                                 ? call->stream
-                                    : plan->threads[call->thread].last_stream;
-    const gt_stream_row *row = gt_trace_stream(plan->script->trace, stream);
+                                    : graph->threads[call->thread].last_stream;
+    const gt_stream_row *row = gt_trace_stream(graph->log->trace, stream);
     if (call->scope == GT_SCOPE_DEVICE) {
         int64_t context = call->waited_stream ? row->context : call->context;
-        step->awaited[0] = gt_planner_context(plan, context, GT_CONTEXT_WORK);
+        node->awaited[0] = gt_builder_context(graph, context, GT_CONTEXT_WORK);
     } else if (call->scope == GT_SCOPE_EVENT && (call->event || !call->waited_stream)) {
-        step->awaited[0] = named_event(plan, call);
+        node->awaited[0] = named_event(graph, call);
     } else if (stream && (call->scope != GT_SCOPE_NOTHING || call->waited_stream)) {
-        step->awaited[0] = gt_planner_stream(plan, stream);
+        node->awaited[0] = gt_builder_stream(graph, stream);
         if (call->waited_stream && call->waited_stream != stream && row->kind != GT_STREAM_LEGACY)
-            step->awaited[1] = gt_planner_stream(plan, call->waited_stream);
+            node->awaited[1] = gt_builder_stream(graph, call->waited_stream);
         else if (call->scope == GT_SCOPE_STREAM &&
                  (row->kind == GT_STREAM_LEGACY || call->op_count))
-            step->awaited[1] = gt_planner_rule(plan, row, true);
+            node->awaited[1] = gt_builder_rule(graph, row, true);
     }
 }
 
 /* Returns when the call stopped waiting. */
-static int64_t plan_wait(gt_plan *plan, const gt_logged_call *call, gt_node *step)
+static int64_t add_wait(gt_dependencies *graph, const gt_logged_call *call, gt_node *node)
 {
     int64_t end_ns = call->start_ns + call->duration_ns, ready_ns = GT_LONG_AGO;
     if (call->holder) {
-        step->holder = gt_plan_thread_clock(&plan->layout, call->holder) + GT_THREAD_LAST_CALL;
-        step->held_ns = gt_max(0, gt_min(call->blocked_ns, plan->clocks[step->holder]));
-        step->blind_ns = call->blocked_ns - step->held_ns;
+        node->holder = gt_clocks_thread(&graph->layout, call->holder) + GT_THREAD_LAST_CALL;
+        node->held_ns = gt_max(0, gt_min(call->blocked_ns, graph->clocks[node->holder]));
+        node->blind_ns = call->blocked_ns - node->held_ns;
         return call->start_ns + call->blocked_ns;
     }
-    choose_awaited(plan, call, step);
-    for (size_t i = 0; i < GT_COUNT(step->awaited); i++) {
+    choose_awaited(graph, call, node);
+    for (size_t i = 0; i < GT_COUNT(node->awaited); i++) {
         /* It returned before that work ended, so it is not ordered after it. */
-        if (!call->blocked_ns && plan->clocks[step->awaited[i]] > end_ns + GT_PLANNER_SKEW_NS)
-            step->awaited[i] = GT_CLOCK_NEVER;
-        ready_ns = gt_max(ready_ns, plan->clocks[step->awaited[i]]);
+        if (!call->blocked_ns && graph->clocks[node->awaited[i]] > end_ns + GT_CLOCK_SKEW_NS)
+            node->awaited[i] = GT_CLOCK_NEVER;
+        ready_ns = gt_max(ready_ns, graph->clocks[node->awaited[i]]);
     }
     int64_t released_ns = call->blocked_ns ? call->start_ns + call->blocked_ns
                                            : gt_max(call->start_ns, gt_min(ready_ns, end_ns));
-    if (call->scope == GT_SCOPE_DEVICE && step->awaited[0])
-        step->waited_ns = gt_max(0, gt_min(ready_ns, released_ns) - call->start_ns);
-    step->early_ns = gt_max(0, ready_ns - released_ns);
-    step->blind_ns = gt_max(0, released_ns - gt_max(ready_ns, call->start_ns));
+    if (call->scope == GT_SCOPE_DEVICE && node->awaited[0])
+        node->waited_ns = gt_max(0, gt_min(ready_ns, released_ns) - call->start_ns);
+    node->early_ns = gt_max(0, ready_ns - released_ns);
+    node->blind_ns = gt_max(0, released_ns - gt_max(ready_ns, call->start_ns));
     return released_ns;
 }
 
-static int64_t cheap_duration(const gt_plan *plan, const gt_logged_call *call, int64_t own_ns)
+static int64_t cheap_duration(const gt_dependencies *graph, const gt_logged_call *call,
+                              int64_t own_ns)
 {
     switch (call->role) {
     case GT_ROLE_SYNCHRONIZE:
@@ -202,105 +199,105 @@ static int64_t cheap_duration(const gt_plan *plan, const gt_logged_call *call, i
     case GT_ROLE_COPY:
     case GT_ROLE_COPY_ASYNC:
     case GT_ROLE_MEMSET:
-        return gt_min(own_ns, plan->script->typical.call_ns);
+        return gt_min(own_ns, graph->log->typical.call_ns);
     case GT_ROLE_LAUNCH:
-        return call->spare ? gt_min(own_ns, plan->script->typical.call_ns) : own_ns;
+        return call->spare ? gt_min(own_ns, graph->log->typical.call_ns) : own_ns;
     default:
         return call->spare ? 0 : own_ns;
     }
 }
 
 /* What a call waited for is unknown if the record of some of that work was lost, so it stays. */
-static void mind_lost_work(gt_plan *plan, const gt_logged_call *call, gt_node *step)
+static void mind_lost_work(gt_dependencies *graph, const gt_logged_call *call, gt_node *node)
 {
-    bool *lost = &plan->threads[call->thread].lost_work;
+    bool *lost = &graph->threads[call->thread].lost_work;
     gt_role role = (gt_role)call->role;
     *lost |= !call->op_count &&
              (role == GT_ROLE_LAUNCH || role == GT_ROLE_COPY || role == GT_ROLE_COPY_ASYNC);
     if (!*lost || call->scope == GT_SCOPE_NOTHING)
         return;
-    step->fixable = false;
+    node->fixable = false;
     *lost = false;
 }
 
-static void plan_call(gt_plan *plan, const gt_logged_call *call, const gt_logged_op *ops,
-                      gt_node *step)
+static void add_call(gt_dependencies *graph, const gt_logged_call *call, const gt_logged_op *ops,
+                     gt_node *node)
 {
-    const gt_typical *typical = &plan->script->typical;
+    const gt_typical *typical = &graph->log->typical;
     int64_t end_ns = call->start_ns + call->duration_ns;
-    mind_lost_work(plan, call, step);
-    plan_pause(plan, call, step);
+    mind_lost_work(graph, call, node);
+    add_pause(graph, call, node);
     if (call->op_count)
-        plan_queue(plan, call, step);
+        add_queue_limit(graph, call, node);
     if (call->role == GT_ROLE_EVENT_RECORD || call->role == GT_ROLE_STREAM_WAIT)
-        plan_event(plan, call, step);
-    gt_launch from = {call, step, plan_wait(plan, call, step), 0, GT_LONG_AGO};
-    step->own_ns = end_ns - from.released_ns;
+        add_event(graph, call, node);
+    gt_op_origin from = {call, node, add_wait(graph, call, node), 0, GT_LONG_AGO};
+    node->own_ns = end_ns - from.released_ns;
     bool may_collect = call->op_count && call->scope != GT_SCOPE_NOTHING;
-    int64_t submit_ns = may_collect ? gt_min(step->own_ns, typical->call_ns) : step->own_ns;
+    int64_t submit_ns = may_collect ? gt_min(node->own_ns, typical->call_ns) : node->own_ns;
     from.latency_ns = submit_ns + typical->latency_ns;
-    gt_planner_ops(plan, &from, ops);
-    if (may_collect && from.ops_end_ns <= end_ns + GT_PLANNER_SKEW_NS &&
+    gt_builder_add_ops(graph, &from, ops);
+    if (may_collect && from.ops_end_ns <= end_ns + GT_CLOCK_SKEW_NS &&
         call->role != GT_ROLE_LAUNCH) {
-        step->collect_ns = end_ns - from.ops_end_ns;
-        step->own_ns = submit_ns;
+        node->collect_ns = end_ns - from.ops_end_ns;
+        node->own_ns = submit_ns;
     }
-    step->cheap_ns = cheap_duration(plan, call, step->own_ns);
+    node->cheap_ns = cheap_duration(graph, call, node->own_ns);
     int64_t cupti_ns =
-        call->op_count ? gt_min(step->own_ns, typical->call_ns) * CUPTI_PERCENT / 100 : 0;
-    step->tracer_own_ns = gt_min(step->own_ns, gt_sum(cupti_ns, call->tracer_inside_ns));
-    gt_planner_catch_up(plan, step->thread + GT_THREAD_WORK, from.ops_end_ns);
-    plan->clocks[step->thread] = end_ns;
-    plan->clocks[step->thread + GT_THREAD_LAST_CALL] = call->duration_ns;
+        call->op_count ? gt_min(node->own_ns, typical->call_ns) * GT_CUPTI_LAUNCH_PERCENT / 100 : 0;
+    node->tracer_own_ns = gt_min(node->own_ns, gt_sum(cupti_ns, call->tracer_inside_ns));
+    gt_builder_catch_up(graph, node->thread + GT_THREAD_WORK, from.ops_end_ns);
+    graph->clocks[node->thread] = end_ns;
+    graph->clocks[node->thread + GT_THREAD_LAST_CALL] = call->duration_ns;
 }
 
-static void plan_unmatched(gt_plan *plan, const gt_logged_call *call, const gt_logged_op *ops,
-                           gt_node *step)
+static void add_unmatched(gt_dependencies *graph, const gt_logged_call *call,
+                          const gt_logged_op *ops, gt_node *node)
 {
-    int64_t process = gt_trace_stream_context(plan->script->trace, ops->stream)->process;
-    int64_t thread = gt_handoffs_latest(plan->script->turns, process);
-    step->unmatched = true;
-    step->thread = thread ? gt_plan_thread_clock(&plan->layout, thread) : GT_CLOCK_ZERO;
-    gt_planner_ops(plan, &(gt_launch){call, step, plan->clocks[step->thread], 0, GT_LONG_AGO}, ops);
+    int64_t process = gt_trace_stream_context(graph->log->trace, ops->stream)->process;
+    int64_t thread = gt_handoffs_latest(graph->log->handoffs, process);
+    node->unmatched = true;
+    node->thread = thread ? gt_clocks_thread(&graph->layout, thread) : GT_CLOCK_ZERO;
+    gt_builder_add_ops(
+        graph, &(gt_op_origin){call, node, graph->clocks[node->thread], 0, GT_LONG_AGO}, ops);
 }
 
-gt_node_batch *gt_plan_next(gt_plan *plan)
+gt_node_batch *gt_dependencies_next(gt_dependencies *graph)
 {
-    gt_node_batch *stretch = &plan->stretch;
-    stretch->first_step += (int64_t)stretch->steps.count;
-    stretch->steps.count = stretch->links.count = stretch->ops.count = 0;
-    gt_vector_reserve(&stretch->steps, GT_BATCH_NODES);
-    gt_vector_reserve(&stretch->links, 1);
-    gt_vector_reserve(&stretch->ops, 1);
+    gt_node_batch *batch = &graph->batch;
+    batch->first_node += (int64_t)batch->nodes.count;
+    batch->nodes.count = batch->links.count = batch->ops.count = 0;
+    gt_vector_reserve(&batch->nodes, GT_BATCH_NODES);
+    gt_vector_reserve(&batch->links, 1);
+    gt_vector_reserve(&batch->ops, 1);
     const gt_logged_call *call;
     const gt_logged_op *ops;
-    while (stretch->steps.count < GT_BATCH_NODES &&
-           stretch->ops.count < (size_t)16 * GT_BATCH_NODES &&
-           (call = gt_call_log_next(plan->script, &ops)) != NULL) {
-        int64_t number = stretch->first_step + (int64_t)stretch->steps.count;
-        gt_node *step = &stretch->steps.items[stretch->steps.count++];
-        *step = (gt_node){.id = call->id,
+    while (batch->nodes.count < GT_BATCH_NODES && batch->ops.count < (size_t)16 * GT_BATCH_NODES &&
+           (call = gt_call_log_next(graph->log, &ops)) != NULL) {
+        int64_t number = batch->first_node + (int64_t)batch->nodes.count;
+        gt_node *node = &batch->nodes.items[batch->nodes.count++];
+        *node = (gt_node){.id = call->id,
                           .waited_ns = GT_NONE,
                           .collect_ns = GT_NONE,
                           .cause = (int32_t)call->cause};
-        step->fixable = call->cause && !gt_causes_must_wait(plan->script->causes, call->cause,
-                                                            call->thread, number);
+        node->fixable = call->cause &&
+                        !gt_causes_must_wait(graph->log->causes, call->cause, call->thread, number);
         if (call->id & 1)
-            plan_call(plan, call, ops, step);
+            add_call(graph, call, ops, node);
         else if (call->op_count)
-            plan_unmatched(plan, call, ops, step);
+            add_unmatched(graph, call, ops, node);
         else
-            step->unmatched = true;
+            node->unmatched = true;
     }
-    return stretch->steps.count ? stretch : NULL;
+    return batch->nodes.count ? batch : NULL;
 }
 
-int64_t gt_plan_tail(const gt_plan *plan)
+int64_t gt_dependencies_tail(const gt_dependencies *graph)
 {
-    return plan->script->trace->duration_ns - gt_plan_last_moment(plan->script, plan->clocks);
+    return graph->log->trace->duration_ns - gt_clocks_last_moment(graph->log, graph->clocks);
 }
 
-bool gt_plan_is_joined(const gt_plan *plan, int64_t thread)
+bool gt_dependencies_is_joined(const gt_dependencies *graph, int64_t thread)
 {
-    return plan->threads[thread].joined;
+    return graph->threads[thread].joined;
 }

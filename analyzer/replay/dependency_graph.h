@@ -1,17 +1,18 @@
-/* The second stage of replay: a script turned into durations and edges, a stretch at a time.
+/* The dependency graph is the second stage of replay: the call log turned into durations and edges.
+ * It is built and handed out in batches, so it is never in memory whole.
  *
- * Every thread, stream and event has a clock, which holds the time at which it is next free. A
- * step says which clocks a call and its operations wait for, and how long they take after that. No
- * step holds a recorded moment, yet running them unchanged gives every recorded moment back: of
- * the edges into an operation, the one that held it last gets the measured delay, and the others
- * a typical one that is no longer. */
+ * Every thread, stream and event has a clock, which holds the time at which it is next free. A node
+ * stands for one call. It names the clocks that the call and its GPU operations wait for, and says
+ * how long they take after that. Nodes hold no absolute times, yet running them unchanged gives
+ * every recorded time back: of the edges into an operation, the one that held it last gets the
+ * measured delay, and the others a typical delay that is no longer. */
 #ifndef GT_REPLAY_DEPENDENCY_GRAPH_H
 #define GT_REPLAY_DEPENDENCY_GRAPH_H
 
 #include "analyzer/replay/call_log.h"
 
-/* An index among a player's clocks. */
-typedef int32_t gt_clock;
+/* An index among a simulator's clocks. */
+typedef int32_t gt_clock_id;
 
 enum {
     GT_CLOCK_NEVER,  /* holds nothing back */
@@ -41,12 +42,12 @@ enum {
 
 #define GT_LONG_AGO (-(INT64_C(1) << 59))
 
-/* Before its step, `to` catches up with `from`. */
+/* Before its node, `to` catches up with `from`. */
 typedef struct {
-    gt_clock to, from;
+    gt_clock_id to, from;
     bool replaces; /* or is even set back to it */
     bool optional; /* GT_CHANGE_UNORDERED leaves it out */
-} gt_link;
+} gt_clock_link;
 
 typedef struct {
     int64_t latency_ns; /* after its call has stopped waiting */
@@ -56,72 +57,73 @@ typedef struct {
     int64_t admitted_ns; /* after a taken engine has come free; negative if it overlapped */
     int64_t work_ns;     /* that it books on its engine */
     int64_t partner_ns;  /* when a collective ended, which other ranks decided; else GT_NONE */
-    gt_clock stream;
-    gt_clock rule;     /* the legacy stream or the blocking ones, whichever it has to wait for */
-    gt_clock inferred; /* another stream, whose end it followed for a reason that is not recorded */
-    gt_clock group;    /* the legacy stream or the blocking ones, whichever it belongs to */
-    gt_clock context;
-    gt_clock home;  /* for a copy on the legacy stream, the stream that its fix would name */
-    int32_t engine; /* an index among the bookings, or -1 if it has no competitor */
+    gt_clock_id stream;
+    gt_clock_id rule; /* the legacy stream or the blocking ones, whichever it has to wait for */
+    gt_clock_id
+        inferred;      /* another stream, whose end it followed for a reason that is not recorded */
+    gt_clock_id group; /* the legacy stream or the blocking ones, whichever it belongs to */
+    gt_clock_id context;
+    gt_clock_id home; /* for a copy on the legacy stream, the stream that its fix would name */
+    int32_t engine;   /* an index among the bookings, or -1 if it has no competitor */
     int32_t share, index;
-} gt_plan_op;
+} gt_node_op;
 
 typedef struct {
     int64_t id;
     int64_t pause_ns;   /* host work since the thread's last call */
     int64_t early_ns;   /* how long before the clocks below it stopped waiting */
     int64_t held_ns;    /* by the holder's call, unless that gets shorter */
-    int64_t blind_ns;   /* a wait for something that is not in the script */
+    int64_t blind_ns;   /* a wait for something that is not in the call log */
     int64_t waited_ns;  /* if it waits for the whole GPU, how long that took; else GT_NONE */
     int64_t own_ns;     /* after the wait */
     int64_t cheap_ns;   /* the same once it is fixed */
     int64_t collect_ns; /* after its own operations, if it waits for them; else GT_NONE */
     int64_t tracer_pause_ns, tracer_own_ns;
-    gt_clock thread;
-    gt_clock awaited[2], holder;
+    gt_clock_id thread;
+    gt_clock_id awaited[2], holder;
     int32_t cause;
     int32_t link_count, op_count;
     bool fixable;
     bool unmatched; /* only operations, which hang on some thread's last call */
 } gt_node;
 
-/* Each step's links and operations follow those of the step before. */
+/* Each node's links and operations follow those of the node before. */
 typedef struct {
-    int64_t first_step;
-    GT_VECTOR(gt_node) steps;
-    GT_VECTOR(gt_link) links;
-    GT_VECTOR(gt_plan_op) ops;
+    int64_t first_node;
+    GT_VECTOR(gt_node) nodes;
+    GT_VECTOR(gt_clock_link) links;
+    GT_VECTOR(gt_node_op) ops;
 } gt_node_batch;
 
 #define GT_BATCH_NODES 1024
 
 /* Where each kind of clock begins. */
 typedef struct {
-    gt_clock threads, contexts, streams, events, count;
+    gt_clock_id threads, contexts, streams, events, count;
     int engines;
-} gt_layout;
+} gt_clock_layout;
 
-typedef struct gt_plan gt_plan;
+typedef struct gt_dependencies gt_dependencies;
 
-gt_layout gt_plan_layout(const gt_call_log *script);
-/* Sets clocks to what they are before the first step. */
-void gt_plan_reset_clocks(const gt_layout *layout, int64_t *clocks);
+gt_clock_layout gt_clocks_layout(const gt_call_log *log);
+/* Sets clocks to what they are before the first node. */
+void gt_clocks_reset(const gt_clock_layout *layout, int64_t *clocks);
 /* When the last GPU work, or the last call of a working thread, ends. */
-int64_t gt_plan_last_moment(const gt_call_log *script, const int64_t *clocks);
+int64_t gt_clocks_last_moment(const gt_call_log *log, const int64_t *clocks);
 
-static inline gt_clock gt_plan_thread_clock(const gt_layout *layout, int64_t thread)
+static inline gt_clock_id gt_clocks_thread(const gt_clock_layout *layout, int64_t thread)
 {
-    return layout->threads + GT_THREAD_CLOCKS * (gt_clock)thread;
+    return layout->threads + GT_THREAD_CLOCKS * (gt_clock_id)thread;
 }
 
-/* Rewinds the script. */
-gt_plan *gt_plan_new(gt_call_log *script);
-void gt_plan_free(gt_plan *plan);
+/* Rewinds the call log. */
+gt_dependencies *gt_dependencies_new(gt_call_log *log);
+void gt_dependencies_free(gt_dependencies *graph);
 /* NULL at the end. It lasts until the next. */
-gt_node_batch *gt_plan_next(gt_plan *plan);
-/* After the last stretch: the host work from gt_plan_last_moment to the end of the trace. */
-int64_t gt_plan_tail(const gt_plan *plan);
+gt_node_batch *gt_dependencies_next(gt_dependencies *graph);
+/* After the last batch: the host work from gt_clocks_last_moment to the end of the trace. */
+int64_t gt_dependencies_tail(const gt_dependencies *graph);
 /* Whether another thread has gone on from this one's last call so far. */
-bool gt_plan_is_joined(const gt_plan *plan, int64_t thread);
+bool gt_dependencies_is_joined(const gt_dependencies *graph, int64_t thread);
 
 #endif

@@ -1,5 +1,6 @@
-/* Tries many fixes in one reading of a script. A trial is played only from the first call that it
- * changes until its effect has settled, so one that touches only start-up costs next to nothing. */
+/* Replay answers "how long would the run take with this fix?". A trial is one set of changes, and
+ * many trials are simulated in one reading of the call log. Each runs only from the first call that
+ * it changes until its effect has settled, so one that touches only start-up is nearly free. */
 #ifndef GT_REPLAY_REPLAY_H
 #define GT_REPLAY_REPLAY_H
 
@@ -8,9 +9,9 @@
 typedef struct {
     unsigned char *changes;        /* gt_change flags, by cause */
     bool cautious;                 /* as in gt_conditions */
-    int64_t first_step, last_step; /* that it changes */
+    int64_t first_node, last_node; /* that it changes */
 
-    bool played;
+    bool simulated;
     int64_t saving_ns;
     /* More, if a thread gains more than one that nothing is known to tie it to. */
     int64_t at_most_ns;
@@ -20,20 +21,21 @@ typedef struct {
 typedef struct {
     int64_t replayed_ns; /* the length of the trace with nothing changed */
     int64_t untraced_ns; /* and with the tracer's cost taken out */
-    int64_t budget;      /* how many more steps may be played */
+    int64_t budget;      /* how many more nodes may be simulated */
 } gt_replay;
 
-gt_trial *gt_trial_new(const gt_call_log *script);
-gt_trial *gt_trial_copy(const gt_call_log *script, const gt_trial *trial);
+gt_trial *gt_trial_new(const gt_call_log *log);
+gt_trial *gt_trial_copy(const gt_call_log *log, const gt_trial *trial);
 void gt_trial_free(gt_trial *trial);
-void gt_trial_change(gt_trial *trial, const gt_call_log *script, int64_t cause, unsigned changes);
+void gt_trial_change(gt_trial *trial, const gt_call_log *log, int64_t cause, unsigned changes);
 
-/* Whether it pins memory whose speed the trace does not show. The script must have been rewound. */
-bool gt_trial_guesses_speed(const gt_trial *trial, const gt_call_log *script);
+/* Whether it pins memory whose speed the trace does not show. The call log must have been rewound.
+ */
+bool gt_trial_guesses_speed(const gt_trial *trial, const gt_call_log *log);
 
 /* A budget that keeps replay's time in proportion to that of reading the trace. */
-gt_replay gt_replay_begin(const gt_call_log *script);
-/* Plays the trials that the budget allows, of which the first have the first claim. */
-void gt_replay_try(gt_replay *replay, gt_call_log *script, gt_trial *const *trials, size_t count);
+gt_replay gt_replay_begin(const gt_call_log *log);
+/* Simulates the trials that the budget allows, of which the first have the first claim. */
+void gt_replay_try(gt_replay *replay, gt_call_log *log, gt_trial *const *trials, size_t count);
 
 #endif

@@ -1,4 +1,5 @@
-/* The last stage of replay: runs a plan's clocks, with some causes changed. */
+/* The simulator is the last stage of replay: it runs the dependency graph's nodes in order and
+ * advances the clocks, with the calls of some causes changed. */
 #ifndef GT_REPLAY_SIMULATOR_H
 #define GT_REPLAY_SIMULATOR_H
 
@@ -22,17 +23,17 @@ typedef struct {
     bool cautious;
 } gt_conditions;
 
-/* Told of each step once it has run. `ops` has a span for each of the step's operations. */
+/* Told of each node once it has run. `ops` has a span for each of the node's operations. */
 typedef struct {
-    void (*step)(void *context, const gt_node *step, gt_span call, bool removed,
-                 const gt_plan_op *ops, const gt_span *times);
+    void (*node)(void *context, const gt_node *node, gt_span call, bool removed,
+                 const gt_node_op *ops, const gt_span *times);
     void *context;
-} gt_witness;
+} gt_node_observer;
 
 typedef struct {
-    const gt_call_log *script;
+    const gt_call_log *log;
     gt_conditions conditions;
-    gt_layout layout;
+    gt_clock_layout layout;
     int64_t *clocks;
     int64_t *blocked_ns; /* so far, by cause */
     gt_bookings *bookings;
@@ -40,13 +41,13 @@ typedef struct {
 } gt_simulator;
 
 /* It starts where `from` has got to, or at the beginning if that is NULL. */
-gt_simulator *gt_simulator_new(const gt_call_log *script, const gt_simulator *from,
+gt_simulator *gt_simulator_new(const gt_call_log *log, const gt_simulator *from,
                                gt_conditions conditions);
-void gt_simulator_free(gt_simulator *player);
-size_t gt_simulator_size(const gt_call_log *script);
+void gt_simulator_free(gt_simulator *simulator);
+size_t gt_simulator_size(const gt_call_log *log);
 
-/* `witness` may be NULL. */
-void gt_simulator_run(gt_simulator *player, const gt_node_batch *stretch,
-                      const gt_witness *witness);
+/* `observer` may be NULL. */
+void gt_simulator_run(gt_simulator *simulator, const gt_node_batch *batch,
+                      const gt_node_observer *observer);
 
 #endif

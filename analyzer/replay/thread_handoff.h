@@ -1,6 +1,7 @@
-/* Which threads hand work to each other. A trace shows no locks or queues, so this is judged from
- * their calls: two threads that are never in CUDA at the same time take turns, as PyTorch's main
- * and backward threads do. The calls are seen twice: once to learn, and once to ask. */
+/* Infers which threads hand work to each other. A trace shows no locks or queues, so this is judged
+ * from their calls: two threads that are never in CUDA at the same time take turns, as PyTorch's
+ * main and backward threads do. Give it all calls twice: to gt_handoffs_learn, and after a rewind
+ * to gt_handoffs_follow. */
 #ifndef GT_REPLAY_THREAD_HANDOFF_H
 #define GT_REPLAY_THREAD_HANDOFF_H
 
@@ -17,13 +18,13 @@ typedef struct {
 
 /* Threads are numbered as in the trace, and must exist there or be 0. */
 gt_handoffs *gt_handoffs_new(const gt_trace *trace);
-void gt_handoffs_free(gt_handoffs *turns);
+void gt_handoffs_free(gt_handoffs *handoffs);
 
-void gt_handoffs_learn(gt_handoffs *turns, int64_t thread, int64_t start_ns, int64_t end_ns);
-void gt_handoffs_rewind(gt_handoffs *turns);
-gt_followed gt_handoffs_follow(gt_handoffs *turns, int64_t thread, int64_t start_ns,
+void gt_handoffs_learn(gt_handoffs *handoffs, int64_t thread, int64_t start_ns, int64_t end_ns);
+void gt_handoffs_rewind(gt_handoffs *handoffs);
+gt_followed gt_handoffs_follow(gt_handoffs *handoffs, int64_t thread, int64_t start_ns,
                                int64_t end_ns);
 /* The thread of the process that called last, or 0. */
-int64_t gt_handoffs_latest(const gt_handoffs *turns, int64_t process);
+int64_t gt_handoffs_latest(const gt_handoffs *handoffs, int64_t process);
 
 #endif

@@ -5,8 +5,8 @@
 #include "analyzer/replay/simulator.h"
 #include "common/alloc.h"
 
-/* Writing the script takes this part of the time, and playing it beside the feed the rest. */
-#define SCRIPT_PART 0.5
+/* Writing the call log takes this part of the time, and simulating it beside the feed the rest. */
+#define LOG_PART 0.5
 
 enum {
     ITEMS_PER_REPORT = 1 << 14
@@ -18,7 +18,7 @@ typedef struct {
     const gt_progress *progress;
     gt_whatif_visit *visit;
     void *context;
-    gt_feed *feed; /* kept level with the player, for the rows */
+    gt_feed *feed; /* kept level with the simulator, for the rows */
     GT_VECTOR(gt_gpu_op_row) ops;
 } whatif;
 
@@ -56,7 +56,7 @@ static bool go_on(const whatif *job, double fraction, gt_error *error)
            gt_error_set(error, "the replay was cancelled");
 }
 
-static bool write_script(const whatif *job, gt_run *run, gt_call_log *script, gt_error *error)
+static bool write_log(const whatif *job, gt_run *run, gt_call_log *log, gt_error *error)
 {
     gt_feed *feed = gt_feed_open(run->trace, 1U << GT_FEED_RANGE | 1U << GT_FEED_CALL);
     int64_t whole_ns = gt_max(1, run->trace->duration_ns);
@@ -65,30 +65,30 @@ static bool write_script(const whatif *job, gt_run *run, gt_call_log *script, gt
     for (const gt_feed_item *item; ok && (item = gt_feed_next(feed)) != NULL;) {
         const gt_call *call = gt_run_advance(run, item);
         if (call)
-            gt_call_log_add(script, call);
+            gt_call_log_add(log, call);
         double part = (double)gt_max(0, gt_min(item->time_ns, whole_ns)) / (double)whole_ns;
-        ok = read++ % ITEMS_PER_REPORT || go_on(job, SCRIPT_PART * part, error);
+        ok = read++ % ITEMS_PER_REPORT || go_on(job, LOG_PART * part, error);
     }
     return gt_feed_close(feed, error) && ok;
 }
 
-static bool is_item_of(const gt_feed_item *item, const gt_node *step)
+static bool is_item_of(const gt_feed_item *item, const gt_node *node)
 {
-    return item->call ? item->call->id == step->id : (item->ops->launch & ~INT64_C(1)) == step->id;
+    return item->call ? item->call->id == node->id : (item->ops->launch & ~INT64_C(1)) == node->id;
 }
 
-static void on_step(void *context, const gt_node *step, gt_span times, bool removed,
-                    const gt_plan_op *ops, const gt_span *op_times)
+static void on_node(void *context, const gt_node *node, gt_span times, bool removed,
+                    const gt_node_op *ops, const gt_span *op_times)
 {
     whatif *job = context;
     const gt_feed_item *item;
     do
         item = gt_feed_next(job->feed);
-    while (item && !is_item_of(item, step));
+    while (item && !is_item_of(item, node));
     if (!item || removed)
         return;
     job->ops.count = 0;
-    for (int i = 0; i < step->op_count && (size_t)ops[i].index < item->op_count; i++) {
+    for (int i = 0; i < node->op_count && (size_t)ops[i].index < item->op_count; i++) {
         gt_gpu_op_row op = item->ops[ops[i].index];
         op.start_ns = op_times[i].start_ns;
         op.duration_ns = op_times[i].end_ns - op.start_ns;
@@ -108,11 +108,11 @@ static void on_step(void *context, const gt_node *step, gt_span times, bool remo
                                .op_count = job->ops.count});
 }
 
-static void lengthen(gt_node_batch *stretch, const gt_whatif_change *change)
+static void lengthen(gt_node_batch *batch, const gt_whatif_change *change)
 {
-    gt_plan_op *op = stretch->ops.items;
-    for (size_t i = 0; i < stretch->steps.count; op += stretch->steps.items[i++].op_count) {
-        if (stretch->steps.items[i].id != change->launch || !stretch->steps.items[i].op_count)
+    gt_node_op *op = batch->ops.items;
+    for (size_t i = 0; i < batch->nodes.count; op += batch->nodes.items[i++].op_count) {
+        if (batch->nodes.items[i].id != change->launch || !batch->nodes.items[i].op_count)
             continue;
         int64_t longer_ns = gt_max(-op->duration_ns, gt_min(change->longer_ns, GT_TIME_LIMIT));
         op->duration_ns += longer_ns;
@@ -123,24 +123,24 @@ static void lengthen(gt_node_batch *stretch, const gt_whatif_change *change)
     }
 }
 
-static bool play(whatif *job, gt_call_log *script, const unsigned char *changes,
-                 int64_t *duration_ns, gt_error *error)
+static bool simulate(whatif *job, gt_call_log *log, const unsigned char *changes,
+                     int64_t *duration_ns, gt_error *error)
 {
-    gt_plan *plan = gt_plan_new(script);
-    gt_simulator *player = gt_simulator_new(script, NULL, (gt_conditions){.changes = changes});
-    job->feed = gt_feed_open(script->trace, 1U << GT_FEED_CALL);
+    gt_dependencies *graph = gt_dependencies_new(log);
+    gt_simulator *simulator = gt_simulator_new(log, NULL, (gt_conditions){.changes = changes});
+    job->feed = gt_feed_open(log->trace, 1U << GT_FEED_CALL);
     bool ok = true;
-    for (gt_node_batch *stretch; ok && (stretch = gt_plan_next(plan)) != NULL;) {
+    for (gt_node_batch *batch; ok && (batch = gt_dependencies_next(graph)) != NULL;) {
         if (job->change->longer_ns)
-            lengthen(stretch, job->change);
-        gt_simulator_run(player, stretch, job->visit ? &(gt_witness){on_step, job} : NULL);
-        double part = (double)stretch->first_step / (double)(script->steps + 1);
-        ok = go_on(job, SCRIPT_PART + (1 - SCRIPT_PART) * part, error);
+            lengthen(batch, job->change);
+        gt_simulator_run(simulator, batch, job->visit ? &(gt_node_observer){on_node, job} : NULL);
+        double part = (double)batch->first_node / (double)(log->nodes + 1);
+        ok = go_on(job, LOG_PART + (1 - LOG_PART) * part, error);
     }
-    *duration_ns = gt_plan_last_moment(script, player->clocks) + gt_plan_tail(plan);
-    gt_simulator_free(player);
-    gt_plan_free(plan);
-    return gt_feed_close(job->feed, error) && ok && gt_call_log_check(script, error);
+    *duration_ns = gt_clocks_last_moment(log, simulator->clocks) + gt_dependencies_tail(graph);
+    gt_simulator_free(simulator);
+    gt_dependencies_free(graph);
+    return gt_feed_close(job->feed, error) && ok && gt_call_log_check(log, error);
 }
 
 bool gt_whatif_run(const gt_analysis *analysis, const gt_whatif_change *change,
@@ -155,16 +155,16 @@ bool gt_whatif_run(const gt_analysis *analysis, const gt_whatif_change *change,
     if (!run)
         return false;
     whatif job = {analysis, change, progress, visit, context, NULL, {0}};
-    gt_call_log *script = gt_call_log_new(run);
-    bool ok = write_script(&job, run, script, error);
-    int64_t causes = gt_causes_count(script->causes);
+    gt_call_log *log = gt_call_log_new(run);
+    bool ok = write_log(&job, run, log, error);
+    int64_t causes = gt_causes_count(log->causes);
     unsigned char *changes = gt_alloc((size_t)causes + 1, 1);
     ok = ok && read_changes(&job, changes, causes, error) &&
-         play(&job, script, changes, duration_ns, error);
+         simulate(&job, log, changes, duration_ns, error);
     gt_progress_report(progress, "Replaying", 1);
     free(changes);
     gt_vector_free(&job.ops);
-    gt_call_log_free(script);
+    gt_call_log_free(log);
     gt_run_free(run);
     return ok;
 }

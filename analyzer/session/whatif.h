@@ -1,6 +1,7 @@
-/* The run as it would have gone with a finding fixed: its calls and GPU operations at their
- * replayed times. The tracer's cost is left in, so it lines up with the recording until the first
- * fix. It uses the analysis's connections, so no other thread may do so meanwhile. */
+/* Replays the run with a finding fixed, and gives its calls and GPU operations at their new times,
+ * for the viewer. The tracer's cost is left in, so the result lines up with the recording until the
+ * first fixed call. It uses the analysis's database connections, so no other thread may use them
+ * meanwhile. */
 #ifndef GT_SESSION_WHATIF_H
 #define GT_SESSION_WHATIF_H
 

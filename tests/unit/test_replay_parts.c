@@ -24,48 +24,48 @@ static record record_at(int number)
     return made;
 }
 
-static void check_tape(size_t memory_bytes)
+static void check_file(size_t memory_bytes)
 {
     const int records = 3000;
     gt_error error;
-    gt_record_file *tape = gt_record_file_new(memory_bytes);
+    gt_record_file *file = gt_record_file_new(memory_bytes);
     for (int i = 0; i < records; i++)
-        gt_record_file_put(tape, record_at(i).fields, sizeof(record));
+        gt_record_file_put(file, record_at(i).fields, sizeof(record));
     for (int reading = 0; reading < 2; reading++) {
         record read;
-        gt_record_file_rewind(tape);
+        gt_record_file_rewind(file);
         for (int i = 0; i < records; i++) {
-            assert_true(gt_record_file_get(tape, &read, sizeof read));
+            assert_true(gt_record_file_get(file, &read, sizeof read));
             assert_memory_equal(&read, record_at(i).fields, sizeof read);
         }
-        assert_false(gt_record_file_get(tape, &read, sizeof read));
+        assert_false(gt_record_file_get(file, &read, sizeof read));
     }
-    assert_true(gt_record_file_check(tape, &error));
-    gt_record_file_free(tape);
+    assert_true(gt_record_file_check(file, &error));
+    gt_record_file_free(file);
 }
 
-static void a_tape_gives_back_its_records_from_memory_and_from_a_file(void **state)
+static void a_record_file_gives_back_its_records_from_memory_and_from_a_file(void **state)
 {
     (void)state;
-    check_tape(1 << 20);
-    check_tape(1000);
-    check_tape(0);
+    check_file(1 << 20);
+    check_file(1000);
+    check_file(0);
 }
 
-static void a_tape_says_why_it_cannot_spill(void **state)
+static void a_record_file_says_why_it_cannot_spill(void **state)
 {
     (void)state;
     gt_error error;
     record read;
     setenv("TMPDIR", "/no/such/folder", 1);
-    gt_record_file *tape = gt_record_file_new(100);
+    gt_record_file *file = gt_record_file_new(100);
     for (int i = 0; i < 100; i++)
-        gt_record_file_put(tape, record_at(i).fields, sizeof(record));
-    gt_record_file_rewind(tape);
-    assert_false(gt_record_file_get(tape, &read, sizeof read));
-    assert_false(gt_record_file_check(tape, &error));
+        gt_record_file_put(file, record_at(i).fields, sizeof(record));
+    gt_record_file_rewind(file);
+    assert_false(gt_record_file_get(file, &read, sizeof read));
+    assert_false(gt_record_file_check(file, &error));
     assert_non_null(strstr(error.message, "/no/such/folder"));
-    gt_record_file_free(tape);
+    gt_record_file_free(file);
     unsetenv("TMPDIR");
 }
 
@@ -110,8 +110,8 @@ static void a_median_covers_the_whole_series(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_tape_gives_back_its_records_from_memory_and_from_a_file),
-        cmocka_unit_test(a_tape_says_why_it_cannot_spill),
+        cmocka_unit_test(a_record_file_gives_back_its_records_from_memory_and_from_a_file),
+        cmocka_unit_test(a_record_file_says_why_it_cannot_spill),
         cmocka_unit_test(work_flows_round_what_is_booked),
         cmocka_unit_test(bookings_forget_the_earliest),
         cmocka_unit_test(a_median_covers_the_whole_series),

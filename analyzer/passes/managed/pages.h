@@ -1,5 +1,6 @@
-/* Which side each managed page is on, and how often it has come back to a side that it had just
- * left. It takes 2 KiB for each 2 MiB of managed memory that moves. */
+/* Tracks whether each page of managed memory is on the host or on a GPU, and counts how often it
+ * returns to a side that it has just left, which is the sign of thrashing. It needs 2 KiB for each
+ * 2 MiB of managed memory that moves. */
 #ifndef GT_PASSES_MANAGED_PAGES_H
 #define GT_PASSES_MANAGED_PAGES_H
 

@@ -1,4 +1,5 @@
-/* The traffic behind one finding about managed memory, and how it is put into words. */
+/* Adds up the page migrations and faults behind one finding about managed memory, and writes that
+ * finding's title, details and fix. */
 #ifndef GT_PASSES_MANAGED_TRAFFIC_H
 #define GT_PASSES_MANAGED_TRAFFIC_H
 

@@ -40,14 +40,14 @@ typedef struct {
 typedef struct {
     gt_finding *finding; /* at the first such launch, which stands for all */
     int64_t stack, name, queued_ns;
-} evidence;
+} contention_evidence;
 
 typedef struct {
     gt_run *run;
     gt_demands *demands;
     holder (*holders)[GT_ENGINES]; /* by context */
     bool *used;                    /* by device */
-    evidence evidence[GT_ENGINES];
+    contention_evidence evidence[GT_ENGINES];
     int64_t work_ns;
 } contention;
 
@@ -68,12 +68,12 @@ static void count(contention *state, gt_engine engine, const gt_call *call, int6
                   int64_t queued_ns)
 {
     gt_run *run = state->run;
-    evidence *seen = &state->evidence[engine];
+    contention_evidence *seen = &state->evidence[engine];
     if (!seen->finding) {
         const gt_site *site = gt_run_site(run, call->row->thread, call->row->stack);
-        *seen = (evidence){gt_findings_get(run->findings, GT_KIND_NO_OVERLAP, call->name, site,
-                                           FIRST_VARIANT + engine),
-                           call->row->stack, name, 0};
+        *seen = (contention_evidence){gt_findings_get(run->findings, GT_KIND_NO_OVERLAP, call->name,
+                                                      site, FIRST_VARIANT + engine),
+                                      call->row->stack, name, 0};
     }
     seen->queued_ns = gt_sum(seen->queued_ns, queued_ns);
     gt_finding_occurs(seen->finding, call->start_ns, queued_ns, seen->stack, call->process);
@@ -104,7 +104,7 @@ static void on_call(void *pass, const gt_call *call)
 
 static void describe(const contention *state, gt_engine engine)
 {
-    const evidence *seen = &state->evidence[engine];
+    const contention_evidence *seen = &state->evidence[engine];
     gt_finding *finding = seen->finding;
     char *name = gt_symbol_short(gt_trace_text(state->run->trace, seen->name));
     finding->weight = GT_WEIGHT_INFORMATION;
@@ -135,7 +135,7 @@ static void finish(void *pass)
     int64_t each_ns = state->work_ns / gt_max(gpus, 1);
     bool overlapped = each_ns - gt_max(state->run->summary.gpu_busy_ns, 0) > each_ns / OVERLAP_PART;
     for (gt_engine engine = GT_ENGINE_COMPUTE; engine < GT_ENGINES; engine++) {
-        const evidence *seen = &state->evidence[engine];
+        const contention_evidence *seen = &state->evidence[engine];
         if (!seen->finding)
             continue;
         if (overlapped || seen->finding->row.count < LEAST_COUNT ||

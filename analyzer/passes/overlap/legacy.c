@@ -31,18 +31,18 @@ typedef struct {
     int64_t stream, end_ns, busy_ns; /* the blocking work that ends last, since the last barrier */
     bool filling;
     barrier barrier;
-} context_state;
+} legacy_context;
 
 typedef struct {
     int64_t name; /* of an operation that serialized the streams; 0 if it has none */
     int64_t streams[8];
     int stream_count;
-} evidence;
+} legacy_evidence;
 
 typedef struct {
     gt_run *run;
     gt_demands *demands;
-    context_state *contexts;
+    legacy_context *contexts;
     gt_map evidence; /* by finding */
     int64_t work_ns;
 } legacy;
@@ -58,13 +58,13 @@ static void *begin(gt_run *run)
     state->run = run;
     state->demands = gt_demands_new(run->trace);
     state->contexts = gt_alloc(run->trace->contexts.count + 1, sizeof *state->contexts);
-    state->evidence = GT_MAP(evidence);
+    state->evidence = GT_MAP(legacy_evidence);
     return state;
 }
 
 static void note_stream(legacy *state, const gt_finding *finding, int64_t stream)
 {
-    evidence *seen = gt_map_put(&state->evidence, finding->row.id, 0, NULL);
+    legacy_evidence *seen = gt_map_put(&state->evidence, finding->row.id, 0, NULL);
     for (int i = 0; i < seen->stream_count; i++)
         if (seen->streams[i] == stream)
             return;
@@ -84,7 +84,7 @@ static void count_loss(legacy *state, barrier *cause, int64_t stream, int64_t lo
 }
 
 /* `op` is NULL for an event, which is ordered like work that takes no time. */
-static void on_legacy(legacy *state, context_state *context, const gt_call *call,
+static void on_legacy(legacy *state, legacy_context *context, const gt_call *call,
                       const gt_gpu_op_row *op)
 {
     barrier *last = &context->barrier;
@@ -97,7 +97,7 @@ static void on_legacy(legacy *state, context_state *context, const gt_call *call
             gt_findings_get(state->run->findings, GT_KIND_LEGACY_STREAM, call->name, site, 0);
         *last = (barrier){finding, call->start_ns,  call->row->stack, call->process,
                           end_ns,  context->stream, left_ns,          false};
-        ((evidence *)gt_map_put(&state->evidence, finding->row.id, 0, NULL))->name =
+        ((legacy_evidence *)gt_map_put(&state->evidence, finding->row.id, 0, NULL))->name =
             op ? op->name : 0;
         bool fills = op && gt_demands_of(state->demands, op).share == GT_WHOLE_ENGINE;
         if (op && op->kind == GT_OP_KERNEL && op->duration_ns > HELD_NS && !fills &&
@@ -110,7 +110,7 @@ static void on_legacy(legacy *state, context_state *context, const gt_call *call
     context->busy_ns = 0;
 }
 
-static void on_blocking(legacy *state, context_state *context, const gt_call *call,
+static void on_blocking(legacy *state, legacy_context *context, const gt_call *call,
                         const gt_gpu_op_row *op)
 {
     barrier *last = &context->barrier;
@@ -132,7 +132,7 @@ static void on_blocking(legacy *state, context_state *context, const gt_call *ca
     }
 }
 
-static context_state *context_of(legacy *state, const gt_stream_row *stream)
+static legacy_context *context_of(legacy *state, const gt_stream_row *stream)
 {
     return &state->contexts[gt_rows_id(&state->run->trace->contexts, stream->context)];
 }
@@ -162,7 +162,7 @@ static void on_call(void *pass, const gt_call *call)
     }
 }
 
-static void describe(const legacy *state, gt_finding *finding, const evidence *seen)
+static void describe(const legacy *state, gt_finding *finding, const legacy_evidence *seen)
 {
     char *name = gt_symbol_short(gt_trace_text(state->run->trace, seen->name));
     bool more = seen->stream_count == GT_COUNT(seen->streams);
@@ -173,7 +173,7 @@ static void describe(const legacy *state, gt_finding *finding, const evidence *s
                    GT_PLURAL(seen->stream_count), seen->stream_count == 1 ? "it" : "them");
     free(name);
     finding->row.gpu_idle_ns = 0;
-    /* Of each round of the streams' turns, one has to run anyway. */
+    /* Of the streams that run one after another, one has to run anyway. */
     if (seen->stream_count > 1)
         finding->row.cost_ns -= finding->row.cost_ns / seen->stream_count;
 }
@@ -183,7 +183,8 @@ static void finish(void *pass)
     legacy *state = pass;
     int64_t key[2];
     size_t position = 0;
-    for (const evidence *seen; (seen = gt_map_next(&state->evidence, &position, key)) != NULL;) {
+    for (const legacy_evidence *seen;
+         (seen = gt_map_next(&state->evidence, &position, key)) != NULL;) {
         gt_finding *finding = gt_findings_at(state->run->findings, key[0]);
         if (finding->row.cost_ns < state->work_ns / WORTHWHILE_PART)
             finding->row.count = 0;

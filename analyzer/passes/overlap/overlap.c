@@ -1,8 +1,9 @@
-/* Finds streams that the program makes take turns: by waiting, by events, or by launching slowly.
- * Those that take turns because the GPU has no room for both are contention.c's.
+/* Finds streams that the program serializes: by waiting, by events, or by launching slowly.
+ * contention.c finds those that run one after another because the GPU has no room for both.
  *
- * A burst is the work launched on one stream before the program turns to another. When a burst
- * starts only after the one before has ended, the overlap lost is the shorter of the two. */
+ * A burst is the work launched on one stream before the program switches to another. A switch is
+ * serial if the new burst starts only after the old one has ended, and the overlap lost is then the
+ * shorter of the two. */
 #include <stdlib.h>
 
 #include "analyzer/attribution/symbol.h"
@@ -12,11 +13,12 @@
 #include "common/units.h"
 
 enum {
-    /* A finding needs this many turns, and a loss of this part of the time of all GPU work. */
-    LEAST_TURNS = 4,
+    /* A finding needs this many serial switches, and a loss of this part of the time of all GPU
+     * work. */
+    LEAST_SERIAL = 4,
     WORTHWHILE_PART = 10,
-    /* Streams that overlap at one change in this many, or more often, are doing their job. */
-    TURNS_PER_OVERLAP = 4,
+    /* Streams that overlap at one switch in this many, or more often, are doing their job. */
+    SERIAL_PER_OVERLAP = 4,
     /* Work that starts this soon after other work has ended was held by it. */
     SOON_NS = 50000,
     /* After a longer pause the program has gone on to something else. */
@@ -66,30 +68,30 @@ typedef struct {
 typedef struct {
     int64_t end_ns;
     culprit event; /* its last wait for an event, until it gets work */
-} stream_state;
+} overlap_stream;
 
 typedef struct {
     culprit culprit; /* its last wait, until it queues work */
     gt_finding *finding;
     int64_t released_ns;
-} thread_state;
+} overlap_thread;
 
 typedef struct {
-    int64_t turns, overlaps;
-} pair;
+    int64_t serial, overlaps;
+} stream_pair;
 
 typedef struct {
     reason reason;
-    int64_t turns, lost_ns, pause_ns, name;
+    int64_t serial, lost_ns, pause_ns, name;
     int64_t stream_count;
-} evidence;
+} overlap_evidence;
 
 typedef struct {
     gt_run *run;
     gt_demands *demands;
     burst *bursts; /* by context */
-    stream_state *streams;
-    thread_state *threads;
+    overlap_stream *streams;
+    overlap_thread *threads;
     gt_map pairs;         /* by the two streams */
     gt_map evidence;      /* by finding */
     gt_map members;       /* by finding and stream */
@@ -110,8 +112,8 @@ static void *begin(gt_run *run)
     state->bursts = gt_alloc(trace->contexts.count + 1, sizeof *state->bursts);
     state->streams = gt_alloc(trace->streams.count + 1, sizeof *state->streams);
     state->threads = gt_alloc(trace->threads.count + 1, sizeof *state->threads);
-    state->pairs = GT_MAP(pair);
-    state->evidence = GT_MAP(evidence);
+    state->pairs = GT_MAP(stream_pair);
+    state->evidence = GT_MAP(overlap_evidence);
     state->members = GT_MAP(bool);
     return state;
 }
@@ -127,8 +129,8 @@ static void end_burst(overlap *state, const burst *done)
     if (!done->finding)
         return;
     int64_t id = done->finding->row.id, lost_ns = gt_min(done->busy_ns, done->other_busy_ns);
-    evidence *seen = gt_map_find(&state->evidence, id, 0);
-    seen->turns++;
+    overlap_evidence *seen = gt_map_find(&state->evidence, id, 0);
+    seen->serial++;
     seen->lost_ns = gt_sum(seen->lost_ns, lost_ns);
     seen->pause_ns = gt_sum(seen->pause_ns, done->pause_ns);
     seen->name = done->name;
@@ -154,7 +156,7 @@ static reason find_reason(const overlap *state, const burst *before, const gt_ca
                           const gt_gpu_op_row *op, gt_demand demand)
 {
     const gt_trace *trace = state->run->trace;
-    const thread_state *thread = &state->threads[gt_rows_id(&trace->threads, call->row->thread)];
+    const overlap_thread *thread = &state->threads[gt_rows_id(&trace->threads, call->row->thread)];
     bool no_room = demand.engine == before->last.engine && before->last.share == GT_WHOLE_ENGINE;
     if (no_room || demand.collective || before->last.collective ||
         follows_legacy_rules(trace, before->stream, op->stream))
@@ -171,10 +173,10 @@ static reason find_reason(const overlap *state, const burst *before, const gt_ca
     return held && state->streams[op->stream].event.site ? EVENT : NO_REASON;
 }
 
-static void blame_turn(overlap *state, burst *next, const gt_call *call, reason why)
+static void blame_switch(overlap *state, burst *next, const gt_call *call, reason why)
 {
     gt_run *run = state->run;
-    const thread_state *thread =
+    const overlap_thread *thread =
         &state->threads[gt_rows_id(&run->trace->threads, call->row->thread)];
     if (why == SLOW_CPU && !state->slow_launch.site)
         state->slow_launch = culprit_of(state, call);
@@ -190,7 +192,8 @@ static void blame_turn(overlap *state, burst *next, const gt_call *call, reason 
         next->finding = gt_findings_get(run->findings, GT_KIND_NO_OVERLAP, next->culprit.call,
                                         next->culprit.site, why);
     }
-    ((evidence *)gt_map_put(&state->evidence, next->finding->row.id, 0, NULL))->reason = why;
+    ((overlap_evidence *)gt_map_put(&state->evidence, next->finding->row.id, 0, NULL))->reason =
+        why;
 }
 
 static void change_stream(overlap *state, burst *current, const gt_call *call,
@@ -202,13 +205,13 @@ static void change_stream(overlap *state, burst *current, const gt_call *call,
     if (!before.stream || !call->selected || !call->row->id)
         return;
     int64_t slack_ns = gt_min(before.last_ns, op->duration_ns) / 4;
-    bool took_turns = op->start_ns >= before.end_ns - slack_ns &&
-                      state->streams[op->stream].end_ns <= before.start_ns + slack_ns;
-    pair *streams = gt_map_put(&state->pairs, gt_min(before.stream, op->stream),
-                               gt_max(before.stream, op->stream), NULL);
-    streams->turns += took_turns;
-    streams->overlaps += !took_turns;
-    if (!took_turns || streams->overlaps * TURNS_PER_OVERLAP > streams->turns)
+    bool is_serial = op->start_ns >= before.end_ns - slack_ns &&
+                     state->streams[op->stream].end_ns <= before.start_ns + slack_ns;
+    stream_pair *streams = gt_map_put(&state->pairs, gt_min(before.stream, op->stream),
+                                      gt_max(before.stream, op->stream), NULL);
+    streams->serial += is_serial;
+    streams->overlaps += !is_serial;
+    if (!is_serial || streams->overlaps * SERIAL_PER_OVERLAP > streams->serial)
         return;
     reason why = find_reason(state, &before, call, op, demand);
     if (why == NO_REASON)
@@ -216,7 +219,7 @@ static void change_stream(overlap *state, burst *current, const gt_call *call,
     current->other_stream = before.stream;
     current->other_busy_ns = before.busy_ns;
     current->pause_ns = gt_max(0, op->start_ns - before.end_ns);
-    blame_turn(state, current, call, why);
+    blame_switch(state, current, call, why);
 }
 
 static void on_op(overlap *state, const gt_call *call, const gt_gpu_op_row *op)
@@ -231,7 +234,7 @@ static void on_op(overlap *state, const gt_call *call, const gt_gpu_op_row *op)
     current->busy_ns = gt_sum(current->busy_ns, op->duration_ns);
     current->last_ns = op->duration_ns;
     current->last = demand;
-    stream_state *stream = &state->streams[op->stream];
+    overlap_stream *stream = &state->streams[op->stream];
     stream->end_ns = gt_max(stream->end_ns, gt_op_end(op));
     stream->event.site = NULL;
 }
@@ -251,7 +254,7 @@ static void on_call(void *pass, const gt_call *call)
 {
     overlap *state = pass;
     const gt_trace *trace = state->run->trace;
-    thread_state *thread = &state->threads[gt_rows_id(&trace->threads, call->row->thread)];
+    overlap_thread *thread = &state->threads[gt_rows_id(&trace->threads, call->row->thread)];
     for (const gt_gpu_op_row *op = call->ops; op < call->ops + call->op_count; op++) {
         if (!gt_op_is_timed(op))
             continue;
@@ -263,7 +266,7 @@ static void on_call(void *pass, const gt_call *call)
     }
     const gt_stall *stall = call->stall;
     if (stall && stall->finding && stall->kind != GT_KIND_QUEUE_FULL)
-        *thread = (thread_state){
+        *thread = (overlap_thread){
             {stall->finding->site, stall->finding->row.call, stall->start_ns, call->row->stack},
             stall->finding,
             call->end_ns};
@@ -276,13 +279,13 @@ static void on_call(void *pass, const gt_call *call)
             culprit_of(state, call);
 }
 
-static void describe(const overlap *state, gt_finding *finding, const evidence *seen)
+static void describe(const overlap *state, gt_finding *finding, const overlap_evidence *seen)
 {
     gt_finding_row *row = &finding->row;
     char *name = gt_symbol_short(gt_trace_text(state->run->trace, seen->name));
     row->title = reasons[seen->reason].title;
     row->fix = reasons[seen->reason].fix;
-    /* Of each round of turns, one has to run anyway. */
+    /* Of the streams that run one after another, one has to run anyway. */
     row->cost_ns = seen->lost_ns - seen->lost_ns / seen->stream_count;
     row->gpu_idle_ns = seen->pause_ns;
     gt_finding_say(finding, "%s streams took turns. Each time, the next one's %s %s.",
@@ -304,10 +307,11 @@ static void finish(void *pass)
         end_burst(state, &state->bursts[i]);
     int64_t key[2];
     size_t position = 0;
-    for (const evidence *seen; (seen = gt_map_next(&state->evidence, &position, key)) != NULL;) {
+    for (const overlap_evidence *seen;
+         (seen = gt_map_next(&state->evidence, &position, key)) != NULL;) {
         gt_finding *finding = gt_findings_at(state->run->findings, key[0]);
         bool worthwhile =
-            seen->turns >= LEAST_TURNS && seen->lost_ns >= state->work_ns / WORTHWHILE_PART;
+            seen->serial >= LEAST_SERIAL && seen->lost_ns >= state->work_ns / WORTHWHILE_PART;
         if (finding->kind != GT_KIND_NO_OVERLAP && worthwhile)
             gt_finding_say(finding, "It kept %s streams from overlapping.",
                            GT_NUMBER(seen->stream_count));

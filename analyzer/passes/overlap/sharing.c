@@ -35,7 +35,7 @@ struct gt_occupancy {
 typedef struct {
     int64_t count, delay_ns, run_ns;
     int64_t first_ns, last_ns, worst_ns, worst_delay_ns, stack;
-} sample;
+} kernel_sample;
 
 struct gt_tenant {
     gt_occupancy *occupancy;
@@ -96,7 +96,7 @@ gt_tenant *gt_tenant_new(gt_occupancy *occupancy, const gt_trace *trace, int64_t
                           party,
                           gt_text_take(&label),
                           .time_by_activity = GT_MAP(int64_t),
-                          .samples = GT_MAP(sample)};
+                          .samples = GT_MAP(kernel_sample)};
     return tenant;
 }
 
@@ -187,7 +187,7 @@ void gt_tenant_measure(gt_tenant *tenant, const gt_call_row *launch, const gt_gp
     uint32_t neighbour = neighbour_during(tenant, ready_ns, gt_op_end(op));
     if (neighbour == 0 && delay_ns > LONGEST_QUIET_DELAY_NS)
         return; /* it waited for something else, and would spoil the baseline */
-    sample *seen =
+    kernel_sample *seen =
         gt_map_put(&tenant->samples, (int64_t)((uint64_t)op->name << 32 ^ (uint64_t)op->shape),
                    neighbour, NULL);
     if (seen->count++ == 0)
@@ -204,12 +204,13 @@ void gt_tenant_measure(gt_tenant *tenant, const gt_call_row *launch, const gt_gp
 
 /* All of a tenant's kernels beside one neighbour, and what the same launches take alone. */
 typedef struct {
-    sample beside;
+    kernel_sample beside;
     int64_t alone_delay_ns, alone_run_ns, costliest_ns;
     bool compared;
-} comparison;
+} sharing_comparison;
 
-static void compare(comparison *sum, const sample *beside, const sample *alone)
+static void compare(sharing_comparison *sum, const kernel_sample *beside,
+                    const kernel_sample *alone)
 {
     bool known = alone && alone->count >= FEWEST_SAMPLES / 2;
     double launches = (double)beside->count / (double)(known ? alone->count : 1);
@@ -233,10 +234,10 @@ static void compare(comparison *sum, const sample *beside, const sample *alone)
     sum->compared |= known;
 }
 
-static void report(const gt_tenant *tenant, const gt_tenant *neighbour, const comparison *sum,
-                   gt_sites *sites, gt_findings *findings)
+static void report(const gt_tenant *tenant, const gt_tenant *neighbour,
+                   const sharing_comparison *sum, gt_sites *sites, gt_findings *findings)
 {
-    const sample *beside = &sum->beside;
+    const kernel_sample *beside = &sum->beside;
     int64_t alone_ns = sum->alone_delay_ns + sum->alone_run_ns, count = beside->count;
     int64_t cost_ns = beside->delay_ns + beside->run_ns - alone_ns;
     if (count < FEWEST_SAMPLES || cost_ns < gt_max(LEAST_COST_NS, alone_ns / LEAST_PART))
@@ -272,9 +273,9 @@ static void report(const gt_tenant *tenant, const gt_tenant *neighbour, const co
 void gt_tenant_conclude(gt_tenant *tenant, gt_sites *sites, gt_findings *findings)
 {
     size_t tenants = tenant->occupancy->tenants.count, position = 0;
-    comparison *sums = gt_alloc(tenants + 1, sizeof *sums);
+    sharing_comparison *sums = gt_alloc(tenants + 1, sizeof *sums);
     int64_t key[2];
-    for (const sample *seen; (seen = gt_map_next(&tenant->samples, &position, key)) != NULL;)
+    for (const kernel_sample *seen; (seen = gt_map_next(&tenant->samples, &position, key)) != NULL;)
         if (key[1])
             compare(&sums[key[1]], seen, gt_map_find(&tenant->samples, key[0], 0));
     for (size_t number = 1; number <= tenants; number++)

@@ -1,6 +1,6 @@
-/* Processes that take turns on one GPU. A first read of their traces notes when each was active,
- * and a second compares each one's kernels with and without the others. Both take time in
- * proportion to the operations, however many processes there are. */
+/* Finds processes that slow each other down by sharing one GPU. A first reading of their traces
+ * notes when each was active, and a second compares each one's kernels with and without the others.
+ * Both take time in proportion to the operations, however many processes there are. */
 #ifndef GT_PASSES_OVERLAP_SHARING_H
 #define GT_PASSES_OVERLAP_SHARING_H
 

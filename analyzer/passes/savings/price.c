@@ -4,9 +4,9 @@
 
 #include "common/units.h"
 
-/* In a longer script, only a finding that gains nothing alone is worth another reading. */
+/* In a longer call log, only a finding that gains nothing alone is worth another reading. */
 enum {
-    SHORT_SCRIPT_STEPS = 200000
+    SHORT_LOG_NODES = 200000
 };
 
 static int64_t lost_time(const gt_finding *finding)
@@ -30,13 +30,13 @@ static bool moves(const gt_price *price, const gt_trial *trial)
 }
 
 /* Whether the joint fix gains much more than its parts do apart. */
-static bool pays_together(const gt_price *price, const gt_run *run, const gt_call_log *script)
+static bool pays_together(const gt_price *price, const gt_run *run, const gt_call_log *log)
 {
-    if (!price->together || !price->together->played)
+    if (!price->together || !price->together->simulated)
         return false;
     int64_t more_ns = price->together->saving_ns - price->alone->saving_ns;
     for (int i = 0; i < price->partner_count; i++) {
-        int64_t id = gt_causes_at(script->causes, price->partners[i])->finding;
+        int64_t id = gt_causes_at(log->causes, price->partners[i])->finding;
         const gt_finding *partner = gt_findings_at(run->findings, id);
         more_ns -= partner ? gt_max(0, partner->row.saving_ns) : 0;
     }
@@ -44,29 +44,29 @@ static bool pays_together(const gt_price *price, const gt_run *run, const gt_cal
            more_ns > lost_time(price->finding) / 20;
 }
 
-bool gt_price_needs_partner(const gt_price *price, const gt_run *run, const gt_call_log *script)
+bool gt_price_needs_partner(const gt_price *price, const gt_run *run, const gt_call_log *log)
 {
     const gt_trial *last = price->together ? price->together : price->alone;
-    if (!last->played || price->partner_count == GT_PRICE_PARTNERS || !moves(price, last) ||
-        price->finding->weight == GT_WEIGHT_INFORMATION || pays_together(price, run, script))
+    if (!last->simulated || price->partner_count == GT_PRICE_PARTNERS || !moves(price, last) ||
+        price->finding->weight == GT_WEIGHT_INFORMATION || pays_together(price, run, log))
         return false;
-    if (script->steps > SHORT_SCRIPT_STEPS && !is_free_alone(price))
+    if (log->nodes > SHORT_LOG_NODES && !is_free_alone(price))
         return false;
-    const gt_cause *next = gt_causes_at(script->causes, last->moved_to);
+    const gt_cause *next = gt_causes_at(log->causes, last->moved_to);
     return gt_price_matters(run, last->moved_ns) && next->type == GT_BY_WAIT &&
-           (!next->needs_data || next->first_step != next->last_step);
+           (!next->needs_data || next->first_node != next->last_node);
 }
 
 void gt_price_set(const gt_price *price, const gt_run *run)
 {
     gt_finding_row *row = &price->finding->row;
     int64_t most_ns = run->summary.duration_ns;
-    if (!price->alone || !price->alone->played)
+    if (!price->alone || !price->alone->simulated)
         return;
     int64_t saving_ns = row->saving_ns = gt_min(price->alone->saving_ns, most_ns);
     int64_t low_ns = saving_ns, high_ns = gt_min(price->alone->at_most_ns, most_ns);
     if (price->cautious)
-        low_ns = price->cautious->played ? gt_min(price->cautious->saving_ns, saving_ns) : 0;
+        low_ns = price->cautious->simulated ? gt_min(price->cautious->saving_ns, saving_ns) : 0;
     if (price->finding->kind == GT_KIND_NO_OVERLAP)
         low_ns = 0;
     if (gt_price_is_range(run, low_ns, high_ns)) {
@@ -86,12 +86,12 @@ static void add_cause(gt_text *text, const gt_cause *cause)
     free(label);
 }
 
-static void explain_together(const gt_price *price, const gt_call_log *script, bool free_alone)
+static void explain_together(const gt_price *price, const gt_call_log *log, bool free_alone)
 {
     gt_text partners = {0};
     bool asked_for = false;
     for (int i = 0; i < price->partner_count; i++) {
-        const gt_cause *cause = gt_causes_at(script->causes, price->partners[i]);
+        const gt_cause *cause = gt_causes_at(log->causes, price->partners[i]);
         gt_text_add(&partners, "%s", i == 0 ? "" : i + 1 == price->partner_count ? " and " : ", ");
         add_cause(&partners, cause);
         asked_for |= cause->kind == GT_KIND_EXPLICIT_SYNC;
@@ -106,7 +106,7 @@ static void explain_together(const gt_price *price, const gt_call_log *script, b
     gt_text_free(&partners);
 }
 
-static void explain_free(const gt_price *price, const gt_call_log *script, bool needs_data)
+static void explain_free(const gt_price *price, const gt_call_log *log, bool needs_data)
 {
     gt_finding *finding = price->finding;
     gt_text why = {0};
@@ -114,7 +114,7 @@ static void explain_free(const gt_price *price, const gt_call_log *script, bool 
     if (moves(price, price->alone)) {
         gt_text_add(&why, "%swithout it the CPU would wait in ",
                     busy ? "the GPU stays busy, and " : "");
-        add_cause(&why, gt_causes_at(script->causes, price->alone->moved_to));
+        add_cause(&why, gt_causes_at(log->causes, price->alone->moved_to));
         gt_text_add(&why, " instead");
     } else {
         gt_text_add(&why, "%s",
@@ -133,13 +133,13 @@ static void explain_free(const gt_price *price, const gt_call_log *script, bool 
 typedef struct {
     bool needs_data, repeats, pins;
     bool shared; /* the fix covers another finding of some size too */
-} scope;
+} fix_extent;
 
-static scope scope_of(const gt_price *price, const gt_run *run, const gt_call_log *script)
+static fix_extent scope_of(const gt_price *price, const gt_run *run, const gt_call_log *log)
 {
-    scope found = {0};
-    for (int64_t id = 1; id <= gt_causes_count(script->causes); id++) {
-        const gt_cause *cause = gt_causes_at(script->causes, id);
+    fix_extent found = {0};
+    for (int64_t id = 1; id <= gt_causes_count(log->causes); id++) {
+        const gt_cause *cause = gt_causes_at(log->causes, id);
         found.pins |= cause->pins && price->alone->changes[id];
         if (cause->finding == price->finding->row.id) {
             found.needs_data |= cause->needs_data;
@@ -152,11 +152,11 @@ static scope scope_of(const gt_price *price, const gt_run *run, const gt_call_lo
     return found;
 }
 
-static void explain_wait(const gt_price *price, const gt_run *run, const gt_call_log *script)
+static void explain_wait(const gt_price *price, const gt_run *run, const gt_call_log *log)
 {
     gt_finding *finding = price->finding;
     int64_t saving_ns = finding->row.saving_ns;
-    scope fix = scope_of(price, run, script);
+    fix_extent fix = scope_of(price, run, log);
     bool is_free = is_free_alone(price) && finding->row.saving_high_ns == GT_NONE;
     if (finding->kind == GT_KIND_EXPLICIT_SYNC) {
         if (gt_price_matters(run, saving_ns))
@@ -165,10 +165,10 @@ static void explain_wait(const gt_price *price, const gt_run *run, const gt_call
     } else if (fix.needs_data && !fix.repeats && is_free) {
         gt_finding_say(finding, "This wait costs nothing that a fix could win back: the CPU needs "
                                 "the data, and reads it only once.");
-    } else if (pays_together(price, run, script)) {
-        explain_together(price, script, is_free);
+    } else if (pays_together(price, run, log)) {
+        explain_together(price, log, is_free);
     } else if (is_free) {
-        explain_free(price, script, fix.needs_data);
+        explain_free(price, log, fix.needs_data);
     } else if (fix.repeats) {
         gt_finding_say(finding, "The saving holds if the CPU can go on without each value, and "
                                 "read them later or not at all.");
@@ -184,27 +184,27 @@ static void explain_wait(const gt_price *price, const gt_run *run, const gt_call
                        "The saving includes the other waits that the same change removes.");
 }
 
-void gt_price_explain(const gt_price *price, const gt_run *run, const gt_call_log *script)
+void gt_price_explain(const gt_price *price, const gt_run *run, const gt_call_log *log)
 {
     gt_finding *finding = price->finding;
     const gt_finding_row *row = &finding->row;
     if (row->saving_ns == GT_NONE)
         return;
     if (is_wait(finding))
-        explain_wait(price, run, script);
-    else if (pays_together(price, run, script))
-        explain_together(price, script, is_free_alone(price));
+        explain_wait(price, run, log);
+    else if (pays_together(price, run, log))
+        explain_together(price, log, is_free_alone(price));
     if (row->saving_low_ns == GT_NONE)
         return;
     if (finding->kind == GT_KIND_NO_OVERLAP)
         gt_finding_say(finding, "The saving is a range because the trace cannot show whether one "
                                 "stream needs the other's results.");
-    else if (row->saving_low_ns < row->saving_ns && !script->has_collectives)
+    else if (row->saving_low_ns < row->saving_ns && !log->has_collectives)
         gt_finding_say(finding,
                        "The saving is a range because the trace does not show how fast pinned "
                        "memory is here: %s if the copies stay as slow, %s at %.0f GB/s.",
                        GT_TIME(row->saving_low_ns), GT_TIME(row->saving_ns),
-                       1 / script->typical.pinned_ns_per_byte);
+                       1 / log->typical.pinned_ns_per_byte);
     else if (row->saving_low_ns < row->saving_ns)
         gt_finding_say(finding,
                        "The saving is a range because NCCL collectives wait for the other ranks: "

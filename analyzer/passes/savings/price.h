@@ -1,4 +1,5 @@
-/* What replay found out about one finding, and how the report puts that. */
+/* A price holds the trials that replay ran for one finding, and turns their results into the
+ * finding's saving and the sentences that qualify it. */
 #ifndef GT_PASSES_SAVINGS_PRICE_H
 #define GT_PASSES_SAVINGS_PRICE_H
 
@@ -16,11 +17,11 @@ typedef struct {
 } gt_price;
 
 /* Whether much of its wait would only move, so that it is worth trying with where it moves. */
-bool gt_price_needs_partner(const gt_price *price, const gt_run *run, const gt_call_log *script);
+bool gt_price_needs_partner(const gt_price *price, const gt_run *run, const gt_call_log *log);
 /* Fills in the finding's saving. */
 void gt_price_set(const gt_price *price, const gt_run *run);
 /* Once every saving is set, says what a reader must know to trust this one. */
-void gt_price_explain(const gt_price *price, const gt_run *run, const gt_call_log *script);
+void gt_price_explain(const gt_price *price, const gt_run *run, const gt_call_log *log);
 
 /* Whether a difference is worth a reader's notice, beside the length of the steady part. */
 static inline bool gt_price_matters(const gt_run *run, int64_t ns)

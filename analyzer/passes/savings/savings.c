@@ -13,7 +13,7 @@ enum {
 
 typedef struct {
     gt_run *run;
-    gt_call_log *script;
+    gt_call_log *log;
     gt_replay replay;
     GT_VECTOR(gt_price) prices; /* the costliest first */
     gt_trial *all;
@@ -29,13 +29,13 @@ static void *begin(gt_run *run)
         return NULL;
     savings *state = GT_NEW(savings);
     state->run = run;
-    state->script = gt_call_log_new(run);
+    state->log = gt_call_log_new(run);
     return state;
 }
 
 static void on_call(void *state, const gt_call *call)
 {
-    gt_call_log_add(((savings *)state)->script, call);
+    gt_call_log_add(((savings *)state)->log, call);
 }
 
 static int by_cost(const void *a, const void *b)
@@ -67,33 +67,33 @@ static void list_findings(savings *state)
     gt_vector_sort(&state->prices, by_cost);
 }
 
-static void add_changes(gt_trial *trial, const gt_call_log *script, const gt_trial *other)
+static void add_changes(gt_trial *trial, const gt_call_log *log, const gt_trial *other)
 {
-    for (int64_t cause = 1; cause <= gt_causes_count(script->causes); cause++)
+    for (int64_t cause = 1; cause <= gt_causes_count(log->causes); cause++)
         if (other->changes[cause])
-            gt_trial_change(trial, script, cause, other->changes[cause]);
+            gt_trial_change(trial, log, cause, other->changes[cause]);
 }
 
 static void prepare_price(savings *state, gt_price *price)
 {
-    const gt_call_log *script = state->script;
-    price->alone = gt_trial_new(script);
-    if (!gt_remedy_finding(price->alone, script, price->finding)) {
+    const gt_call_log *log = state->log;
+    price->alone = gt_trial_new(log);
+    if (!gt_remedy_finding(price->alone, log, price->finding)) {
         gt_trial_free(price->alone);
         price->alone = NULL;
         return;
     }
-    if (script->has_collectives || gt_trial_guesses_speed(price->alone, script)) {
-        price->cautious = gt_trial_copy(script, price->alone);
+    if (log->has_collectives || gt_trial_guesses_speed(price->alone, log)) {
+        price->cautious = gt_trial_copy(log, price->alone);
         price->cautious->cautious = true;
     }
     if (price->finding->weight == GT_WEIGHT_INFORMATION)
         return;
-    add_changes(state->all, script, price->alone);
+    add_changes(state->all, log, price->alone);
     if (price->finding->kind == GT_KIND_NO_OVERLAP)
         state->assumes_independence = true;
     else
-        add_changes(state->certain, script, price->alone);
+        add_changes(state->certain, log, price->alone);
 }
 
 static void enlist(savings *state, gt_trial *trial)
@@ -104,26 +104,26 @@ static void enlist(savings *state, gt_trial *trial)
 
 static void try_round(savings *state)
 {
-    gt_replay_try(&state->replay, state->script, state->round.items, state->round.count);
+    gt_replay_try(&state->replay, state->log, state->round.items, state->round.count);
     state->round.count = 0;
 }
 
 static void try_each(savings *state)
 {
-    const gt_call_log *script = state->script;
+    const gt_call_log *log = state->log;
     size_t count = state->prices.count < MOST_PRICES ? state->prices.count : MOST_PRICES;
-    state->all = gt_trial_new(script);
-    state->certain = gt_trial_new(script);
+    state->all = gt_trial_new(log);
+    state->certain = gt_trial_new(log);
     state->certain->cautious = true;
     for (size_t i = 0; i < count; i++)
         prepare_price(state, &state->prices.items[i]);
-    if (state->all->last_step)
-        gt_remedy_latent(state->all, script);
-    if (state->certain->last_step)
-        gt_remedy_latent(state->certain, script);
+    if (state->all->last_node)
+        gt_remedy_latent(state->all, log);
+    if (state->certain->last_node)
+        gt_remedy_latent(state->certain, log);
     enlist(state, state->all);
-    if (state->assumes_independence || script->has_collectives ||
-        gt_trial_guesses_speed(state->all, script))
+    if (state->assumes_independence || log->has_collectives ||
+        gt_trial_guesses_speed(state->all, log))
         enlist(state, state->certain);
     for (size_t i = 0; i < count; i++) {
         enlist(state, state->prices.items[i].alone);
@@ -137,12 +137,12 @@ static bool try_partners(savings *state)
 {
     for (size_t i = 0; i < state->prices.count; i++) {
         gt_price *price = &state->prices.items[i];
-        if (!price->alone || !gt_price_needs_partner(price, state->run, state->script))
+        if (!price->alone || !gt_price_needs_partner(price, state->run, state->log))
             continue;
         const gt_trial *last = price->together ? price->together : price->alone;
-        gt_trial *next = gt_trial_copy(state->script, last);
+        gt_trial *next = gt_trial_copy(state->log, last);
         price->partners[price->partner_count++] = last->moved_to;
-        gt_remedy_cause(next, state->script, last->moved_to);
+        gt_remedy_cause(next, state->log, last->moved_to);
         gt_trial_free(price->together);
         price->together = next;
         enlist(state, next);
@@ -166,7 +166,7 @@ static const char *set_total(savings *state)
     }
     summary->saving_ns = saving_ns = gt_min(saving_ns, summary->duration_ns);
     int64_t low_ns =
-        state->certain->played ? gt_min(state->certain->saving_ns, saving_ns) : saving_ns;
+        state->certain->simulated ? gt_min(state->certain->saving_ns, saving_ns) : saving_ns;
     int64_t at_most_ns = gt_max(saving_ns, state->all->at_most_ns);
     int64_t high_ns = gt_min(gt_sum(at_most_ns, state->unknown_ns), summary->duration_ns);
     if (!gt_price_is_range(state->run, low_ns, high_ns))
@@ -177,7 +177,7 @@ static const char *set_total(savings *state)
         return "the trace cannot show how much of the CPU's time between launches can go";
     if (high_ns - saving_ns > saving_ns - low_ns)
         return "the trace cannot show whether threads or processes wait for each other";
-    if (state->script->has_collectives)
+    if (state->log->has_collectives)
         return "NCCL collectives wait for the other ranks";
     return state->assumes_independence
                ? "the trace cannot show whether one stream needs another's results"
@@ -186,7 +186,7 @@ static const char *set_total(savings *state)
 
 static void store_remedy(const savings *state, const gt_trial *trial, int64_t finding)
 {
-    for (int64_t cause = 1; cause <= gt_causes_count(state->script->causes); cause++)
+    for (int64_t cause = 1; cause <= gt_causes_count(state->log->causes); cause++)
         if (trial->changes[cause])
             gt_inserter_add(state->run->out, &gt_remedy_table,
                             &(gt_remedy_row){0, finding, cause, trial->changes[cause]});
@@ -210,25 +210,25 @@ static void finish(void *pass)
     gt_run *run = state->run;
     if (run->summary.failed_calls > 0)
         return;
-    gt_call_log_rewind(state->script);
-    state->replay = gt_replay_begin(state->script);
+    gt_call_log_rewind(state->log);
+    state->replay = gt_replay_begin(state->log);
     list_findings(state);
     try_each(state);
     int64_t unpriced = 0;
     for (size_t i = 0; i < state->prices.count; i++) {
         const gt_price *price = &state->prices.items[i];
         gt_price_set(price, run);
-        unpriced += i >= MOST_PRICES || (price->alone && !price->alone->played);
+        unpriced += i >= MOST_PRICES || (price->alone && !price->alone->simulated);
     }
     while (try_partners(state)) {
     }
     gt_error error;
-    if (!gt_call_log_check(state->script, &error)) {
+    if (!gt_call_log_check(state->log, &error)) {
         gt_run_fail(run, &error);
         return;
     }
     for (size_t i = 0; i < state->prices.count; i++)
-        gt_price_explain(&state->prices.items[i], run, state->script);
+        gt_price_explain(&state->prices.items[i], run, state->log);
     if (unpriced)
         gt_run_caveat(run,
                       "The trace is long, so %s of the smaller findings got no saving of their "
@@ -251,7 +251,7 @@ static void free_savings(void *pass)
     gt_trial_free(state->certain);
     gt_vector_free(&state->prices);
     gt_vector_free(&state->round);
-    gt_call_log_free(state->script);
+    gt_call_log_free(state->log);
     free(state);
 }
 

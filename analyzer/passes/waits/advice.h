@@ -1,4 +1,5 @@
-/* A wait's headline and fix, in the terms of the library that the user writes against. */
+/* Chooses the title and the fix of a finding about a wait, in the terms of the library that the
+ * user writes against. */
 #ifndef GT_PASSES_WAITS_ADVICE_H
 #define GT_PASSES_WAITS_ADVICE_H
 

@@ -9,11 +9,11 @@
 typedef struct {
     int64_t blocked_ns;
     int64_t kind, name, stack; /* for a lock: no kind, and the holder's api as the name */
-} cause;
+} awaited_work;
 
 typedef struct {
     gt_run *run;
-    gt_map causes; /* by finding, and name and kind */
+    gt_map awaited; /* by finding, and name and kind */
 } waits;
 
 static void *begin(gt_run *run)
@@ -23,23 +23,23 @@ static void *begin(gt_run *run)
         !(trace->light || gt_trace_recorded(trace, "gpu_ops")))
         return NULL;
     waits *state = GT_NEW(waits);
-    *state = (waits){run, GT_MAP(cause)};
+    *state = (waits){run, GT_MAP(awaited_work)};
     run->summary.stalls = run->summary.blocked_ns = 0;
     return state;
 }
 
-static void note_cause(waits *state, const gt_stall *stall)
+static void note_awaited(waits *state, const gt_stall *stall)
 {
-    cause seen = {0, stall->shown.kind, stall->shown.name, stall->shown.stack};
+    awaited_work seen = {0, stall->shown.kind, stall->shown.name, stall->shown.stack};
     if (stall->holder) {
         const gt_call_row *holder = gt_run_lock_holder(state->run);
-        seen = (cause){.name = holder->api, .stack = holder->stack};
+        seen = (awaited_work){.name = holder->api, .stack = holder->stack};
     } else if (seen.kind == 0) {
         return;
     }
     bool added;
-    cause *kept =
-        gt_map_put(&state->causes, stall->finding->row.id * 4 + (seen.kind & 3), seen.name, &added);
+    awaited_work *kept = gt_map_put(&state->awaited, stall->finding->row.id * 4 + (seen.kind & 3),
+                                    seen.name, &added);
     if (added)
         *kept = seen;
     kept->blocked_ns = gt_sum(kept->blocked_ns, stall->blocked_ns);
@@ -67,7 +67,7 @@ static void take_call(void *opaque, const gt_call *call)
         run->summary.stalls++;
         run->summary.blocked_ns = gt_sum(run->summary.blocked_ns, stall->blocked_ns);
     }
-    note_cause(state, stall);
+    note_awaited(state, stall);
     gt_stall_row stored = {call->row->id,
                            stall->start_ns,
                            call->end_ns - stall->start_ns,
@@ -81,7 +81,7 @@ static void take_call(void *opaque, const gt_call *call)
         gt_inserter_add(run->out, &gt_stall_table, &stored);
 }
 
-static void name_cause(gt_run *run, gt_finding *finding, const cause *longest)
+static void name_awaited(gt_run *run, gt_finding *finding, const awaited_work *longest)
 {
     const gt_trace *trace = run->trace;
     const gt_site *site = gt_sites_of_stack(run->sites, longest->stack);
@@ -105,21 +105,21 @@ static void finish(void *opaque)
     waits *state = opaque;
     gt_run *run = state->run;
     size_t count = gt_findings_count(run->findings), position = 0;
-    cause *longest = gt_alloc(count + 1, sizeof *longest);
+    awaited_work *longest = gt_alloc(count + 1, sizeof *longest);
     int64_t key[2];
-    for (const cause *one; (one = gt_map_next(&state->causes, &position, key)) != NULL;)
+    for (const awaited_work *one; (one = gt_map_next(&state->awaited, &position, key)) != NULL;)
         if (one->blocked_ns > longest[key[0] / 4].blocked_ns)
             longest[key[0] / 4] = *one;
     for (size_t id = 1; id <= count; id++)
         if (longest[id].blocked_ns > 0)
-            name_cause(run, gt_findings_at(run->findings, (int64_t)id), &longest[id]);
+            name_awaited(run, gt_findings_at(run->findings, (int64_t)id), &longest[id]);
     free(longest);
 }
 
 static void free_state(void *opaque)
 {
     waits *state = opaque;
-    gt_map_free(&state->causes);
+    gt_map_free(&state->awaited);
     free(state);
 }
 
