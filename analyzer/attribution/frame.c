@@ -1,68 +1,32 @@
 #include "analyzer/attribution/frame.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <string.h>
 
 #include "analyzer/attribution/symbol.h"
 #include "common/alloc.h"
 #include "common/path.h"
+#include "common/pattern.h"
 #include "common/text.h"
 #include "schemas/calls.h"
 
-/* Shell patterns; each list ends with NULL. */
-static const char *const cuda_functions[] = {
-    "cuda[A-Z]*", "cu[A-Z]*", "__cuda*", "cudart::*", "libcudart_static_*", "__cudart*", NULL};
-static const char *const launch_stubs[] = {"__device_stub_*", "__wrapper__device_stub_*", NULL};
-static const char *const system_functions[] = {"_start", "__libc_*", "Py[A-Z_]*", "_Py[A-Z_]*",
-                                               NULL};
-static const char *const finalizers[] = {"~*",           "__del__", "*_dealloc", "*tp_dealloc_*",
-                                         "*__dealloc__", NULL};
-static const char *const tensor_methods[] = {"item", "to*",      "cpu",  "cuda", "numpy",
-                                             "*_",   "*_scalar", "new*", NULL};
+static const char cuda_functions[] =
+    "cuda[A-Z]*|cu[A-Z]*|__cuda*|cudart::*|libcudart_static_*|__cudart*";
+static const char launch_stubs[] = "__device_stub_*|__wrapper__device_stub_*";
+static const char system_functions[] = "_start|__libc_*|Py[A-Z_]*|_Py[A-Z_]*";
+static const char finalizers[] = "~*|__del__|*_dealloc|*tp_dealloc_*|*__dealloc__";
 /* Functions that only pass a call on. */
-static const char *const plumbing[] = {"_*call_impl", "__call__",
-                                       "*wrap*",      "inner",
-                                       "decorate_*",  "_fn",
-                                       "_use_grad",   "<*>",
-                                       "lambda",      "__Pyx_*",
-                                       "operator()",  "dispatcher",
-                                       "_FUN",        "TypeError_to_NotImplemented_",
-                                       "__pyx_tp_*",  NULL};
-
-static const struct {
-    const char *path, *function;
-    gt_framework framework;
-} frameworks[] = {
-    {"*/include/ATen/*", "at::*", GT_FRAMEWORK_PYTORCH},
-    {"torch/*", "Tensor.*", GT_FRAMEWORK_PYTORCH},
-    {"*libtorch*", "c10::*", GT_FRAMEWORK_PYTORCH},
-    {"*libc10*", "torch::*", GT_FRAMEWORK_PYTORCH},
-    {"cupy*/*", "__pyx_*cupy*", GT_FRAMEWORK_CUPY},
-    {"jax*/*", "xla::*", GT_FRAMEWORK_JAX},
-    {"*/thrust/*", "thrust::*", GT_FRAMEWORK_THRUST},
-    {"*libgomp*", "GOACC_*", GT_FRAMEWORK_OPENACC},
-    {"*libacc*", "__pgi_uacc_*", GT_FRAMEWORK_OPENACC},
-};
-
-static bool matches(const char *pattern, const char *text)
-{
-    return text && fnmatch(pattern, text, 0) == 0;
-}
-
-static bool matches_any(const char *const *patterns, const char *text)
-{
-    while (*patterns && !matches(*patterns, text))
-        patterns++;
-    return *patterns != NULL;
-}
+static const char plumbing[] =
+    "_*call_impl|__call__|*wrap*|inner|decorate_*|_fn|_use_grad|<*>|"
+    "lambda|__Pyx_*|operator()|dispatcher|_FUN|TypeError_to_NotImplemented_|__pyx_tp_*";
 
 static gt_side side_of(const gt_options *options, const char *function, const char *file,
                        const char *module)
 {
     gt_side side = gt_border_side(module);
     gt_side of_file = gt_border_side(file);
-    if (side == GT_SIDE_CUDA || of_file == GT_SIDE_CUDA || matches_any(launch_stubs, function))
+    if (side == GT_SIDE_CUDA || of_file == GT_SIDE_CUDA ||
+        gt_pattern_matches(launch_stubs, function))
         return GT_SIDE_CUDA;
     if (gt_border_chosen(options, file, &side))
         return side;
@@ -73,34 +37,15 @@ static gt_side side_of(const gt_options *options, const char *function, const ch
         side = of_file;
     if (file && side == GT_SIDE_USER)
         return side;
-    if (matches_any(cuda_functions, function))
+    if (gt_pattern_matches(cuda_functions, function))
         return GT_SIDE_CUDA;
-    return matches_any(system_functions, function) ? GT_SIDE_SYSTEM : side;
-}
-
-/* The path from the package's own folder on: an environment may be named after anything. */
-static const char *within_packages(const char *path)
-{
-    for (const char *next; path && (next = strstr(path, "-packages/")) != NULL;)
-        path = next + strlen("-packages/");
-    return path;
-}
-
-static gt_framework framework_of(const char *function, const char *file, const char *module)
-{
-    file = within_packages(file);
-    module = within_packages(module);
-    for (size_t i = 0; i < GT_COUNT(frameworks); i++)
-        if (matches(frameworks[i].path, file) || matches(frameworks[i].path, module) ||
-            matches(frameworks[i].function, function))
-            return frameworks[i].framework;
-    return GT_FRAMEWORK_OTHER;
+    return gt_pattern_matches(system_functions, function) ? GT_SIDE_SYSTEM : side;
 }
 
 /* "torch.cuda.synchronize" for synchronize in torch/cuda/__init__.py; "Tensor.backward" stays. */
 static char *python_entry(const char *function, const char *file)
 {
-    const char *package = within_packages(file);
+    const char *package = gt_path_within_packages(file);
     if (package == NULL || *package == '/' || *package == '.' || strchr(function, '.'))
         return gt_strdup(function);
     gt_text name = {0};
@@ -135,20 +80,14 @@ static char *cython_entry(const char *function)
 
 static char *native_entry(const char *function)
 {
-    const char *last = gt_symbol_last(function);
-    if (matches("thrust::device_vector::device_vector", function))
-        return gt_strdup("thrust::device_vector");
     if (gt_text_starts(function, "__pyx_"))
         return cython_entry(function);
-    if (gt_text_equal(last, "THPVariable_getitem") || gt_text_equal(last, "THPVariable_setitem"))
-        return gt_format("Tensor.__%s__", last + strlen("THPVariable_"));
-    if (gt_text_starts(last, "THPVariable_"))
-        return gt_format("%s.%s",
-                         matches_any(tensor_methods, last + strlen("THPVariable_")) ? "Tensor"
-                                                                                    : "torch",
-                         last + strlen("THPVariable_"));
-    if (matches("at::_ops::*::*", function))
-        return gt_format("aten::%.*s", (int)(last - function) - 12, function + 10);
+    for (GT_EACH_FRAMEWORK(framework)) {
+        char *entry = framework->entry_name ? framework->entry_name(function) : NULL;
+        if (entry)
+            return entry;
+    }
+    const char *last = gt_symbol_last(function);
     return *last == '~' ? gt_strdup(last) : gt_calls_plain_name(function);
 }
 
@@ -176,18 +115,20 @@ gt_frame_facts gt_frame_judge(const gt_trace *trace, const gt_options *options,
         .function = function,
         .has_line = file && frame->line > 0,
         .in_executable = module->executable,
-        .is_destructor = matches_any(finalizers, last),
-        .is_launch_stub = matches_any(launch_stubs, function),
-        .is_autograd = gt_text_starts(function, "torch::autograd::Engine::"),
+        .is_destructor = gt_pattern_matches(finalizers, last),
+        .is_launch_stub = gt_pattern_matches(launch_stubs, function),
     };
     /* The interpreter frees objects of every type through the same few functions. */
     facts.is_destructor &=
         facts.side != GT_SIDE_CUDA && (facts.side != GT_SIDE_SYSTEM || gt_text_starts(last, "~"));
     if (facts.side == GT_SIDE_LIBRARY)
-        facts.framework = framework_of(function, file, module->path);
-    if (function && !matches_any(plumbing, last))
+        facts.framework = gt_framework_of_frame(function, file, module->path);
+    if (function && !gt_pattern_matches(plumbing, last))
         facts.entry = keep(names, python ? python_entry(function, file) : native_entry(function));
-    if (matches("torch::autograd::generated::*::apply", function))
-        facts.node = keep(names, gt_format("%.*s", (int)(last - function) - 30, function + 28));
+    for (GT_EACH_FRAMEWORK(framework)) {
+        facts.is_autograd |= gt_pattern_matches(framework->autograd.engine, function);
+        if (function && !facts.node && framework->autograd.node_name)
+            facts.node = keep(names, framework->autograd.node_name(function));
+    }
     return facts;
 }

@@ -1,10 +1,10 @@
 #include "analyzer/attribution/origin.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "common/alloc.h"
 #include "common/intern.h"
+#include "common/pattern.h"
 #include "schemas/calls.h"
 
 /* Known by their entry points, so that static linking changes nothing. The first match wins. */
@@ -38,15 +38,6 @@ static const struct {
     {"NCCL", "nccl[A-Z]*", NULL, GT_HANDLE_USE},
 };
 
-static const struct {
-    const char *function, *module;
-    gt_framework framework;
-} allocators[] = {
-    {"*CUDACachingAllocator*", "*libc10_cuda.so*", GT_FRAMEWORK_PYTORCH},
-    {"*cupy*MemoryPool*", "*cupy/cuda/memory.*", GT_FRAMEWORK_CUPY},
-    {"*BFCAllocator*", NULL, GT_FRAMEWORK_JAX},
-};
-
 struct gt_origins {
     const gt_trace *trace;
     gt_origin *of_stack; /* by id; a stack's callers have lower ids, and are known before it */
@@ -77,19 +68,14 @@ void gt_origins_free(gt_origins *origins)
     free(origins);
 }
 
-static bool matches(const char *pattern, const char *text)
-{
-    return pattern && text && fnmatch(pattern, text, 0) == 0;
-}
-
 static void find_entry(gt_origins *origins, const char *function, gt_origin *origin)
 {
     for (size_t i = 0; i < GT_COUNT(entries); i++) {
-        if (!matches(entries[i].function, function))
+        if (!gt_pattern_matches(entries[i].function, function))
             continue;
         char *name = gt_calls_plain_name(function);
         *origin = (gt_origin){entries[i].library, gt_intern_keep(&origins->names, name),
-                              entries[i].object, entries[i].action, GT_FRAMEWORK_NONE};
+                              entries[i].object, entries[i].action, NULL};
         free(name);
         return;
     }
@@ -111,9 +97,7 @@ static const gt_origin *of_frame(gt_origins *origins, int64_t id)
      * a user's own cublasExample(). */
     if (function && frame->file == 0 && !strpbrk(function, "(:<"))
         find_entry(origins, function, origin);
-    for (size_t i = 0; i < GT_COUNT(allocators); i++)
-        if (matches(allocators[i].function, function) || matches(allocators[i].module, module))
-            origin->allocator = allocators[i].framework;
+    origin->allocator = gt_framework_of_allocator(function, module);
     return origin;
 }
 

@@ -17,7 +17,7 @@ typedef struct {
     const char *entry;   /* its outermost function, "cublasCreate"; equal names are one pointer */
     const char *object;  /* what that makes or destroys: "handle", "plan" */
     gt_handle_action action;
-    gt_framework allocator; /* whose caching allocator is on the stack */
+    const gt_framework *allocator; /* whose caching allocator is on the stack */
 } gt_origin;
 
 typedef struct gt_origins gt_origins;

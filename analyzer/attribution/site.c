@@ -8,6 +8,7 @@
 #include "analyzer/attribution/symbol.h"
 #include "common/alloc.h"
 #include "common/path.h"
+#include "common/pattern.h"
 #include "common/text.h"
 
 typedef struct {
@@ -77,11 +78,14 @@ static const gt_site *share(gt_sites *sites, gt_site site)
     int64_t place[] = {(intptr_t)site.function, (intptr_t)site.file, site.line,
                        (intptr_t)site.module, site.offset};
     site.place = gt_intern_bytes(&sites->places, place, sizeof place, NULL);
-    int64_t identity[] = {site.place,      (intptr_t)site.via, site.framework,  site.in_destructor,
-                          site.in_library, site.asks_to_wait,  site.in_autograd};
+    int64_t identity[] = {site.place,         (intptr_t)site.via, (intptr_t)site.framework,
+                          site.in_destructor, site.in_library,    site.asks_to_wait,
+                          site.in_autograd};
     bool added;
     site.id = gt_intern_bytes(&sites->identities, identity, sizeof identity, &added);
     if (added) {
+        site.starts_backward =
+            site.framework && gt_pattern_matches(site.framework->autograd.entries, site.via);
         gt_site *kept = GT_NEW(gt_site);
         *kept = site;
         gt_vector_push(&sites->sites, kept);
@@ -137,9 +141,11 @@ static void set_place(gt_sites *sites, gt_site *site, const level *user)
 
 static bool names_a_wait(const char *entry)
 {
-    return entry && (strcasestr(entry, "synchronize") || strstr(entry, "block_until_ready") ||
-                     strcasestr(entry, "acc_wait") || gt_text_ends(entry, "::sync") ||
-                     gt_text_ends(entry, "::fence"));
+    for (GT_EACH_FRAMEWORK(framework))
+        if (gt_pattern_matches(framework->wait_entries, entry))
+            return true;
+    return entry &&
+           (strcasestr(entry, "synchronize") || gt_pattern_matches("*::sync|*::fence", entry));
 }
 
 static bool is_library(const level *at)
@@ -172,9 +178,7 @@ static void set_library(gt_sites *sites, gt_site *site, size_t user)
         site->via = site->via ? site->via : inner->facts->entry;
         node = node ? node : inner->facts->node;
         module = module ? module : gt_trace_module(sites->trace, inner->row->module)->path;
-        if (site->framework == GT_FRAMEWORK_NONE || site->framework == GT_FRAMEWORK_OTHER)
-            site->framework =
-                inner->facts->framework ? inner->facts->framework : GT_FRAMEWORK_OTHER;
+        site->framework = site->framework ? site->framework : inner->facts->framework;
     }
     if (site->in_autograd && (node || user == sites->levels.count))
         site->via = node;
@@ -252,8 +256,8 @@ const gt_site *gt_sites_move(gt_sites *sites, const gt_site *base, const char *f
         site.via = gt_intern_keep(&sites->names, via);
         site.in_library = true;
         site.asks_to_wait |= names_a_wait(via);
-        if (gt_text_starts(via, "aten::") || strstr(via, "autograd") || strstr(via, "Backward"))
-            site.framework = GT_FRAMEWORK_PYTORCH;
+        const gt_framework *framework = gt_framework_of_operator(via);
+        site.framework = framework ? framework : site.framework;
     }
     return share(sites, site);
 }

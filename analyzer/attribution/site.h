@@ -1,20 +1,12 @@
-/* Whose line a stack is: the border between the user's code and the libraries under it. */
+/* A site is the place in the user's code that a stack is blamed on, with the library call through
+ * which that place reached CUDA. This module works out and shares the site of each stack;
+ * site_tracker.h adds what only the moment can tell. */
 #ifndef GT_ATTRIBUTION_SITE_H
 #define GT_ATTRIBUTION_SITE_H
 
+#include "analyzer/attribution/framework.h"
 #include "analyzer/attribution/options.h"
 #include "store/trace.h"
-
-/* The library in whose terms advice is given. */
-typedef enum {
-    GT_FRAMEWORK_NONE,
-    GT_FRAMEWORK_PYTORCH,
-    GT_FRAMEWORK_CUPY,
-    GT_FRAMEWORK_JAX,
-    GT_FRAMEWORK_THRUST,
-    GT_FRAMEWORK_OPENACC,
-    GT_FRAMEWORK_OTHER,
-} gt_framework;
 
 /* Sites last as long as their gt_sites, and equal sites are the same pointer. Strings are NULL,
  * and numbers GT_NONE, where the trace does not tell. */
@@ -26,12 +18,13 @@ typedef struct {
     int64_t line;
     const char *module; /* with the offset, only where there is no line */
     int64_t offset;
-    const char *via; /* the destructor, or else the outermost library call */
-    gt_framework framework;
+    const char *via;               /* the destructor, or else the outermost library call */
+    const gt_framework *framework; /* in whose terms advice is given; may be NULL */
     bool in_destructor;
     bool in_library;   /* a library stands between the user's line and CUDA */
     bool asks_to_wait; /* and its entry point is itself a synchronize */
-    bool in_autograd;  /* on PyTorch's backward engine; `via` is then the node, if it has a name */
+    bool in_autograd;  /* on a backward engine's thread; `via` is then the node, if it has a name */
+    bool starts_backward; /* `via` starts a backward pass */
 } gt_site;
 
 typedef struct gt_sites gt_sites;

@@ -4,7 +4,6 @@
 #include "common/text.h"
 
 enum {
-    FRAMEWORKS = GT_FRAMEWORK_OTHER + 1,
     SPARE_CRESTS = 1024
 };
 
@@ -36,7 +35,8 @@ void gt_gauge_free(gt_gauge *gauge)
 
 static int64_t with_role(int64_t number, const gt_owner *owner)
 {
-    return (number * FRAMEWORKS + owner->framework) * GT_OWNS_UNUSED + owner->role;
+    return (number * GT_MOST_FRAMEWORKS + gt_framework_index(owner->framework)) * GT_OWNS_UNUSED +
+           owner->role;
 }
 
 static gt_owner *find_owner(gt_gauge *gauge, const gt_owner *like)
@@ -169,11 +169,12 @@ typedef struct {
     bool opened; /* its tensors stand in place of its segments */
 } framework_pool;
 
-static void weigh_pools(const gt_gauge *gauge, gt_moment moment, framework_pool pools[FRAMEWORKS])
+static void weigh_pools(const gt_gauge *gauge, gt_moment moment,
+                        framework_pool pools[GT_MOST_FRAMEWORKS])
 {
     for (size_t i = 0; i < gauge->owners.count; i++) {
         const gt_owner *owner = gauge->owners.items[i];
-        framework_pool *pool = &pools[owner->framework];
+        framework_pool *pool = &pools[gt_framework_index(owner->framework)];
         int64_t bytes = gt_tally_amount(&owner->tally, gauge, moment).bytes;
         if (owner->role == GT_OWNS_TENSORS) {
             pool->tensor_bytes += bytes;
@@ -185,24 +186,25 @@ static void weigh_pools(const gt_gauge *gauge, gt_moment moment, framework_pool 
     }
     /* Tensors that do not fit in the segments lie in memory that is counted under another name,
      * unless the trace has no allocations at all. */
-    for (int i = 0; i < FRAMEWORKS; i++)
+    for (int i = 0; i < GT_MOST_FRAMEWORKS; i++)
         if (pools[i].tensor_bytes > pools[i].segments.amount.bytes && gauge->outer.peak_bytes > 0)
             pools[i].opened = false;
 }
 
 gt_shares gt_gauge_shares(const gt_gauge *gauge, gt_moment moment)
 {
-    framework_pool pools[FRAMEWORKS] = {0};
+    framework_pool pools[GT_MOST_FRAMEWORKS] = {0};
     weigh_pools(gauge, moment, pools);
     gt_shares shares = {0};
     for (size_t i = 0; i < gauge->owners.count; i++) {
         const gt_owner *owner = gauge->owners.items[i];
         gt_amount amount = gt_tally_amount(&owner->tally, gauge, moment);
-        gt_owner_role hidden = pools[owner->framework].opened ? GT_OWNS_SEGMENTS : GT_OWNS_TENSORS;
+        gt_owner_role hidden =
+            pools[gt_framework_index(owner->framework)].opened ? GT_OWNS_SEGMENTS : GT_OWNS_TENSORS;
         if (amount.bytes > 0 && owner->role != hidden)
             gt_vector_push(&shares, (gt_share){owner, owner->role, amount});
     }
-    for (int i = 0; i < FRAMEWORKS; i++) {
+    for (int i = 0; i < GT_MOST_FRAMEWORKS; i++) {
         gt_share unused = pools[i].segments;
         unused.role = GT_OWNS_UNUSED;
         unused.amount.bytes -= pools[i].tensor_bytes;

@@ -53,7 +53,7 @@ typedef struct {
     const gt_site *site;
     const char *via; /* NULL unless all its allocations agree */
     const char *library;
-    gt_framework framework;
+    const gt_framework *framework; /* whose pool it belongs to, or NULL */
     gt_owner_role role;
     gt_tally tally;
     gt_crest without; /* the highest that all the others have been, up to its sequence */

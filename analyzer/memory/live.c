@@ -93,27 +93,18 @@ gt_live_device *gt_live_device_state(const gt_live *live, int64_t device)
     return &live->devices[gt_known_id(&live->trace->devices, device)];
 }
 
-gt_framework gt_live_pool_framework(const gt_pool_row *pool)
-{
-    return pool->kind == GT_POOL_PYTORCH ? GT_FRAMEWORK_PYTORCH
-           : pool->kind == GT_POOL_CUPY  ? GT_FRAMEWORK_CUPY
-                                         : GT_FRAMEWORK_NONE;
-}
-
-gt_framework gt_live_segment_framework(gt_live *live, const gt_memory_event_row *event,
-                                       const gt_site *site)
+const gt_framework *gt_live_segment_framework(gt_live *live, const gt_memory_event_row *event,
+                                              const gt_site *site)
 {
     const gt_origin *origin = gt_origins_of_stack(live->origins, event->stack);
     if (origin->allocator || origin->library)
         return origin->allocator;
-    if (site->framework == GT_FRAMEWORK_CUPY || site->framework == GT_FRAMEWORK_JAX)
-        return site->framework;
-    /* Native frames would show PyTorch's allocator for the GPU, which is a library of its own. */
+    if (!gt_framework_has_pool(site->framework))
+        return NULL;
     int64_t innermost = gt_trace_stack(live->trace, event->stack)->frame;
     bool would_show = gt_live_layer(event->kind) == GT_LAYER_DEVICE &&
                       gt_trace_frame(live->trace, innermost)->module;
-    return site->framework == GT_FRAMEWORK_PYTORCH && !would_show ? site->framework
-                                                                  : GT_FRAMEWORK_NONE;
+    return would_show && site->framework->pool.has_own_module ? NULL : site->framework;
 }
 
 int64_t gt_live_asker(const gt_trace *trace, gt_sites *sites, const gt_memory_event_row *event)
@@ -143,7 +134,7 @@ static gt_layer locate(const gt_live *live, const gt_memory_event_row *event, in
     gt_layer layer = gt_live_layer(event->kind);
     const gt_pool_row *pool = gt_trace_pool(live->trace, event->pool);
     int64_t device = event->device;
-    if (layer == GT_LAYER_POOL && gt_live_pool_framework(pool) && pool->device) {
+    if (layer == GT_LAYER_POOL && gt_framework_of_pool(pool->kind) && pool->device) {
         layer = GT_LAYER_DEVICE;
         device = pool->device;
     }
@@ -165,7 +156,7 @@ static gt_owner describe_owner(gt_live *live, const gt_memory_event_row *event, 
 {
     gt_owner owner = {.site = site, .via = site->via, .role = GT_OWNS_BUFFERS};
     if (event->kind == GT_MEMORY_PIECE) {
-        owner.framework = gt_live_pool_framework(gt_trace_pool(live->trace, event->pool));
+        owner.framework = gt_framework_of_pool(gt_trace_pool(live->trace, event->pool)->kind);
         owner.role = layer == GT_LAYER_DEVICE ? GT_OWNS_TENSORS : GT_OWNS_PIECES;
         return owner;
     }
@@ -394,7 +385,7 @@ void gt_live_sample(gt_live *live, const gt_pool_sample_row *sample, bool observ
     const gt_pool_row *row = gt_trace_pool(live->trace, sample->pool);
     gt_live_pool *pool = gt_live_pool_state(live, sample->pool);
     pool->limit_bytes = sample->limit_bytes > 0 ? gt_live_size(sample->limit_bytes) : GT_NONE;
-    if (!live->imported || !gt_live_pool_framework(row))
+    if (!live->imported || !gt_framework_of_pool(row->kind))
         pool->sampled_bytes = gt_live_size(sample->used_bytes);
     else if (sample->used_bytes != GT_NONE)
         set_earlier(live, sample->pool, gt_live_size(sample->used_bytes) - pool->counted_bytes,

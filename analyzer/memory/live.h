@@ -93,11 +93,9 @@ gt_gauge *gt_live_gauge(const gt_live *live, gt_layer layer, int64_t place);
 gt_gauge *gt_live_gauge_of(const gt_live *live, const gt_memory_event_row *event);
 gt_live_pool *gt_live_pool_state(const gt_live *live, int64_t pool);
 gt_live_device *gt_live_device_state(const gt_live *live, int64_t device);
-/* GT_FRAMEWORK_NONE for a pool that is not a framework's. */
-gt_framework gt_live_pool_framework(const gt_pool_row *pool);
 /* Whose caching allocator asked CUDA for this, if any. */
-gt_framework gt_live_segment_framework(gt_live *live, const gt_memory_event_row *event,
-                                       const gt_site *site);
+const gt_framework *gt_live_segment_framework(gt_live *live, const gt_memory_event_row *event,
+                                              const gt_site *site);
 /* The stack to blame for an event. An announced piece belongs to whoever called the allocator. */
 int64_t gt_live_asker(const gt_trace *trace, gt_sites *sites, const gt_memory_event_row *event);
 /* A size from a trace, held within what a machine can have. */

@@ -15,14 +15,6 @@ static const struct {
     [GT_OWNS_PIECES] = {"pieces", "piece"},       [GT_OWNS_UNUSED] = {"unused", NULL},
 };
 
-const char *gt_owner_framework_name(gt_framework framework)
-{
-    return framework == GT_FRAMEWORK_PYTORCH ? "PyTorch"
-           : framework == GT_FRAMEWORK_CUPY  ? "CuPy"
-           : framework == GT_FRAMEWORK_JAX   ? "JAX"
-                                             : NULL;
-}
-
 const char *gt_owner_role_name(gt_owner_role role)
 {
     return roles[role].name;
@@ -30,8 +22,7 @@ const char *gt_owner_role_name(gt_owner_role role)
 
 const char *gt_owner_noun(const gt_owner *owner)
 {
-    bool is_array = owner->role == GT_OWNS_TENSORS && owner->framework == GT_FRAMEWORK_CUPY;
-    return is_array ? "array" : roles[owner->role].noun;
+    return owner->role == GT_OWNS_TENSORS ? owner->framework->pool.noun : roles[owner->role].noun;
 }
 
 char *gt_owner_place(const gt_site *site)
@@ -42,7 +33,7 @@ char *gt_owner_place(const gt_site *site)
 char *gt_share_label(const gt_share *share)
 {
     const gt_owner *owner = share->owner;
-    const char *framework = gt_owner_framework_name(owner->framework);
+    const char *framework = owner->framework ? owner->framework->name : NULL;
     if (share->role == GT_OWNS_UNUSED)
         return gt_format("reserved by %s, but unused", framework);
 
@@ -70,9 +61,9 @@ char *gt_share_label(const gt_share *share)
 
 char *gt_pool_label(const gt_pool_row *pool)
 {
-    const char *framework = gt_owner_framework_name(gt_live_pool_framework(pool));
+    const gt_framework *framework = gt_framework_of_pool(pool->kind);
     if (framework)
-        return gt_format("%s's pool", framework);
+        return gt_format("%s's pool", framework->name);
     if (pool->kind != GT_POOL_ANNOUNCED)
         return gt_strdup(gt_text_starts(pool->name, "CUDA") ? pool->name
                                                             : "CUDA's stream-ordered pool");

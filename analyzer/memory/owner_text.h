@@ -4,8 +4,6 @@
 
 #include "analyzer/memory/gauge.h"
 
-/* "PyTorch"; NULL for one without an allocator of its own. */
-const char *gt_owner_framework_name(gt_framework framework);
 /* The role's name in tables and JSON. */
 const char *gt_owner_role_name(gt_owner_role role);
 /* What one of its allocations is called: "buffer", "tensor". */

@@ -68,7 +68,7 @@ static bool measure_gaps(gt_refusal *refusal, extents *regions, extents *pieces)
 static void find_gaps(gt_refusal *refusal, const gt_live *live)
 {
     const gt_pool_row *pool = refusal->pool;
-    gt_framework framework = gt_live_pool_framework(pool);
+    const gt_framework *framework = gt_framework_of_pool(pool->kind);
     extents regions = {0}, pieces = {0};
     if (!framework && pool->address != GT_NONE && pool->bytes > 0)
         gt_vector_push(&regions, extent_of(pool->address, pool->bytes));

@@ -2,19 +2,18 @@
 
 #include <string.h>
 
+#include "analyzer/attribution/site_tracker.h"
 #include "analyzer/cuda/stalls.h"
 #include "analyzer/run/steps.h"
 #include "common/alloc.h"
 #include "common/intern.h"
 
 typedef struct {
-    gt_range_stack ranges;
     int64_t context; /* of its last call that named one */
 } thread_state;
 
 typedef struct {
     int64_t first_context;
-    const gt_site *backward; /* the .backward() line, if that made the last call outside autograd */
 } process_state;
 
 struct gt_run_model {
@@ -26,7 +25,7 @@ struct gt_run_model {
     const gt_call_type **types; /* by api */
     thread_state *threads;
     process_state *processes;
-    gt_map moved_sites; /* a site and what moved it, to the result */
+    gt_site_tracker *tracker;
     gt_map stall_findings;
     gt_intern caveats;
     gt_call call;
@@ -59,7 +58,7 @@ gt_run *gt_run_new(const gt_trace *trace, const gt_options *options, gt_inserter
     *run = (gt_run){
         trace, options,       gt_sites_new(trace, options), gt_findings_new(), gt_summary_blank,
         out,   .model = model};
-    model->moved_sites = GT_MAP(const gt_site *);
+    model->tracker = gt_site_tracker_new(trace, run->sites);
     model->stall_findings = GT_MAP(gt_finding *);
     model->threads = gt_alloc(trace->threads.count + 1, sizeof *model->threads);
     model->processes = gt_alloc(trace->processes.count + 1, sizeof *model->processes);
@@ -89,9 +88,8 @@ void gt_run_rewind(gt_run *run)
     gt_stalls_free(model->stalls);
     model->stalls = gt_stalls_new(run->trace);
     for (size_t id = 0; id <= run->trace->threads.count; id++)
-        model->threads[id].ranges.count = model->threads[id].context = 0;
-    for (size_t id = 0; id <= run->trace->processes.count; id++)
-        model->processes[id].backward = NULL;
+        model->threads[id].context = 0;
+    gt_site_tracker_rewind(model->tracker);
     run->now_ns = run->step = 0;
 }
 
@@ -100,12 +98,10 @@ void gt_run_free(gt_run *run)
     if (run == NULL)
         return;
     gt_run_model *model = run->model;
-    for (size_t id = 0; id <= run->trace->threads.count; id++)
-        gt_vector_free(&model->threads[id].ranges);
     gt_stalls_free(model->stalls);
     gt_selection_free(&model->selection);
     gt_steps_free(&model->steps);
-    gt_map_free(&model->moved_sites);
+    gt_site_tracker_free(model->tracker);
     gt_map_free(&model->stall_findings);
     gt_intern_free(&model->caveats);
     free(model->threads);
@@ -129,10 +125,7 @@ static process_state *process_of(const gt_run *run, int64_t process)
 
 const gt_time_range_row *gt_run_ranges(gt_run *run, int64_t thread, size_t *count)
 {
-    gt_range_stack *ranges = &thread_of(run, thread)->ranges;
-    gt_range_stack_trim(ranges, run->now_ns);
-    *count = ranges->count;
-    return ranges->items;
+    return gt_site_tracker_ranges(run->model->tracker, thread, count);
 }
 
 const char *gt_run_range_name(gt_run *run, int64_t thread)
@@ -145,55 +138,9 @@ const char *gt_run_range_name(gt_run *run, int64_t thread)
     return NULL;
 }
 
-/* The outermost operator within the innermost range of another kind, or else that range. */
-static const gt_time_range_row *enclosing_range(gt_run *run, int64_t thread)
-{
-    size_t count;
-    const gt_time_range_row *ranges = gt_run_ranges(run, thread, &count);
-    while (count > 1 && ranges[count - 1].kind == GT_RANGE_OPERATOR &&
-           ranges[count - 2].kind == GT_RANGE_OPERATOR)
-        count--;
-    return count ? &ranges[count - 1] : NULL;
-}
-
-static const gt_site *site_in_range(gt_run *run, const gt_site *site,
-                                    const gt_time_range_row *range)
-{
-    const char *name = gt_trace_text(run->trace, range->name);
-    if (name == NULL)
-        return site;
-    bool added, is_operator = range->kind == GT_RANGE_OPERATOR;
-    const gt_site **moved = gt_map_put(&run->model->moved_sites, is_operator ? -site->id : site->id,
-                                       gt_trace_string(run->trace, range->name)->id, &added);
-    if (added) {
-        char *stem = gt_format("%.*s", (int)gt_range_stem(name), name);
-        *moved = gt_sites_move(run->sites, site, gt_site_is_known(site) ? NULL : stem, NULL,
-                               is_operator && !site->in_destructor ? name : NULL);
-        free(stem);
-    }
-    return *moved;
-}
-
 const gt_site *gt_run_site(gt_run *run, int64_t thread, int64_t stack)
 {
-    const gt_site *site = gt_sites_of_stack(run->sites, stack);
-    const gt_site *backward =
-        process_of(run, gt_trace_thread(run->trace, thread)->process)->backward;
-    if (site->in_autograd && !gt_site_is_known(site) && backward) {
-        bool added;
-        const gt_site **moved =
-            gt_map_put(&run->model->moved_sites, site->id, -backward->id, &added);
-        if (added)
-            *moved =
-                gt_sites_move(run->sites, site, NULL, backward, site->via ? NULL : backward->via);
-        return *moved;
-    }
-    /* An operator tells more than a library's entry point, but not more than a destructor. */
-    if (gt_site_is_known(site) && site->in_destructor)
-        return site;
-    const gt_time_range_row *range = enclosing_range(run, thread);
-    bool adds = range && (!gt_site_is_known(site) || range->kind == GT_RANGE_OPERATOR);
-    return adds ? site_in_range(run, site, range) : site;
+    return gt_site_tracker_site(run->model->tracker, thread, stack);
 }
 
 static gt_kind_id kind_at(gt_kind_id mechanism, const gt_site *site)
@@ -260,15 +207,6 @@ static void blame(gt_run *run, const gt_call *call, gt_stall *stall)
     stall->finding = *finding;
 }
 
-static void follow_backward(gt_run *run, int64_t process, int64_t stack)
-{
-    const gt_site *site = gt_sites_of_stack(run->sites, stack);
-    if (site->framework == GT_FRAMEWORK_PYTORCH && gt_site_is_known(site) && !site->in_autograd)
-        process_of(run, process)->backward =
-            gt_text_ends(site->via, "backward") || gt_text_ends(site->via, "autograd.grad") ? site
-                                                                                            : NULL;
-}
-
 static const gt_call *take_call(gt_run *run, const gt_feed_item *item)
 {
     gt_run_model *model = run->model;
@@ -285,8 +223,6 @@ static const gt_call *take_call(gt_run *run, const gt_feed_item *item)
     fill_in(run, call);
     if (row->depth > 0 && call->op_count == 0)
         return call;
-    if (row->stack)
-        follow_backward(run, call->process, row->stack);
     if (gt_stalls_judge(model->stalls, call, &model->stall) && row->depth == 0) {
         blame(run, call, &model->stall);
         call->stall = &model->stall;
@@ -322,11 +258,7 @@ const gt_call *gt_run_advance(gt_run *run, const gt_feed_item *item)
     if (gt_steps_begins(&run->model->steps, item))
         count_step(run, item);
     extend_steps(run, item);
-    if (item->type == GT_FEED_RANGE && item->range->duration_ns != 0)
-        gt_range_stack_push(&thread_of(run, item->range->thread)->ranges, item->range);
-    /* Where launches are not recorded, the first gradient's tensor shows the .backward() line. */
-    if (item->type == GT_FEED_MEMORY && item->memory->stack)
-        follow_backward(run, item->memory->process, item->memory->stack);
+    gt_site_tracker_advance(run->model->tracker, item);
     return item->type == GT_FEED_CALL ? take_call(run, item) : NULL;
 }
 

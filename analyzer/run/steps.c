@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyzer/attribution/framework.h"
 #include "analyzer/run/ranges.h"
 #include "common/alloc.h"
 #include "common/intern.h"
@@ -89,7 +90,7 @@ static bool find_range(gt_steps *steps, const gt_trace *trace, const char *wante
         /* "optimizer.step" is a part of a step. */
         family->named_so =
             (strcasestr(stem, "step") || strcasestr(stem, "iter")) && !strcasestr(stem, "optim");
-        if ((wanted || strcmp(stem, "ProfilerStep") == 0 ||
+        if ((wanted || gt_framework_marks_steps(stem) ||
              (family->count >= FEWEST_STEPS && (fills || family->named_so))) &&
             (best == NULL || is_better(family, best)))
             best = family;

@@ -223,15 +223,11 @@ static const char *allocation_fix(const cycle *c)
     if (c->ordered)
         return "raise the pool's cudaMemPoolAttrReleaseThreshold, so that it keeps its memory "
                "across synchronizations.";
-    if (c->site->framework == GT_FRAMEWORK_PYTORCH)
-        return "let the pool keep its cache: take torch.cuda.empty_cache() out of the loop.";
-    if (c->site->framework == GT_FRAMEWORK_CUPY)
-        return "let the pool keep its cache: take free_all_blocks() out of the loop.";
-    if (c->site->framework == GT_FRAMEWORK_OPENACC)
-        return "put a data region around the loop, so that the arrays stay on the GPU.";
-    if (gt_text_contains(c->call, "Host"))
-        return "pin one staging buffer before the loop, and reuse it.";
-    return "allocate it once before the loop, or use cudaMallocAsync and cudaFreeAsync.";
+    return gt_framework_fix(
+        c->site->framework, "alloc-churn",
+        gt_text_contains(c->call, "Host")
+            ? "pin one staging buffer before the loop, and reuse it."
+            : "allocate it once before the loop, or use cudaMallocAsync and cudaFreeAsync.");
 }
 
 static void describe(gt_findings *findings, gt_finding *finding, const cycle *c)

@@ -119,7 +119,7 @@ static void end_pause(const contexts *state, tenant *t, int64_t time_ns, bool la
     int64_t least_ns = emptied ? LEAST_IDLE_NS : last ? LEAST_LOADED_IDLE_NS : INT64_MAX;
     /* An interpreter can take a second just to exit. */
     if (emptied && last &&
-        gt_owner_framework_name(
+        gt_framework_has_pool(
             gt_sites_of_stack(state->memory->run->sites, p.context->stack)->framework))
         least_ns *= 2;
     if (p.end_ns - p.start_ns < least_ns || p.context->created_ns > p.start_ns ||
@@ -259,6 +259,8 @@ static gt_finding *finding_at(const contexts *state, gt_kind_id kind, const tena
                                           gt_sites_of_stack(run->sites, context->stack), t->device);
     gt_finding_occurs(finding, gt_or(time_ns, 0), 0, context->stack, t->process);
     finding->row.device = gt_memory_ordinal(state->memory, t->device);
+    finding->row.fix =
+        gt_framework_fix(finding->site->framework, gt_kinds[kind].name, finding->row.fix);
     return finding;
 }
 
@@ -304,10 +306,6 @@ static void find_idle(const contexts *state, tenant *t)
         say_idle(finding, t);
     finding->row.last_ns = gt_max(finding->row.last_ns, p->end_ns);
     finding->row.bytes = gt_sum(finding->row.bytes, p->bytes);
-    if (finding->site->framework == GT_FRAMEWORK_OPENACC)
-        finding->row.fix =
-            "call acc_shutdown(acc_device_nvidia) before a long pause, but not after "
-            "every call.";
     gt_memory_idle_row row = {0,
                               gt_trace_process(trace, t->process)->pid,
                               finding->row.device,
@@ -333,9 +331,6 @@ static void find_stray(const contexts *state, const tenant *t)
                    GT_NUMBER(finding->row.device));
     if (t->most_charged != GT_NONE)
         gt_finding_say(finding, "It held %s there.", GT_BYTES(t->most_charged));
-    if (finding->site->framework == GT_FRAMEWORK_PYTORCH)
-        finding->row.fix = "call torch.cuda.set_device() before anything touches CUDA, give "
-                           "torch.load a map_location, or set CUDA_VISIBLE_DEVICES.";
 }
 
 static void find_churn(const contexts *state, const tenant *t)
@@ -364,9 +359,6 @@ static void find_churn(const contexts *state, const tenant *t)
         finding->row.saving_ns = gt_max(finding->row.saving_ns, cost_ns);
     finding->row.count += count - 1;
     finding->row.cost_ns = gt_sum(finding->row.cost_ns, cost_ns ? cost_ns : GT_NONE);
-    if (finding->site->framework == GT_FRAMEWORK_OPENACC)
-        finding->row.fix = "keep the context between calls, and call acc_shutdown only before a "
-                           "long pause.";
 }
 
 static void finish(void *context)

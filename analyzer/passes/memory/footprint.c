@@ -341,8 +341,7 @@ static bool find(const gt_memory *memory, const footprint *f, int64_t process)
     for (const step *s = f->at_peak.items; s < f->at_peak.items + f->at_peak.count; s++) {
         if (s->kind != STEP_TRACER)
             add_cost(s->kind < STEP_ALLOCATIONS ? &starting : &rest, &s->cost, 1);
-        if (s->kind == STEP_HANDLE && !handle &&
-            (s->site->framework == GT_FRAMEWORK_NONE || s->site->framework == GT_FRAMEWORK_OTHER))
+        if (s->kind == STEP_HANDLE && !handle && !s->site->framework)
             handle = s;
     }
     if (!handle || !f->has_host || all_bytes(&starting) <= all_bytes(&rest) ||

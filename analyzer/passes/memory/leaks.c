@@ -185,13 +185,10 @@ static const char *fix_for(const gt_owner *owner, bool leaks)
         return "destroy each handle or plan when its work is done, or make one and reuse it.";
     if (owner->role == GT_OWNS_PIECES)
         return "give each piece back to its pool when its iteration is over.";
-    if (owner->framework == GT_FRAMEWORK_PYTORCH)
-        return "find the list, dict or reference cycle that keeps them. To keep a result, store "
-               "x.item() or x.detach().cpu(): a tensor with a graph keeps that graph's tensors "
-               "too.";
     if (owner->framework)
-        return "find the list, dict or reference cycle that keeps them, and keep results on the "
-               "host.";
+        return gt_framework_fix(owner->framework, "growth",
+                                "find the list, dict or reference cycle that keeps them, and keep "
+                                "results on the host.");
     return leaks
                ? "free it on every path out of the iteration, or allocate it once before the loop."
                : "free it when its iteration is over, or put a limit on what is kept.";
@@ -251,7 +248,7 @@ static void report(const piles *state, const pile *p, gt_rise rise, gt_amount le
 /* A framework keeps its libraries' handles for good, and the user has no say in that. */
 static bool is_frameworks(const gt_owner *owner)
 {
-    return gt_owner_framework_name(owner->site->framework) != NULL;
+    return gt_framework_has_pool(owner->site->framework);
 }
 
 static int larger_first(const void *left, const void *right)

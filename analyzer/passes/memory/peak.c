@@ -188,12 +188,10 @@ static char *note_closed_pool(const gt_memory *memory, const gt_gauge *gauge,
         return NULL;
     const gt_share *first = &shares->items[0];
     if (first->role == GT_OWNS_SEGMENTS)
-        return gt_format("These are segments of %s's pool. Which %s held them was not recorded%s.",
-                         gt_owner_framework_name(first->owner->framework),
-                         first->owner->framework == GT_FRAMEWORK_PYTORCH ? "tensors" : "arrays",
-                         first->owner->framework == GT_FRAMEWORK_JAX
-                             ? ""
-                             : "; `gputrace record --pools` records it");
+        return gt_format(
+            "These are segments of %s's pool. Which %ss held them was not recorded%s.",
+            first->owner->framework->name, first->owner->framework->pool.noun,
+            first->owner->framework->pool.kind ? "; `gputrace record --pools` records it" : "");
     /* A program with an allocator of its own seldom asks CUDA. */
     bool may_be_pool = gauge->outer.sequence <= MOST_REQUESTS && first->role == GT_OWNS_BUFFERS &&
                        first->amount.count == 1 && first->amount.bytes >= LEAST_SEGMENT &&
@@ -286,15 +284,14 @@ static void store_device(const gt_memory *memory, int64_t device)
 static void store_pool(const gt_memory *memory, const gt_pool_row *pool, const gt_live_pool *state,
                        int64_t device)
 {
-    static const char *const kinds[] = {[GT_POOL_CUDA] = "cuda",
-                                        [GT_POOL_PYTORCH] = "pytorch",
-                                        [GT_POOL_CUPY] = "cupy",
-                                        [GT_POOL_ANNOUNCED] = "announced"};
+    const gt_framework *framework = gt_framework_of_pool(pool->kind);
     if (state->usage.used_peak <= 0 && state->usage.reserved_peak <= 0)
         return;
     gt_memory_pool_row row = gt_memory_pool_blank;
     char *label = gt_pool_label(pool);
-    row.kind = kinds[pool->kind > 0 && pool->kind <= GT_POOL_ANNOUNCED ? pool->kind : GT_POOL_CUDA];
+    row.kind = framework                         ? framework->pool.key
+               : pool->kind == GT_POOL_ANNOUNCED ? "announced"
+                                                 : "cuda";
     row.label = label;
     row.name = pool->name;
     row.pid = gt_trace_process(memory->trace, pool->process)->pid;

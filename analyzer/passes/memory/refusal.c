@@ -99,10 +99,9 @@ static void advise(gt_finding *finding, const gt_refusal *r)
     if (r->limit == GT_LIMIT_DEVICE && r->padded_bytes > r->device_bytes && r->device_bytes > 0) {
         finding->row.title = "an allocation is larger than the whole GPU";
         finding->row.fix = "check how the size is computed, or split the work into parts that fit.";
-    } else if (r->limit == GT_LIMIT_POOL && r->pool->kind == GT_POOL_PYTORCH) {
-        finding->row.fix =
-            "raise the fraction given to torch.cuda.set_per_process_memory_fraction, "
-            "or hold fewer tensors at this point.";
+    } else if (r->limit == GT_LIMIT_POOL) {
+        finding->row.fix = gt_framework_fix(gt_framework_of_pool(r->pool->kind),
+                                            "failed-alloc/pool-limit", finding->row.fix);
     } else if (r->limit == GT_LIMIT_SEGMENT && r->fragmented) {
         finding->row.title = "an allocation failed because its segment has no gap large enough";
     } else if (r->limit == GT_LIMIT_SEGMENT && r->largest_free_bytes >= r->padded_bytes) {
@@ -123,14 +122,11 @@ static void blame_hoarder(gt_finding *finding, const gt_refusal *r)
                    "It would have fitted but for %s that %s had reserved and was not using.",
                    GT_BYTES(r->hoarded_bytes), pool);
     free(pool);
-    finding->row.fix =
-        r->hoarder->kind == GT_POOL_PYTORCH
-            ? "call torch.cuda.empty_cache() first, or allocate this through PyTorch."
-        : r->hoarder->kind == GT_POOL_CUPY
-            ? "call the pool's free_all_blocks() first, or allocate this through CuPy."
-        : r->hoarder->kind == GT_POOL_CUDA ? "synchronize and call cudaMemPoolTrimTo first, or "
-                                             "take this from the pool too, with cudaMallocAsync."
-                                           : "make that segment smaller, or take this from it.";
+    finding->row.fix = gt_framework_fix(
+        gt_framework_of_pool(r->hoarder->kind), "failed-alloc/idle-pool",
+        r->hoarder->kind == GT_POOL_CUDA ? "synchronize and call cudaMemPoolTrimTo first, or "
+                                           "take this from the pool too, with cudaMallocAsync."
+                                         : "make that segment smaller, or take this from it.");
 }
 
 static int64_t store(const gt_memory *memory, const gt_refusal *r, const gt_memory_event_row *event,
@@ -188,12 +184,10 @@ static void find_fragmentation(const gt_memory *memory, const gt_refusal *r,
                    GT_BYTES(r->pool_free_bytes), pool, GT_NUMBER(r->gaps),
                    GT_BYTES(r->largest_free_bytes), GT_BYTES(r->padded_bytes));
     free(pool);
-    finding->row.fix =
-        r->pool->kind == GT_POOL_PYTORCH
-            ? "set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or allocate what lives long "
-              "before the temporaries."
-            : "allocate what lives long first or from a pool of its own, so that freed pieces "
-              "join.";
+    finding->row.fix = gt_framework_fix(
+        gt_framework_of_pool(r->pool->kind), "fragmentation",
+        "allocate what lives long first or from a pool of its own, so that freed pieces "
+        "join.");
 }
 
 /* Padding is to blame if the request would have fitted without it. */
@@ -243,11 +237,11 @@ static void report(const gt_memory *memory, const gt_memory_event_row *event, co
     gt_vector_free(&shares);
 }
 
-static bool sees_inside(const gt_memory *memory, int64_t process, gt_framework framework)
+static bool sees_inside(const gt_memory *memory, int64_t process, const gt_framework *framework)
 {
     for (int64_t id = 1; id <= (int64_t)memory->trace->pools.count; id++) {
         const gt_pool_row *pool = gt_trace_pool(memory->trace, id);
-        if (pool->process == process && gt_live_pool_framework(pool) == framework)
+        if (pool->process == process && gt_framework_of_pool(pool->kind) == framework)
             return true;
     }
     return false;
@@ -259,12 +253,12 @@ static void refuse(refusals *state, const gt_memory_event_row *event, const char
 {
     const gt_memory *memory = state->memory;
     const gt_site *site = gt_run_site(memory->run, event->thread, event->stack);
-    gt_framework framework = event->kind == GT_MEMORY_PIECE
-                                 ? GT_FRAMEWORK_NONE
-                                 : gt_live_segment_framework(memory->live, event, site);
+    const gt_framework *framework = event->kind == GT_MEMORY_PIECE
+                                        ? NULL
+                                        : gt_live_segment_framework(memory->live, event, site);
     if (framework && gt_live_layer(event->kind) == GT_LAYER_DEVICE) {
         int64_t *tries = gt_map_put(&state->retries, event->process, event->device, NULL);
-        if (++*tries < 2 || framework == GT_FRAMEWORK_JAX ||
+        if (++*tries < 2 || framework->pool.asks_for_less ||
             sees_inside(memory, event->process, framework))
             return;
     }
@@ -323,7 +317,7 @@ static void on_block(void *context, const gt_block *block, gt_block_change chang
     finding->weight = GT_WEIGHT_INFORMATION;
     finding->row.title = "the GPU was full, but the allocation succeeded when tried again";
     gt_finding_say(finding, "%s's pool had to give back its cache or ask for less. Nothing failed.",
-                   gt_owner_framework_name(owner->framework));
+                   owner->framework->name);
     finding->row.fix =
         "lower the peak if this happens in every step: each retry waits for the GPU.";
 }

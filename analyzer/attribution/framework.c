@@ -1,0 +1,85 @@
+#include "analyzer/attribution/framework.h"
+
+#include <string.h>
+
+#include "common/pattern.h"
+
+const char *gt_path_within_packages(const char *path)
+{
+    for (const char *next; path && (next = strstr(path, "-packages/")) != NULL;)
+        path = next + strlen("-packages/");
+    return path;
+}
+
+const gt_framework *gt_framework_of_frame(const char *function, const char *file,
+                                          const char *module)
+{
+    file = gt_path_within_packages(file);
+    module = gt_path_within_packages(module);
+    for (GT_EACH_FRAMEWORK(framework))
+        if (gt_pattern_matches(framework->paths, file) ||
+            gt_pattern_matches(framework->paths, module) ||
+            gt_pattern_matches(framework->functions, function))
+            return framework;
+    return NULL;
+}
+
+const gt_framework *gt_framework_of_allocator(const char *function, const char *module)
+{
+    for (GT_EACH_FRAMEWORK(framework))
+        if (gt_pattern_matches(framework->pool.functions, function) ||
+            gt_pattern_matches(framework->pool.modules, module))
+            return framework;
+    return NULL;
+}
+
+const gt_framework *gt_framework_of_operator(const char *name)
+{
+    for (GT_EACH_FRAMEWORK(framework))
+        if (gt_pattern_matches(framework->operators, name))
+            return framework;
+    return NULL;
+}
+
+const gt_framework *gt_framework_of_pool(int64_t kind)
+{
+    for (GT_EACH_FRAMEWORK(framework))
+        if (kind && framework->pool.kind == kind)
+            return framework;
+    return NULL;
+}
+
+bool gt_framework_marks_steps(const char *stem)
+{
+    for (GT_EACH_FRAMEWORK(framework))
+        if (gt_pattern_matches(framework->step_ranges, stem))
+            return true;
+    return false;
+}
+
+bool gt_framework_marks_compiling(const char *name)
+{
+    for (GT_EACH_FRAMEWORK(framework))
+        if (gt_pattern_matches(framework->compile_ranges, name))
+            return true;
+    return false;
+}
+
+const char *gt_advice_find(const gt_advice *list, const gt_advice_query *query,
+                           const char *otherwise)
+{
+    for (const gt_advice *row = list; row && row->fix; row++)
+        if (gt_pattern_matches(row->topics, query->topic) &&
+            (!row->via || gt_pattern_matches(row->via, query->via)) &&
+            (!row->call || gt_pattern_matches(row->call, query->call)) &&
+            (row->direction == GT_COPY_ANY_WAY || row->direction == query->direction))
+            return row->fix;
+    return otherwise;
+}
+
+const char *gt_framework_fix(const gt_framework *framework, const char *topic,
+                             const char *otherwise)
+{
+    return gt_advice_find(framework ? framework->advice : NULL, &(gt_advice_query){.topic = topic},
+                          otherwise);
+}

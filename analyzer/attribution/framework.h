@@ -1,0 +1,133 @@
+/* A framework is a library that the user writes against instead of CUDA, such as PyTorch or Thrust.
+ * All that the analyzer knows of one is its row in framework_table.c: how its code, ranges and
+ * memory pool are recognised, and what to advise in its terms. No other file names a framework.
+ *
+ * Every string in a row is a list of patterns (common/pattern.h) unless its comment shows a plain
+ * value, and NULL matches nothing. */
+#ifndef GT_ATTRIBUTION_FRAMEWORK_H
+#define GT_ATTRIBUTION_FRAMEWORK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    GT_MOST_FRAMEWORKS = 32, /* every index is below this */
+};
+
+typedef enum {
+    GT_COPY_ANY_WAY,
+    GT_COPY_TO_DEVICE,
+    GT_COPY_TO_HOST,
+    GT_COPY_WITHIN_HOST,
+} gt_copy_direction;
+
+/* What advice is wanted for. Only `topic` is required. */
+typedef struct {
+    const char *topic; /* a finding's kind, or one case of it: "failed-alloc/pool-limit" */
+    const char *via;   /* the site's */
+    const char *call;
+    gt_copy_direction direction;
+} gt_advice_query;
+
+/* The fix for the queries that match. A NULL `via` or `call` matches every query. A list of these
+ * ends with a zeroed one, and its first match wins. */
+typedef struct {
+    const char *topics, *via, *call;
+    gt_copy_direction direction;
+    const char *fix;
+} gt_advice;
+
+/* Topics for advice on waits. */
+#define GT_TOPICS_COPIES "blocking-copy|pageable-copy"
+#define GT_TOPICS_READS GT_TOPICS_COPIES "|library-sync"
+#define GT_TOPICS_FREES "free-sync|destructor-sync"
+
+/* A framework's caching allocator, which takes segments from CUDA and hands out parts of them. */
+typedef struct {
+    const char *noun;      /* what it hands out: "tensor". NULL if the framework has no allocator */
+    const char *functions; /* its frames, by demangled function */
+    const char *modules;   /* or by module */
+    int64_t kind;          /* GT_POOL_*, if the collector can record its inside; otherwise 0 */
+    const char *key;       /* that kind in JSON and SQL: "pytorch" */
+    bool has_own_module;   /* native stacks show it, so memory taken without it is not a segment */
+    bool asks_for_less;    /* after a refusal it tries smaller sizes, so a refusal is no failure */
+} gt_framework_pool;
+
+/* A backward pass that runs on the framework's own threads, whose stacks have no user code. */
+typedef struct {
+    const char *engine;  /* functions that show such a thread */
+    const char *entries; /* the `via` of a line that starts a backward pass */
+    /* The name of the graph node that a function runs, or NULL. The caller frees it. */
+    char *(*node_name)(const char *function);
+} gt_framework_autograd;
+
+typedef struct {
+    const char *name; /* "PyTorch" */
+
+    /* Code that is not the user's, wherever it is installed. */
+    const char *file_names;
+    const char *const *folders;   /* parts of paths, "/include/ATen/"; the list ends with NULL */
+    const char *generated_folder; /* "/torchinductor_": names below it come from the user's */
+    const char *packages;         /* relative paths, as PyTorch's profiler writes them */
+
+    /* Library frames that are this framework's. A path starts after "site-packages/". */
+    const char *paths, *functions;
+    const char *operators;    /* names of the operator ranges that its profiler records */
+    const char *wait_entries; /* entry points whose purpose is to wait */
+    /* What the user calls a native function, or NULL to leave its name. The caller frees it. */
+    char *(*entry_name)(const char *function);
+    gt_framework_autograd autograd;
+
+    const char *step_ranges;    /* ranges that mark one iteration each, without serial numbers */
+    const char *compile_ranges; /* ranges in which it compiles or autotunes */
+
+    gt_framework_pool pool;
+    const gt_advice *advice;
+} gt_framework;
+
+/* The table. Where several rows match, the first wins. */
+extern const gt_framework gt_frameworks[];
+extern const size_t gt_framework_count;
+
+/* The loop `for (GT_EACH_FRAMEWORK(framework))`. */
+#define GT_EACH_FRAMEWORK(name)                                                                    \
+    const gt_framework *name = gt_frameworks;                                                      \
+    (name) < gt_frameworks + gt_framework_count;                                                   \
+    (name)++
+
+/* In all of these, a NULL framework stands for none. */
+
+/* From 1, and 0 for none. */
+static inline int gt_framework_index(const gt_framework *framework)
+{
+    return framework ? (int)(framework - gt_frameworks) + 1 : 0;
+}
+
+static inline bool gt_framework_has_pool(const gt_framework *framework)
+{
+    return framework && framework->pool.noun;
+}
+
+/* The framework of a frame in a library. Each argument may be NULL. */
+const gt_framework *gt_framework_of_frame(const char *function, const char *file,
+                                          const char *module);
+/* The framework whose caching allocator a frame belongs to. */
+const gt_framework *gt_framework_of_allocator(const char *function, const char *module);
+const gt_framework *gt_framework_of_operator(const char *name);
+/* `kind` is a pool's, GT_POOL_*. */
+const gt_framework *gt_framework_of_pool(int64_t kind);
+/* Whether any framework gives ranges of this name that meaning. */
+bool gt_framework_marks_steps(const char *stem);
+bool gt_framework_marks_compiling(const char *name);
+
+/* The fix from a list, or from a framework's list; `otherwise` if none matches. */
+const char *gt_advice_find(const gt_advice *list, const gt_advice_query *query,
+                           const char *otherwise);
+const char *gt_framework_fix(const gt_framework *framework, const char *topic,
+                             const char *otherwise);
+
+/* A path from its package's own folder on, since an environment may be named after anything. */
+const char *gt_path_within_packages(const char *path);
+
+#endif

@@ -1,0 +1,138 @@
+#include "analyzer/attribution/site_tracker.h"
+
+#include "common/alloc.h"
+#include "common/map.h"
+#include "common/text.h"
+
+struct gt_site_tracker {
+    const gt_trace *trace;
+    gt_sites *sites;
+    int64_t now_ns;
+    gt_range_stack *ranges;   /* by thread */
+    const gt_site **backward; /* by process: the line whose backward pass is under way, or NULL */
+    gt_map moved_sites;       /* a site and what moved it, to the result */
+};
+
+gt_site_tracker *gt_site_tracker_new(const gt_trace *trace, gt_sites *sites)
+{
+    gt_site_tracker *tracker = GT_NEW(gt_site_tracker);
+    tracker->trace = trace;
+    tracker->sites = sites;
+    tracker->ranges = gt_alloc(trace->threads.count + 1, sizeof *tracker->ranges);
+    tracker->backward = gt_alloc(trace->processes.count + 1, sizeof(const gt_site *));
+    tracker->moved_sites = GT_MAP(const gt_site *);
+    return tracker;
+}
+
+void gt_site_tracker_free(gt_site_tracker *tracker)
+{
+    if (tracker == NULL)
+        return;
+    for (size_t id = 0; id <= tracker->trace->threads.count; id++)
+        gt_vector_free(&tracker->ranges[id]);
+    gt_map_free(&tracker->moved_sites);
+    free(tracker->ranges);
+    free((void *)tracker->backward);
+    free(tracker);
+}
+
+void gt_site_tracker_rewind(gt_site_tracker *tracker)
+{
+    for (size_t id = 0; id <= tracker->trace->threads.count; id++)
+        tracker->ranges[id].count = 0;
+    for (size_t id = 0; id <= tracker->trace->processes.count; id++)
+        tracker->backward[id] = NULL;
+    tracker->now_ns = 0;
+}
+
+static gt_range_stack *ranges_of(const gt_site_tracker *tracker, int64_t thread)
+{
+    return &tracker->ranges[gt_trace_thread(tracker->trace, thread)->id];
+}
+
+static const gt_site **backward_of(const gt_site_tracker *tracker, int64_t process)
+{
+    return &tracker->backward[gt_trace_process(tracker->trace, process)->id];
+}
+
+/* A backward pass lasts until the framework is next entered from another line. */
+static void follow_backward(gt_site_tracker *tracker, int64_t process, int64_t stack)
+{
+    const gt_site *site = gt_sites_of_stack(tracker->sites, stack);
+    if (site->framework && site->framework->autograd.engine && gt_site_is_known(site) &&
+        !site->in_autograd)
+        *backward_of(tracker, process) = site->starts_backward ? site : NULL;
+}
+
+void gt_site_tracker_advance(gt_site_tracker *tracker, const gt_feed_item *item)
+{
+    tracker->now_ns = item->time_ns;
+    if (item->type == GT_FEED_RANGE && item->range->duration_ns != 0)
+        gt_range_stack_push(ranges_of(tracker, item->range->thread), item->range);
+    if (item->type == GT_FEED_CALL && item->call && item->call->stack &&
+        (item->call->depth <= 0 || item->op_count))
+        follow_backward(tracker, gt_trace_thread(tracker->trace, item->call->thread)->process,
+                        item->call->stack);
+    /* Where launches are not recorded, the first gradient's tensor shows the .backward() line. */
+    if (item->type == GT_FEED_MEMORY && item->memory->stack)
+        follow_backward(tracker, item->memory->process, item->memory->stack);
+}
+
+const gt_time_range_row *gt_site_tracker_ranges(gt_site_tracker *tracker, int64_t thread,
+                                                size_t *count)
+{
+    gt_range_stack *ranges = ranges_of(tracker, thread);
+    gt_range_stack_trim(ranges, tracker->now_ns);
+    *count = ranges->count;
+    return ranges->items;
+}
+
+/* The outermost operator within the innermost range of another kind, or else that range. */
+static const gt_time_range_row *enclosing_range(gt_site_tracker *tracker, int64_t thread)
+{
+    size_t count;
+    const gt_time_range_row *ranges = gt_site_tracker_ranges(tracker, thread, &count);
+    while (count > 1 && ranges[count - 1].kind == GT_RANGE_OPERATOR &&
+           ranges[count - 2].kind == GT_RANGE_OPERATOR)
+        count--;
+    return count ? &ranges[count - 1] : NULL;
+}
+
+static const gt_site *site_in_range(gt_site_tracker *tracker, const gt_site *site,
+                                    const gt_time_range_row *range)
+{
+    const char *name = gt_trace_text(tracker->trace, range->name);
+    if (name == NULL)
+        return site;
+    bool added, is_operator = range->kind == GT_RANGE_OPERATOR;
+    const gt_site **moved = gt_map_put(&tracker->moved_sites, is_operator ? -site->id : site->id,
+                                       gt_trace_string(tracker->trace, range->name)->id, &added);
+    if (added) {
+        char *stem = gt_format("%.*s", (int)gt_range_stem(name), name);
+        *moved = gt_sites_move(tracker->sites, site, gt_site_is_known(site) ? NULL : stem, NULL,
+                               is_operator && !site->in_destructor ? name : NULL);
+        free(stem);
+    }
+    return *moved;
+}
+
+const gt_site *gt_site_tracker_site(gt_site_tracker *tracker, int64_t thread, int64_t stack)
+{
+    const gt_site *site = gt_sites_of_stack(tracker->sites, stack);
+    const gt_site *backward =
+        *backward_of(tracker, gt_trace_thread(tracker->trace, thread)->process);
+    if (site->in_autograd && !gt_site_is_known(site) && backward) {
+        bool added;
+        const gt_site **moved = gt_map_put(&tracker->moved_sites, site->id, -backward->id, &added);
+        if (added)
+            *moved = gt_sites_move(tracker->sites, site, NULL, backward,
+                                   site->via ? NULL : backward->via);
+        return *moved;
+    }
+    /* An operator tells more than a library's entry point, but not more than a destructor. */
+    if (gt_site_is_known(site) && site->in_destructor)
+        return site;
+    const gt_time_range_row *range = enclosing_range(tracker, thread);
+    bool adds = range && (!gt_site_is_known(site) || range->kind == GT_RANGE_OPERATOR);
+    return adds ? site_in_range(tracker, site, range) : site;
+}
