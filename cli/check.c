@@ -5,6 +5,7 @@
 #include "analyzer/check/breaches.h"
 #include "cli/reading.h"
 #include "common/output.h"
+#include "common/text.h"
 
 static const char default_path[] = "gputrace.rules";
 

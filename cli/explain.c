@@ -2,6 +2,7 @@
 #include "analyzer/findings/kind.h"
 #include "analyzer/report/printer.h"
 #include "cli/command.h"
+#include "common/text.h"
 
 static void list_kinds(gt_printer *printer)
 {

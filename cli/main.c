@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "common/text.h"
 
 #define X(name) &gt_command_##name,
 static const gt_command *const commands[] = {GT_COMMANDS(X) NULL};

@@ -1,4 +1,4 @@
-/* What the commands that analyze a trace have in common. */
+/* The options and the opening of a trace that all analyzing commands share. */
 #ifndef GT_CLI_READING_H
 #define GT_CLI_READING_H
 

@@ -28,10 +28,10 @@ static const gt_option options[] = {
 typedef struct {
     const char *suffix;
     double factor;
-} unit;
+} unit_suffix;
 
 typedef struct {
-    unit units[16];
+    unit_suffix units[16];
     double least, most;
     const char *example;
 } quantity;
@@ -67,7 +67,7 @@ static bool read_quantity(const gt_arguments *arguments, const char *name, const
         return true;
     char *suffix;
     double number = strtod(text, &suffix);
-    for (const unit *at = kind->units; at->suffix && suffix != text; at++) {
+    for (const unit_suffix *at = kind->units; at->suffix && suffix != text; at++) {
         double value = number * at->factor;
         if (strcasecmp(suffix, at->suffix) == 0 && value >= kind->least && value <= kind->most) {
             *result = (int64_t)value;

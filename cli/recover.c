@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "collector/record/summary.h"
+#include "common/text.h"
 
 static int run(const gt_arguments *arguments)
 {

@@ -6,6 +6,7 @@
 #include "analyzer/import/import.h"
 #include "cli/command.h"
 #include "common/output.h"
+#include "common/text.h"
 
 static const gt_option options[] = {
     {"output", 'o', "OUT", "the copy to write"},

@@ -1,4 +1,4 @@
-/* Allocation that cannot fail: running out of memory ends the program with a message. That suits
+/* Memory allocation that cannot fail: running out ends the program with a message. That suits
  * the commands and the viewer, and is why the injected library does not use this folder. */
 #ifndef GT_COMMON_ALLOC_H
 #define GT_COMMON_ALLOC_H

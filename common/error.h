@@ -1,4 +1,4 @@
-/* Failures that reach the user. A function that can fail returns false or NULL and fills a
+/* Error messages for the user. A function that can fail returns false or NULL, and fills a
  * gt_error with one sentence that names the cause and, where there is one, the next step. */
 #ifndef GT_COMMON_ERROR_H
 #define GT_COMMON_ERROR_H
@@ -15,8 +15,5 @@ typedef struct {
 /* Always false, so that a caller can `return gt_error_set(...)`. The arguments may include the
  * error's own message. */
 bool gt_error_set(gt_error *error, const char *format, ...) GT_PRINTF(2, 3);
-
-/* Writes "gputrace: MESSAGE" to stderr, made safe for a terminal. */
-void gt_warn(const char *format, ...) GT_PRINTF(1, 2);
 
 #endif

@@ -1,4 +1,5 @@
-/* The median of a long series, from an evenly spaced sample of it. A zeroed one is empty. */
+/* Estimates the median of a long series in bounded memory, from an evenly spaced sample of it. A
+ * zeroed gt_median is empty. */
 #ifndef GT_COMMON_MEDIAN_H
 #define GT_COMMON_MEDIAN_H
 

@@ -1,4 +1,5 @@
-/* Numbers that a trace may lack. */
+/* GT_NONE, which stands for a number that a trace did not record, and small helpers for 64-bit
+ * arithmetic. */
 #ifndef GT_COMMON_NUMBER_H
 #define GT_COMMON_NUMBER_H
 

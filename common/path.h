@@ -1,4 +1,5 @@
-/* Where things are. Returned strings belong to the caller unless they are const. */
+/* File paths: their parts, the installed files, and the user's cache. The caller frees a
+ * returned string unless it is const. */
 #ifndef GT_COMMON_PATH_H
 #define GT_COMMON_PATH_H
 

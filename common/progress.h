@@ -1,4 +1,4 @@
-/* How long work says where it is, and learns that it is no longer wanted. */
+/* A callback through which a long task reports its progress, and through which it is cancelled. */
 #ifndef GT_COMMON_PROGRESS_H
 #define GT_COMMON_PROGRESS_H
 

@@ -1,5 +1,6 @@
-/* Records of small integers, written once and read back in order any number of times. A short
- * tape stays in memory, and a long one goes to a file without a name. */
+/* A temporary sequence of records of small integers, written once and read back in order any
+ * number of times. A short sequence stays in memory; a long one goes to an unnamed temporary
+ * file. */
 #ifndef GT_COMMON_RECORD_FILE_H
 #define GT_COMMON_RECORD_FILE_H
 

@@ -134,3 +134,16 @@ bool gt_text_contains(const char *string, const char *part)
 {
     return string && part && strstr(string, part) != NULL;
 }
+
+void gt_warn(const char *format, ...)
+{
+    gt_text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    gt_text_add_list(&text, format, arguments);
+    va_end(arguments);
+    char *safe = gt_text_printable(gt_text_string(&text), GT_KEEP_NEWLINES);
+    fprintf(stderr, "gputrace: %s\n", safe);
+    free(safe);
+    gt_text_free(&text);
+}

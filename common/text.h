@@ -1,4 +1,5 @@
-/* Building strings, and making a trace's text safe to show. */
+/* Builds and compares strings, and makes a trace's text safe to show in a terminal or another
+ * format. */
 #ifndef GT_COMMON_TEXT_H
 #define GT_COMMON_TEXT_H
 
@@ -40,5 +41,8 @@ bool gt_text_equal(const char *a, const char *b);
 bool gt_text_starts(const char *string, const char *prefix);
 bool gt_text_ends(const char *string, const char *suffix);
 bool gt_text_contains(const char *string, const char *part);
+
+/* Writes "gputrace: MESSAGE" to stderr, made safe for a terminal. */
+void gt_warn(const char *format, ...) GT_PRINTF(1, 2);
 
 #endif

@@ -1,4 +1,4 @@
-/* Quantities as people read them. GT_NONE is "not recorded". */
+/* Formats times, sizes and counts for people. GT_NONE comes out as "not recorded". */
 #ifndef GT_COMMON_UNITS_H
 #define GT_COMMON_UNITS_H
 

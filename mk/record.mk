@@ -11,8 +11,8 @@ build/tests/fuzz/spool: build/obj/tests/fuzz/spool.o $(RECORD) $(CORE)
 	mkdir -p $(@D)
 	$(LINK) $^ $(DW_LIBS) $(CORE_LIBS) -o $@
 
-build/fuzz/spool: $(SPOOL_FUZZ_SOURCES) $(wildcard $(srcdir)/collector/record/*.h \
-		$(srcdir)/schemas/*.h) | generated
+build/fuzz/spool: $(SPOOL_FUZZ_SOURCES) $(shell find $(srcdir)/collector/record $(srcdir)/schemas -name '*.h') \
+		| generated
 	echo "  BUILD $@"
 	mkdir -p $(@D)
 	clang $(BASE_CFLAGS) -DGT_LIBFUZZER -O1 -g -fsanitize=fuzzer,address,undefined \

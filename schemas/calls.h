@@ -1,5 +1,5 @@
-/* What each CUDA call does, and what it is expected to wait for. The expectation was measured on
- * driver 580 and is only a prior: a stall still needs evidence from the trace. */
+/* The table of CUDA calls: what each does, and what it is expected to wait for. The expectation
+ * was measured on driver 580 and is only a prior: a stall still needs evidence from the trace. */
 #ifndef GT_SCHEMAS_CALLS_H
 #define GT_SCHEMAS_CALLS_H
 

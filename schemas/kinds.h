@@ -1,4 +1,5 @@
-/* The numbered kinds in trace.sql. Traces hold these numbers, so none may ever change. */
+/* The enumerations behind the numbered columns of trace.sql. Traces hold these numbers, so none
+ * may ever change. */
 #ifndef GT_SCHEMAS_KINDS_H
 #define GT_SCHEMAS_KINDS_H
 

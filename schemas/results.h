@@ -1,4 +1,5 @@
-/* The error codes that CUDA's calls return. The runtime and the driver number them alike. */
+/* Names and explains the error codes that CUDA's calls return. The runtime and the driver number
+ * them alike. */
 #ifndef GT_SCHEMAS_RESULTS_H
 #define GT_SCHEMAS_RESULTS_H
 

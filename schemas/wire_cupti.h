@@ -1,6 +1,6 @@
-/* Where CUPTI is looked for when the traced program has not loaded it. The injected library and
- * `gputrace doctor` both search with these functions, so the doctor names the file that a recording
- * would use. */
+/* The search for a CUPTI library, for a traced program that has not loaded one. The injected
+ * library and `gputrace doctor` both use these functions, so the doctor names the file that a
+ * recording would use. */
 #ifndef GT_SCHEMAS_WIRE_CUPTI_H
 #define GT_SCHEMAS_WIRE_CUPTI_H
 

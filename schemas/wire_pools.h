@@ -1,5 +1,6 @@
-/* The spool's records of what lies inside pools, and of memory readings. They travel in the SHARED
- * lane, follow the conventions of wire_records.h, and use the numbered kinds of kinds.h. */
+/* The spool's records for memory pools, the pieces that they hand out, and memory readings. They
+ * travel in the SHARED lane, follow the conventions of wire_records.h, and use the numbered
+ * kinds of kinds.h. */
 #ifndef GT_SCHEMAS_WIRE_POOLS_H
 #define GT_SCHEMAS_WIRE_POOLS_H
 

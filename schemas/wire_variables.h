@@ -1,5 +1,5 @@
-/* The environment variables that leave a traced process. Traces get attached to public bug reports,
- * so these are only the ones that change how CUDA or its libraries behave, and the rank. */
+/* Chooses the environment variables that a trace keeps. Traces get attached to public bug
+ * reports, so it keeps only those that change how CUDA or its libraries behave, and the rank. */
 #ifndef GT_SCHEMAS_WIRE_VARIABLES_H
 #define GT_SCHEMAS_WIRE_VARIABLES_H
 

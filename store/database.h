@@ -1,5 +1,5 @@
-/* SQLite connections as gputrace uses them: each belongs to one thread at a time, and none trusts
- * the file that it reads. */
+/* Opens and queries SQLite databases, with errors as messages for the user. A connection belongs
+ * to one thread at a time, and does not trust the file that it reads. */
 #ifndef GT_STORE_DATABASE_H
 #define GT_STORE_DATABASE_H
 

@@ -1,5 +1,6 @@
-/* Where a trace's derived tables are kept: in the trace if it can be written, and otherwise in the
- * user's cache. They are built in a temporary database first, so a failure leaves no half. */
+/* Finds and stores a trace's derived tables, the cached results of an analysis. They are kept in
+ * the trace if it can be written, and otherwise in the user's cache. They are built in a
+ * temporary database first, so a failure stores nothing. */
 #ifndef GT_STORE_DERIVED_H
 #define GT_STORE_DERIVED_H
 

@@ -1,5 +1,6 @@
-/* Whether processes that ended without their exit handlers lost any GPU work. Calls are written
- * as they return, so such a process can lose only the records of the work that it launched last. */
+/* Tells whether a process that ended without its exit handlers lost any GPU work. Calls are
+ * written as they return, so such a process can lose only the records of the work that it
+ * launched last. */
 #ifndef GT_STORE_ENDING_H
 #define GT_STORE_ENDING_H
 

@@ -1,4 +1,4 @@
-/* A trace's timed tables merged into one sequence in time order, in constant memory. */
+/* Reads a trace's timed tables as one sequence in time order, in constant memory. */
 #ifndef GT_STORE_FEED_H
 #define GT_STORE_FEED_H
 

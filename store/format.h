@@ -1,4 +1,4 @@
-/* What makes a file a trace that this version can read. */
+/* Checks that a file is a trace, and of a format that this version can read. */
 #ifndef GT_STORE_FORMAT_H
 #define GT_STORE_FORMAT_H
 

@@ -1,4 +1,5 @@
-/* An analysis in the formats of other tools. The caller checks `out` for write errors. */
+/* Writes an analysis in the formats of other tools: Perfetto's timeline, and folded stacks for
+ * flame graphs. The caller checks `out` for write errors. */
 #ifndef GT_EXPORT_EXPORT_H
 #define GT_EXPORT_EXPORT_H
 

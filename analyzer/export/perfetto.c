@@ -37,7 +37,7 @@ typedef struct {
 typedef struct {
     const gt_analysis *analysis;
     const gt_trace *trace;
-    gt_tracks tracks;
+    gt_export_tracks tracks;
     gt_map known_tracks, ranks, waited, kernel_names;
     gt_intern names;
     int64_t *pids; /* by process id */
@@ -61,19 +61,20 @@ static int64_t gpu_pid(const exporter *state, int64_t device)
     return FIRST_GPU_PID + gt_trace_device(state->trace, device)->id;
 }
 
-static gt_track describe_thread(exporter *state, track_type type, int64_t id)
+static gt_export_track describe_thread(exporter *state, track_type type, int64_t id)
 {
     const gt_thread_row *thread = gt_trace_thread(state->trace, id);
     const char *part = type == TRACK_WAITS ? ": waits" : type == TRACK_START_END ? ": ranges" : "";
     char *name =
         gt_format("thread %" PRId64 "%s%s%s%s", gt_or(thread->tid, id), thread->name ? " (" : "",
                   thread->name ? thread->name : "", thread->name ? ")" : "", part);
-    return (gt_track){.pid = state->pids[gt_trace_process(state->trace, thread->process)->id],
-                      .name = keep(state, name),
-                      .nests = type == TRACK_THREAD};
+    return (gt_export_track){.pid =
+                                 state->pids[gt_trace_process(state->trace, thread->process)->id],
+                             .name = keep(state, name),
+                             .nests = type == TRACK_THREAD};
 }
 
-static gt_track describe_stream(exporter *state, int64_t id)
+static gt_export_track describe_stream(exporter *state, int64_t id)
 {
     const gt_trace *trace = state->trace;
     const gt_stream_row *stream = gt_trace_stream(trace, id);
@@ -85,20 +86,20 @@ static gt_track describe_stream(exporter *state, int64_t id)
     if (trace->processes.count > 1)
         gt_text_add(&name, " of process %" PRId64,
                     state->pids[gt_trace_process(trace, context->process)->id]);
-    return (gt_track){.pid = gpu_pid(state, context->device),
-                      .name = keep(state, gt_text_take(&name))};
+    return (gt_export_track){.pid = gpu_pid(state, context->device),
+                             .name = keep(state, gt_text_take(&name))};
 }
 
 static gt_lane place(exporter *state, track_type type, int64_t id, int64_t start_ns,
                      int64_t duration_ns)
 {
     bool added;
-    gt_track *track = gt_map_put(&state->known_tracks, type, id, &added);
+    gt_export_track *track = gt_map_put(&state->known_tracks, type, id, &added);
     if (added) {
         *track = type == TRACK_STREAM ? describe_stream(state, id)
                  : type == TRACK_MIGRATIONS
-                     ? (gt_track){0, gpu_pid(state, id), "managed memory", false}
-                 : type == TRACK_FINDINGS ? (gt_track){0, FINDINGS_PID, "findings", false}
+                     ? (gt_export_track){0, gpu_pid(state, id), "managed memory", false}
+                 : type == TRACK_FINDINGS ? (gt_export_track){0, FINDINGS_PID, "findings", false}
                                           : describe_thread(state, type, id);
         track->key = (int64_t)state->known_tracks.count;
     }
@@ -378,7 +379,7 @@ bool gt_export_perfetto(const gt_analysis *analysis, FILE *out, const gt_progres
     exporter state = {.analysis = analysis,
                       .trace = trace,
                       .tracks = gt_tracks_open(out),
-                      .known_tracks = GT_MAP(gt_track),
+                      .known_tracks = GT_MAP(gt_export_track),
                       .ranks = GT_MAP(int64_t),
                       .waited = GT_MAP(waited_op),
                       .kernel_names = GT_MAP(const char *),

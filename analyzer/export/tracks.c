@@ -16,16 +16,16 @@ typedef struct {
     GT_VECTOR(int64_t) ends; /* of the slices that are open, outermost first */
 } lane_state;
 
-gt_tracks gt_tracks_open(FILE *out)
+gt_export_tracks gt_tracks_open(FILE *out)
 {
-    gt_tracks tracks = {.json = gt_json_open(out, false), .lanes = GT_MAP(lane_state)};
+    gt_export_tracks tracks = {.json = gt_json_open(out, false), .lanes = GT_MAP(lane_state)};
     gt_json_begin_object(tracks.json, NULL);
     gt_json_string(tracks.json, "displayTimeUnit", "ns");
     gt_json_begin_array(tracks.json, "traceEvents");
     return tracks;
 }
 
-void gt_tracks_close(gt_tracks *tracks)
+void gt_tracks_close(gt_export_tracks *tracks)
 {
     gt_json_end_array(tracks->json);
     gt_json_end_object(tracks->json);
@@ -54,7 +54,7 @@ static void begin_event(gt_json *json, const char *phase, const char *name, gt_l
     gt_json_number(json, "tid", lane.tid);
 }
 
-static void write_name(gt_tracks *tracks, const char *what, gt_lane lane, const char *name)
+static void write_name(gt_export_tracks *tracks, const char *what, gt_lane lane, const char *name)
 {
     begin_event(tracks->json, "M", what, lane);
     gt_json_begin_object(tracks->json, "args");
@@ -62,7 +62,7 @@ static void write_name(gt_tracks *tracks, const char *what, gt_lane lane, const 
     gt_tracks_end_slice(tracks);
 }
 
-void gt_tracks_name_process(gt_tracks *tracks, int64_t pid, const char *name)
+void gt_tracks_name_process(gt_export_tracks *tracks, int64_t pid, const char *name)
 {
     write_name(tracks, "process_name", (gt_lane){pid, 0}, name);
 }
@@ -79,7 +79,8 @@ static bool fits(lane_state *lane, bool nests, int64_t start_ns, int64_t end_ns)
     return true;
 }
 
-gt_lane gt_tracks_place(gt_tracks *tracks, const gt_track *track, int64_t start_ns, int64_t end_ns)
+gt_lane gt_tracks_place(gt_export_tracks *tracks, const gt_export_track *track, int64_t start_ns,
+                        int64_t end_ns)
 {
     for (int number = 0;; number++) {
         bool added;
@@ -93,8 +94,8 @@ gt_lane gt_tracks_place(gt_tracks *tracks, const gt_track *track, int64_t start_
     }
 }
 
-void gt_tracks_begin_slice(gt_tracks *tracks, gt_lane lane, const char *category, const char *name,
-                           int64_t start_ns, int64_t duration_ns)
+void gt_tracks_begin_slice(gt_export_tracks *tracks, gt_lane lane, const char *category,
+                           const char *name, int64_t start_ns, int64_t duration_ns)
 {
     gt_json *json = tracks->json;
     begin_event(json, duration_ns == GT_NONE ? "i" : "X", name, lane);
@@ -107,14 +108,14 @@ void gt_tracks_begin_slice(gt_tracks *tracks, gt_lane lane, const char *category
     gt_json_begin_object(json, "args");
 }
 
-void gt_tracks_end_slice(gt_tracks *tracks)
+void gt_tracks_end_slice(gt_export_tracks *tracks)
 {
     gt_json_end_object(tracks->json);
     gt_json_end_object(tracks->json);
 }
 
-void gt_tracks_flow(gt_tracks *tracks, gt_lane lane, const char *name, int64_t id, bool is_head,
-                    int64_t time_ns)
+void gt_tracks_flow(gt_export_tracks *tracks, gt_lane lane, const char *name, int64_t id,
+                    bool is_head, int64_t time_ns)
 {
     gt_json *json = tracks->json;
     begin_event(json, is_head ? "f" : "s", name, lane);
@@ -126,7 +127,7 @@ void gt_tracks_flow(gt_tracks *tracks, gt_lane lane, const char *name, int64_t i
     gt_json_end_object(json);
 }
 
-void gt_tracks_counter(gt_tracks *tracks, int64_t pid, const char *name, int64_t time_ns,
+void gt_tracks_counter(gt_export_tracks *tracks, int64_t pid, const char *name, int64_t time_ns,
                        int64_t bytes)
 {
     begin_event(tracks->json, "C", name, (gt_lane){pid, 0});

@@ -8,11 +8,11 @@ static int64_t valid_id(int64_t id)
     return id < 0 || id == UINT32_MAX ? GT_NONE : id;
 }
 
-gt_link gt_activity_link(gt_dialect *dialect, gt_scan *scan)
+gt_call_link gt_activity_link(gt_dialect *dialect, gt_scan *scan)
 {
     int64_t correlation = gt_scan_number(scan, "correlationId");
-    return (gt_link){dialect->process(dialect, scan),
-                     correlation == GT_NONE ? 0 : correlation & UINT32_MAX};
+    return (gt_call_link){dialect->process(dialect, scan),
+                          correlation == GT_NONE ? 0 : correlation & UINT32_MAX};
 }
 
 int64_t gt_activity_context(gt_dialect *dialect, gt_scan *scan, int64_t process)
@@ -67,7 +67,7 @@ bool gt_activity_open_ops(gt_dialect *dialect, gt_scan *scan, const char *table,
 void gt_activity_add_op(gt_dialect *dialect, gt_scan *scan, gt_gpu_op_row *op)
 {
     gt_catalog *catalog = &dialect->file.stage->catalog;
-    gt_link link = gt_activity_link(dialect, scan);
+    gt_call_link link = gt_activity_link(dialect, scan);
     int64_t context = gt_activity_context(dialect, scan, link.process);
     if (catalog->contexts.items[context - 1].device == 0) {
         int64_t device = dialect->device(dialect, link.process, 0);
@@ -158,7 +158,7 @@ static bool read_details(gt_dialect *dialect, const char *table, const char *eve
     bool any = false;
     gt_scan_open(&scan, &dialect->file, table, "correlationId streamId", contents, NULL);
     for (; gt_scan_next(&scan); any = true) {
-        gt_link link = gt_activity_link(dialect, &scan);
+        gt_call_link link = gt_activity_link(dialect, &scan);
         gt_call_detail detail = {.context = gt_activity_context(dialect, &scan, link.process),
                                  .object = valid_id(gt_scan_number(&scan, event_column))};
         int64_t stream = valid_id(gt_scan_number(&scan, "streamId"));

@@ -1,5 +1,5 @@
-/* Nsight Systems and nvprof both store CUPTI's activity records, under much the same names. This
- * is what their importers share. */
+/* Reads the tables of CUPTI activity records that Nsight Systems and nvprof both write, under
+ * much the same names. Both importers use it. */
 #ifndef GT_IMPORT_ACTIVITY_H
 #define GT_IMPORT_ACTIVITY_H
 
@@ -17,7 +17,7 @@ struct gt_dialect {
     int64_t first_memory_kind; /* the number for pageable memory */
 };
 
-gt_link gt_activity_link(gt_dialect *dialect, gt_scan *scan);
+gt_call_link gt_activity_link(gt_dialect *dialect, gt_scan *scan);
 /* From deviceId and contextId. */
 int64_t gt_activity_context(gt_dialect *dialect, gt_scan *scan, int64_t process);
 gt_memory_kind gt_activity_memory_kind(const gt_dialect *dialect, int64_t number);

@@ -1,6 +1,6 @@
-/* The processes, threads, GPUs, contexts, streams and pools that a foreign trace's records name.
- * Profilers describe a whole machine, so each is made only when a record refers to it, and
- * described afterwards through its row. Row N of a vector has id N + 1. */
+/* Collects the processes, threads, GPUs, contexts, streams and pools that a foreign trace's
+ * records name. Profilers describe the whole machine, so a row is made only when a record refers
+ * to it, and the importer fills in its details afterwards. Row N of each vector has id N + 1. */
 #ifndef GT_IMPORT_CATALOG_H
 #define GT_IMPORT_CATALOG_H
 

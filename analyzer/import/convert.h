@@ -1,4 +1,4 @@
-/* Tells formats apart by their content, and converts one file. */
+/* Recognizes a file's format by its content, and converts the file into a trace. */
 #ifndef GT_IMPORT_CONVERT_H
 #define GT_IMPORT_CONVERT_H
 

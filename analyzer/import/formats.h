@@ -1,4 +1,5 @@
-/* The importers. Each reads one foreign format into a stage, and fails through it. */
+/* Declares the importer of each foreign format. An importer adds the file's records to a stage
+ * (stage.h), and reports a failure through that stage. */
 #ifndef GT_IMPORT_FORMATS_H
 #define GT_IMPORT_FORMATS_H
 

@@ -1,4 +1,5 @@
-/* Opens any file that gputrace can read as a trace. */
+/* Opens any file that gputrace can read as a trace. Another profiler's file is converted first,
+ * and the result is kept in the user's cache. */
 #ifndef GT_IMPORT_IMPORT_H
 #define GT_IMPORT_IMPORT_H
 

@@ -1,5 +1,6 @@
-/* The file that the user gave, read once from start to end, unpacked on the way if it is gzipped.
- * It may be a pipe. Also the scratch files that converting it needs. */
+/* Reads the file that the user gave, once from start to end, and unpacks it on the way if it is
+ * gzipped. The file may be a pipe. This module also makes the temporary files that a conversion
+ * needs. */
 #ifndef GT_IMPORT_INPUT_H
 #define GT_IMPORT_INPUT_H
 

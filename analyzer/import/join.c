@@ -1,7 +1,6 @@
-/* Joins GPU work, allocations and details to the calls that share their correlation id. */
-#include <string.h>
+#include "analyzer/import/join.h"
 
-#include "analyzer/import/staged.h"
+#include <string.h>
 
 typedef struct {
     gt_staged record;

@@ -1,5 +1,6 @@
-/* Reads another profiler's SQLite database without trusting it. Tables and columns come and go
- * between versions, so both are looked up by name, and what is missing becomes a note. */
+/* Reads the tables of another profiler's SQLite database, without trusting it. Tables and
+ * columns come and go between versions, so both are looked up by name, and a missing one becomes
+ * a note in the trace. */
 #ifndef GT_IMPORT_SCAN_H
 #define GT_IMPORT_SCAN_H
 

@@ -1,5 +1,5 @@
-/* Sorts any number of small records by a pair of integers, in bounded memory: what does not fit
- * waits in a nameless temporary file. Records with equal keys keep their order. */
+/* Sorts any number of small records by a pair of integers, in bounded memory: records that do
+ * not fit go to a temporary file. Records with equal keys keep their order. */
 #ifndef GT_IMPORT_SORTER_H
 #define GT_IMPORT_SORTER_H
 

@@ -1,6 +1,9 @@
+#include "analyzer/import/stage.h"
+
 #include <string.h>
 
-#include "analyzer/import/staged.h"
+#include "analyzer/import/join.h"
+#include "analyzer/import/sweep.h"
 #include "common/alloc.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -22,24 +25,8 @@ typedef struct {
     int64_t count, earliest_ns;
 } era;
 
-size_t gt_staged_size(gt_staged_type type)
-{
-    static const size_t sizes[GT_STAGED_TYPES] = {
-        [GT_STAGED_CALL] = sizeof(gt_call_row),
-        [GT_STAGED_DETAIL] = sizeof(gt_call_detail),
-        [GT_STAGED_OP] = sizeof(gt_gpu_op_row),
-        [GT_STAGED_MEMORY] = sizeof(gt_memory_event_row),
-        [GT_STAGED_SCOPE] = sizeof(gt_scope_row),
-        [GT_STAGED_RANGE] = sizeof(gt_time_range_row),
-        [GT_STAGED_POOL_SAMPLE] = sizeof(gt_pool_sample_row),
-        [GT_STAGED_MIGRATION] = sizeof(gt_migration_row),
-        [GT_STAGED_OVERHEAD] = sizeof(gt_overhead_row),
-    };
-    return offsetof(gt_staged, call) + sizes[type];
-}
-
-gt_stage *gt_stage_open(const char *name, const char *source, gt_clock clock, const char *output,
-                        const gt_progress *progress, gt_error *error)
+gt_stage *gt_stage_open(const char *name, const char *source, gt_source_clock clock,
+                        const char *output, const gt_progress *progress, gt_error *error)
 {
     gt_writer *writer = gt_writer_create(output, source, GT_WRITE_BULK, error);
     if (writer == NULL)
@@ -55,21 +42,6 @@ gt_stage *gt_stage_open(const char *name, const char *source, gt_clock clock, co
     stage->eras = GT_MAP(era);
     stage->first_unmatched_ns = INT64_MAX;
     return stage;
-}
-
-bool gt_stage_fail(gt_stage *stage, const gt_error *error)
-{
-    if (!stage->failed)
-        stage->error = *error;
-    stage->failed = true;
-    return false;
-}
-
-bool gt_stage_report(gt_stage *stage, double fraction)
-{
-    if (!gt_progress_report(stage->progress, "Converting", fraction))
-        gt_stage_fail(stage, &(gt_error){"cancelled"});
-    return !stage->failed;
 }
 
 bool gt_stage_reading(gt_stage *stage, double fraction)
@@ -116,7 +88,7 @@ static void add(gt_sorter *sorter, gt_sort_key key, gt_staged_type type, const v
     memcpy((char *)record + offset, row, size - offset);
 }
 
-static void add_linked(gt_stage *stage, gt_link link, int64_t ns, gt_staged_type type,
+static void add_linked(gt_stage *stage, gt_call_link link, int64_t ns, gt_staged_type type,
                        const void *row)
 {
     note_time(stage, ns);
@@ -130,7 +102,7 @@ static void add_timed(gt_stage *stage, int64_t ns, int64_t order, gt_staged_type
     add(stage->by_time, (gt_sort_key){ns, order}, type, row);
 }
 
-void gt_stage_call(gt_stage *stage, gt_link link, const gt_call_row *call)
+void gt_stage_call(gt_stage *stage, gt_call_link link, const gt_call_row *call)
 {
     stage->count.calls++;
     gt_role role = stage->roles.items[call->api - 1];
@@ -141,21 +113,21 @@ void gt_stage_call(gt_stage *stage, gt_link link, const gt_call_row *call)
     add_linked(stage, link, call->start_ns, GT_STAGED_CALL, call);
 }
 
-void gt_stage_detail(gt_stage *stage, gt_link link, const gt_call_detail *detail)
+void gt_stage_detail(gt_stage *stage, gt_call_link link, const gt_call_detail *detail)
 {
     stage->count.details += detail->context != 0;
     if (link.correlation > 0)
         add_linked(stage, link, GT_NONE, GT_STAGED_DETAIL, detail);
 }
 
-void gt_stage_op(gt_stage *stage, gt_link link, const gt_gpu_op_row *op)
+void gt_stage_op(gt_stage *stage, gt_call_link link, const gt_gpu_op_row *op)
 {
     stage->count.ops++;
     stage->count.done[op->kind]++;
     add_linked(stage, link, op->start_ns, GT_STAGED_OP, op);
 }
 
-void gt_stage_memory(gt_stage *stage, gt_link link, const gt_memory_event_row *event)
+void gt_stage_memory(gt_stage *stage, gt_call_link link, const gt_memory_event_row *event)
 {
     if (link.correlation > 0)
         add_linked(stage, link, event->time_ns, GT_STAGED_MEMORY, event);

@@ -1,8 +1,57 @@
-/* What the stage's own files share: records as its sorters hold them, and its two steps. */
+/* The state of a stage (stage.h), and the form in which its two sorters hold records. */
 #ifndef GT_IMPORT_STAGED_H
 #define GT_IMPORT_STAGED_H
 
-#include "analyzer/import/stage.h"
+#include "analyzer/import/catalog.h"
+#include "analyzer/import/sorter.h"
+#include "common/progress.h"
+#include "schemas/calls.h"
+
+/* Which call a record belongs to. */
+typedef struct {
+    int64_t process;     /* 0 where GPU records do not name theirs */
+    int64_t correlation; /* none, unless it is above 0 */
+} gt_call_link;
+
+/* What other records tell of a call. References are 0, and `object` GT_NONE, if they do not. */
+typedef struct {
+    int64_t context, stream, object, stack;
+} gt_call_detail;
+
+/* A stretch in which a thread was inside a frame or, if `stack` is set, had that whole stack. */
+typedef struct {
+    int64_t start_ns, duration_ns, thread, frame, stack;
+} gt_scope_row;
+
+typedef enum {
+    GT_CLOCK_SESSION, /* counts from the start of the trace */
+    GT_CLOCK_WALL,    /* counts from long before; the trace starts with its first record */
+} gt_source_clock;
+
+typedef struct {
+    const char *name; /* of the source, for messages */
+    gt_writer *writer;
+    gt_catalog catalog;
+    int64_t epoch_ns;       /* the Unix time of the source's zero, or GT_NONE */
+    const char *incomplete; /* why, or NULL */
+    bool traces_migrations; /* the profiler records them unasked, where the platform lets it */
+    bool failed;
+    gt_error error;
+
+    /* The rest is the stage's own. */
+    const gt_progress *progress;
+    gt_source_clock clock;
+    gt_sorter *by_call, *by_time;
+    gt_map eras;
+    int64_t origin_ns, limit_ns; /* times outside these are impossible */
+    bool zero_seen, zero_is_a_time;
+    GT_VECTOR(gt_role) roles; /* by api id, from 1 */
+    struct {
+        int64_t calls, ops, managed_allocations, hip_apis, aimed_waits, details, impossible;
+        int64_t asked[GT_OP_MEMSET + 1], done[GT_OP_MEMSET + 1]; /* by gt_op_kind */
+    } count;
+    int64_t first_unmatched_ns; /* of GPU work that was launched before any call */
+} gt_stage;
 
 typedef enum {
     GT_STAGED_CALL,
@@ -54,10 +103,9 @@ static inline bool gt_stage_is_duration(const gt_stage *stage, int64_t start_ns,
     return ns >= 0 && ns < stage->limit_ns - start_ns;
 }
 
+/* Keeps the first failure. Always false. */
+bool gt_stage_fail(gt_stage *stage, const gt_error *error);
+/* Reports progress. False once the stage has failed or is cancelled. */
 bool gt_stage_report(gt_stage *stage, double fraction);
-/* Moves the records of by_call into by_time, each call followed by what belongs to it. */
-void gt_stage_join(gt_stage *stage);
-/* Writes the records of by_time. */
-void gt_stage_sweep(gt_stage *stage);
 
 #endif

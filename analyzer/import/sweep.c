@@ -1,8 +1,7 @@
-/* Writes the staged records in time order. Only that order shows which calls lie inside others,
- * and which Python frames a thread was in. */
+#include "analyzer/import/sweep.h"
+
 #include <string.h>
 
-#include "analyzer/import/staged.h"
 #include "common/alloc.h"
 
 enum {
@@ -29,7 +28,7 @@ typedef struct {
 typedef struct {
     GT_VECTOR(open_scope) scopes;
     GT_VECTOR(open_call) calls;
-} thread_state;
+} swept_thread;
 
 /* The live pieces of one size in one pool. */
 typedef struct {
@@ -40,7 +39,7 @@ typedef struct {
     gt_stage *stage;
     gt_map size_classes;
     gt_writer *writer;
-    thread_state *threads; /* by id, with 0 for records that name none */
+    swept_thread *threads; /* by id, with 0 for records that name none */
     open_call outermost;   /* around the last call */
     int64_t thread;        /* of that call */
     bool has_op;           /* the outermost call may have one already */
@@ -77,14 +76,14 @@ static void extend(sweeper *sweep, int64_t start_ns, int64_t duration_ns)
     sweep->latest_ns = gt_max(sweep->latest_ns, start_ns + gt_or(duration_ns, 0));
 }
 
-static void close_scopes(thread_state *thread, int64_t end_ns)
+static void close_scopes(swept_thread *thread, int64_t end_ns)
 {
     while (thread->scopes.count > 0 && gt_vector_last(&thread->scopes)->end_ns < end_ns)
         thread->scopes.count--;
 }
 
 /* The stack of whatever the thread does from now until then. */
-static int64_t current_stack(sweeper *sweep, thread_state *thread, int64_t end_ns)
+static int64_t current_stack(sweeper *sweep, swept_thread *thread, int64_t end_ns)
 {
     close_scopes(thread, end_ns);
     open_scope *scopes = thread->scopes.items;
@@ -120,7 +119,7 @@ static void enter_scope(sweeper *sweep, gt_scope_row *scope)
 {
     if (!place(sweep, &scope->start_ns, scope->duration_ns, host_zero_allowed(sweep->stage)))
         return;
-    thread_state *thread = &sweep->threads[scope->thread];
+    swept_thread *thread = &sweep->threads[scope->thread];
     open_scope entered = {scope->start_ns + gt_or(scope->duration_ns, 0), scope->frame,
                           scope->stack};
     /* Rounding can make a frame outlast its caller, so only callers that are over are closed. */
@@ -130,7 +129,7 @@ static void enter_scope(sweeper *sweep, gt_scope_row *scope)
 
 static void write_call(sweeper *sweep, gt_call_row *call)
 {
-    thread_state *thread = &sweep->threads[call->thread];
+    swept_thread *thread = &sweep->threads[call->thread];
     call->start_ns -= sweep->stage->origin_ns;
     int64_t end_ns = call->start_ns + gt_or(call->duration_ns, 0);
     while (thread->calls.count > 0 && (gt_vector_last(&thread->calls)->end_ns <= call->start_ns ||
@@ -277,7 +276,7 @@ void gt_stage_sweep(gt_stage *stage)
                      .ops = batch_new(&gt_gpu_op_table),
                      .time_ranges = batch_new(&gt_time_range_table),
                      .writer = stage->writer,
-                     .threads = gt_alloc(thread_count, sizeof(thread_state))};
+                     .threads = gt_alloc(thread_count, sizeof(swept_thread))};
     double total = (double)gt_sorter_count(stage->by_time) + 1;
     gt_sort_key key;
     for (gt_staged *record; (record = gt_sorter_next(stage->by_time, &key)) != NULL;) {

@@ -1,4 +1,5 @@
-/* Takes the names of hosts, users and folders out of a trace's text. */
+/* Removes the names of hosts, users and folders from a trace's text. It first learns those names
+ * from the whole trace, and then replaces them wherever they occur. */
 #ifndef GT_SCRUB_PRIVACY_H
 #define GT_SCRUB_PRIVACY_H
 

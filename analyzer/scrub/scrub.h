@@ -1,5 +1,6 @@
-/* A copy of a trace that is fit for a public bug report. It is a new database, filled row by row
- * from the recorded tables, so it has neither derived tables nor the leftovers in free pages. */
+/* Writes a copy of a trace that is fit for a public bug report. The copy is a new database,
+ * filled row by row from the recorded tables, so it has neither derived tables nor leftovers in
+ * free pages. */
 #ifndef GT_SCRUB_SCRUB_H
 #define GT_SCRUB_SCRUB_H
 

@@ -1,5 +1,5 @@
-/* Packs spans and samples into tracks, and writes their pages (see mark.h) as they fill. It holds
- * a few pages for each track, however long the trace is. */
+/* Builds the viewer's timeline: packs spans and samples into tracks, and writes each page (see
+ * mark.h) as it fills. It holds only a few pages for each track, however long the trace is. */
 #ifndef GT_TIMELINE_BUILDER_H
 #define GT_TIMELINE_BUILDER_H
 

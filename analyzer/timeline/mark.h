@@ -1,9 +1,10 @@
-/* Marks, and the pages that hold them.
+/* The timeline's storage. A mark is one event on a track, or several folded into one; a page is
+ * an encoded run of marks.
  *
  * A track's events lie in leaf pages of GT_PAGE_EVENTS each. Every GT_PAGE_FANOUT pages have a
- * parent, a thumbnail in which events closer than its resolution are folded into one mark, and so
- * on up to a single root. A view takes the highest page that is as fine as its pixels, so it reads
- * a bounded number of pages, however many events there are and however they cluster. */
+ * parent, a summary in which events closer than its resolution are folded into one mark, and so
+ * on up to a single root. A view takes the highest page that is as fine as its pixels, so it
+ * reads a bounded number of pages, however many events there are and however they cluster. */
 #ifndef GT_TIMELINE_MARK_H
 #define GT_TIMELINE_MARK_H
 

@@ -1,4 +1,5 @@
-/* A track as one line of pixels, and the events in it that are wide enough to tell apart. */
+/* Reduces the visible part of a track to one line of pixels, and lists the events that are wide
+ * enough to be drawn singly. */
 #ifndef GT_TIMELINE_PIXELS_H
 #define GT_TIMELINE_PIXELS_H
 

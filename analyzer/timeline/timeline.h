@@ -1,4 +1,4 @@
-/* The tracks of one trace, read page by page (see mark.h) through a cache of bounded size. */
+/* Reads the tracks of one trace, page by page (see mark.h), through a cache of bounded size. */
 #ifndef GT_TIMELINE_TIMELINE_H
 #define GT_TIMELINE_TIMELINE_H
 

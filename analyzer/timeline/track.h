@@ -1,4 +1,5 @@
-/* The types of tracks, and what the labels of their marks mean. */
+/* The types of the timeline's tracks, and what a mark's label means in each. A track is one row
+ * of the viewer, such as a thread's calls or a stream's kernels. */
 #ifndef GT_TIMELINE_TRACK_H
 #define GT_TIMELINE_TRACK_H
 

@@ -1,5 +1,6 @@
-/* Which stretch of time is on screen, and where the ruler's ticks go. The left edge is a whole
- * nanosecond and a fraction, so that no precision is lost however late in a trace it lies. */
+/* Maps between time and pixels for the stretch that is on screen, and places the ruler's ticks.
+ * The left edge is a whole nanosecond and a fraction, so that no precision is lost however late
+ * in a trace it lies. */
 #ifndef GT_TIMELINE_VIEWPORT_H
 #define GT_TIMELINE_VIEWPORT_H
 

@@ -1,6 +1,6 @@
-/* The file that a recording goes to. It has its final name from the start, so that it can be read
- * meanwhile and is found after a kill. A file that it replaces is kept aside until there is
- * something to replace it with. */
+/* Creates and locks the trace file that a recording goes to. The file has its final name from
+ * the start, so that it can be read meanwhile and is found after a kill. A file that it replaces
+ * is kept aside until the new recording holds something. */
 #ifndef GT_RECORD_DESTINATION_H
 #define GT_RECORD_DESTINATION_H
 

@@ -6,8 +6,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "collector/record/nvml.h"
-#include "collector/record/scratch.h"
+#include "collector/record/ingest/scratch.h"
+#include "collector/record/monitor/nvml.h"
 #include "common/alloc.h"
 #include "common/path.h"
 #include "common/units.h"

@@ -1,5 +1,5 @@
-/* Whether this machine has what a recording needs. Each check either describes what it found, or
- * fails with what is wrong and what to do. */
+/* Checks that this machine has what a recording needs, for `record` and `doctor`. Each check
+ * either describes what it found, or fails with what is wrong and what to do. */
 #ifndef GT_RECORD_MACHINE_H
 #define GT_RECORD_MACHINE_H
 

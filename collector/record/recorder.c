@@ -6,15 +6,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "collector/record/child.h"
 #include "collector/record/destination.h"
-#include "collector/record/environment.h"
+#include "collector/record/ingest/ingest.h"
 #include "collector/record/machine.h"
-#include "collector/record/readings.h"
-#include "collector/record/settings.h"
+#include "collector/record/monitor/readings.h"
+#include "collector/record/process/child.h"
+#include "collector/record/process/environment.h"
+#include "collector/record/process/settings.h"
 #include "collector/record/summary.h"
 #include "common/alloc.h"
 #include "common/progress.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "schemas/wire_variables.h"
 

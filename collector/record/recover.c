@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 #include "collector/record/destination.h"
-#include "collector/record/session.h"
+#include "collector/record/ingest/ingest.h"
+#include "collector/record/ingest/lifetime.h"
 #include "common/alloc.h"
 #include "store/database.h"
 #include "store/trace.h"
@@ -21,7 +22,7 @@ static bool refuse_live(const char *path, gt_error *error)
 static bool restore(gt_session *session, const gt_trace *trace, gt_error *error)
 {
     session->recovering = true;
-    gt_writer_run(session->writer, gt_memo_sql);
+    gt_writer_run(session->writer, gt_checkpoint_sql);
     session->origin_ns = gt_max(gt_trace_meta_number(trace, "origin_ns"), 0);
     session->size_limit = gt_max(gt_trace_meta_number(trace, "size_limit"), 0);
     session->incomplete_because = gt_strdup(gt_trace_meta(trace, "reason"));
@@ -77,7 +78,7 @@ static bool finish(const char *path, bool *was_finished, gt_error *error)
     gt_trace_close(trace);
     if (session == NULL)
         return *was_finished;
-    gt_room_measure(session);
+    gt_session_check_disk(session);
     gt_session_drain(session);
     if (session->stopped && session->size_limit == 0) {
         gt_session_free(session);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/alloc.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "store/database.h"
 

@@ -1,4 +1,4 @@
-/* What `record` and `recover` say when they are done. */
+/* Prints the closing message of `record` and `recover`. */
 #ifndef GT_RECORD_SUMMARY_H
 #define GT_RECORD_SUMMARY_H
 

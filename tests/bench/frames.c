@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "common/text.h"
 #include "gui/draw/drawing.h"
 
 #define ZOOM 1.35

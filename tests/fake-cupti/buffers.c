@@ -16,7 +16,7 @@ enum {
 };
 
 /* The newest layouts that the headers have. An older CUPTI gives the first part of each. */
-union record {
+union fake_record {
     CUpti_Activity any;
 #if CUPTI_API_VERSION >= 130000
     CUpti_ActivityKernel10 kernel;
@@ -90,7 +90,7 @@ static struct buffer *new_buffer(void)
     return buffers = memcpy(malloc(sizeof buffer), &buffer, sizeof buffer);
 }
 
-static void add(const union record *record, int64_t complete_ns)
+static void add(const union fake_record *record, int64_t complete_ns)
 {
     size_t size = size_of(record->any.kind);
     pthread_mutex_lock(&lock);
@@ -132,7 +132,7 @@ void fake_cupti_op(const struct fake_op *op)
 {
     if (!enabled[op->kind])
         return;
-    union record record;
+    union fake_record record;
     memset(&record, POISON, sizeof record);
     record.any.kind = op->kind;
     if (op->kind == KIND(CONCURRENT_KERNEL)) {
@@ -174,11 +174,11 @@ void fake_cupti_overhead(CUpti_ActivityOverheadKind kind, int64_t start_ns, uint
 {
     if (!enabled[KIND(OVERHEAD)])
         return;
-    union record record = {.overhead.base = {.kind = KIND(OVERHEAD),
-                                             .overheadKind = kind,
-                                             .objectKind = CUPTI_ACTIVITY_OBJECT_THREAD,
-                                             .start = stamp(start_ns),
-                                             .end = stamp(fake_now())}};
+    union fake_record record = {.overhead.base = {.kind = KIND(OVERHEAD),
+                                                  .overheadKind = kind,
+                                                  .objectKind = CUPTI_ACTIVITY_OBJECT_THREAD,
+                                                  .start = stamp(start_ns),
+                                                  .end = stamp(fake_now())}};
     record.overhead.base.objectId.pt.threadId =
         system_thread_ids ? (uint32_t)gettid() : (uint32_t)pthread_self();
     record.overhead.correlation = correlation;
@@ -191,14 +191,15 @@ void fake_cupti_counter(int kind, uint64_t address, uint64_t value, unsigned cau
         return;
     bool instant = kind == 3 || kind == 5 || kind == 7;
     uint64_t now = stamp(fake_now());
-    add(&(union record){.counter = {.kind = KIND(UNIFIED_MEMORY_COUNTER),
-                                    .counterKind = (CUpti_ActivityUnifiedMemoryCounterKind)kind,
-                                    .value = value,
-                                    .start = now,
-                                    .end = instant ? 0 : now + 1000 + value / 20,
-                                    .address = address,
-                                    .srcId = kind == 5,
-                                    .flags = cause}},
+    add(&(union fake_record){.counter = {.kind = KIND(UNIFIED_MEMORY_COUNTER),
+                                         .counterKind =
+                                             (CUpti_ActivityUnifiedMemoryCounterKind)kind,
+                                         .value = value,
+                                         .start = now,
+                                         .end = instant ? 0 : now + 1000 + value / 20,
+                                         .address = address,
+                                         .srcId = kind == 5,
+                                         .flags = cause}},
         0);
 }
 

@@ -15,17 +15,17 @@ enum {
     STAGED_BYTES = 1 << 20
 };
 
-struct block {
+struct fake_block {
     uint64_t start, bytes;
     unsigned kind;
     bool pooled;
     CUcontext context;
-    struct block *next;
+    struct fake_block *next;
     bool stream_ordered;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct block *blocks;
+static struct fake_block *blocks;
 static uint64_t used[FAKE_DEVICES];
 
 static bool on_device(unsigned kind)
@@ -56,15 +56,15 @@ static CUresult add(void *address, uint64_t bytes, unsigned kind, bool pooled)
     if (bytes + (on_device(kind) ? fake_used_bytes(context->device) : 0) > (uint64_t)FAKE_MEMORY_MIB
                                                                                << 20)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    struct block *block = malloc(sizeof *block);
+    struct fake_block *block = malloc(sizeof *block);
     pthread_mutex_lock(&lock);
     if (!*start) {
-        const struct block *top = blocks;
+        const struct fake_block *top = blocks;
         while (top && top->start >> 44 != highest >> 44)
             top = top->next;
         *start = top ? (top->start + top->bytes + ALIGNMENT - 1) & -(uint64_t)ALIGNMENT : highest;
     }
-    *block = (struct block){*start, bytes, kind, pooled, context, blocks, false};
+    *block = (struct fake_block){*start, bytes, kind, pooled, context, blocks, false};
     blocks = block;
     used[context->device] += on_device(kind) ? bytes : 0;
     pthread_mutex_unlock(&lock);
@@ -81,9 +81,9 @@ static CUresult allocate(void *address, uint64_t bytes, unsigned kind, bool pool
     return result;
 }
 
-static void unlink_block(struct block **link)
+static void unlink_block(struct fake_block **link)
 {
-    struct block *block = *link;
+    struct fake_block *block = *link;
     used[block->context->device] -= on_device(block->kind) ? block->bytes : 0;
     if (block->stream_ordered)
         fake_pool_change(block->context->device, -(int64_t)block->bytes, false);
@@ -91,26 +91,26 @@ static void unlink_block(struct block **link)
     free(block);
 }
 
-static struct block **find(uint64_t address)
+static struct fake_block **find(uint64_t address)
 {
-    struct block **link = &blocks;
+    struct fake_block **link = &blocks;
     while (*link && address - (*link)->start >= (*link)->bytes)
         link = &(*link)->next;
     return link;
 }
 
-static struct block block_at(uint64_t address)
+static struct fake_block block_at(uint64_t address)
 {
     pthread_mutex_lock(&lock);
-    const struct block *found = *find(address);
-    struct block block = found ? *found : (struct block){.kind = KIND(PAGEABLE)};
+    const struct fake_block *found = *find(address);
+    struct fake_block block = found ? *found : (struct fake_block){.kind = KIND(PAGEABLE)};
     pthread_mutex_unlock(&lock);
     return block;
 }
 
 static CUresult release(uint64_t address, bool waits)
 {
-    struct block block = block_at(address);
+    struct fake_block block = block_at(address);
     if (!address || block.start != address)
         return address ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
     if (waits && !block.pooled)
@@ -124,7 +124,7 @@ static CUresult release(uint64_t address, bool waits)
 void fake_free_context(CUcontext context)
 {
     pthread_mutex_lock(&lock);
-    for (struct block **link = &blocks; *link;)
+    for (struct fake_block **link = &blocks; *link;)
         if ((*link)->context == context && !(*link)->pooled)
             unlink_block(link);
         else
@@ -157,7 +157,7 @@ static CUresult allocate_from_pool(CUdeviceptr *address, uint64_t bytes)
         return CUDA_ERROR_INVALID_CONTEXT;
     CUresult result = allocate(address, bytes, KIND(DEVICE), true);
     pthread_mutex_lock(&lock);
-    struct block *block = *find(*address);
+    struct fake_block *block = *find(*address);
     if (block) {
         block->stream_ordered = true;
         fake_pool_change(block->context->device, (int64_t)bytes, false);
@@ -249,7 +249,7 @@ CUresult cuMemGetInfo_v2(size_t *free, size_t *total)
 CUresult cuPointerGetAttributes(unsigned numAttributes, CUpointer_attribute *attributes,
                                 void **data, CUdeviceptr ptr)
 {
-    struct block block = block_at(ptr);
+    struct fake_block block = block_at(ptr);
     for (unsigned i = 0; i < numAttributes; i++)
         if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
             *(unsigned *)data[i] = block.kind == KIND(PAGEABLE) ? 0

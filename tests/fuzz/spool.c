@@ -8,8 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "collector/record/ingest/ingest.h"
 #include "collector/record/recover.h"
-#include "collector/record/session.h"
 #include "common/alloc.h"
 #include "store/trace.h"
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "analyzer/session/whatif.h"
+#include "common/text.h"
 
 static void print_item(void *unused, const gt_feed_item *item)
 {

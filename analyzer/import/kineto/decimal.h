@@ -1,4 +1,4 @@
-/* JSON's numbers, read exactly: a double would lose up to 125 ns of an epoch timestamp. */
+/* Parses JSON's numbers exactly. A double would lose up to 125 ns of an epoch timestamp. */
 #ifndef GT_IMPORT_KINETO_DECIMAL_H
 #define GT_IMPORT_KINETO_DECIMAL_H
 

@@ -77,9 +77,9 @@ static int64_t thread_of(reader *read, const gt_object *event)
     return read->last_thread.id;
 }
 
-static gt_link link_of(const gt_object *event)
+static gt_call_link link_of(const gt_object *event)
 {
-    return (gt_link){0, event->numbers[GT_FIELD_CORRELATION]};
+    return (gt_call_link){0, event->numbers[GT_FIELD_CORRELATION]};
 }
 
 /* CUPTI's "none" is written both as -1 and as 32 ones. */
@@ -204,7 +204,7 @@ static void add_detail(reader *read, const gt_object *event, int64_t correlation
                              .object = valid_id(event->numbers[GT_FIELD_EVENT])};
     if (valid_id(stream) != GT_NONE)
         detail.stream = gt_catalog_stream(&read->stage->catalog, detail.context, stream);
-    gt_stage_detail(read->stage, (gt_link){0, correlation}, &detail);
+    gt_stage_detail(read->stage, (gt_call_link){0, correlation}, &detail);
 }
 
 /* A wait for an event also tells which call recorded that event, and on which stream. */
@@ -290,7 +290,7 @@ static void read_memory(reader *read, const gt_object *event, bool refused)
     /* Rows of one moment are read with samples last, and a refusal needs its sample first. */
     if (refused)
         sample.time_ns = gt_sum(sample.time_ns, sample.time_ns == GT_NONE ? GT_NONE : -1);
-    gt_stage_memory(read->stage, (gt_link){0}, &row);
+    gt_stage_memory(read->stage, (gt_call_link){0}, &row);
     if (sample.used_bytes != GT_NONE)
         gt_stage_pool_sample(read->stage, &sample);
     read->pieces = true;

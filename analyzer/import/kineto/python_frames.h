@@ -1,4 +1,4 @@
-/* Python frames as the PyTorch profiler words them: "model.py(12): forward". */
+/* Parses Python frames as the PyTorch profiler writes them: "model.py(12): forward". */
 #ifndef GT_IMPORT_KINETO_PYTHON_FRAMES_H
 #define GT_IMPORT_KINETO_PYTHON_FRAMES_H
 

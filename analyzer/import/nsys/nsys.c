@@ -138,7 +138,7 @@ static void read_calls(gt_nsys *nsys, const char *table)
         gt_call_row call = gt_call_blank;
         call.thread = read_thread(&nsys->dialect, &scan);
         call.correlation = gt_scan_number(&scan, "correlationId");
-        gt_link link = {thread_process(stage, call.thread), call.correlation & UINT32_MAX};
+        gt_call_link link = {thread_process(stage, call.thread), call.correlation & UINT32_MAX};
         const int64_t *stack = gt_map_find(&nsys->stacks, gt_scan_number(&scan, "callchainId"), 0);
         call.stack = stack ? *stack : 0;
         if (gt_scan_number(&scan, "eventClass") == CLASS_BACKTRACE) {

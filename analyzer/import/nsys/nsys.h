@@ -1,5 +1,5 @@
-/* What the two halves of the Nsight Systems importer share: nsys.c reads what happened, and
- * nsys_target.c what it happened on. */
+/* The state that the two files of the Nsight Systems importer share. nsys.c reads the events;
+ * target.c reads the description of the machine, its processes and their streams. */
 #ifndef GT_IMPORT_NSYS_NSYS_H
 #define GT_IMPORT_NSYS_NSYS_H
 

@@ -1,5 +1,6 @@
-/* nvprof stores a call as CUPTI's callback id. The names are listed here so that reading its files
- * needs no CUDA toolkit. CUPTI never reuses or renumbers an id. */
+/* Gives the name of a CUDA call from CUPTI's callback id, which is all that nvprof stores. The
+ * names are listed here so that reading its files needs no CUDA toolkit. CUPTI never reuses or
+ * renumbers an id. */
 #ifndef GT_IMPORT_NVPROF_NAMES_H
 #define GT_IMPORT_NVPROF_NAMES_H
 

@@ -85,7 +85,7 @@ static void read_calls(gt_dialect *dialect, bool runtime)
     gt_scan_expect(&scan, "correlationId", "calls are tied to no GPU work");
     gt_scan_expect(&scan, "threadId", "all calls count as one thread's");
     while (gt_scan_next(&scan)) {
-        gt_link link = gt_activity_link(dialect, &scan);
+        gt_call_link link = gt_activity_link(dialect, &scan);
         gt_call_row call = gt_call_blank;
         int64_t pid = gt_scan_number(&scan, "processId");
         call.thread = thread_of(dialect, pid, gt_scan_number(&scan, "threadId"));
@@ -132,11 +132,11 @@ static void read_memory(gt_dialect *dialect)
         event.kind = gt_activity_memory_kind(dialect, gt_scan_number(&scan, "memoryKind"));
         event.time_ns = gt_scan_number(&scan, "start");
         event.action = GT_MEMORY_ALLOCATED;
-        gt_stage_memory(stage, (gt_link){0}, &event);
+        gt_stage_memory(stage, (gt_call_link){0}, &event);
         event.time_ns = gt_scan_number(&scan, "end");
         event.action = GT_MEMORY_RELEASED;
         if (event.time_ns > 0)
-            gt_stage_memory(stage, (gt_link){0}, &event);
+            gt_stage_memory(stage, (gt_call_link){0}, &event);
     }
     if (!any)
         gt_writer_note(stage->writer, "The source holds no allocations. For a memory report, run "
