@@ -106,8 +106,8 @@ CREATE TABLE footprint_total (
     notable INTEGER NOT NULL                     -- 1 if it has a finding
 );
 
--- What each step had added by then, in the order of the steps.
-CREATE TABLE footprint_step (
+-- What each stage of starting had added by then, in their order.
+CREATE TABLE footprint_stage (
     id INTEGER PRIMARY KEY,
     total INTEGER REFERENCES footprint_total,
     kind TEXT NOT NULL,
@@ -161,4 +161,4 @@ SELECT moment, memory, device, role, function, file, line, via, bytes, count, pa
 CREATE VIEW footprint AS
 SELECT t.pid, s.kind, s.label, s.library, s.file, s.line, s.count, s.duration_ns,
        s.host_bytes, s.anonymous_bytes, s.file_bytes, s.shared_bytes, s.device_bytes
-  FROM footprint_step s JOIN footprint_total t ON t.id = s.total;
+  FROM footprint_stage s JOIN footprint_total t ON t.id = s.total;

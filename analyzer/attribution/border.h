@@ -1,4 +1,5 @@
-/* Which side of the border between the user's code and everything under it a path lies on. */
+/* Decides from its path whether a source file or module is the user's code, a library, the system
+ * or CUDA itself. A stack is blamed on its innermost frame on the user's side of that border. */
 #ifndef GT_ATTRIBUTION_BORDER_H
 #define GT_ATTRIBUTION_BORDER_H
 

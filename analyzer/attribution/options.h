@@ -1,4 +1,5 @@
-/* What the user can change about an analysis. A zeroed one is the default. */
+/* The command-line options that change an analysis, such as --range and --user-code. A zeroed
+ * struct gives the defaults. */
 #ifndef GT_ATTRIBUTION_OPTIONS_H
 #define GT_ATTRIBUTION_OPTIONS_H
 

@@ -1,6 +1,6 @@
-/* What a stack says about why memory was taken: which of NVIDIA's libraries asked for it, and
- * whether a framework's allocator did. A site names the outermost library, which under PyTorch
- * hides the cuBLAS handle further in. */
+/* Finds out from a stack which of NVIDIA's libraries (cuBLAS, cuFFT, ...) or which framework's
+ * allocator asked for memory. A site cannot tell: it names only the outermost library, so under
+ * PyTorch it hides the cuBLAS handle further in. */
 #ifndef GT_ATTRIBUTION_ORIGIN_H
 #define GT_ATTRIBUTION_ORIGIN_H
 

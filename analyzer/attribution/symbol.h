@@ -1,4 +1,4 @@
-/* Demangled C++ names made short enough to read. */
+/* Shortens demangled C++ function names for display and for matching. */
 #ifndef GT_ATTRIBUTION_SYMBOL_H
 #define GT_ATTRIBUTION_SYMBOL_H
 

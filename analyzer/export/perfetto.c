@@ -327,9 +327,9 @@ static void write_level(void *context, const gt_block *block, gt_block_change ch
 {
     (void)change;
     exporter *state = context;
-    const gt_owner *owner = block->holder->owner;
-    if (owner->gauge->layer == GT_LAYER_DEVICE)
-        gt_tracks_counter(&state->tracks, gpu_pid(state, owner->gauge->place),
+    const gt_owner *owner = block->source->owner;
+    if (owner->space->kind == GT_SPACE_DEVICE)
+        gt_tracks_counter(&state->tracks, gpu_pid(state, owner->space->place),
                           owner->role == GT_OWNS_TENSORS ? "tensors" : "allocated", time_ns,
                           gt_owner_level(owner)->bytes);
 }

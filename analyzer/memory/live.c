@@ -11,23 +11,23 @@
 
 const gt_site gt_live_earlier = {.id = -1, .place = -1, .line = GT_NONE, .offset = GT_NONE};
 
-gt_layer gt_live_layer(int64_t memory_kind)
+gt_space_kind gt_live_space_kind(int64_t memory_kind)
 {
     switch (memory_kind) {
     case GT_MEMORY_DEVICE:
     case GT_MEMORY_ARRAY:
     case GT_MEMORY_STREAM_ORDERED:
     case GT_MEMORY_VIRTUAL:
-        return GT_LAYER_DEVICE;
+        return GT_SPACE_DEVICE;
     case GT_MEMORY_PINNED:
     case GT_MEMORY_REGISTERED:
-        return GT_LAYER_PINNED;
+        return GT_SPACE_PINNED;
     case GT_MEMORY_MANAGED:
-        return GT_LAYER_MANAGED;
+        return GT_SPACE_MANAGED;
     case GT_MEMORY_PIECE:
-        return GT_LAYER_POOL;
+        return GT_SPACE_POOL;
     default:
-        return GT_LAYER_NONE;
+        return GT_SPACE_NONE;
     }
 }
 
@@ -50,7 +50,7 @@ gt_live *gt_live_new(const gt_trace *trace)
     live->imported = !gt_text_equal(gt_trace_meta(trace, "source"), "gputrace");
     live->regions = GT_MAP(int64_t);
     live->origins = gt_origins_new(trace);
-    live->gauge_index = GT_MAP(gt_gauge *);
+    live->space_index = GT_MAP(gt_space *);
     live->blocks = GT_MAP(gt_block);
     live->pools = gt_alloc(trace->pools.count + 1, sizeof *live->pools);
     live->devices = gt_alloc(trace->devices.count + 1, sizeof *live->devices);
@@ -70,10 +70,10 @@ void gt_live_free(gt_live *live)
 {
     if (!live)
         return;
-    for (size_t i = 0; i < live->gauges.count; i++)
-        gt_gauge_free(live->gauges.items[i]);
-    gt_vector_free(&live->gauges);
-    gt_map_free(&live->gauge_index);
+    for (size_t i = 0; i < live->spaces.count; i++)
+        gt_space_free(live->spaces.items[i]);
+    gt_vector_free(&live->spaces);
+    gt_map_free(&live->space_index);
     gt_map_free(&live->blocks);
     gt_map_free(&live->regions);
     gt_vector_free(&live->ends);
@@ -102,12 +102,12 @@ const gt_framework *gt_live_segment_framework(gt_live *live, const gt_memory_eve
     if (!gt_framework_has_pool(site->framework))
         return NULL;
     int64_t innermost = gt_trace_stack(live->trace, event->stack)->frame;
-    bool would_show = gt_live_layer(event->kind) == GT_LAYER_DEVICE &&
+    bool would_show = gt_live_space_kind(event->kind) == GT_SPACE_DEVICE &&
                       gt_trace_frame(live->trace, innermost)->module;
     return would_show && site->framework->pool.has_own_module ? NULL : site->framework;
 }
 
-int64_t gt_live_asker(const gt_trace *trace, gt_sites *sites, const gt_memory_event_row *event)
+int64_t gt_live_requester(const gt_trace *trace, gt_sites *sites, const gt_memory_event_row *event)
 {
     if (event->kind != GT_MEMORY_PIECE ||
         gt_trace_pool(trace, event->pool)->kind != GT_POOL_ANNOUNCED)
@@ -122,42 +122,42 @@ int64_t gt_live_asker(const gt_trace *trace, gt_sites *sites, const gt_memory_ev
     return event->stack;
 }
 
-gt_gauge *gt_live_gauge(const gt_live *live, gt_layer layer, int64_t place)
+gt_space *gt_live_space(const gt_live *live, gt_space_kind kind, int64_t place)
 {
-    gt_gauge **gauge = gt_map_find(&live->gauge_index, layer, place);
-    return gauge ? *gauge : NULL;
+    gt_space **space = gt_map_find(&live->space_index, kind, place);
+    return space ? *space : NULL;
 }
 
-/* A framework's tensors share their GPU's gauge, so that they can own its peak. */
-static gt_layer locate(const gt_live *live, const gt_memory_event_row *event, int64_t *place)
+/* A framework's tensors share their GPU's space, so that they can own its peak. */
+static gt_space_kind locate(const gt_live *live, const gt_memory_event_row *event, int64_t *place)
 {
-    gt_layer layer = gt_live_layer(event->kind);
+    gt_space_kind kind = gt_live_space_kind(event->kind);
     const gt_pool_row *pool = gt_trace_pool(live->trace, event->pool);
     int64_t device = event->device;
-    if (layer == GT_LAYER_POOL && gt_framework_of_pool(pool->kind) && pool->device) {
-        layer = GT_LAYER_DEVICE;
+    if (kind == GT_SPACE_POOL && gt_framework_of_pool(pool->kind) && pool->device) {
+        kind = GT_SPACE_DEVICE;
         device = pool->device;
     }
-    *place = layer == GT_LAYER_DEVICE ? gt_known_id(&live->trace->devices, device)
-             : layer == GT_LAYER_POOL ? gt_known_id(&live->trace->pools, event->pool)
-                                      : 0;
-    return layer;
+    *place = kind == GT_SPACE_DEVICE ? gt_known_id(&live->trace->devices, device)
+             : kind == GT_SPACE_POOL ? gt_known_id(&live->trace->pools, event->pool)
+                                     : 0;
+    return kind;
 }
 
-gt_gauge *gt_live_gauge_of(const gt_live *live, const gt_memory_event_row *event)
+gt_space *gt_live_space_of(const gt_live *live, const gt_memory_event_row *event)
 {
     int64_t place;
-    gt_layer layer = locate(live, event, &place);
-    return gt_live_gauge(live, layer, place);
+    gt_space_kind kind = locate(live, event, &place);
+    return gt_live_space(live, kind, place);
 }
 
 static gt_owner describe_owner(gt_live *live, const gt_memory_event_row *event, const gt_site *site,
-                               gt_layer layer)
+                               gt_space_kind kind)
 {
     gt_owner owner = {.site = site, .via = site->via, .role = GT_OWNS_BUFFERS};
     if (event->kind == GT_MEMORY_PIECE) {
         owner.framework = gt_framework_of_pool(gt_trace_pool(live->trace, event->pool)->kind);
-        owner.role = layer == GT_LAYER_DEVICE ? GT_OWNS_TENSORS : GT_OWNS_PIECES;
+        owner.role = kind == GT_SPACE_DEVICE ? GT_OWNS_TENSORS : GT_OWNS_PIECES;
         return owner;
     }
     const gt_origin *origin = gt_origins_of_stack(live->origins, event->stack);
@@ -173,24 +173,23 @@ static gt_owner describe_owner(gt_live *live, const gt_memory_event_row *event, 
     return owner;
 }
 
-static gt_holder *find_holder(gt_live *live, const gt_memory_event_row *event, const gt_site *site)
+static gt_owner_stack *find_stack(gt_live *live, const gt_memory_event_row *event,
+                                  const gt_site *site)
 {
     int64_t place;
-    gt_layer layer = locate(live, event, &place);
+    gt_space_kind kind = locate(live, event, &place);
     bool added;
-    gt_gauge **gauge = gt_map_put(&live->gauge_index, layer, place, &added);
+    gt_space **space = gt_map_put(&live->space_index, kind, place, &added);
     if (added) {
-        *gauge = gt_gauge_new(layer, place);
-        gt_vector_push(&live->gauges, *gauge);
+        *space = gt_space_new(kind, place);
+        gt_vector_push(&live->spaces, *space);
     }
-    gt_owner owner = describe_owner(live, event, site, layer);
-    gt_holder like = {.index = live->holder_count,
-                      .site = site,
-                      .stack = event->stack,
-                      .process = event->process};
-    gt_holder *holder = gt_gauge_holder(*gauge, &like, &owner, &added);
-    live->holder_count += added;
-    return holder;
+    gt_owner owner = describe_owner(live, event, site, kind);
+    gt_owner_stack like = {
+        .index = live->stack_count, .site = site, .stack = event->stack, .process = event->process};
+    gt_owner_stack *source = gt_space_owner_stack(*space, &like, &owner, &added);
+    live->stack_count += added;
+    return source;
 }
 
 static void observe_usage(gt_usage *usage)
@@ -199,7 +198,7 @@ static void observe_usage(gt_usage *usage)
     usage->reserved_peak = gt_max(usage->reserved_peak, usage->reserved);
 }
 
-/* Sets one of a pool's figures, and keeps its device's sum of them in step. */
+/* Sets one of a pool's figures, and keeps its device's sum of them up to date. */
 static void set_figure(int64_t *figure, int64_t *sum, int64_t bytes)
 {
     if (bytes == GT_NONE)
@@ -228,7 +227,7 @@ static void count_in_pool(gt_live *live, const gt_block *block, int64_t bytes, b
     gt_live_pool *pool = gt_live_pool_state(live, block->pool);
     int64_t device = row->device, reserved = GT_NONE;
     if (block->kind == GT_MEMORY_STREAM_ORDERED && !row->id) {
-        device = block->holder->owner->gauge->place;
+        device = block->source->owner->space->place;
         pool = &gt_live_device_state(live, device)->ordered;
     }
     if (row->kind == GT_POOL_ANNOUNCED && !pool->has_pieces) {
@@ -254,15 +253,15 @@ static void count_block(gt_live *live, const gt_block *block, gt_block_change ch
                         int64_t time_ns, bool observed)
 {
     int64_t sign = change == GT_BLOCK_MADE ? 1 : -1;
-    gt_gauge_change(block->holder, block->amount, sign);
+    gt_space_change(block->source, block->amount, sign);
     live->total_bytes += sign * block->amount.bytes;
     /* What a context leaves behind goes all at once: the levels in between never existed. */
     if (observed && change != GT_BLOCK_ABANDONED)
-        gt_gauge_observe(block->holder->owner->gauge, time_ns);
+        gt_space_observe(block->source->owner->space, time_ns);
     if (block->kind == GT_MEMORY_PIECE || block->kind == GT_MEMORY_STREAM_ORDERED) {
         count_in_pool(live, block, sign * block->amount.bytes, observed);
     } else if (sign < 0) {
-        const int64_t *region = gt_map_find(&live->regions, block->address, block->holder->process);
+        const int64_t *region = gt_map_find(&live->regions, block->address, block->source->process);
         if (region)
             close_pool(live, *region);
     }
@@ -283,7 +282,7 @@ static gt_block new_block(gt_live *live, const gt_memory_event_row *event, const
     int64_t bytes = gt_min(gt_live_size(event->bytes), MOST_BYTES - live->total_bytes);
     int64_t asked = gt_live_size(gt_or(event->requested_bytes, bytes));
     return (gt_block){
-        .holder = find_holder(live, event, site),
+        .source = find_stack(live, event, site),
         .amount = {bytes, 1, gt_max(0, bytes - asked), expected_rounding(event->kind, bytes)},
         .address = event->address,
         .time_ns = event->time_ns,
@@ -300,11 +299,11 @@ static void set_earlier(gt_live *live, int64_t id, int64_t bytes, int64_t time_n
         return;
     gt_memory_event_row like = {.kind = GT_MEMORY_PIECE, .process = row->process, .pool = id};
     if (!pool->earlier)
-        pool->earlier = find_holder(live, &like, &gt_live_earlier);
-    gt_gauge_change(pool->earlier, (gt_amount){.bytes = bytes - pool->earlier_bytes}, 1);
+        pool->earlier = find_stack(live, &like, &gt_live_earlier);
+    gt_space_change(pool->earlier, (gt_amount){.bytes = bytes - pool->earlier_bytes}, 1);
     pool->earlier_bytes = bytes;
     if (observed)
-        gt_gauge_observe(pool->earlier->owner->gauge, time_ns);
+        gt_space_observe(pool->earlier->owner->space, time_ns);
     update_pool(live, pool, row->device, GT_NONE, observed);
 }
 
@@ -313,13 +312,13 @@ static void end_process(gt_live *live, gt_process_end end)
     typedef struct {
         int64_t key[2];
         gt_block block;
-    } entry;
-    GT_VECTOR(entry) left = {0};
+    } keyed_block;
+    GT_VECTOR(keyed_block) left = {0};
     size_t position = 0;
     int64_t key[2];
     for (const gt_block *block; (block = gt_map_next(&live->blocks, &position, key)) != NULL;)
-        if (block->holder->process == end.process)
-            gt_vector_push(&left, (entry){{key[0], key[1]}, *block});
+        if (block->source->process == end.process)
+            gt_vector_push(&left, (keyed_block){{key[0], key[1]}, *block});
     for (size_t i = 0; i < left.count; i++) {
         gt_map_remove(&live->blocks, left.items[i].key[0], left.items[i].key[1]);
         count_block(live, &left.items[i].block, GT_BLOCK_ABANDONED, end.time_ns, false);
@@ -353,17 +352,17 @@ void gt_live_apply(gt_live *live, const gt_memory_event_row *event, const gt_sit
 {
     gt_live_advance(live, event->time_ns);
     bool allocated = event->action == GT_MEMORY_ALLOCATED;
-    if (allocated ? !gt_live_layer(event->kind) : event->action != GT_MEMORY_RELEASED)
+    if (allocated ? !gt_live_space_kind(event->kind) : event->action != GT_MEMORY_RELEASED)
         return;
     uint64_t pool = event->kind == GT_MEMORY_PIECE ? (uint64_t)event->pool + 1 : 0;
-    int64_t space = (int64_t)(pool << 24 ^ (uint64_t)event->process);
+    int64_t scope = (int64_t)(pool << 24 ^ (uint64_t)event->process);
 
     /* An allocation at a live address shows that a release was lost. A release of an unknown one
      * frees what was allocated before the trace began. */
-    const gt_block *found = gt_map_find(&live->blocks, event->address, space);
+    const gt_block *found = gt_map_find(&live->blocks, event->address, scope);
     if (found) {
         gt_block block = *found;
-        gt_map_remove(&live->blocks, event->address, space);
+        gt_map_remove(&live->blocks, event->address, scope);
         count_block(live, &block, manner_of_release(live, event), event->time_ns, observed);
     } else if (!allocated && event->kind == GT_MEMORY_PIECE) {
         int64_t bytes = gt_live_pool_state(live, event->pool)->earlier_bytes;
@@ -372,7 +371,7 @@ void gt_live_apply(gt_live *live, const gt_memory_event_row *event, const gt_sit
     }
     if (allocated) {
         gt_block block = new_block(live, event, site);
-        *(gt_block *)gt_map_put(&live->blocks, event->address, space, NULL) = block;
+        *(gt_block *)gt_map_put(&live->blocks, event->address, scope, NULL) = block;
         count_block(live, &block, GT_BLOCK_MADE, event->time_ns, observed);
     }
 }
@@ -396,8 +395,8 @@ void gt_live_sample(gt_live *live, const gt_pool_sample_row *sample, bool observ
 void gt_live_observe(gt_live *live, int64_t time_ns)
 {
     gt_live_advance(live, time_ns);
-    for (size_t i = 0; i < live->gauges.count; i++)
-        gt_gauge_observe(live->gauges.items[i], time_ns);
+    for (size_t i = 0; i < live->spaces.count; i++)
+        gt_space_observe(live->spaces.items[i], time_ns);
     for (size_t i = 0; i <= live->trace->pools.count; i++)
         observe_usage(&live->pools[i].usage);
     for (size_t i = 0; i <= live->trace->devices.count; i++) {

@@ -1,19 +1,20 @@
-/* The memory that is live at one moment of a trace: its blocks, their owners, and the pools. It
- * takes memory events in time order, and its size follows what is live.
+/* Replays a trace's memory events in time order, and keeps the blocks that are live, their owners
+ * (space.h) and each pool's used and reserved bytes. Its size follows what is live, not the length
+ * of the trace.
  *
- * For the owners at a moment: gt_live_at, gt_live_gauge and gt_gauge_shares. For memory over time:
- * gt_live_apply for each event, and a listener that reads the changed block's gauge. */
+ * For the owners at one moment, use gt_live_at, gt_live_space and gt_space_shares. For memory over
+ * time, call gt_live_apply for each event, with a listener that reads the changed block's space. */
 #ifndef GT_MEMORY_LIVE_H
 #define GT_MEMORY_LIVE_H
 
-#include "analyzer/memory/gauge.h"
+#include "analyzer/memory/space.h"
 #include "common/progress.h"
 
 /* The driver gives out device memory in pages of this size; blocks of up to half that share one. */
 #define GT_DRIVER_PAGE (INT64_C(2) << 20)
 
 typedef struct {
-    gt_holder *holder;
+    gt_owner_stack *source;
     gt_amount amount;
     int64_t address, time_ns, kind, pool;
 } gt_block;
@@ -35,7 +36,7 @@ typedef struct {
     int64_t limit_bytes;
     int64_t counted_bytes; /* in the blocks that were seen; a sample may know of more */
     int64_t sampled_bytes;
-    gt_holder *earlier; /* of what was handed out before the trace began */
+    gt_owner_stack *earlier; /* of what was handed out before the trace began */
     int64_t earlier_bytes;
     bool has_pieces;
 } gt_live_pool;
@@ -53,10 +54,10 @@ typedef struct {
     const gt_trace *trace;
     bool imported;
     gt_origins *origins;
-    GT_VECTOR(gt_gauge *) gauges; /* those that ever held anything */
-    gt_map gauge_index, blocks;
+    GT_VECTOR(gt_space *) spaces; /* those that ever held anything */
+    gt_map space_index, blocks;
     gt_map regions; /* the announced pool that starts at an address */
-    size_t holder_count;
+    size_t stack_count;
     int64_t total_bytes;
     gt_live_pool *pools;            /* by id; 0 stands for any id that the trace lacks */
     gt_live_device *devices;        /* likewise */
@@ -69,8 +70,8 @@ typedef struct {
 /* The site of memory that a pool had handed out before the trace began. */
 extern const gt_site gt_live_earlier;
 
-/* Static memory belongs to its module, and counts toward no layer. */
-gt_layer gt_live_layer(int64_t memory_kind);
+/* Static memory belongs to its module, and counts toward no space. */
+gt_space_kind gt_live_space_kind(int64_t memory_kind);
 
 gt_live *gt_live_new(const gt_trace *trace);
 void gt_live_free(gt_live *live);
@@ -88,16 +89,16 @@ gt_live *gt_live_at(const gt_trace *trace, gt_sites *sites, int64_t time_ns,
                     const gt_progress *progress, gt_error *error);
 
 /* NULL if it never held anything. `place` is a device's or a pool's id, and 0 for the host. */
-gt_gauge *gt_live_gauge(const gt_live *live, gt_layer layer, int64_t place);
-/* The gauge that an event belongs to, or NULL likewise. */
-gt_gauge *gt_live_gauge_of(const gt_live *live, const gt_memory_event_row *event);
+gt_space *gt_live_space(const gt_live *live, gt_space_kind kind, int64_t place);
+/* The space that an event belongs to, or NULL likewise. */
+gt_space *gt_live_space_of(const gt_live *live, const gt_memory_event_row *event);
 gt_live_pool *gt_live_pool_state(const gt_live *live, int64_t pool);
 gt_live_device *gt_live_device_state(const gt_live *live, int64_t device);
 /* Whose caching allocator asked CUDA for this, if any. */
 const gt_framework *gt_live_segment_framework(gt_live *live, const gt_memory_event_row *event,
                                               const gt_site *site);
 /* The stack to blame for an event. An announced piece belongs to whoever called the allocator. */
-int64_t gt_live_asker(const gt_trace *trace, gt_sites *sites, const gt_memory_event_row *event);
+int64_t gt_live_requester(const gt_trace *trace, gt_sites *sites, const gt_memory_event_row *event);
 /* A size from a trace, held within what a machine can have. */
 int64_t gt_live_size(int64_t bytes);
 

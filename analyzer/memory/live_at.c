@@ -5,7 +5,7 @@
 static void apply(gt_live *live, gt_sites *sites, gt_site_tracker *tracker,
                   gt_memory_event_row event)
 {
-    event.stack = gt_live_asker(live->trace, sites, &event);
+    event.stack = gt_live_requester(live->trace, sites, &event);
     gt_live_apply(live, &event, gt_site_tracker_site(tracker, event.thread, event.stack), true);
 }
 

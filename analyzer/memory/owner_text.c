@@ -53,7 +53,7 @@ char *gt_share_label(const gt_share *share)
         gt_text_add(&label, ", %s's workspace", owner->library);
     else if (share->role == GT_OWNS_SEGMENTS)
         gt_text_add(&label, ", %s segment%s of %s's %spool", GT_NUMBER(count), GT_PLURAL(count),
-                    framework, owner->gauge->layer == GT_LAYER_PINNED ? "pinned " : "");
+                    framework, owner->space->kind == GT_SPACE_PINNED ? "pinned " : "");
     else if (count > 1 || share->role == GT_OWNS_TENSORS)
         gt_text_add(&label, ", %s %s%s", GT_NUMBER(count), gt_owner_noun(owner), GT_PLURAL(count));
     return gt_text_take(&label);

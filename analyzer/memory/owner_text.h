@@ -1,8 +1,8 @@
-/* Owners of memory in words, the same in findings, reports and the viewer. */
+/* Describes owners of memory and pools in words, so that findings, reports and the viewer agree. */
 #ifndef GT_MEMORY_OWNER_TEXT_H
 #define GT_MEMORY_OWNER_TEXT_H
 
-#include "analyzer/memory/gauge.h"
+#include "analyzer/memory/space.h"
 
 /* The role's name in tables and JSON. */
 const char *gt_owner_role_name(gt_owner_role role);

@@ -20,20 +20,20 @@ const char *gt_limit_name(gt_limit limit)
 
 typedef struct {
     uint64_t start, end;
-} extent;
+} address_range;
 
-typedef GT_VECTOR(extent) extents;
+typedef GT_VECTOR(address_range) address_ranges;
 
 static int lower_first(const void *left, const void *right)
 {
-    const extent *a = left, *b = right;
+    const address_range *a = left, *b = right;
     return (a->start > b->start) - (a->start < b->start);
 }
 
-static extent extent_of(int64_t address, int64_t bytes)
+static address_range range_of(int64_t address, int64_t bytes)
 {
     uint64_t start = (uint64_t)address & UINT64_MAX >> 1;
-    return (extent){start, start + (uint64_t)gt_live_size(bytes)};
+    return (address_range){start, start + (uint64_t)gt_live_size(bytes)};
 }
 
 static void note_gap(gt_refusal *refusal, uint64_t start, uint64_t end)
@@ -45,16 +45,16 @@ static void note_gap(gt_refusal *refusal, uint64_t start, uint64_t end)
 }
 
 /* False if a piece lies in no region, as where segments are mapped under other addresses. */
-static bool measure_gaps(gt_refusal *refusal, extents *regions, extents *pieces)
+static bool measure_gaps(gt_refusal *refusal, address_ranges *regions, address_ranges *pieces)
 {
     gt_vector_sort(regions, lower_first);
     gt_vector_sort(pieces, lower_first);
     refusal->largest_free_bytes = refusal->gaps = 0;
     size_t next = 0;
     for (size_t i = 0; i < regions->count; i++) {
-        extent rest = regions->items[i];
+        address_range rest = regions->items[i];
         for (; next < pieces->count && pieces->items[next].start < rest.end; next++) {
-            const extent *piece = &pieces->items[next];
+            const address_range *piece = &pieces->items[next];
             if (piece->start < regions->items[i].start)
                 return false;
             note_gap(refusal, rest.start, piece->start);
@@ -69,17 +69,17 @@ static void find_gaps(gt_refusal *refusal, const gt_live *live)
 {
     const gt_pool_row *pool = refusal->pool;
     const gt_framework *framework = gt_framework_of_pool(pool->kind);
-    extents regions = {0}, pieces = {0};
+    address_ranges regions = {0}, pieces = {0};
     if (!framework && pool->address != GT_NONE && pool->bytes > 0)
-        gt_vector_push(&regions, extent_of(pool->address, pool->bytes));
+        gt_vector_push(&regions, range_of(pool->address, pool->bytes));
     size_t position = 0;
     for (const gt_block *block; (block = gt_map_next(&live->blocks, &position, NULL)) != NULL;) {
-        const gt_owner *owner = block->holder->owner;
+        const gt_owner *owner = block->source->owner;
         if (block->kind == GT_MEMORY_PIECE && block->pool == pool->id)
-            gt_vector_push(&pieces, extent_of(block->address, block->amount.bytes));
+            gt_vector_push(&pieces, range_of(block->address, block->amount.bytes));
         else if (framework && owner->role == GT_OWNS_SEGMENTS && owner->framework == framework &&
-                 block->holder->process == pool->process && owner->gauge->place == pool->device)
-            gt_vector_push(&regions, extent_of(block->address, block->amount.bytes));
+                 block->source->process == pool->process && owner->space->place == pool->device)
+            gt_vector_push(&regions, range_of(block->address, block->amount.bytes));
     }
     if (!measure_gaps(refusal, &regions, &pieces))
         refusal->largest_free_bytes = refusal->gaps = GT_NONE;
@@ -87,7 +87,7 @@ static void find_gaps(gt_refusal *refusal, const gt_live *live)
     gt_vector_free(&pieces);
 }
 
-static void weigh_pool(gt_refusal *refusal, const gt_live *live)
+static void measure_pool(gt_refusal *refusal, const gt_live *live)
 {
     const gt_pool_row *pool = refusal->pool;
     const gt_live_pool *state = gt_live_pool_state(live, pool->id);
@@ -106,16 +106,16 @@ static void weigh_pool(gt_refusal *refusal, const gt_live *live)
                           refusal->largest_free_bytes < refusal->padded_bytes;
 }
 
-static void find_hoarder(gt_refusal *refusal, const gt_live *live, int64_t process)
+static void find_idle_pool(gt_refusal *refusal, const gt_live *live, int64_t process)
 {
     for (int64_t id = 1; id <= (int64_t)live->trace->pools.count; id++) {
         const gt_pool_row *pool = gt_trace_pool(live->trace, id);
         const gt_usage *usage = &gt_live_pool_state(live, id)->usage;
         int64_t unused = gt_live_size(usage->reserved) - gt_live_size(usage->used);
         if (pool != refusal->pool && pool->process == process && pool->device == refusal->device &&
-            unused > refusal->hoarded_bytes) {
-            refusal->hoarder = pool;
-            refusal->hoarded_bytes = unused;
+            unused > refusal->idle_pool_bytes) {
+            refusal->idle_pool = pool;
+            refusal->idle_pool_bytes = unused;
         }
     }
 }
@@ -160,8 +160,8 @@ static bool name_neighbour(gt_refusal *refusal, const gt_live *live, int64_t tim
     return gt_cursor_close(&cursor, error);
 }
 
-static bool weigh_device(gt_refusal *refusal, const gt_live *live, const gt_memory_event_row *event,
-                         gt_error *error)
+static bool measure_device(gt_refusal *refusal, const gt_live *live,
+                           const gt_memory_event_row *event, gt_error *error)
 {
     gt_reading_row reading;
     if (!find_reading(live, event, refusal->device, &reading, error))
@@ -188,13 +188,13 @@ static gt_limit limit_on_device(const gt_refusal *r)
                : GT_LIMIT_DEVICE;
 }
 
-static gt_limit find_limit(const gt_refusal *r, gt_layer layer)
+static gt_limit find_limit(const gt_refusal *r, gt_space_kind kind)
 {
     if (r->pool->kind == GT_POOL_ANNOUNCED)
         return GT_LIMIT_SEGMENT;
-    if (layer == GT_LAYER_PINNED)
+    if (kind == GT_SPACE_PINNED)
         return GT_LIMIT_HOST;
-    if (layer == GT_LAYER_MANAGED || r->padded_bytes == GT_NONE)
+    if (kind == GT_SPACE_MANAGED || r->padded_bytes == GT_NONE)
         return GT_LIMIT_UNKNOWN;
     gt_limit on_device = limit_on_device(r);
     bool limited = r->limit_bytes != GT_NONE &&
@@ -210,8 +210,8 @@ bool gt_refusal_explain(gt_refusal *refusal, const gt_live *live, const gt_memor
                         gt_error *error)
 {
     const gt_pool_row *pool = gt_trace_pool(live->trace, event->pool);
-    gt_layer layer = gt_live_layer(event->kind);
-    int64_t device = layer == GT_LAYER_PINNED ? 0 : pool->device ? pool->device : event->device;
+    gt_space_kind kind = gt_live_space_kind(event->kind);
+    int64_t device = kind == GT_SPACE_PINNED ? 0 : pool->device ? pool->device : event->device;
     int64_t padded = gt_or(event->bytes, event->requested_bytes);
     int64_t asked = gt_or(event->requested_bytes, padded);
     *refusal = (gt_refusal){.pool = pool,
@@ -223,12 +223,12 @@ bool gt_refusal_explain(gt_refusal *refusal, const gt_live *live, const gt_memor
     refusal->pool_free_bytes = refusal->largest_free_bytes = refusal->gaps = GT_NONE;
     refusal->device_free_bytes = refusal->own_bytes = refusal->others_bytes = GT_NONE;
     if (pool->id)
-        weigh_pool(refusal, live);
-    if (device && !weigh_device(refusal, live, event, error))
+        measure_pool(refusal, live);
+    if (device && !measure_device(refusal, live, event, error))
         return false;
-    refusal->limit = find_limit(refusal, layer);
+    refusal->limit = find_limit(refusal, kind);
     if (refusal->limit == GT_LIMIT_DEVICE && refusal->device_free_bytes != GT_NONE)
-        find_hoarder(refusal, live, event->process);
+        find_idle_pool(refusal, live, event->process);
     if (refusal->limit != GT_LIMIT_SEGMENT && refusal->limit != GT_LIMIT_POOL)
         refusal->limit_bytes = refusal->limit == GT_LIMIT_UNKNOWN ? GT_NONE : refusal->device_bytes;
     return true;

@@ -1,4 +1,5 @@
-/* Why a request for memory was refused: which limit it hit, and how much room there was. */
+/* Explains a failed allocation: which limit it hit (the GPU, a pool, other processes), how much was
+ * free, and whether the free memory was in pieces too small to use. */
 #ifndef GT_MEMORY_REFUSAL_H
 #define GT_MEMORY_REFUSAL_H
 
@@ -15,8 +16,8 @@ typedef struct {
 } gt_last_call;
 
 /* A request can fail for other reasons: PyTorch tries a handle that the GPU may not permit. */
-static inline bool gt_refusal_is_for_room(const gt_memory_event_row *event,
-                                          const gt_last_call *call)
+static inline bool gt_refusal_is_out_of_memory(const gt_memory_event_row *event,
+                                               const gt_last_call *call)
 {
     return !event->call || event->call != call->id || event->kind == GT_MEMORY_PIECE ||
            gt_or(call->result, GT_OUT_OF_MEMORY) == GT_OUT_OF_MEMORY;
@@ -40,8 +41,8 @@ typedef struct {
     int64_t largest_free_bytes, gaps;
     int64_t device, device_bytes, device_free_bytes;
     int64_t own_bytes, others_bytes; /* on that GPU */
-    const gt_pool_row *hoarder;      /* the process's other pool that keeps most unused, or NULL */
-    int64_t hoarded_bytes;
+    const gt_pool_row *idle_pool;    /* the process's other pool that keeps most unused, or NULL */
+    int64_t idle_pool_bytes;
     char neighbour[96]; /* the untraced process that holds most there, or "" */
     bool fragmented;    /* the pool has enough free, but in no one piece */
 } gt_refusal;

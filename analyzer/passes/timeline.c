@@ -79,17 +79,17 @@ static void on_block(void *state, const gt_block *block, gt_block_change change,
 {
     (void)change;
     tracks *t = state;
-    const gt_gauge *gauge = block->holder->owner->gauge;
-    bool on_gpu = gauge->layer == GT_LAYER_DEVICE;
+    const gt_space *space = block->source->owner->space;
+    bool on_gpu = space->kind == GT_SPACE_DEVICE;
     if (block->kind != GT_MEMORY_PIECE) {
-        gt_track_type type = on_gpu                            ? GT_TRACK_ALLOCATED
-                             : gauge->layer == GT_LAYER_PINNED ? GT_TRACK_PINNED
-                                                               : GT_TRACK_MANAGED;
-        gt_builder_sample(t->builder, place(t, type, t->process, on_gpu ? gauge->place : 0),
-                          time_ns, gauge->outer.bytes);
+        gt_track_type type = on_gpu                           ? GT_TRACK_ALLOCATED
+                             : space->kind == GT_SPACE_PINNED ? GT_TRACK_PINNED
+                                                              : GT_TRACK_MANAGED;
+        gt_builder_sample(t->builder, place(t, type, t->process, on_gpu ? space->place : 0),
+                          time_ns, space->allocated.bytes);
     }
     if (block->kind == GT_MEMORY_PIECE || block->kind == GT_MEMORY_STREAM_ORDERED)
-        sample_pools(t, on_gpu ? gauge->place : gt_trace_pool(t->run->trace, block->pool)->device,
+        sample_pools(t, on_gpu ? space->place : gt_trace_pool(t->run->trace, block->pool)->device,
                      time_ns);
 }
 
@@ -113,7 +113,7 @@ static void on_memory(void *state, const gt_memory_event_row *event)
     if (event->action != GT_MEMORY_REFUSED)
         gt_live_apply(enter_process(t, event->process), event, gt_sites_of_stack(t->run->sites, 0),
                       false);
-    else if (gt_refusal_is_for_room(event, call))
+    else if (gt_refusal_is_out_of_memory(event, call))
         gt_builder_span(t->builder, place(t, GT_TRACK_REFUSALS, event->process, event->device), 0,
                         event->time_ns, event->time_ns, asked);
 }

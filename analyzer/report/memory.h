@@ -14,7 +14,7 @@
     X(memory_idle, idle)                                                                           \
     X(memory_between, between)                                                                     \
     X(footprint_total, totals)                                                                     \
-    X(footprint_step, steps)
+    X(footprint_stage, stages)
 
 typedef struct {
 #define X(table, field) gt_rows field;

@@ -133,20 +133,20 @@ static void write_refusal(const gt_memory_rows *rows, const gt_memory_refusal_ro
     gt_json_end_object(json);
 }
 
-static void write_step(const gt_footprint_step_row *step, gt_json *json)
+static void write_stage(const gt_footprint_stage_row *stage, gt_json *json)
 {
     gt_json_begin_object(json, NULL);
-    gt_json_string(json, "kind", step->kind);
-    gt_json_string(json, "label", step->label);
-    gt_json_string(json, "library", step->library);
-    write_site(json, NULL, step->file, step->line);
-    gt_json_number(json, "count", step->count);
-    gt_json_number(json, "duration_ns", step->duration_ns);
-    gt_json_number(json, "host_bytes", step->host_bytes);
-    gt_json_number(json, "anonymous_bytes", step->anonymous_bytes);
-    gt_json_number(json, "file_bytes", step->file_bytes);
-    gt_json_number(json, "shared_bytes", step->shared_bytes);
-    gt_json_number(json, "device_bytes", step->device_bytes);
+    gt_json_string(json, "kind", stage->kind);
+    gt_json_string(json, "label", stage->label);
+    gt_json_string(json, "library", stage->library);
+    write_site(json, NULL, stage->file, stage->line);
+    gt_json_number(json, "count", stage->count);
+    gt_json_number(json, "duration_ns", stage->duration_ns);
+    gt_json_number(json, "host_bytes", stage->host_bytes);
+    gt_json_number(json, "anonymous_bytes", stage->anonymous_bytes);
+    gt_json_number(json, "file_bytes", stage->file_bytes);
+    gt_json_number(json, "shared_bytes", stage->shared_bytes);
+    gt_json_number(json, "device_bytes", stage->device_bytes);
     gt_json_end_object(json);
 }
 
@@ -160,13 +160,13 @@ static void write_footprint(const gt_memory_rows *rows, const gt_footprint_total
     gt_json_number(json, "device_bytes", total->device_bytes);
     int64_t host = GT_NONE, device = GT_NONE;
     gt_json_begin_array(json, "steps");
-    GT_EACH_ROW (footprint_step, step, &rows->steps) {
-        if (step->total != total->id)
+    GT_EACH_ROW (footprint_stage, stage, &rows->stages) {
+        if (stage->total != total->id)
             continue;
-        write_step(step, json);
-        if (!gt_text_equal(step->kind, "other")) {
-            host = gt_sum(host, step->host_bytes);
-            device = gt_sum(device, step->device_bytes);
+        write_stage(stage, json);
+        if (!gt_text_equal(stage->kind, "other")) {
+            host = gt_sum(host, stage->host_bytes);
+            device = gt_sum(device, stage->device_bytes);
         }
     }
     gt_json_end_array(json);

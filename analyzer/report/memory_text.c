@@ -249,23 +249,23 @@ static gt_figure cell(int64_t bytes)
     return bytes == GT_NONE || llabs(bytes) < 512 << 10 ? (gt_figure){"-"} : gt_units_bytes(bytes);
 }
 
-static void print_step(const memory_section *p, const gt_footprint_step_row *step)
+static void print_stage(const memory_section *p, const gt_footprint_stage_row *stage)
 {
-    gt_figure anonymous = cell(gt_or(step->anonymous_bytes, step->host_bytes)),
-              device = cell(step->device_bytes);
-    gt_figure mapped = cell(gt_sum(step->file_bytes, step->shared_bytes));
-    if (!step->library && step->duration_ns < 1000000 && strcmp(anonymous.text, "-") == 0 &&
+    gt_figure anonymous = cell(gt_or(stage->anonymous_bytes, stage->host_bytes)),
+              device = cell(stage->device_bytes);
+    gt_figure mapped = cell(gt_sum(stage->file_bytes, stage->shared_bytes));
+    if (!stage->library && stage->duration_ns < 1000000 && strcmp(anonymous.text, "-") == 0 &&
         strcmp(mapped.text, "-") == 0 && strcmp(device.text, "-") == 0)
         return;
     gt_text label = {0};
-    gt_text_add(&label, "%s", step->label ? step->label : "");
-    if (step->count > 1)
-        gt_text_add(&label, ", %s times", GT_NUMBER(step->count));
-    if (step->file && step->line != GT_NONE)
-        gt_text_add(&label, " (%s:%lld)", gt_path_base(step->file), (long long)step->line);
+    gt_text_add(&label, "%s", stage->label ? stage->label : "");
+    if (stage->count > 1)
+        gt_text_add(&label, ", %s times", GT_NUMBER(stage->count));
+    if (stage->file && stage->line != GT_NONE)
+        gt_text_add(&label, " (%s:%lld)", gt_path_base(stage->file), (long long)stage->line);
     gt_print(p->printer, "  %9s  %9s  %11s  %9s  %s\n",
-             step->duration_ns <= 0 ? "-" : GT_TIME(step->duration_ns), anonymous.text, mapped.text,
-             device.text, label.data);
+             stage->duration_ns <= 0 ? "-" : GT_TIME(stage->duration_ns), anonymous.text,
+             mapped.text, device.text, label.data);
     gt_text_free(&label);
 }
 
@@ -279,13 +279,13 @@ static void print_footprint(const memory_section *p, const gt_footprint_total_ro
         GT_TIME(total->at_ns), GT_BYTES(total->host_bytes), GT_BYTES(total->device_bytes));
     free(who);
     bool has_sorts = false;
-    GT_EACH_ROW (footprint_step, step, &p->rows->steps)
-        has_sorts |= step->total == total->id && step->file_bytes != GT_NONE;
+    GT_EACH_ROW (footprint_stage, stage, &p->rows->stages)
+        has_sorts |= stage->total == total->id && stage->file_bytes != GT_NONE;
     gt_print_styled(p->printer, GT_STYLE_FAINT, "  %9s  %9s  %11s  %9s\n", "time",
                     has_sorts ? "anonymous" : "host", has_sorts ? "file-backed" : "", "GPU");
-    GT_EACH_ROW (footprint_step, step, &p->rows->steps)
-        if (step->total == total->id)
-            print_step(p, step);
+    GT_EACH_ROW (footprint_stage, stage, &p->rows->stages)
+        if (stage->total == total->id)
+            print_stage(p, stage);
 }
 
 static bool wants_memory(const gt_report_options *options)
@@ -299,7 +299,7 @@ static bool wants_memory(const gt_report_options *options)
 void gt_memory_text(const gt_memory_rows *rows, const gt_report *report, gt_printer *printer)
 {
     const gt_report_options *options = report->options;
-    /* Beside a fault, the steps of starting would only be in the way. */
+    /* Beside a fault, the stages of starting would only be in the way. */
     bool faultless = gt_analysis_finding(report->analysis, 1)->information;
     memory_section p = {rows, options, printer};
     if (rows->between.count)

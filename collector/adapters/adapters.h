@@ -1,5 +1,5 @@
-/* Declares each adapter's hooks. An adapter records what CUPTI cannot see: the inside of a
- * memory pool, or the driver's own memory. */
+/* The adapters record what CUPTI does not report: the insides of memory pools, and memory readings.
+ * This header lists the hooks through which the injected library calls them. */
 #ifndef GT_COLLECTOR_ADAPTERS_ADAPTERS_H
 #define GT_COLLECTOR_ADAPTERS_ADAPTERS_H
 

@@ -1,6 +1,6 @@
-/* Records the caching allocators of PyTorch and CuPy, as one pool for each allocator on each
- * device. Neither reports giving a segment back to the driver. So this module remembers which
- * driver allocations made a pool grow, and shrinks the pool when they are freed. */
+/* What the adapters for PyTorch's and CuPy's caching allocators share: one pool record for each
+ * framework and device. Neither framework reports giving a segment back, so this remembers the
+ * allocations that grew a pool, and shrinks the pool when the driver frees them. */
 #ifndef GT_COLLECTOR_ADAPTERS_CACHE_H
 #define GT_COLLECTOR_ADAPTERS_CACHE_H
 

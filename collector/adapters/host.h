@@ -1,4 +1,4 @@
-/* Reads the process's resident host memory from /proc. */
+/* Reads the process's resident host memory from /proc into a reading. */
 #ifndef GT_COLLECTOR_ADAPTERS_HOST_H
 #define GT_COLLECTOR_ADAPTERS_HOST_H
 

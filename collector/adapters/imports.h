@@ -1,4 +1,5 @@
-/* Redirects one loaded library's calls of a function that it imports from another. */
+/* Patches a loaded library's import table (its GOT), so that its calls of one function from another
+ * library go to a replacement. */
 #ifndef GT_COLLECTOR_ADAPTERS_IMPORTS_H
 #define GT_COLLECTOR_ADAPTERS_IMPORTS_H
 

@@ -1,5 +1,5 @@
-/* Asks NVML about a GPU's memory, from inside the traced program. Devices are CUDA's ordinals.
- * For one thread at a time. */
+/* Asks NVML, from inside the traced program, for a GPU's used and free memory and for its
+ * processes. Devices are CUDA's ordinals. One thread at a time. */
 #ifndef GT_COLLECTOR_ADAPTERS_NVML_H
 #define GT_COLLECTOR_ADAPTERS_NVML_H
 

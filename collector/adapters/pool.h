@@ -1,5 +1,5 @@
-/* Writes a memory pool's records to the spool: its definition, its totals and its pieces. The
- * pool's owner does the locking, and calls these functions between gt_inject_enter and
+/* Writes a memory pool's records to the spool: its definition, samples of its size, and the pieces
+ * that it hands out. The pool's adapter does the locking. Call only between gt_inject_enter and
  * gt_inject_leave. */
 #ifndef GT_COLLECTOR_ADAPTERS_POOL_H
 #define GT_COLLECTOR_ADAPTERS_POOL_H

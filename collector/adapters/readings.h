@@ -1,6 +1,6 @@
-/* Measures device and host memory around the calls that change them. Each such reading has a
- * cause: the kind of call made since the previous reading. Call these functions between
- * gt_inject_enter and gt_inject_leave. */
+/* Takes readings of GPU and host memory before and after the CUDA calls that can change them. Each
+ * reading names its cause, the kind of call made since the previous one, from which the analyzer
+ * splits nvidia-smi's figure into layers. Call only between gt_inject_enter and gt_inject_leave. */
 #ifndef GT_COLLECTOR_ADAPTERS_READINGS_H
 #define GT_COLLECTOR_ADAPTERS_READINGS_H
 

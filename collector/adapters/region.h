@@ -1,6 +1,6 @@
-/* Records the regions of memory that a program's own allocator announces, through gputrace.h or
- * NVTX, and the pieces handed out from them. A region that is unknown or has ended is ignored.
- * These functions call gt_inject_enter themselves, and may be called before CUDA starts. */
+/* Records the regions that a program's own sub-allocator announces through gputrace.h or NVTX, and
+ * the pieces that it hands out of them. A region that is unknown or has ended is ignored. These
+ * functions enter the tracer themselves, and may be called before CUDA starts. */
 #ifndef GT_COLLECTOR_ADAPTERS_REGION_H
 #define GT_COLLECTOR_ADAPTERS_REGION_H
 

@@ -33,7 +33,7 @@ static void measure(gt_drawing *d, const gt_track *track, int64_t most, gt_box b
 
 /* A leak of a few megabytes would be a flat line under the hundreds that a context takes. Then
  * the layers inside the outermost are drawn larger, by a round factor that the flag names. */
-static int64_t magnification(const gt_row *row, const gt_tracks *layers)
+static int64_t magnification(const gt_row *row, const gt_track_list *layers)
 {
     if (row->folded || layers->count < 2 || layers->items[0] == gt_row_main_layer(row))
         return 1;
@@ -48,16 +48,17 @@ static int64_t magnification(const gt_row *row, const gt_tracks *layers)
                                                                                           : 1);
 }
 
-static void draw_peak(gt_drawing *d, const gt_track *layer, int64_t most, int64_t factor,
-                      gt_box chart, gt_box flags)
+static void draw_peak(gt_drawing *d, const gt_row *row, int64_t most, int64_t factor, gt_box chart,
+                      gt_box flags)
 {
+    const gt_track *layer = gt_row_main_layer(row);
     int height = height_of(layer->total.amount, most / factor, chart);
     if (height == 0)
         return;
     for (int x = 0; x < d->width; x++)
         d->heights[x] = height;
     gt_paint_edge(d->p, chart, d->heights, d->theme->faint, true);
-    int x = gt_drawing_x(d, gt_track_peak_time(layer) + layer->timeline->offset_ns);
+    int x = gt_drawing_x(d, gt_row_peak_time(row));
     bool before = x < chart.x, after = x >= chart.x + chart.width;
     char *enlarged = gt_format(", drawn %s× taller", GT_NUMBER(factor));
     char *text =
@@ -117,7 +118,7 @@ void gt_draw_chart(gt_drawing *d, const gt_row *row, gt_box box)
     bool flagged = row->type == GT_ROW_MEMORY && !row->folded;
     int top = flagged ? FLAGS_HEIGHT : 4;
     gt_box chart = {box.x, box.y + top, box.width, box.height - top - 1};
-    gt_tracks layers = {0};
+    gt_track_list layers = {0};
     const gt_track *refusals = NULL;
     for (size_t i = 0; i < row->tracks.count; i++) {
         if (gt_track_is_counter(row->tracks.items[i]->type))
@@ -139,7 +140,7 @@ void gt_draw_chart(gt_drawing *d, const gt_row *row, gt_box box)
         gt_paint_edge(d->p, chart, heights + i * (size_t)d->width,
                       edge_colour(d, layers.items[i]->type), false);
     if (flagged && layers.count)
-        draw_peak(d, gt_row_main_layer(row), most, factor, chart,
+        draw_peak(d, row, most, factor, chart,
                   (gt_box){box.x, box.y + 1, box.width, FLAGS_HEIGHT - 1});
     if (refusals)
         draw_refusals(d, refusals, box);

@@ -1,4 +1,5 @@
-/* One frame of the timeline, and the parts that draw it. */
+/* Draws one frame of the timeline. gt_draw_view is the entry; the rest is shared by the files that
+ * draw its parts: spans, charts, margins and notes. */
 #ifndef GT_DRAW_DRAWING_H
 #define GT_DRAW_DRAWING_H
 

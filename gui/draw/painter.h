@@ -1,6 +1,6 @@
-/* Draws with Cairo, and needs no display. On an image it writes what is frequent (lines of pixels,
- * hatching and letters) straight into memory, which keeps a full frame within a few milliseconds;
- * on a vector surface the same calls give shapes and outlines. Units are logical pixels. */
+/* Drawing primitives (boxes, hatching, text) on a Cairo surface, which need no display. On an image
+ * the frequent ones write pixels directly, which keeps a frame within a few milliseconds; on a
+ * vector surface the same calls give shapes. Units are logical pixels. */
 #ifndef GT_DRAW_PAINTER_H
 #define GT_DRAW_PAINTER_H
 

@@ -1,4 +1,4 @@
-/* The timeline as a PNG or SVG file, with a caption that says what it shows. */
+/* Saves the timeline as a PNG or SVG file, with a caption that says what it shows. */
 #ifndef GT_DRAW_PICTURE_H
 #define GT_DRAW_PICTURE_H
 

@@ -191,7 +191,7 @@ static void draw_waits(gt_drawing *d, const gt_track *const *tracks, size_t coun
 
 void gt_draw_spans(gt_drawing *d, const gt_row *row, gt_box box)
 {
-    const gt_tracks *tracks = gt_row_tracks(row);
+    const gt_track_list *tracks = gt_row_tracks(row);
     size_t events = 0;
     while (events < tracks->count && tracks->items[events]->type != GT_TRACK_WAITS)
         events++;

@@ -1,5 +1,5 @@
-/* What there is to say of a selection, for the details pane, tooltips and the clipboard. All of
- * its text is printable, and none is markup. */
+/* Builds the description of a selected event, time range or moment, for the details pane, tooltips
+ * and the clipboard. All of its text is printable, and none is markup. */
 #ifndef GT_SCENE_DETAILS_H
 #define GT_SCENE_DETAILS_H
 

@@ -195,7 +195,7 @@ static void add_family(gt_layout *layout, const gt_track *const *tracks, size_t 
         add_track(layout, tracks[i]);
 }
 
-static void add_streams(gt_tracks *list, const gt_track *const *tracks, size_t count)
+static void add_streams(gt_track_list *list, const gt_track *const *tracks, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (tracks[i]->type == GT_TRACK_OPS)
@@ -261,7 +261,7 @@ static char *process_name(const gt_scene_part *part, int64_t id, bool titled)
 
 void gt_layout_add(gt_layout *layout, gt_scene_part *part, bool titled)
 {
-    gt_tracks all = {0};
+    gt_track_list all = {0};
     layout->row_of_track.value_size = sizeof(size_t);
     for (size_t i = 0; i < part->timeline->tracks.count; i++)
         if (part->timeline->tracks.items[i].type != GT_TRACK_LEAD)

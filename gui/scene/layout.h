@@ -1,4 +1,5 @@
-/* Tracks arranged in rows that fold: by process, then by thread, GPU and stream. */
+/* Arranges a trace's tracks into the timeline's rows: a tree by process, then by thread, GPU and
+ * stream, whose branches the user can fold. */
 #ifndef GT_SCENE_LAYOUT_H
 #define GT_SCENE_LAYOUT_H
 
@@ -17,17 +18,17 @@ typedef enum {
     GT_ROW_COUNTER,
 } gt_row_type;
 
-typedef GT_VECTOR(const gt_track *) gt_tracks;
+typedef GT_VECTOR(const gt_track *) gt_track_list;
 
 typedef struct {
     gt_row_type type;
     gt_scene_part *part;
     int64_t process, device;
-    gt_tracks tracks;
-    gt_tracks summary;   /* what stands for the rows under it while it is folded */
-    char *name;          /* printable; NULL for a row that continues the one above */
-    const char *caption; /* may be NULL */
-    int depth;           /* a row folds the deeper ones that follow it */
+    gt_track_list tracks;
+    gt_track_list summary; /* what stands for the rows under it while it is folded */
+    char *name;            /* printable; NULL for a row that continues the one above */
+    const char *caption;   /* may be NULL */
+    int depth;             /* a row folds the deeper ones that follow it */
     bool foldable, folded;
     bool chosen;   /* the user folded or unfolded it, so it stays that way */
     int y, height; /* the height is 0 while it is folded away */
@@ -64,7 +65,7 @@ void gt_layout_stretch(gt_layout *layout, int room);
 /* Sets each row's place from what is folded. */
 void gt_layout_arrange(gt_layout *layout);
 
-static inline const gt_tracks *gt_row_tracks(const gt_row *row)
+static inline const gt_track_list *gt_row_tracks(const gt_row *row)
 {
     return row->folded && row->summary.count ? &row->summary : &row->tracks;
 }

@@ -81,7 +81,7 @@ static gt_event neighbour(const gt_listed *finding, const gt_event *from, bool f
     return best;
 }
 
-gt_occurrence gt_occurrence_step(const gt_listed *finding, const gt_occurrence *from, int direction)
+gt_occurrence gt_occurrence_next(const gt_listed *finding, const gt_occurrence *from, int direction)
 {
     if (from->wait.track == NULL)
         return moment(finding->row, from->number + from->count + (direction < 0 ? -1 : 1));

@@ -1,5 +1,6 @@
-/* The places where a finding shows. A wait has one for each stall; other findings have their
- * first, their costliest and their last. */
+/* An occurrence is a place on the timeline where a finding happened; the user moves from one to the
+ * next. A wait has one for each stall. Other findings have three: the first, the costliest and the
+ * last. */
 #ifndef GT_SCENE_OCCURRENCE_H
 #define GT_SCENE_OCCURRENCE_H
 
@@ -15,7 +16,7 @@ typedef struct {
 gt_occurrence gt_occurrence_costliest(const gt_listed *finding);
 gt_occurrence gt_occurrence_of_wait(const gt_listed *finding, const gt_event *wait);
 /* The next one or, if `direction` is negative, the one before. It wraps round at the ends. */
-gt_occurrence gt_occurrence_step(const gt_listed *finding, const gt_occurrence *from,
+gt_occurrence gt_occurrence_next(const gt_listed *finding, const gt_occurrence *from,
                                  int direction);
 /* "3 of 400", or "the first of 400". The caller frees it. */
 char *gt_occurrence_text(const gt_listed *finding, const gt_occurrence *occurrence);

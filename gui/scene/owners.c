@@ -37,22 +37,22 @@ gt_details gt_details_of_moment(const gt_row *row, int64_t time_ns)
 }
 
 /* The stack under which the owner holds most. */
-static int64_t main_stack(const gt_gauge *gauge, const gt_owner *owner)
+static int64_t main_stack(const gt_space *space, const gt_owner *owner)
 {
     int64_t stack = 0, most = 0;
-    for (size_t i = 0; i < gauge->holders.count; i++) {
-        const gt_holder *holder = gauge->holders.items[i];
-        if (holder->owner == owner && holder->tally.now.bytes > most) {
-            most = holder->tally.now.bytes;
-            stack = holder->stack;
+    for (size_t i = 0; i < space->stacks.count; i++) {
+        const gt_owner_stack *source = space->stacks.items[i];
+        if (source->owner == owner && source->held.now.bytes > most) {
+            most = source->held.now.bytes;
+            stack = source->stack;
         }
     }
     return stack;
 }
 
-static void add_gauge(gt_details *details, const gt_gauge *gauge, const char *layer)
+static void add_space(gt_details *details, const gt_space *space, const char *layer)
 {
-    gt_shares shares = gt_gauge_shares(gauge, GT_NOW);
+    gt_shares shares = gt_space_shares(space, GT_NOW);
     int64_t total = 0, rest = 0;
     for (size_t i = 0; i < shares.count; i++) {
         total += shares.items[i].amount.bytes;
@@ -67,7 +67,7 @@ static void add_gauge(gt_details *details, const gt_gauge *gauge, const char *la
         gt_entry entry = {gt_strdup(GT_BYTES(bytes)),
                           layer ? gt_shown_format("%s: %s", layer, label) : gt_shown(label),
                           (double)bytes / (double)gt_max(1, total),
-                          named && share->role != GT_OWNS_UNUSED ? main_stack(gauge, share->owner)
+                          named && share->role != GT_OWNS_UNUSED ? main_stack(space, share->owner)
                                                                  : 0};
         gt_vector_push(&details->entries, entry);
         free(label);
@@ -75,24 +75,24 @@ static void add_gauge(gt_details *details, const gt_gauge *gauge, const char *la
     gt_vector_free(&shares);
 }
 
-static void add_gauges(gt_details *details, const gt_live *live, int64_t device)
+static void add_spaces(gt_details *details, const gt_live *live, int64_t device)
 {
-    for (size_t i = 0; i < live->gauges.count; i++) {
-        const gt_gauge *gauge = live->gauges.items[i];
-        if (gauge->layer == GT_LAYER_DEVICE && gauge->place == device)
-            add_gauge(details, gauge, NULL);
-        else if (gauge->layer == GT_LAYER_PINNED && device == 0)
-            add_gauge(details, gauge, "pinned");
-        else if (gauge->layer == GT_LAYER_MANAGED && device == 0)
-            add_gauge(details, gauge, "managed");
+    for (size_t i = 0; i < live->spaces.count; i++) {
+        const gt_space *space = live->spaces.items[i];
+        if (space->kind == GT_SPACE_DEVICE && space->place == device)
+            add_space(details, space, NULL);
+        else if (space->kind == GT_SPACE_PINNED && device == 0)
+            add_space(details, space, "pinned");
+        else if (space->kind == GT_SPACE_MANAGED && device == 0)
+            add_space(details, space, "managed");
     }
-    for (size_t i = 0; i < live->gauges.count; i++) {
-        const gt_gauge *gauge = live->gauges.items[i];
-        const gt_pool_row *pool = gt_trace_pool(live->trace, gauge->place);
-        if (gauge->layer != GT_LAYER_POOL || pool->device != device)
+    for (size_t i = 0; i < live->spaces.count; i++) {
+        const gt_space *space = live->spaces.items[i];
+        const gt_pool_row *pool = gt_trace_pool(live->trace, space->place);
+        if (space->kind != GT_SPACE_POOL || pool->device != device)
             continue;
         char *label = gt_pool_label(pool), *layer = gt_format("in %s", label);
-        add_gauge(details, gauge, layer);
+        add_space(details, space, layer);
         free(layer);
         free(label);
     }
@@ -108,7 +108,7 @@ bool gt_details_add_owners(gt_details *details, const char *path, const gt_optio
     gt_sites *sites = gt_sites_new(trace, options);
     gt_live *live = gt_live_at(trace, sites, time_ns, progress, error);
     if (live) {
-        add_gauges(details, live, device);
+        add_spaces(details, live, device);
         details->heading = trace->processes.count > 1 ? "Owners, in all processes" : "Owners";
     }
     if (live && details->entries.count == 0)

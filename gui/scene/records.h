@@ -1,4 +1,5 @@
-/* From an event on a track to its row in the trace, and from a row back to its event. */
+/* Looks up the trace's database row (a call, GPU operation, range or migration) behind an event on
+ * the timeline, and the timeline's event for a row. */
 #ifndef GT_SCENE_RECORDS_H
 #define GT_SCENE_RECORDS_H
 

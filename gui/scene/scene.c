@@ -70,6 +70,7 @@ void gt_part_free(gt_scene_part *part)
     gt_map_free(&part->names);
     gt_map_free(&part->findings);
     gt_map_free(&part->waits);
+    gt_rows_free(&part->memory_peaks);
     gt_timeline_close(part->timeline);
     if (!part->replayed) {
         gt_sites_free(part->sites);
@@ -125,7 +126,7 @@ static bool add_part(gt_scene *scene, const char *path, const gt_options *option
     gt_scene_part *part = new_part(analysis, timeline);
     part->sites = gt_sites_new(analysis->trace, analysis->options);
     gt_vector_push(&scene->parts, part);
-    return true;
+    return gt_rows_load(&part->memory_peaks, analysis->derived, &gt_memory_peak_table, NULL, error);
 }
 
 static int64_t origin_of(const gt_scene_part *part)

@@ -1,5 +1,5 @@
-/* The traces on show, on one clock, with their findings in one list. A scene may be opened on one
- * thread and then used on another. */
+/* A scene is the set of traces that the viewer has open, aligned on one clock, with all their
+ * findings in one list. It may be opened on one thread and then used on another. */
 #ifndef GT_SCENE_SCENE_H
 #define GT_SCENE_SCENE_H
 
@@ -18,6 +18,7 @@ typedef struct {
     bool replayed; /* its events have no rows, and it owns only its timeline */
     char *title;   /* the file's name, printable */
     gt_map findings, names, waits;
+    gt_rows memory_peaks; /* the report's; empty for a replayed part */
 } gt_scene_part;
 
 typedef struct {
@@ -48,7 +49,7 @@ typedef struct {
 gt_scene *gt_scene_open(const char *const *paths, const gt_options *options,
                         const gt_progress *progress, gt_error *error);
 void gt_scene_close(gt_scene *scene);
-/* The last step of opening it. */
+/* The last part of opening it. */
 bool gt_scene_rank(gt_scene *scene, const char *const *paths, const gt_progress *progress,
                    gt_error *error);
 /* The first of that number, or NULL. */

@@ -56,20 +56,20 @@ void gt_search_set(gt_search *search, const gt_scene *scene, const char *text)
 }
 
 /* The first match from `index` on, in either direction, that does not start beyond `limit_ns`. */
-static gt_event scan(const gt_search *search, const gt_search_track *in, int64_t index, int step,
+static gt_event scan(const gt_search *search, const gt_search_track *in, int64_t index, int sign,
                      int64_t limit_ns)
 {
     const gt_track *track = in->track;
-    index = step > 0 ? gt_max(index, gt_track_find(track, in->first_ns))
+    index = sign > 0 ? gt_max(index, gt_track_find(track, in->first_ns))
                      : gt_min(index, gt_track_find_start(track, in->last_ns + 1) - 1);
     while (index >= 0 && index < track->total.count) {
         int64_t first = index - index % GT_PAGE_EVENTS;
         size_t count;
         const gt_mark *page = gt_track_events(track, first, &count);
-        for (; index >= first && index < first + (int64_t)count; index += step) {
+        for (; index >= first && index < first + (int64_t)count; index += sign) {
             const gt_mark *mark = &page[index - first];
             if (mark->count == 0 ||
-                (step > 0 ? mark->start_ns > limit_ns : mark->start_ns < limit_ns))
+                (sign > 0 ? mark->start_ns > limit_ns : mark->start_ns < limit_ns))
                 return (gt_event){0};
             if (gt_search_matches(search, track, mark->label))
                 return (gt_event){track, index, *mark};
@@ -88,7 +88,7 @@ static bool comes_before(const gt_event *a, const gt_event *b)
     return (uintptr_t)a->track < (uintptr_t)b->track;
 }
 
-static gt_event step_from(const gt_search *search, const gt_event *from, int64_t time_ns, int step)
+static gt_event next_from(const gt_search *search, const gt_event *from, int64_t time_ns, int sign)
 {
     gt_event best = {0};
     for (size_t i = 0; i < search->tracks.count; i++) {
@@ -96,22 +96,22 @@ static gt_event step_from(const gt_search *search, const gt_event *from, int64_t
         int64_t offset_ns = in->track->timeline->offset_ns;
         bool passed = (uintptr_t)in->track < (uintptr_t)from->track;
         int64_t index = in->track == from->track
-                            ? from->index + (step > 0)
+                            ? from->index + (sign > 0)
                             : gt_track_find_start(in->track, time_ns - offset_ns + passed);
         int64_t limit_ns = best.track ? gt_event_start(&best) - offset_ns
-                           : step > 0 ? in->last_ns
+                           : sign > 0 ? in->last_ns
                                       : in->first_ns;
-        gt_event event = scan(search, in, index - (step < 0), step, limit_ns);
-        if (event.track && (!best.track || comes_before(&event, &best) == (step > 0)))
+        gt_event event = scan(search, in, index - (sign < 0), sign, limit_ns);
+        if (event.track && (!best.track || comes_before(&event, &best) == (sign > 0)))
             best = event;
     }
     return best;
 }
 
-gt_event gt_search_step(const gt_search *search, const gt_event *from, int64_t time_ns,
+gt_event gt_search_next(const gt_search *search, const gt_event *from, int64_t time_ns,
                         int direction)
 {
-    int step = direction < 0 ? -1 : 1;
-    gt_event event = step_from(search, from, from->track ? gt_event_start(from) : time_ns, step);
-    return event.track ? event : step_from(search, &(gt_event){0}, -4 * GT_TIME_LIMIT * step, step);
+    int sign = direction < 0 ? -1 : 1;
+    gt_event event = next_from(search, from, from->track ? gt_event_start(from) : time_ns, sign);
+    return event.track ? event : next_from(search, &(gt_event){0}, -4 * GT_TIME_LIMIT * sign, sign);
 }

@@ -1,4 +1,5 @@
-/* Finds events by a part of their name, in any case. Its cost follows names, not events. */
+/* Finds timeline events whose name contains a text, ignoring case. It matches each distinct name
+ * once, so its cost follows the number of names, not of events. */
 #ifndef GT_SCENE_SEARCH_H
 #define GT_SCENE_SEARCH_H
 
@@ -22,7 +23,7 @@ void gt_search_set(gt_search *search, const gt_scene *scene, const char *text);
 bool gt_search_matches(const gt_search *search, const gt_track *track, int64_t label);
 /* The match that follows `from` or, if that is none, the first from `time_ns` on. A negative
  * direction goes back. It wraps round at the ends. */
-gt_event gt_search_step(const gt_search *search, const gt_event *from, int64_t time_ns,
+gt_event gt_search_next(const gt_search *search, const gt_event *from, int64_t time_ns,
                         int direction);
 
 #endif

@@ -16,26 +16,27 @@ typedef GT_VECTOR(gt_span) spans;
 typedef struct {
     const char *name;
     int64_t count, time_ns;
-} tally;
+} name_total;
 
 typedef struct {
     int64_t start_ns, end_ns; /* on the track's clock */
     const gt_track *track;
     spans found;
-    gt_map *tallies;
-} reader;
+    gt_map *totals;
+} op_reader;
 
 static void read_ops(void *context, const gt_mark *marks, size_t count)
 {
-    reader *r = context;
+    op_reader *r = context;
     for (const gt_mark *mark = marks; mark < marks + count; mark++) {
         gt_span span = {gt_max(mark->start_ns, r->start_ns), gt_min(mark->end_ns, r->end_ns)};
         if (span.end_ns <= span.start_ns && mark->amount > 0)
             continue;
         gt_vector_push(&r->found, span);
-        tally *t = gt_map_put(r->tallies, mark->label, (int64_t)(intptr_t)r->track->timeline, NULL);
-        *t = (tally){t->name ? t->name : gt_name_of(r->track, mark->label)->text, t->count + 1,
-                     gt_sum(t->time_ns, span.end_ns - span.start_ns)};
+        name_total *t =
+            gt_map_put(r->totals, mark->label, (int64_t)(intptr_t)r->track->timeline, NULL);
+        *t = (name_total){t->name ? t->name : gt_name_of(r->track, mark->label)->text, t->count + 1,
+                          gt_sum(t->time_ns, span.end_ns - span.start_ns)};
     }
 }
 
@@ -58,11 +59,11 @@ static void unite(spans *busy, const spans *more)
 }
 
 static void add_busy(gt_details *details, const gt_scene *scene, const gt_scene_part *part,
-                     int64_t device, gt_span range, gt_map *tallies)
+                     int64_t device, gt_span range, gt_map *totals)
 {
     const gt_timeline *timeline = part->timeline;
-    reader r = {range.start_ns - timeline->offset_ns, range.end_ns - timeline->offset_ns,
-                .tallies = tallies};
+    op_reader r = {range.start_ns - timeline->offset_ns, range.end_ns - timeline->offset_ns,
+                   .totals = totals};
     spans busy = {0};
     for (size_t i = 0; i < timeline->tracks.count; i++) {
         if (timeline->tracks.items[i].type != GT_TRACK_OPS ||
@@ -91,18 +92,18 @@ static void add_busy(gt_details *details, const gt_scene *scene, const gt_scene_
 
 static int by_name(const void *a, const void *b)
 {
-    return strcmp(((const tally *)a)->name, ((const tally *)b)->name);
+    return strcmp(((const name_total *)a)->name, ((const name_total *)b)->name);
 }
 
 static int by_time(const void *a, const void *b)
 {
-    const tally *x = a, *y = b;
+    const name_total *x = a, *y = b;
     return x->time_ns != y->time_ns ? gt_compare(y->time_ns, x->time_ns) : by_name(a, b);
 }
 
-/* A template's instantiations, and a kernel in several ranks, can show the same name. Takes tallies
+/* A template's instantiations, and a kernel in several ranks, can show the same name. Takes totals
  * in order of their names, and returns how many are left. */
-static size_t join_namesakes(tally *all, size_t count)
+static size_t join_namesakes(name_total *all, size_t count)
 {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
@@ -116,18 +117,18 @@ static size_t join_namesakes(tally *all, size_t count)
     return kept;
 }
 
-static void add_entries(gt_details *details, const gt_map *tallies, int64_t total_ns)
+static void add_entries(gt_details *details, const gt_map *totals, int64_t total_ns)
 {
-    GT_VECTOR(tally) sorted = {0};
+    GT_VECTOR(name_total) sorted = {0};
     size_t position = 0;
-    for (const tally *t; (t = gt_map_next(tallies, &position, NULL)) != NULL;)
+    for (const name_total *t; (t = gt_map_next(totals, &position, NULL)) != NULL;)
         gt_vector_push(&sorted, *t);
     gt_vector_sort(&sorted, by_name);
     sorted.count = join_namesakes(sorted.items, sorted.count);
     gt_vector_sort(&sorted, by_time);
     details->heading = "GPU work";
     for (size_t i = 0; i < sorted.count && i < MOST_ENTRIES; i++) {
-        const tally *t = &sorted.items[i];
+        const name_total *t = &sorted.items[i];
         gt_vector_push(&details->entries,
                        (gt_entry){gt_strdup(GT_TIME(t->time_ns)),
                                   gt_format("%s, %s×", t->name, GT_NUMBER(t->count)),
@@ -196,11 +197,11 @@ gt_details gt_details_of_range(const gt_scene *scene, int64_t start_ns, int64_t 
                                  "each GPU was, and with what.");
         return details;
     }
-    gt_map tallies = GT_MAP(tally);
+    gt_map totals = GT_MAP(name_total);
     for (size_t p = 0; p < scene->parts.count; p++)
         for (size_t device = 0; device <= scene->parts.items[p]->trace->devices.count; device++)
-            add_busy(&details, scene, scene->parts.items[p], (int64_t)device, range, &tallies);
-    add_entries(&details, &tallies, all.ops.amount);
-    gt_map_free(&tallies);
+            add_busy(&details, scene, scene->parts.items[p], (int64_t)device, range, &totals);
+    add_entries(&details, &totals, all.ops.amount);
+    gt_map_free(&totals);
     return details;
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "common/alloc.h"
+#include "common/text.h"
 
 #define SLACK_PIXELS 3 /* how far the pointer may miss an event */
 #define NOTABLE_BYTES (1 << 20)
@@ -78,7 +79,7 @@ gt_pane *gt_view_pane(gt_view *view, const gt_track *track, gt_row **row)
 /* In a folded thread, waits lie along the bottom of the calls. */
 static gt_event event_at(const gt_view *view, const gt_row *row, int64_t time_ns, bool low)
 {
-    const gt_tracks *tracks = gt_row_tracks(row);
+    const gt_track_list *tracks = gt_row_tracks(row);
     int64_t slack_ns =
         llround(view->shown.ns_per_pixel * SLACK_PIXELS * (row->type == GT_ROW_MEMORY ? 2 : 1));
     int64_t least = INT64_MAX;
@@ -230,6 +231,21 @@ const gt_track *gt_row_main_layer(const gt_row *row)
     return main;
 }
 
+int64_t gt_row_peak_time(const gt_row *row)
+{
+    const gt_track *layer = gt_row_main_layer(row);
+    const gt_rows *peaks = &row->part->memory_peaks;
+    const gt_device_row *device = gt_trace_device(row->part->trace, row->device);
+    int64_t time_ns = gt_track_peak_time(layer);
+    for (int64_t id = 1; device->id && id <= (int64_t)peaks->count; id++) {
+        const gt_memory_peak_row *peak = gt_rows_get(peaks, id);
+        if (gt_text_equal(peak->kind, "device") && peak->device == device->ordinal &&
+            peak->at_ns != GT_NONE && gt_track_value(layer, peak->at_ns) == layer->total.amount)
+            time_ns = peak->at_ns;
+    }
+    return time_ns + layer->timeline->offset_ns;
+}
+
 bool gt_view_select_peak(gt_view *view)
 {
     gt_layout *layout = &view->recorded.layout;
@@ -240,8 +256,7 @@ bool gt_view_select_peak(gt_view *view)
         gt_row *row = &layout->rows.items[(from + i) % layout->rows.count];
         const gt_track *layer = row->type == GT_ROW_MEMORY ? gt_row_main_layer(row) : NULL;
         if (layer) {
-            gt_view_select_moment(view, row,
-                                  gt_track_peak_time(layer) + layer->timeline->offset_ns);
+            gt_view_select_moment(view, row, gt_row_peak_time(row));
             return true;
         }
     }

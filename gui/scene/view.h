@@ -1,5 +1,6 @@
-/* What the timeline shows of a scene: the stretch of time, the rows, the finding and the selection.
- * Times here are on the scene's clock, and places are in pixels from the top left corner. */
+/* A view is the state of the timeline widget: the visible time range, the scroll position, the
+ * chosen finding and the selection. It uses no GTK. Times are on the scene's clock, and positions
+ * are pixels from the top left corner. */
 #ifndef GT_SCENE_VIEW_H
 #define GT_SCENE_VIEW_H
 
@@ -107,5 +108,7 @@ bool gt_view_set_whatif(gt_view *view, gt_replayed *replayed, gt_error *error);
 
 /* The layer whose peak the report gives, or else the row's first. NULL if it has no layers. */
 const gt_track *gt_row_main_layer(const gt_row *row);
+/* When that layer is highest, on the scene's clock. Of several such moments, the report's. */
+int64_t gt_row_peak_time(const gt_row *row);
 
 #endif

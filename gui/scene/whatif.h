@@ -1,4 +1,5 @@
-/* The timeline of a run that was replayed with one finding fixed. */
+/* The viewer's "what if" mode: replays the run with one finding fixed, and builds a second timeline
+ * from the result, to show beside the recorded one. */
 #ifndef GT_SCENE_WHATIF_H
 #define GT_SCENE_WHATIF_H
 

@@ -5,7 +5,7 @@
 #include "gui/window/widgets.h"
 #include "gui/window/window.h"
 
-static void step_finding(gt_window *w, int direction)
+static void next_finding(gt_window *w, int direction)
 {
     const gt_scene *scene = w->view->scene;
     if (w->view->finding == NULL)
@@ -14,13 +14,13 @@ static void step_finding(gt_window *w, int direction)
     gt_window_choose(w, &scene->findings.items[CLAMP(next, 0, (int64_t)scene->findings.count - 1)]);
 }
 
-void gt_actions_step_occurrence(gt_window *w, int direction)
+void gt_actions_next_occurrence(gt_window *w, int direction)
 {
     gt_view *view = w->view;
     if (view->finding == NULL)
         return;
     gt_view_choose(view, view->finding,
-                   gt_occurrence_step(view->finding, &view->occurrence, direction));
+                   gt_occurrence_next(view->finding, &view->occurrence, direction));
     gt_view_follow(view);
     gt_canvas_glide(w);
     gt_window_changed(w);
@@ -57,7 +57,7 @@ static void scroll(gt_window *w, int rows)
 }
 
 /* To the neighbour of the selected event, or else sideways. */
-static void step_event(gt_window *w, int direction)
+static void select_neighbour(gt_window *w, int direction)
 {
     gt_view *view = w->view;
     const gt_event *event = &view->selection.event;
@@ -183,28 +183,28 @@ typedef struct {
     void (*run_with)(gt_window *w, int argument);
     int argument;
     unsigned flags;
-} action;
+} menu_action;
 
-static const action actions[] = {
-    {"Findings", "Next finding", "j", .run_with = step_finding, 1},
-    {NULL, "Previous finding", "k", .run_with = step_finding, -1},
-    {NULL, "Next occurrence", "n", .run_with = gt_actions_step_occurrence, 1},
-    {NULL, "Previous occurrence", "p", .run_with = gt_actions_step_occurrence, -1},
+static const menu_action actions[] = {
+    {"Findings", "Next finding", "j", .run_with = next_finding, 1},
+    {NULL, "Previous finding", "k", .run_with = next_finding, -1},
+    {NULL, "Next occurrence", "n", .run_with = gt_actions_next_occurrence, 1},
+    {NULL, "Previous occurrence", "p", .run_with = gt_actions_next_occurrence, -1},
     {NULL, "What if it is fixed", "i", toggle_whatif},
     {NULL, "Its graph", "g", toggle_graph},
     {NULL, "Memory at its peak", "m", .run_with = show_peak, .flags = IN_MENU},
     {NULL, "Back to the finding", "Escape", escape, .flags = ALWAYS},
     {"Search", "Search", "slash <Control>f", search},
-    {NULL, "Next match", "<Control>g", .run_with = gt_search_bar_step, 1},
-    {NULL, "Previous match", "<Control><Shift>g", .run_with = gt_search_bar_step, -1},
+    {NULL, "Next match", "<Control>g", .run_with = gt_search_bar_next, 1},
+    {NULL, "Previous match", "<Control><Shift>g", .run_with = gt_search_bar_next, -1},
     {"Timeline", "Zoom in", "w plus", .run_with = hold, GT_HELD_ZOOM_IN},
     {NULL, "Zoom out", "s minus", .run_with = hold, GT_HELD_ZOOM_OUT},
     {NULL, "Earlier", "a", .run_with = hold, GT_HELD_LEFT},
     {NULL, "Later", "d", .run_with = hold, GT_HELD_RIGHT},
     {NULL, "Zoom to the selection", "f", frame, .flags = IN_MENU},
     {NULL, "Show the whole run", "0", gt_actions_fit, .flags = IN_MENU},
-    {NULL, "Previous event", "Left", .run_with = step_event, -1, ON_CANVAS},
-    {NULL, "Next event", "Right", .run_with = step_event, 1, ON_CANVAS},
+    {NULL, "Previous event", "Left", .run_with = select_neighbour, -1, ON_CANVAS},
+    {NULL, "Next event", "Right", .run_with = select_neighbour, 1, ON_CANVAS},
     {NULL, "Scroll up", "Up", .run_with = scroll, -3, ON_CANVAS},
     {NULL, "Scroll down", "Down", .run_with = scroll, 3, ON_CANVAS},
     {NULL, "Fold all tracks", "c", .run_with = fold_all, 1, IN_MENU},
@@ -231,7 +231,7 @@ static void show_shortcuts(gt_window *w)
         g_object_new(GTK_TYPE_SHORTCUTS_SECTION, "visible", TRUE, "max-height", 13, NULL);
     GtkWidget *group = NULL;
     for (size_t i = 0; i < GT_COUNT(actions) + GT_COUNT(gestures); i++) {
-        const action *a = i < GT_COUNT(actions) ? &actions[i] : NULL;
+        const menu_action *a = i < GT_COUNT(actions) ? &actions[i] : NULL;
         const char *title = a ? a->group : i == GT_COUNT(actions) ? "Mouse" : NULL;
         if (title) {
             group = g_object_new(GTK_TYPE_SHORTCUTS_GROUP, "visible", TRUE, "title", title, NULL);
@@ -252,12 +252,12 @@ static void show_shortcuts(gt_window *w)
     gtk_widget_show(window);
 }
 
-static bool is_available(const gt_window *w, const action *a)
+static bool is_available(const gt_window *w, const menu_action *a)
 {
     return a->flags & ALWAYS || (w->view && !w->loading);
 }
 
-static void perform(gt_window *w, const action *a)
+static void perform(gt_window *w, const menu_action *a)
 {
     if (a->run)
         a->run(w);
@@ -277,12 +277,12 @@ static guint key_of(const GdkEventKey *event)
                                                          : key;
 }
 
-static const action *find_action(const GdkEventKey *event)
+static const menu_action *find_action(const GdkEventKey *event)
 {
     /* Without Control, Shift is only the way to a sign such as the question mark. */
     guint pressed = event->state & (GDK_CONTROL_MASK | GDK_MOD1_MASK |
                                     (event->state & GDK_CONTROL_MASK ? GDK_SHIFT_MASK : 0));
-    const action *found = NULL;
+    const menu_action *found = NULL;
     for (size_t i = 0; !found && i < GT_COUNT(actions); i++) {
         char **keys = g_strsplit(actions[i].keys, " ", -1);
         for (char **name = keys; *name; name++) {
@@ -300,11 +300,11 @@ static const action *find_action(const GdkEventKey *event)
 static gboolean on_key_press(GtkWindow *window, GdkEventKey *event, gt_window *w)
 {
     GtkWidget *focus = gtk_window_get_focus(window);
-    const action *a = find_action(event);
+    const menu_action *a = find_action(event);
     if (a == NULL || !is_available(w, a) || (a->flags & ON_CANVAS && focus != w->canvas.widget))
         return FALSE;
     bool typing =
-        focus && GTK_IS_ENTRY(focus) && a->run != escape && a->run_with != gt_search_bar_step;
+        focus && GTK_IS_ENTRY(focus) && a->run != escape && a->run_with != gt_search_bar_next;
     if (typing && gtk_window_propagate_key_event(window, event))
         return TRUE;
     perform(w, a);
@@ -315,7 +315,7 @@ static gboolean on_key_release(gt_window *w, GdkEventKey *event)
 {
     GdkEventKey bare = *event;
     bare.state = 0;
-    const action *a = find_action(&bare);
+    const menu_action *a = find_action(&bare);
     /* Releasing Shift first turns a key into another, so any other key lets go of them all. */
     w->canvas.held &= a && a->run_with == hold ? ~(unsigned)a->argument : 0;
     return FALSE;
@@ -344,7 +344,7 @@ void gt_actions_connect(gt_window *w)
                              w);
 }
 
-static const action *action_of(GtkWidget *item)
+static const menu_action *action_of(GtkWidget *item)
 {
     return g_object_get_data(G_OBJECT(item), "action");
 }
@@ -371,7 +371,7 @@ GtkWidget *gt_actions_menu_new(gt_window *w)
 {
     w->menu = gtk_menu_new();
     bool parted = true;
-    for (const action *a = actions; a < actions + GT_COUNT(actions); a++) {
+    for (const menu_action *a = actions; a < actions + GT_COUNT(actions); a++) {
         if (a->group && !parted)
             gtk_container_add(GTK_CONTAINER(w->menu), gtk_separator_menu_item_new());
         parted = (parted || a->group) && !(a->flags & IN_MENU);

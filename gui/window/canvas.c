@@ -81,12 +81,12 @@ static double anchor(const gt_view *view)
     return x >= 0 && x < view->goal.width ? x : view->goal.width / 2;
 }
 
-static void move_by_keys(gt_view *view, gt_viewport *viewport, unsigned keys, double steps)
+static void move_by_keys(gt_view *view, gt_viewport *viewport, unsigned keys, double presses)
 {
     int zoom = !!(keys & GT_HELD_ZOOM_IN) - !!(keys & GT_HELD_ZOOM_OUT);
     int pan = !!(keys & GT_HELD_RIGHT) - !!(keys & GT_HELD_LEFT);
-    gt_viewport_zoom(viewport, anchor(view), pow(KEY_ZOOM, zoom * steps));
-    gt_viewport_pan(viewport, pan * steps * KEY_PAN * viewport->width);
+    gt_viewport_zoom(viewport, anchor(view), pow(KEY_ZOOM, zoom * presses));
+    gt_viewport_pan(viewport, pan * presses * KEY_PAN * viewport->width);
 }
 
 static gboolean on_tick(GtkWidget *widget, GdkFrameClock *clock, void *data)

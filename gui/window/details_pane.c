@@ -181,9 +181,9 @@ void gt_details_pane_update(gt_window *w)
     if (view && view->selection.type == GT_SELECTED_MOMENT &&
         view->selection.row->type == GT_ROW_MEMORY)
         ask_for_owners(w);
-    bool steps = view && pane->details.finding && view->occurrence.count > 1;
-    gtk_widget_set_visible(pane->stepper, steps);
-    if (steps) {
+    bool several = view && pane->details.finding && view->occurrence.count > 1;
+    gtk_widget_set_visible(pane->navigator, several);
+    if (several) {
         char *position = gt_occurrence_text(view->finding, &view->occurrence);
         gtk_label_set_text(GTK_LABEL(pane->position), position);
         free(position);
@@ -193,15 +193,15 @@ void gt_details_pane_update(gt_window *w)
 
 static void on_previous(gt_window *w)
 {
-    gt_actions_step_occurrence(w, -1);
+    gt_actions_next_occurrence(w, -1);
 }
 
 static void on_next(gt_window *w)
 {
-    gt_actions_step_occurrence(w, 1);
+    gt_actions_next_occurrence(w, 1);
 }
 
-static GtkWidget *stepper_new(gt_window *w)
+static GtkWidget *navigator_new(gt_window *w)
 {
     GtkWidget *box = gt_widget_box(GTK_ORIENTATION_HORIZONTAL, 4, 0);
     w->details.position = gt_widget_add(box, gt_widget_label("", "small"), false);
@@ -220,7 +220,7 @@ static GtkWidget *heading_new(gt_window *w)
     gt_details_pane *pane = &w->details;
     GtkWidget *box = gt_widget_styled(gt_widget_box(GTK_ORIENTATION_HORIZONTAL, 14, 0), "caption");
     pane->title = gt_widget_add(box, gt_widget_line("", "heading", PANGO_ELLIPSIZE_END), true);
-    pane->stepper = gt_widget_add(box, stepper_new(w), false);
+    pane->navigator = gt_widget_add(box, navigator_new(w), false);
     pane->graph_button = gt_widget_add(box, gtk_toggle_button_new_with_label("Graph"), false);
     gtk_widget_set_tooltip_text(pane->graph_button, "The chain behind this finding (G)");
     gtk_widget_set_focus_on_click(pane->graph_button, FALSE);

@@ -109,11 +109,11 @@ static const char *role_of(const gt_window *w, GtkWidget *label)
 typedef struct {
     gt_window *w;
     gt_json *json;
-} walk;
+} widget_walk;
 
 static void write_widget(GtkWidget *widget, void *context)
 {
-    const walk *at = context;
+    const widget_walk *at = context;
     gt_box box = {0, 0, gtk_widget_get_allocated_width(widget),
                   gtk_widget_get_allocated_height(widget)};
     if (!gtk_widget_get_mapped(widget))
@@ -158,7 +158,7 @@ static void write_state(gt_probe *probe, gt_json *json)
                    probe->drawn.items[i].box);
     GList *windows = gtk_window_list_toplevels();
     for (GList *window = windows; window; window = window->next)
-        write_widget(window->data, &(walk){w, json});
+        write_widget(window->data, &(widget_walk){w, json});
     g_list_free(windows);
     gt_json_end_array(json);
     gt_json_end_object(json);

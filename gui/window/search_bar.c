@@ -18,7 +18,7 @@ static void on_text(gt_window *w)
     gt_canvas_redraw(w);
 }
 
-void gt_search_bar_step(gt_window *w, int direction)
+void gt_search_bar_next(gt_window *w, int direction)
 {
     gt_view *view = w->view;
     if (view == NULL || view->search.text == NULL)
@@ -30,7 +30,7 @@ void gt_search_bar_step(gt_window *w, int direction)
     if (from.track && !gt_search_matches(&view->search, from.track, from.mark.label))
         from = (gt_event){0};
     int64_t edge_ns = gt_viewport_time(&view->goal, direction > 0 ? 0 : view->goal.width);
-    gt_event match = gt_search_step(&view->search, &from, edge_ns, direction);
+    gt_event match = gt_search_next(&view->search, &from, edge_ns, direction);
     if (match.track == NULL)
         return;
     gt_view_select_event(view, &match);
@@ -41,19 +41,19 @@ void gt_search_bar_step(gt_window *w, int direction)
 
 static void on_next(gt_window *w)
 {
-    gt_search_bar_step(w, 1);
+    gt_search_bar_next(w, 1);
 }
 
 static void on_previous(gt_window *w)
 {
-    gt_search_bar_step(w, -1);
+    gt_search_bar_next(w, -1);
 }
 
 static gboolean on_key(gt_window *w, GdkEventKey *event)
 {
     bool enter = event->keyval == GDK_KEY_Return || event->keyval == GDK_KEY_KP_Enter;
     if (enter)
-        gt_search_bar_step(w, event->state & GDK_SHIFT_MASK ? -1 : 1);
+        gt_search_bar_next(w, event->state & GDK_SHIFT_MASK ? -1 : 1);
     return enter;
 }
 

@@ -1,4 +1,5 @@
-/* Long work on a thread of its own, so that the window stays alive. */
+/* Runs slow work, such as opening a trace, on a background thread with progress and cancellation,
+ * so that the window stays responsive. */
 #ifndef GT_WINDOW_TASK_H
 #define GT_WINDOW_TASK_H
 

@@ -1,4 +1,5 @@
-/* Short ways to make the widgets that the window has many of. Text is never read as markup. */
+/* Helpers that make the GTK labels, buttons and boxes that the panes use often. Text is never read
+ * as markup. */
 #ifndef GT_WINDOW_WIDGETS_H
 #define GT_WINDOW_WIDGETS_H
 

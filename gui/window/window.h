@@ -1,5 +1,5 @@
-/* The viewer's window. Its parts, one to a file, share this state: each changes the view and then
- * calls gt_window_changed, which brings all the others up to date. */
+/* The state of the viewer's main window, shared by its panes, which have a file each. A pane
+ * changes the view and then calls gt_window_changed, which updates all the others. */
 #ifndef GT_WINDOW_WINDOW_H
 #define GT_WINDOW_WINDOW_H
 
@@ -53,7 +53,7 @@ typedef struct {
 } gt_findings_pane;
 
 typedef struct {
-    GtkWidget *title, *text, *scroller, *stepper, *position, *pages, *graph_button;
+    GtkWidget *title, *text, *scroller, *navigator, *position, *pages, *graph_button;
     gt_details details;
 } gt_details_pane;
 
@@ -122,7 +122,7 @@ void gt_canvas_redraw(gt_window *w);
 /* After the view's goal has moved: goes there over a few frames, or at once. */
 void gt_canvas_glide(gt_window *w);
 void gt_canvas_jump(gt_window *w);
-/* Moves by one step, and on for as long as the key is held. */
+/* Moves by one key press, and on for as long as the key is held. */
 void gt_canvas_hold(gt_window *w, gt_held_key key);
 /* About the pointer or, if that is elsewhere, the middle. */
 void gt_canvas_zoom(gt_window *w, double factor);
@@ -143,7 +143,7 @@ void gt_graph_pane_show(gt_window *w, const gt_listed *finding);
 
 /* search_bar.c and whatif_switch.c */
 GtkWidget *gt_search_bar_new(gt_window *w);
-void gt_search_bar_step(gt_window *w, int direction);
+void gt_search_bar_next(gt_window *w, int direction);
 GtkWidget *gt_whatif_switch_new(gt_window *w);
 /* Starts or ends the replay, as the switch and the chosen finding call for. */
 void gt_whatif_switch_update(gt_window *w);
@@ -151,7 +151,7 @@ void gt_whatif_switch_update(gt_window *w);
 /* actions.c */
 void gt_actions_connect(gt_window *w);
 GtkWidget *gt_actions_menu_new(gt_window *w);
-void gt_actions_step_occurrence(gt_window *w, int direction);
+void gt_actions_next_occurrence(gt_window *w, int direction);
 void gt_actions_fit(gt_window *w);
 
 /* probe.c: tests and benchmarks learn what is on screen from the files that GPUTRACE_VIEW_STATE and

@@ -123,6 +123,28 @@ class Findings(WindowCase):
         state = viewer.click(state.all("details", "solver.cu:10")[0])
         self.assertEqual(state.all("frame")[0]["text"], "solve solver.cu:10")
 
+    def assertSameOwnersAsTheReport(self, trace, largest):
+        owners = self.analyze(trace)["memory"][0]["owners"]
+        viewer = self.start(trace)
+        viewer.see("text")
+        viewer.key("m")
+        shown = viewer.see("details", owners[0]["label"]).text("details")
+        self.assertRegex(shown, largest)
+        for owner in owners[:3]:
+            self.assertIn(owner["label"], shown)
+
+    def test_the_peak_has_the_owners_of_the_report_while_a_pool_fills(self):
+        self.assertSameOwnersAsTheReport(RECORDINGS / "torch-memory-growth.gputrace.gz",
+                                         r"132 MiB\ntorch-memory.py:35 +evaluate\(\), 33 tensors")
+        self.assertSameOwnersAsTheReport(RECORDINGS / "gpt2-launch-bound.gputrace.gz", "tensors")
+
+    def test_the_peak_has_the_owners_of_the_report_without_stacks(self):
+        t = Timeline()
+        t.range("load batch", 5, 20)
+        t.malloc(10, 0x1000, 300 * MIB)
+        t.launch(30, (40, 1000))
+        self.assertSameOwnersAsTheReport(self.named(t), r"300 MiB\nload batch")
+
     def test_text_from_a_trace_stays_text(self):
         name = "<b>&amp;</i>%s%n_\x1b[0m"
         t = Timeline(command=name)

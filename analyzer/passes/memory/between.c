@@ -11,16 +11,16 @@ enum {
 typedef struct {
     gt_share change;
     gt_amount left; /* made in between, and not freed yet */
-    const gt_holder *holder;
-} entry;
+    const gt_owner_stack *source;
+} owner_change;
 
 typedef struct {
     gt_memory *memory;
     int64_t moments[2];
     int passed; /* how many of them */
-    GT_VECTOR(entry) entries;
+    GT_VECTOR(owner_change) changes;
     gt_map places; /* by owner */
-} comparison;
+} between_state;
 
 static void offer_names(const gt_trace *trace, const char *name, gt_error *error)
 {
@@ -84,31 +84,32 @@ static void *begin(gt_memory *memory)
     const gt_options *options = memory->run->options;
     if (!options->between[0] || !options->between[1])
         return NULL;
-    comparison found = {.memory = memory, .places = GT_MAP(size_t)};
+    between_state found = {.memory = memory, .places = GT_MAP(size_t)};
     gt_error error;
     if (!find_moments(memory, found.moments, &error)) {
         gt_run_fail(memory->run, &error);
         return NULL;
     }
-    comparison *state = GT_NEW(comparison);
+    between_state *state = GT_NEW(between_state);
     *state = found;
     return state;
 }
 
-static entry *entry_of(comparison *state, const gt_owner *owner)
+static owner_change *change_of(between_state *state, const gt_owner *owner)
 {
     bool added;
     size_t *place = gt_map_put(&state->places, (intptr_t)owner, 0, &added);
     if (added) {
-        *place = state->entries.count;
-        gt_vector_push(&state->entries, (entry){.change = {.owner = owner, .role = owner->role}});
+        *place = state->changes.count;
+        gt_vector_push(&state->changes,
+                       (owner_change){.change = {.owner = owner, .role = owner->role}});
     }
-    return &state->entries.items[*place];
+    return &state->changes.items[*place];
 }
 
 static void reach(void *context, int64_t time_ns)
 {
-    comparison *state = context;
+    between_state *state = context;
     for (; state->passed < 2 && state->moments[state->passed] < time_ns; state->passed++)
         gt_live_advance(state->memory->live, state->moments[state->passed]);
 }
@@ -116,30 +117,30 @@ static void reach(void *context, int64_t time_ns)
 static void on_block(void *context, const gt_block *block, gt_block_change change, int64_t time_ns)
 {
     (void)time_ns;
-    comparison *state = context;
+    between_state *state = context;
     bool made_between = block->time_ns > state->moments[0] && block->time_ns <= state->moments[1];
     if (state->passed != 1 && !made_between)
         return;
-    entry *e = entry_of(state, block->holder->owner);
+    owner_change *e = change_of(state, block->source->owner);
     int64_t sign = change == GT_BLOCK_MADE ? 1 : -1;
     if (state->passed == 1)
         gt_amount_add(&e->change.amount, block->amount, sign);
     if (made_between && (change != GT_BLOCK_ABANDONED || state->passed == 1))
         gt_amount_add(&e->left, block->amount, sign);
     if (change == GT_BLOCK_MADE)
-        e->holder = block->holder;
+        e->source = block->source;
 }
 
-static void find_leak(const comparison *state, const entry *e)
+static void find_leak(const between_state *state, const owner_change *e)
 {
     const gt_memory *memory = state->memory;
     const gt_owner *owner = e->change.owner;
     if (e->left.count < 1 || e->change.amount.count < 1 || owner->framework ||
-        owner->role == GT_OWNS_WORKSPACE || !gt_memory_exited(memory, e->holder->process))
+        owner->role == GT_OWNS_WORKSPACE || !gt_memory_exited(memory, e->source->process))
         return;
     gt_finding *finding = gt_memory_finding(memory, GT_KIND_LEAK, owner);
     if (!finding->row.count) {
-        gt_finding_occurs(finding, state->moments[1], 0, e->holder->stack, e->holder->process);
+        gt_finding_occurs(finding, state->moments[1], 0, e->source->stack, e->source->process);
         finding->row.count = e->left.count;
         finding->row.bytes = e->left.bytes;
         finding->row.title = "memory allocated between the checkpoints is never freed";
@@ -152,21 +153,22 @@ static void find_leak(const comparison *state, const entry *e)
 
 static int gains_first(const void *left, const void *right)
 {
-    const gt_share *a = &((const entry *)left)->change, *b = &((const entry *)right)->change;
+    const gt_share *a = &((const owner_change *)left)->change,
+                   *b = &((const owner_change *)right)->change;
     int order = gt_compare(b->amount.bytes, a->amount.bytes);
     return order ? order : gt_compare(a->owner->number, b->owner->number);
 }
 
 static void finish(void *context)
 {
-    comparison *state = context;
+    between_state *state = context;
     const gt_run *run = state->memory->run;
     gt_inserter_add(run->out, &gt_memory_between_table,
                     &(gt_memory_between_row){0, run->options->between[0], run->options->between[1],
                                              state->moments[0], state->moments[1]});
-    gt_vector_sort(&state->entries, gains_first);
-    for (size_t i = 0; i < state->entries.count; i++) {
-        const entry *e = &state->entries.items[i];
+    gt_vector_sort(&state->changes, gains_first);
+    for (size_t i = 0; i < state->changes.count; i++) {
+        const owner_change *e = &state->changes.items[i];
         if (!e->change.amount.bytes && !e->change.amount.count)
             continue;
         gt_share named = e->change;
@@ -183,8 +185,8 @@ static void finish(void *context)
 
 static void free_part(void *context)
 {
-    comparison *state = context;
-    gt_vector_free(&state->entries);
+    between_state *state = context;
+    gt_vector_free(&state->changes);
     gt_map_free(&state->places);
     free(state);
 }

@@ -44,13 +44,13 @@ typedef struct {
     const gt_origin *entry; /* the making or destroying that the last call was part of */
     cycle *handle;
     int64_t end_ns;
-} thread_state;
+} churn_thread;
 
 typedef struct {
     gt_memory *memory;
     bool sees_blocks;
     int64_t busy_until_ns; /* of all the GPU work launched so far */
-    thread_state *threads;
+    churn_thread *threads;
     GT_VECTOR(cycle *) cycles;
     gt_map index;
     gt_map blocks;  /* the cycle of each live address */
@@ -62,7 +62,7 @@ static void *begin(gt_memory *memory)
     churn *state = GT_NEW(churn);
     state->memory = memory;
     state->sees_blocks = gt_trace_recorded(memory->trace, "allocations");
-    state->threads = gt_alloc(memory->trace->threads.count + 1, sizeof(thread_state));
+    state->threads = gt_alloc(memory->trace->threads.count + 1, sizeof(churn_thread));
     state->index = state->blocks = state->handles = GT_MAP(cycle *);
     return state;
 }
@@ -116,7 +116,7 @@ static void spend(cycle *c, int64_t *total_ns, effort e)
     c->last_ns = gt_max(c->last_ns, e.end_ns);
 }
 
-static void on_allocation(churn *state, thread_state *thread, const gt_call *call)
+static void on_allocation(churn *state, churn_thread *thread, const gt_call *call)
 {
     cycle *c = thread->allocated = make(state, call, NULL);
     thread->allocation = call->row->id;
@@ -133,7 +133,7 @@ static void count_free(cycle *c, effort e)
 }
 
 /* Without memory events, a free is taken to be of what its thread allocated last. */
-static void on_free(const churn *state, thread_state *thread, const gt_call *call)
+static void on_free(const churn *state, churn_thread *thread, const gt_call *call)
 {
     thread->free = call->row->id;
     thread->freeing = effort_of(call, call->start_ns);
@@ -148,11 +148,11 @@ static void on_block(void *context, const gt_block *block, gt_block_change chang
     if (block->kind == GT_MEMORY_PIECE)
         return;
     const gt_memory_event_row *event = state->memory->event;
-    const thread_state *thread =
+    const churn_thread *thread =
         event && event->call
             ? &state->threads[gt_known_id(&state->memory->trace->threads, event->thread)]
             : NULL;
-    int64_t process = block->holder->process;
+    int64_t process = block->source->process;
     if (change != GT_BLOCK_MADE) {
         cycle **found = gt_map_find(&state->blocks, block->address, process);
         if (found && thread && event->call == thread->free)
@@ -167,7 +167,7 @@ static void on_block(void *context, const gt_block *block, gt_block_change chang
 }
 
 /* The library's function is not traced, so it is taken to last from its first call to its last. */
-static void on_handle(churn *state, thread_state *thread, const gt_call *call,
+static void on_handle(churn *state, churn_thread *thread, const gt_call *call,
                       const gt_origin *origin)
 {
     bool creates = origin->action == GT_HANDLE_CREATE;
@@ -197,7 +197,7 @@ static void on_call(void *context, const gt_call *call)
     const gt_call_row *row = call->row;
     if (row->depth > 0 || !row->id || !call->selected)
         return;
-    thread_state *thread =
+    churn_thread *thread =
         &state->threads[gt_known_id(&state->memory->trace->threads, row->thread)];
     if (call->op_count && gt_op_is_timed(&call->ops[call->op_count - 1]))
         state->busy_until_ns =

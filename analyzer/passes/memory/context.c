@@ -1,5 +1,5 @@
 /* `idle-context`, `stray-context` and `context-churn`. A process's contexts on one GPU are taken
- * together, as the driver charges them. */
+ * together, as the driver counts them. */
 #include "analyzer/passes/memory/memory.h"
 #include "common/alloc.h"
 #include "common/units.h"
@@ -26,26 +26,26 @@ typedef struct {
     GT_VECTOR(const gt_context_row *) contexts; /* in the order of their making */
     size_t current;                             /* the first that may still be alive */
     bool worked;
-    int64_t data_bytes, data_peak, segments, most_charged;
+    int64_t data_bytes, data_peak, segments, most_held;
     pause pause, longest; /* `pause` starts where the known work ends */
     int64_t pauses, idle_ns;
     int64_t making_ns, ending_ns, code_ns; /* for all contexts but the first */
     int64_t first_making_ns;
-} tenant;
+} gpu_user;
 
 typedef struct {
     gt_memory *memory;
-    GT_VECTOR(tenant *) tenants;
+    GT_VECTOR(gpu_user *) users;
     gt_map index;
-    tenant *recent;
+    gpu_user *recent;
     bool sees_work, any_work;
 } contexts;
 
-static tenant *find_tenant(contexts *state, int64_t process, int64_t device)
+static gpu_user *find_user(contexts *state, int64_t process, int64_t device)
 {
     if (state->recent && state->recent->process == process && state->recent->device == device)
         return state->recent;
-    tenant **found = gt_map_find(&state->index, process, device);
+    gpu_user **found = gt_map_find(&state->index, process, device);
     return found ? (state->recent = *found) : NULL;
 }
 
@@ -63,7 +63,7 @@ static void *begin(gt_memory *memory)
         return NULL;
     contexts *state = GT_NEW(contexts);
     state->memory = memory;
-    state->index = GT_MAP(tenant *);
+    state->index = GT_MAP(gpu_user *);
     /* Work that was not recorded would look like idleness. */
     state->sees_work =
         gt_trace_recorded(trace, "gpu_ops") && !trace->light &&
@@ -73,17 +73,17 @@ static void *begin(gt_memory *memory)
         const gt_context_row *row = gt_trace_context(trace, id);
         if (!row->device || !row->process)
             continue;
-        tenant **slot = gt_map_put(&state->index, row->process, row->device, NULL);
+        gpu_user **slot = gt_map_put(&state->index, row->process, row->device, NULL);
         if (!*slot) {
-            *slot = GT_NEW(tenant);
+            *slot = GT_NEW(gpu_user);
             **slot =
-                (tenant){.process = row->process, .device = row->device, .most_charged = GT_NONE};
-            gt_vector_push(&state->tenants, *slot);
+                (gpu_user){.process = row->process, .device = row->device, .most_held = GT_NONE};
+            gt_vector_push(&state->users, *slot);
         }
         gt_vector_push(&(*slot)->contexts, row);
     }
-    for (size_t i = 0; i < state->tenants.count; i++)
-        gt_vector_sort(&state->tenants.items[i]->contexts, earlier_first);
+    for (size_t i = 0; i < state->users.count; i++)
+        gt_vector_sort(&state->users.items[i]->contexts, earlier_first);
     return state;
 }
 
@@ -95,7 +95,7 @@ static int64_t end_of(const contexts *state, const gt_context_row *context)
 }
 
 /* The oldest context that has not ended before this moment, or else the last. */
-static const gt_context_row *context_at(const contexts *state, tenant *t, int64_t time_ns)
+static const gt_context_row *context_at(const contexts *state, gpu_user *t, int64_t time_ns)
 {
     while (t->current + 1 < t->contexts.count &&
            end_of(state, t->contexts.items[t->current]) < time_ns)
@@ -103,13 +103,14 @@ static const gt_context_row *context_at(const contexts *state, tenant *t, int64_
     return t->contexts.items[t->current];
 }
 
-static int64_t charged(const contexts *state, const tenant *t)
+static int64_t held_bytes(const contexts *state, const gpu_user *t)
 {
-    gt_bill bill = gt_ledger_bill(state->memory->ledger, t->process, t->device);
-    return bill.bytes == GT_NONE ? GT_NONE : bill.bytes - bill.parts[GT_CHARGE_TRACER];
+    gt_breakdown breakdown = gt_driver_usage_now(state->memory->driver, t->process, t->device);
+    return breakdown.bytes == GT_NONE ? GT_NONE
+                                      : breakdown.bytes - breakdown.parts[GT_LAYER_TRACER];
 }
 
-static void end_pause(const contexts *state, tenant *t, int64_t time_ns, bool last)
+static void end_pause(const contexts *state, gpu_user *t, int64_t time_ns, bool last)
 {
     pause p = t->pause;
     p.context = context_at(state, t, p.start_ns);
@@ -126,14 +127,14 @@ static void end_pause(const contexts *state, tenant *t, int64_t time_ns, bool la
         (!t->worked && !last))
         return;
     if (!p.bytes)
-        p.bytes = charged(state, t);
+        p.bytes = held_bytes(state, t);
     t->pauses++;
     t->idle_ns += p.end_ns - p.start_ns;
     if (p.end_ns - p.start_ns > t->longest.end_ns - t->longest.start_ns)
         t->longest = p;
 }
 
-static void keep_busy(const contexts *state, tenant *t, int64_t start_ns, int64_t end_ns)
+static void keep_busy(const contexts *state, gpu_user *t, int64_t start_ns, int64_t end_ns)
 {
     if (start_ns - t->pause.start_ns >= LEAST_IDLE_NS)
         end_pause(state, t, start_ns, false);
@@ -141,8 +142,8 @@ static void keep_busy(const contexts *state, tenant *t, int64_t start_ns, int64_
         t->pause = (pause){.start_ns = end_ns};
 }
 
-/* Books a slow call that made or destroyed a context, or loaded code into one made again. */
-static void time_call(const contexts *state, tenant *t, const gt_call *call)
+/* Counts a slow call that made or destroyed a context, or loaded code into one made again. */
+static void time_call(const contexts *state, gpu_user *t, const gt_call *call)
 {
     int64_t took_ns = call->end_ns - call->start_ns - (call->stall ? call->stall->blocked_ns : 0);
     context_at(state, t, call->start_ns);
@@ -169,8 +170,8 @@ static void note_work(contexts *state, const gt_call *call)
     for (size_t i = 0; i < call->op_count; i++) {
         const gt_gpu_op_row *op = &call->ops[i];
         const gt_context_row *context = gt_trace_stream_context(state->memory->trace, op->stream);
-        tenant *t = context->id ? find_tenant(state, context->process, context->device)
-                                : find_tenant(state, call->process, call->device);
+        gpu_user *t = context->id ? find_user(state, context->process, context->device)
+                                  : find_user(state, call->process, call->device);
         if (!t)
             continue;
         keep_busy(state, t, call->start_ns, gt_op_is_timed(op) ? gt_op_end(op) : call->end_ns);
@@ -188,7 +189,7 @@ static void on_call(void *context, const gt_call *call)
     if (call->row->depth > 0 || (!slow && (role == GT_ROLE_OTHER || role == GT_ROLE_QUERY)))
         return;
     int64_t end_ns = call->row->flags & GT_CALL_UNFINISHED ? GT_TIME_LIMIT : call->end_ns;
-    tenant *own = find_tenant(state, call->process, call->device);
+    gpu_user *own = find_user(state, call->process, call->device);
     if (own && role == GT_ROLE_LAUNCH)
         own->worked = state->any_work = true;
     if (own && !slow) {
@@ -197,7 +198,7 @@ static void on_call(void *context, const gt_call *call)
     }
     /* The call that makes a context may name another one, or none. */
     for (int64_t device = 1; device <= (int64_t)state->memory->trace->devices.count; device++) {
-        tenant *t = find_tenant(state, call->process, device);
+        gpu_user *t = find_user(state, call->process, device);
         if (t && (t == own || !own))
             keep_busy(state, t, call->start_ns, end_ns);
         if (t && slow)
@@ -208,10 +209,10 @@ static void on_call(void *context, const gt_call *call)
 static void on_block(void *context, const gt_block *block, gt_block_change change, int64_t time_ns)
 {
     contexts *state = context;
-    const gt_owner *owner = block->holder->owner;
-    if (gt_live_layer(block->kind) != GT_LAYER_DEVICE || owner->role == GT_OWNS_WORKSPACE)
+    const gt_owner *owner = block->source->owner;
+    if (gt_live_space_kind(block->kind) != GT_SPACE_DEVICE || owner->role == GT_OWNS_WORKSPACE)
         return;
-    tenant *t = find_tenant(state, block->holder->process, owner->gauge->place);
+    gpu_user *t = find_user(state, block->source->process, owner->space->place);
     /* What went with the process was held through its last pause. */
     if (!t ||
         (change == GT_BLOCK_ABANDONED &&
@@ -232,26 +233,27 @@ static void add_to_mean(mean *m, int64_t value)
     m->count++;
 }
 
-static void on_reading(void *context, const gt_reading_row *reading, const gt_ledger_change *change)
+static void on_reading(void *context, const gt_reading_row *reading,
+                       const gt_driver_usage_change *change)
 {
     contexts *state = context;
-    for (size_t i = 0; i < state->tenants.count; i++) {
-        tenant *t = state->tenants.items[i];
+    for (size_t i = 0; i < state->users.count; i++) {
+        gpu_user *t = state->users.items[i];
         if (t->device != reading->device || (reading->process && reading->process != t->process))
             continue;
         if (change->bytes > 0)
-            t->most_charged = gt_max(t->most_charged, charged(state, t));
+            t->most_held = gt_max(t->most_held, held_bytes(state, t));
         if (reading->time_ns <= t->pause.start_ns ||
             reading->time_ns > end_of(state, context_at(state, t, t->pause.start_ns)))
             continue;
         if (!t->pause.bytes)
-            t->pause.bytes = charged(state, t);
+            t->pause.bytes = held_bytes(state, t);
         add_to_mean(&t->pause.clock_mhz, reading->clock_mhz);
         add_to_mean(&t->pause.power_mw, reading->power_mw);
     }
 }
 
-static gt_finding *finding_at(const contexts *state, gt_kind_id kind, const tenant *t,
+static gt_finding *finding_at(const contexts *state, gt_kind_id kind, const gpu_user *t,
                               const gt_context_row *context, int64_t time_ns)
 {
     gt_run *run = state->memory->run;
@@ -264,7 +266,7 @@ static gt_finding *finding_at(const contexts *state, gt_kind_id kind, const tena
     return finding;
 }
 
-static void say_idle(gt_finding *finding, const tenant *t)
+static void say_idle(gt_finding *finding, const gpu_user *t)
 {
     const pause *p = &t->longest;
     gt_text line = {0};
@@ -290,7 +292,7 @@ static void say_idle(gt_finding *finding, const tenant *t)
                        GT_TIME(t->first_making_ns));
 }
 
-static void find_idle(const contexts *state, tenant *t)
+static void find_idle(const contexts *state, gpu_user *t)
 {
     const gt_trace *trace = state->memory->trace;
     /* Where the trace is cut off, a call or a kernel may still be running. */
@@ -318,22 +320,22 @@ static void find_idle(const contexts *state, tenant *t)
     gt_inserter_add(state->memory->run->out, &gt_memory_idle_table, &row);
 }
 
-static void find_stray(const contexts *state, const tenant *t)
+static void find_stray(const contexts *state, const gpu_user *t)
 {
     const gt_context_row *context = t->contexts.items[0];
     gt_finding *finding = finding_at(state, GT_KIND_STRAY_CONTEXT, t, context, context->created_ns);
-    finding->row.bytes = gt_sum(finding->row.bytes, t->most_charged);
+    finding->row.bytes = gt_sum(finding->row.bytes, t->most_held);
     if (finding->row.count > 1)
         return;
     gt_finding_say(finding,
                    "This line made a context on GPU %s, where its process never ran or "
                    "copied anything.",
                    GT_NUMBER(finding->row.device));
-    if (t->most_charged != GT_NONE)
-        gt_finding_say(finding, "It held %s there.", GT_BYTES(t->most_charged));
+    if (t->most_held != GT_NONE)
+        gt_finding_say(finding, "It held %s there.", GT_BYTES(t->most_held));
 }
 
-static void find_churn(const contexts *state, const tenant *t)
+static void find_churn(const contexts *state, const gpu_user *t)
 {
     int64_t count = 1;
     const gt_context_row *again = NULL;
@@ -364,8 +366,8 @@ static void find_churn(const contexts *state, const tenant *t)
 static void finish(void *context)
 {
     const contexts *state = context;
-    for (size_t i = 0; i < state->tenants.count; i++) {
-        tenant *t = state->tenants.items[i];
+    for (size_t i = 0; i < state->users.count; i++) {
+        gpu_user *t = state->users.items[i];
         find_churn(state, t);
         if (!state->sees_work)
             continue;
@@ -381,11 +383,11 @@ static void finish(void *context)
 static void free_part(void *context)
 {
     contexts *state = context;
-    for (size_t i = 0; i < state->tenants.count; i++) {
-        gt_vector_free(&state->tenants.items[i]->contexts);
-        free(state->tenants.items[i]);
+    for (size_t i = 0; i < state->users.count; i++) {
+        gt_vector_free(&state->users.items[i]->contexts);
+        free(state->users.items[i]);
     }
-    gt_vector_free(&state->tenants);
+    gt_vector_free(&state->users);
     gt_map_free(&state->index);
     free(state);
 }

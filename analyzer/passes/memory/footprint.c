@@ -1,5 +1,5 @@
-/* `footprint`: the time and memory that each step of starting CUDA adds to a process. Every change
- * between two readings of the chain goes to one step, so the steps add up to the totals. */
+/* `footprint`: the time and memory that each stage of starting CUDA adds to a process. Every change
+ * between two readings of the chain goes to one stage, so the stages add up to the totals. */
 #include <string.h>
 
 #include "analyzer/passes/memory/memory.h"
@@ -7,36 +7,36 @@
 #include "common/units.h"
 
 /* Beyond this many, a library's handles are no longer told apart by their lines. */
-#define MOST_STEPS 48
+#define MOST_STAGES 48
 
 typedef enum {
-    STEP_LOAD,
-    STEP_CUDA_START,
-    STEP_CONTEXT,
-    STEP_HANDLE,
-    STEP_FIRST_USE,
-    STEP_KERNELS,
-    STEP_OBJECTS,
-    STEP_RELEASE,
-    STEP_ALLOCATIONS, /* this and what follows are not the cost of starting */
-    STEP_TRACER,
-    STEP_PROGRAM,
-} step_kind;
+    STAGE_LOAD,
+    STAGE_CUDA_START,
+    STAGE_CONTEXT,
+    STAGE_HANDLE,
+    STAGE_FIRST_USE,
+    STAGE_KERNELS,
+    STAGE_OBJECTS,
+    STAGE_RELEASE,
+    STAGE_ALLOCATIONS, /* this and what follows are not the cost of starting */
+    STAGE_TRACER,
+    STAGE_PROGRAM,
+} stage_kind;
 
 static const struct {
     const char *name, *label;
 } kinds[] = {
-    [STEP_LOAD] = {"load", "all that came before CUDA started"},
-    [STEP_CUDA_START] = {"init", "cuInit"},
-    [STEP_CONTEXT] = {"context", "the context"},
-    [STEP_HANDLE] = {"handle", NULL},
-    [STEP_FIRST_USE] = {"first-use", NULL},
-    [STEP_KERNELS] = {"kernels", "loading kernels, and their stacks"},
-    [STEP_OBJECTS] = {"objects", "streams and graphs"},
-    [STEP_RELEASE] = {"release", "destroying handles and contexts"},
-    [STEP_ALLOCATIONS] = {"allocations", "the program's allocations"},
-    [STEP_TRACER] = {"tracer", "gputrace itself"},
-    [STEP_PROGRAM] = {"other", "between CUDA calls"},
+    [STAGE_LOAD] = {"load", "all that came before CUDA started"},
+    [STAGE_CUDA_START] = {"init", "cuInit"},
+    [STAGE_CONTEXT] = {"context", "the context"},
+    [STAGE_HANDLE] = {"handle", NULL},
+    [STAGE_FIRST_USE] = {"first-use", NULL},
+    [STAGE_KERNELS] = {"kernels", "loading kernels, and their stacks"},
+    [STAGE_OBJECTS] = {"objects", "streams and graphs"},
+    [STAGE_RELEASE] = {"release", "destroying handles and contexts"},
+    [STAGE_ALLOCATIONS] = {"allocations", "the program's allocations"},
+    [STAGE_TRACER] = {"tracer", "gputrace itself"},
+    [STAGE_PROGRAM] = {"other", "between CUDA calls"},
 };
 
 enum {
@@ -53,17 +53,17 @@ typedef struct {
 } cost;
 
 typedef struct {
-    step_kind kind;
-    const gt_origin *origin; /* for a library's steps */
-    const gt_site *site;     /* of its first time; NULL for steps that have none */
+    stage_kind kind;
+    const gt_origin *origin; /* for a library's stages */
+    const gt_site *site;     /* of its first time; NULL for stages that have none */
     int64_t device, stack, count;
     cost cost;
-} step;
+} stage;
 
-typedef GT_VECTOR(step) step_list;
+typedef GT_VECTOR(stage) stage_list;
 
 typedef struct {
-    step_list steps, at_peak;
+    stage_list stages, at_peak;
     cost total, peak;
     int64_t peak_ns;
     bool has_host, has_device;
@@ -105,7 +105,7 @@ static void add_cost(cost *sum, const cost *part, int64_t sign)
         sum->of[i] = gt_sum(sum->of[i], sign * part->of[i]);
 }
 
-static bool same_step(const step *a, const step *b, bool by_line)
+static bool same_stage(const stage *a, const stage *b, bool by_line)
 {
     if (a->kind != b->kind || a->device != b->device)
         return false;
@@ -113,61 +113,61 @@ static bool same_step(const step *a, const step *b, bool by_line)
         return true;
     if (a->origin->library != b->origin->library)
         return false;
-    return a->kind != STEP_HANDLE || !by_line ||
+    return a->kind != STAGE_HANDLE || !by_line ||
            (a->origin->entry == b->origin->entry && a->site->place == b->site->place);
 }
 
-static step *find_step(footprint *f, step like)
+static stage *find_stage(footprint *f, stage like)
 {
-    for (int by_line = 1; by_line >= (f->steps.count < MOST_STEPS); by_line--)
-        for (size_t i = 0; i < f->steps.count; i++)
-            if (same_step(&f->steps.items[i], &like, by_line))
-                return &f->steps.items[i];
-    gt_vector_push(&f->steps, like);
-    return gt_vector_last(&f->steps);
+    for (int by_line = 1; by_line >= (f->stages.count < MOST_STAGES); by_line--)
+        for (size_t i = 0; i < f->stages.count; i++)
+            if (same_stage(&f->stages.items[i], &like, by_line))
+                return &f->stages.items[i];
+    gt_vector_push(&f->stages, like);
+    return gt_vector_last(&f->stages);
 }
 
-static void book(footprint *f, step_kind kind, const cost *c, int64_t sign)
+static void add_to_stage(footprint *f, stage_kind kind, const cost *c, int64_t sign)
 {
     if (all_bytes(c) || c->of[DEVICE])
-        add_cost(&find_step(f, (step){.kind = kind})->cost, c, sign);
+        add_cost(&find_stage(f, (stage){.kind = kind})->cost, c, sign);
 }
 
-static step_kind classify(const gt_reading_row *reading, const gt_origin *origin, int64_t bytes)
+static stage_kind classify(const gt_reading_row *reading, const gt_origin *origin, int64_t bytes)
 {
     switch (reading->cause) {
     case GT_SINCE_LAUNCH:
-        return STEP_LOAD;
+        return STAGE_LOAD;
     case GT_SINCE_TRACER:
-        return STEP_TRACER;
+        return STAGE_TRACER;
     case GT_SINCE_CUDA_START:
-        return STEP_CUDA_START;
+        return STAGE_CUDA_START;
     case GT_SINCE_CONTEXT:
         if (bytes != 0)
-            return bytes > 0 ? STEP_CONTEXT : STEP_RELEASE;
+            return bytes > 0 ? STAGE_CONTEXT : STAGE_RELEASE;
         break;
     default:
         break;
     }
     if (origin->library)
-        return origin->action == GT_HANDLE_CREATE ? STEP_HANDLE
-               : origin->action == GT_HANDLE_USE  ? STEP_FIRST_USE
-                                                  : STEP_RELEASE;
+        return origin->action == GT_HANDLE_CREATE ? STAGE_HANDLE
+               : origin->action == GT_HANDLE_USE  ? STAGE_FIRST_USE
+                                                  : STAGE_RELEASE;
     switch (reading->cause) {
     case GT_SINCE_MODULE:
     case GT_SINCE_LIMIT:
     case GT_SINCE_FIRST_USE:
-        return STEP_KERNELS;
+        return STAGE_KERNELS;
     case GT_SINCE_ALLOCATION:
-        return STEP_ALLOCATIONS;
+        return STAGE_ALLOCATIONS;
     case GT_SINCE_OBJECT:
-        return STEP_OBJECTS;
+        return STAGE_OBJECTS;
     default:
-        return STEP_PROGRAM;
+        return STAGE_PROGRAM;
     }
 }
 
-/* The time since the last reading, as far as it is known to have been spent in the step. */
+/* The time since the last reading, as far as it is known to have been spent in the stage. */
 static int64_t time_taken(const gt_memory *memory, const footprint *f,
                           const gt_reading_row *reading, bool continues)
 {
@@ -185,7 +185,8 @@ static int64_t time_taken(const gt_memory *memory, const footprint *f,
                : 0;
 }
 
-static cost measure(footprint *f, const gt_reading_row *reading, const gt_ledger_change *change)
+static cost measure(footprint *f, const gt_reading_row *reading,
+                    const gt_driver_usage_change *change)
 {
     const int64_t now[] = {[ANONYMOUS] = reading->anonymous_bytes,
                            [SHARED] = reading->shared_bytes,
@@ -203,7 +204,7 @@ static cost measure(footprint *f, const gt_reading_row *reading, const gt_ledger
 /* The tracer knows how much host memory it took but not of which sort, so that is taken from the
  * sorts that grew. */
 static cost tracer_share(const footprint *f, const gt_reading_row *reading, const cost *c,
-                         const gt_ledger_change *change)
+                         const gt_driver_usage_change *change)
 {
     cost share = {.of[DEVICE] = change->tracer_bytes};
     if (reading->tracer_bytes == GT_NONE)
@@ -217,34 +218,35 @@ static cost tracer_share(const footprint *f, const gt_reading_row *reading, cons
     return share;
 }
 
-static void book_step(const gt_memory *memory, footprint *f, const gt_reading_row *reading, cost c)
+static void add_reading(const gt_memory *memory, footprint *f, const gt_reading_row *reading,
+                        cost c)
 {
     const gt_origin *origin = gt_origins_of_stack(memory->live->origins, reading->stack);
     bool continues = f->inside && origin->entry == f->inside->entry;
-    step like = {.kind = classify(reading, origin, c.of[DEVICE]), .stack = reading->stack};
-    bool in_library = like.kind == STEP_HANDLE || like.kind == STEP_FIRST_USE;
-    if (in_library || like.kind == STEP_CONTEXT)
+    stage like = {.kind = classify(reading, origin, c.of[DEVICE]), .stack = reading->stack};
+    bool in_library = like.kind == STAGE_HANDLE || like.kind == STAGE_FIRST_USE;
+    if (in_library || like.kind == STAGE_CONTEXT)
         like.site = gt_run_site(memory->run, reading->thread, reading->stack);
     like.origin = in_library ? origin : NULL;
-    like.device = like.kind == STEP_CONTEXT ? reading->device : 0;
+    like.device = like.kind == STAGE_CONTEXT ? reading->device : 0;
 
     /* Before its first CUDA call a library may set itself up, but only the first time. */
     bool leads_in = reading->cause == GT_SINCE_NOTHING && !continues;
-    if (leads_in && (!in_library || find_step(f, like)->count)) {
-        book(f, STEP_PROGRAM, &c, 1);
+    if (leads_in && (!in_library || find_stage(f, like)->count)) {
+        add_to_stage(f, STAGE_PROGRAM, &c, 1);
         c = (cost){0};
     }
     if (continues && in_library) {
-        book(f, STEP_PROGRAM, &f->since_inside, -1);
+        add_to_stage(f, STAGE_PROGRAM, &f->since_inside, -1);
         add_cost(&c, &f->since_inside, 1);
     }
-    if (like.kind == STEP_PROGRAM) {
-        book(f, STEP_PROGRAM, &c, 1);
+    if (like.kind == STAGE_PROGRAM) {
+        add_to_stage(f, STAGE_PROGRAM, &c, 1);
     } else {
         c.of[TIME] += time_taken(memory, f, reading, continues);
-        step *s = find_step(f, like);
+        stage *s = find_stage(f, like);
         s->count +=
-            like.kind == STEP_CONTEXT || !s->count || (like.kind == STEP_HANDLE && !continues);
+            like.kind == STAGE_CONTEXT || !s->count || (like.kind == STAGE_HANDLE && !continues);
         add_cost(&s->cost, &c, 1);
     }
     f->inside = origin->library ? origin : NULL;
@@ -252,7 +254,8 @@ static void book_step(const gt_memory *memory, footprint *f, const gt_reading_ro
     f->since_inside = (cost){0};
 }
 
-static void on_reading(void *context, const gt_reading_row *reading, const gt_ledger_change *change)
+static void on_reading(void *context, const gt_reading_row *reading,
+                       const gt_driver_usage_change *change)
 {
     footprints *state = context;
     int64_t process = gt_known_id(&state->memory->trace->processes, reading->process);
@@ -266,21 +269,21 @@ static void on_reading(void *context, const gt_reading_row *reading, const gt_le
     add_cost(&c, &tracer, -1);
     add_cost(&c, &own, -1);
     if (reading->cause == GT_SINCE_NOTHING && !reading->stack) {
-        book(f, STEP_PROGRAM, &c, 1);
+        add_to_stage(f, STAGE_PROGRAM, &c, 1);
         c.of[TIME] = f->last.id ? reading->time_ns - f->last.time_ns : 0;
         add_cost(&f->since_inside, &c, 1);
     } else {
-        book_step(state->memory, f, reading, c);
+        add_reading(state->memory, f, reading, c);
     }
-    book(f, STEP_TRACER, &tracer, 1);
-    book(f, STEP_ALLOCATIONS, &own, 1);
+    add_to_stage(f, STAGE_TRACER, &tracer, 1);
+    add_to_stage(f, STAGE_ALLOCATIONS, &own, 1);
     f->last = *reading;
     if (all_bytes(&f->total) > all_bytes(&f->peak)) {
         f->peak = f->total;
         f->peak_ns = reading->time_ns;
-        gt_vector_reserve(&f->at_peak, f->steps.count);
-        f->at_peak.count = f->steps.count;
-        memcpy(f->at_peak.items, f->steps.items, f->steps.count * sizeof(step));
+        gt_vector_reserve(&f->at_peak, f->stages.count);
+        f->at_peak.count = f->stages.count;
+        memcpy(f->at_peak.items, f->stages.items, f->stages.count * sizeof(stage));
     }
 }
 
@@ -293,20 +296,20 @@ static void on_call(void *context, const gt_call *call)
         f->inside = NULL;
 }
 
-static char *label_of(const gt_memory *memory, const step *s)
+static char *label_of(const gt_memory *memory, const stage *s)
 {
-    if (s->kind == STEP_HANDLE)
+    if (s->kind == STAGE_HANDLE)
         return gt_strdup(s->origin->entry);
-    if (s->kind == STEP_FIRST_USE)
+    if (s->kind == STAGE_FIRST_USE)
         return gt_format("first use of %s", s->origin->library);
-    if (s->kind == STEP_CONTEXT && memory->trace->devices.count > 1 && s->device)
+    if (s->kind == STAGE_CONTEXT && memory->trace->devices.count > 1 && s->device)
         return gt_format("the context on GPU %s", GT_NUMBER(gt_memory_ordinal(memory, s->device)));
     return gt_strdup(kinds[s->kind].label);
 }
 
-static void store_step(const gt_memory *memory, const footprint *f, const step *s, int64_t total)
+static void store_stage(const gt_memory *memory, const footprint *f, const stage *s, int64_t total)
 {
-    gt_footprint_step_row row = gt_footprint_step_blank;
+    gt_footprint_stage_row row = gt_footprint_stage_blank;
     char *label = label_of(memory, s);
     row.total = total;
     row.kind = kinds[s->kind].name;
@@ -317,7 +320,7 @@ static void store_step(const gt_memory *memory, const footprint *f, const step *
         row.line = s->site->line;
     }
     row.count = gt_max(1, s->count);
-    if (s->kind != STEP_PROGRAM && s->kind != STEP_ALLOCATIONS)
+    if (s->kind != STAGE_PROGRAM && s->kind != STAGE_ALLOCATIONS)
         row.duration_ns = s->cost.of[TIME];
     if (f->has_host)
         row.host_bytes = host_bytes(&s->cost);
@@ -328,7 +331,7 @@ static void store_step(const gt_memory *memory, const footprint *f, const step *
     }
     if (f->has_device)
         row.device_bytes = s->cost.of[DEVICE];
-    gt_inserter_add(memory->run->out, &gt_footprint_step_table, &row);
+    gt_inserter_add(memory->run->out, &gt_footprint_stage_table, &row);
     free(label);
 }
 
@@ -337,11 +340,11 @@ static void store_step(const gt_memory *memory, const footprint *f, const step *
 static bool find(const gt_memory *memory, const footprint *f, int64_t process)
 {
     cost starting = {0}, rest = {0};
-    const step *handle = NULL;
-    for (const step *s = f->at_peak.items; s < f->at_peak.items + f->at_peak.count; s++) {
-        if (s->kind != STEP_TRACER)
-            add_cost(s->kind < STEP_ALLOCATIONS ? &starting : &rest, &s->cost, 1);
-        if (s->kind == STEP_HANDLE && !handle && !s->site->framework)
+    const stage *handle = NULL;
+    for (const stage *s = f->at_peak.items; s < f->at_peak.items + f->at_peak.count; s++) {
+        if (s->kind != STAGE_TRACER)
+            add_cost(s->kind < STAGE_ALLOCATIONS ? &starting : &rest, &s->cost, 1);
+        if (s->kind == STAGE_HANDLE && !handle && !s->site->framework)
             handle = s;
     }
     if (!handle || !f->has_host || all_bytes(&starting) <= all_bytes(&rest) ||
@@ -377,10 +380,10 @@ static void finish(void *context)
                                       .device_bytes = f->has_device ? f->peak.of[DEVICE] : GT_NONE,
                                       .notable = find(memory, f, id)};
         int64_t total = gt_inserter_add(memory->run->out, &gt_footprint_total_table, &row);
-        for (step_kind kind = STEP_LOAD; kind <= STEP_PROGRAM; kind++)
-            for (const step *s = f->at_peak.items; s < f->at_peak.items + f->at_peak.count; s++)
+        for (stage_kind kind = STAGE_LOAD; kind <= STAGE_PROGRAM; kind++)
+            for (const stage *s = f->at_peak.items; s < f->at_peak.items + f->at_peak.count; s++)
                 if (s->kind == kind)
-                    store_step(memory, f, s, total);
+                    store_stage(memory, f, s, total);
     }
 }
 
@@ -391,7 +394,7 @@ static void free_part(void *context)
         footprint *f = state->processes[i];
         if (!f)
             continue;
-        gt_vector_free(&f->steps);
+        gt_vector_free(&f->stages);
         gt_vector_free(&f->at_peak);
         free(f);
     }

@@ -28,10 +28,10 @@ typedef struct {
     int64_t first_ns, highest_ns, stack; /* the stack that made it highest */
     int64_t rounds;                      /* the most in which one stack allocated */
     gt_trend by_step, by_round;
-} pile;
+} line_memory;
 
 typedef struct {
-    pile *pile;
+    line_memory *line_memory;
     int64_t rounds, last_round;
 } stack_state;
 
@@ -39,29 +39,29 @@ typedef struct {
     int64_t steps, step_thread;
     int64_t rounds, busy_until_ns;
     bool just_freed;
-} process_state;
+} process_progress;
 
 typedef struct {
     gt_memory *memory;
     bool sees_launches;
 
-    process_state *processes;
-    GT_VECTOR(stack_state) stacks; /* by holder */
-    GT_VECTOR(pile *) piles;
+    process_progress *processes;
+    GT_VECTOR(stack_state) stacks; /* by gt_owner_stack's index */
+    GT_VECTOR(line_memory *) lines;
     gt_map index;
-} piles;
+} leak_search;
 
 static void *begin(gt_memory *memory)
 {
-    piles *state = GT_NEW(piles);
+    leak_search *state = GT_NEW(leak_search);
     state->memory = memory;
     state->sees_launches = gt_trace_recorded(memory->trace, "gpu_ops");
-    state->processes = gt_alloc(memory->trace->processes.count + 1, sizeof(process_state));
-    state->index = GT_MAP(pile *);
+    state->processes = gt_alloc(memory->trace->processes.count + 1, sizeof(process_progress));
+    state->index = GT_MAP(line_memory *);
     return state;
 }
 
-static process_state *process_of(const piles *state, int64_t process)
+static process_progress *process_of(const leak_search *state, int64_t process)
 {
     return &state->processes[gt_known_id(&state->memory->trace->processes, process)];
 }
@@ -69,10 +69,10 @@ static process_state *process_of(const piles *state, int64_t process)
 /* Each process has steps of its own: one may be setting up while another is in its loop. */
 static void on_range(void *context, const gt_time_range_row *range)
 {
-    const piles *state = context;
+    const leak_search *state = context;
     const gt_run *run = state->memory->run;
     int64_t id = gt_trace_thread(run->trace, range->thread)->process;
-    process_state *process = process_of(state, id);
+    process_progress *process = process_of(state, id);
     if (!run->summary.step_name ||
         (process->step_thread && process->step_thread != range->thread) ||
         !gt_range_matches(run->summary.step_name, gt_trace_text(run->trace, range->name)))
@@ -83,11 +83,11 @@ static void on_range(void *context, const gt_time_range_row *range)
 
 static void on_call(void *context, const gt_call *call)
 {
-    piles *state = context;
+    leak_search *state = context;
 
     if (!call->selected || call->row->depth > 0)
         return;
-    process_state *process = process_of(state, call->process);
+    process_progress *process = process_of(state, call->process);
     gt_role role = call->type->role;
     bool reads_back =
         (role == GT_ROLE_COPY || role == GT_ROLE_COPY_ASYNC) && gt_memory_is_host(call->target);
@@ -100,31 +100,31 @@ static void on_call(void *context, const gt_call *call)
             gt_max(process->busy_until_ns, gt_op_end(&call->ops[call->op_count - 1]));
 }
 
-static stack_state *stack_of(piles *state, const gt_holder *holder, int64_t time_ns)
+static stack_state *stack_of(leak_search *state, const gt_owner_stack *source, int64_t time_ns)
 {
-    while (state->stacks.count <= holder->index)
+    while (state->stacks.count <= source->index)
         gt_vector_push(&state->stacks, (stack_state){.last_round = -1});
-    stack_state *stack = &state->stacks.items[holder->index];
-    if (stack->pile)
+    stack_state *stack = &state->stacks.items[source->index];
+    if (stack->line_memory)
         return stack;
     bool added;
-    const gt_frame_row *caller = gt_memory_caller(state->memory, holder->stack);
-    int64_t where[] = {holder->process, caller->file, caller->line};
-    pile **slot = gt_map_put(&state->index, (intptr_t)holder->owner,
-                             (int64_t)gt_hash_bytes(where, sizeof where), &added);
+    const gt_frame_row *caller = gt_memory_caller(state->memory, source->stack);
+    int64_t where[] = {source->process, caller->file, caller->line};
+    line_memory **slot = gt_map_put(&state->index, (intptr_t)source->owner,
+                                    (int64_t)gt_hash_bytes(where, sizeof where), &added);
     if (added) {
-        *slot = GT_NEW(pile);
-        **slot = (pile){.owner = holder->owner,
-                        .caller = caller,
-                        .process = holder->process,
-                        .first_ns = time_ns};
-        gt_vector_push(&state->piles, *slot);
+        *slot = GT_NEW(line_memory);
+        **slot = (line_memory){.owner = source->owner,
+                               .caller = caller,
+                               .process = source->process,
+                               .first_ns = time_ns};
+        gt_vector_push(&state->lines, *slot);
     }
-    stack->pile = *slot;
+    stack->line_memory = *slot;
     return stack;
 }
 
-static void sample(const piles *state, pile *p)
+static void sample(const leak_search *state, line_memory *p)
 {
     gt_trend_hold(&p->by_step, process_of(state, p->process)->steps, p->now.bytes);
     gt_trend_hold(&p->by_round, process_of(state, p->process)->rounds, p->now.bytes);
@@ -132,10 +132,10 @@ static void sample(const piles *state, pile *p)
 
 static void on_block(void *context, const gt_block *block, gt_block_change change, int64_t time_ns)
 {
-    piles *state = context;
-    stack_state *stack = stack_of(state, block->holder, time_ns);
-    pile *p = stack->pile;
-    process_state *process = process_of(state, p->process);
+    leak_search *state = context;
+    stack_state *stack = stack_of(state, block->source, time_ns);
+    line_memory *p = stack->line_memory;
+    process_progress *process = process_of(state, p->process);
     if (change == GT_BLOCK_MADE && process->just_freed)
         process->rounds += gt_run_selects(state->memory->run, p->process, time_ns);
     process->just_freed = change == GT_BLOCK_FREED;
@@ -152,20 +152,20 @@ static void on_block(void *context, const gt_block *block, gt_block_change chang
     if (p->now.bytes > p->highest.bytes) {
         p->highest = p->now;
         p->highest_ns = time_ns;
-        p->stack = block->holder->stack;
+        p->stack = block->source->stack;
     }
 }
 
-static bool has_named_steps(const pile *p)
+static bool has_named_steps(const line_memory *p)
 {
     return p->by_step.ticks >= GT_TREND_FEWEST_TICKS;
 }
 
-static gt_rise find_rise(const piles *state, const pile *p, bool would_leak)
+static gt_rise find_rise(const leak_search *state, const line_memory *p, bool would_leak)
 {
     static const gt_rise none = {0, 0};
     /* A pool's segments only follow its tensors. */
-    if (p->owner->role == GT_OWNS_SEGMENTS && p->owner->gauge->inner.peak_bytes > 0)
+    if (p->owner->role == GT_OWNS_SEGMENTS && p->owner->space->tensors.peak_bytes > 0)
         return none;
     if (has_named_steps(p))
         return p->highest.count >= FEWEST_BLOCKS || p->by_step.ticks >= FEWEST_RESIZES
@@ -194,10 +194,10 @@ static const char *fix_for(const gt_owner *owner, bool leaks)
                : "free it when its iteration is over, or put a limit on what is kept.";
 }
 
-static void say_caller(const piles *state, const pile *p, gt_finding *finding)
+static void say_caller(const leak_search *state, const line_memory *p, gt_finding *finding)
 {
-    for (size_t i = 0; p->caller->id && i < state->piles.count; i++) {
-        const pile *other = state->piles.items[i];
+    for (size_t i = 0; p->caller->id && i < state->lines.count; i++) {
+        const line_memory *other = state->lines.items[i];
         if (other == p || other->owner != p->owner || other->process != p->process)
             continue;
         char *place = gt_memory_caller_place(state->memory, p->caller);
@@ -208,7 +208,8 @@ static void say_caller(const piles *state, const pile *p, gt_finding *finding)
     }
 }
 
-static void describe(const pile *p, gt_rise rise, gt_amount left, bool leaks, gt_finding *finding)
+static void describe(const line_memory *p, gt_rise rise, gt_amount left, bool leaks,
+                     gt_finding *finding)
 {
     const char *noun = gt_owner_noun(p->owner);
     if (leaks)
@@ -229,7 +230,8 @@ static void describe(const pile *p, gt_rise rise, gt_amount left, bool leaks, gt
     finding->row.fix = fix_for(p->owner, leaks);
 }
 
-static void report(const piles *state, const pile *p, gt_rise rise, gt_amount left, bool leaks)
+static void report(const leak_search *state, const line_memory *p, gt_rise rise, gt_amount left,
+                   bool leaks)
 {
     gt_finding *finding =
         gt_memory_finding(state->memory, leaks ? GT_KIND_LEAK : GT_KIND_GROWTH, p->owner);
@@ -272,11 +274,11 @@ static void add_held(gt_shares *held, gt_map *places, const gt_owner *owner, gt_
 
 static void finish(void *context)
 {
-    piles *state = context;
+    leak_search *state = context;
     gt_shares held = {0};
     gt_map places = GT_MAP(size_t);
-    for (size_t i = 0; i < state->piles.count; i++) {
-        pile *p = state->piles.items[i];
+    for (size_t i = 0; i < state->lines.count; i++) {
+        line_memory *p = state->lines.items[i];
         sample(state, p);
         gt_amount left = p->abandoned;
         gt_amount_add(&left, p->now, 1);
@@ -301,19 +303,19 @@ static void finish(void *context)
 
 static void free_part(void *context)
 {
-    piles *state = context;
-    for (size_t i = 0; i < state->piles.count; i++)
-        free(state->piles.items[i]);
-    gt_vector_free(&state->piles);
+    leak_search *state = context;
+    for (size_t i = 0; i < state->lines.count; i++)
+        free(state->lines.items[i]);
+    gt_vector_free(&state->lines);
     gt_vector_free(&state->stacks);
     gt_map_free(&state->index);
     free(state->processes);
     free(state);
 }
 
-const gt_memory_part gt_memory_pile = {.begin = begin,
-                                       .call = on_call,
-                                       .range = on_range,
-                                       .block = on_block,
-                                       .finish = finish,
-                                       .free = free_part};
+const gt_memory_part gt_memory_leaks = {.begin = begin,
+                                        .call = on_call,
+                                        .range = on_range,
+                                        .block = on_block,
+                                        .finish = finish,
+                                        .free = free_part};

@@ -37,12 +37,12 @@ int64_t gt_memory_ordinal(const gt_memory *memory, int64_t device)
     return row->id ? row->ordinal : GT_NONE;
 }
 
-const char *gt_memory_layer_name(gt_layer layer)
+const char *gt_memory_space_name(gt_space_kind kind)
 {
-    return layer == GT_LAYER_PINNED    ? "pinned"
-           : layer == GT_LAYER_MANAGED ? "managed"
-           : layer == GT_LAYER_POOL    ? "pool"
-                                       : "device";
+    return kind == GT_SPACE_PINNED    ? "pinned"
+           : kind == GT_SPACE_MANAGED ? "managed"
+           : kind == GT_SPACE_POOL    ? "pool"
+                                      : "device";
 }
 
 bool gt_memory_exited(const gt_memory *memory, int64_t process)
@@ -85,11 +85,11 @@ bool gt_memory_leaves(const gt_memory *memory, const gt_call *call, const gt_ori
            role != GT_ROLE_EVENT_RECORD;
 }
 
-static int64_t ordinal_of_gauge(const gt_memory *memory, const gt_gauge *gauge)
+static int64_t ordinal_of_space(const gt_memory *memory, const gt_space *space)
 {
-    if (gauge->layer == GT_LAYER_POOL)
-        return gt_memory_ordinal(memory, gt_trace_pool(memory->trace, gauge->place)->device);
-    return gt_memory_ordinal(memory, gauge->place);
+    if (space->kind == GT_SPACE_POOL)
+        return gt_memory_ordinal(memory, gt_trace_pool(memory->trace, space->place)->device);
+    return gt_memory_ordinal(memory, space->place);
 }
 
 int64_t gt_memory_store_share(const gt_memory *memory, gt_memory_owner_row row,
@@ -97,8 +97,8 @@ int64_t gt_memory_store_share(const gt_memory *memory, gt_memory_owner_row row,
 {
     const gt_owner *owner = share->owner;
     char *label = gt_share_label(share);
-    row.memory = gt_memory_layer_name(owner->gauge->layer);
-    row.device = ordinal_of_gauge(memory, owner->gauge);
+    row.memory = gt_memory_space_name(owner->space->kind);
+    row.device = ordinal_of_space(memory, owner->space);
     row.role = gt_owner_role_name(share->role);
     row.label = row.label ? row.label : label;
     row.bytes = share->amount.bytes;
@@ -119,10 +119,10 @@ int64_t gt_memory_store_share(const gt_memory *memory, gt_memory_owner_row row,
 
 gt_finding *gt_memory_finding(const gt_memory *memory, gt_kind_id kind, const gt_owner *owner)
 {
-    const gt_gauge *gauge = owner->gauge;
+    const gt_space *space = owner->space;
     gt_finding *finding = gt_findings_get(memory->run->findings, kind, NULL, owner->site,
-                                          gauge->place * (GT_LAYER_POOL + 1) + gauge->layer);
-    finding->row.device = ordinal_of_gauge(memory, gauge);
+                                          space->place * (GT_SPACE_POOL + 1) + space->kind);
+    finding->row.device = ordinal_of_space(memory, space);
     return finding;
 }
 
@@ -135,14 +135,14 @@ static void on_block(void *context, const gt_block *block, gt_block_change chang
         if (call->id && call->start_ns == time_ns)
             settled_ns = call->end_ns;
     }
-    gt_ledger_count(pass->memory.ledger, block, change, time_ns, settled_ns, pass->observed);
+    gt_driver_usage_count(pass->memory.driver, block, change, time_ns, settled_ns, pass->observed);
     TELL_PARTS(pass, block, block, change, time_ns);
 }
 
 static void take_reading(memory_pass *pass, const gt_reading_row *reading)
 {
     bool observed = gt_run_selects(pass->memory.run, reading->process, reading->time_ns);
-    gt_ledger_change change = gt_ledger_read(pass->memory.ledger, reading, observed);
+    gt_driver_usage_change change = gt_driver_usage_read(pass->memory.driver, reading, observed);
     TELL_PARTS(pass, reading, reading, &change);
 }
 
@@ -168,7 +168,7 @@ static void reach(memory_pass *pass, int64_t time_ns)
          pass->spans++, pass->span_count--) {
         TELL_PARTS(pass, reach, pass->spans->start_ns);
         gt_live_observe(pass->memory.live, pass->spans->start_ns);
-        gt_ledger_observe(pass->memory.ledger, pass->spans->start_ns);
+        gt_driver_usage_observe(pass->memory.driver, pass->spans->start_ns);
     }
     TELL_PARTS(pass, reach, time_ns);
 }
@@ -192,7 +192,7 @@ static void *begin(gt_run *run)
     memory->live->listener = on_block;
     memory->live->context = pass;
     memory->chained = chained == 1;
-    memory->ledger = gt_ledger_new(memory->live, memory->chained);
+    memory->driver = gt_driver_usage_new(memory->live, memory->chained);
     memory->last_calls = gt_alloc(run->trace->threads.count + 1, sizeof(gt_last_call));
     if (run->options->range)
         pass->spans = gt_run_spans(run, &pass->span_count);
@@ -225,7 +225,7 @@ static void on_memory(void *state, const gt_memory_event_row *row)
     memory_pass *pass = state;
     gt_run *run = pass->memory.run;
     gt_memory_event_row blamed = *row;
-    blamed.stack = gt_live_asker(run->trace, run->sites, row);
+    blamed.stack = gt_live_requester(run->trace, run->sites, row);
     const gt_memory_event_row *event = &blamed;
     reach(pass, event->time_ns);
     gt_live_advance(pass->memory.live, event->time_ns);
@@ -268,7 +268,7 @@ static void finish(void *state)
 {
     memory_pass *pass = state;
     reach(pass, INT64_MAX);
-    gt_ledger_finish(pass->memory.ledger);
+    gt_driver_usage_finish(pass->memory.driver);
     gt_live_advance(pass->memory.live, INT64_MAX);
     for (size_t i = 0; i < GT_COUNT(parts); i++)
         if (pass->states[i] && parts[i]->finish)
@@ -282,7 +282,7 @@ static void free_pass(void *state)
         if (pass->states[i])
             parts[i]->free(pass->states[i]);
     gt_vector_free(&pass->early);
-    gt_ledger_free(pass->memory.ledger);
+    gt_driver_usage_free(pass->memory.driver);
     gt_live_free(pass->memory.live);
     free(pass->memory.last_calls);
     free(pass);

@@ -1,9 +1,10 @@
-/* The memory pass. Its parts share one picture of what is live and of what the driver charges; a
- * new one is a file that defines a gt_memory_part, and a line in GT_MEMORY_PARTS. */
+/* The memory pass and its parts. memory.c feeds the trace to one model of live memory and one of
+ * the driver's usage, and tells each part of every change. To add a part, write a file that defines
+ * a gt_memory_part, and add a line to GT_MEMORY_PARTS. */
 #ifndef GT_PASSES_MEMORY_MEMORY_H
 #define GT_PASSES_MEMORY_MEMORY_H
 
-#include "analyzer/memory/ledger.h"
+#include "analyzer/memory/driver_usage.h"
 #include "analyzer/memory/owner_text.h"
 #include "analyzer/memory/refusal.h"
 #include "analyzer/passes/pass.h"
@@ -13,7 +14,7 @@
 #define GT_MEMORY_PARTS(X) \
     X(footprint) \
     X(refusal) \
-    X(pile) \
+    X(leaks) \
     X(between) \
     X(churn) \
     X(context) \
@@ -24,7 +25,7 @@ typedef struct {
     gt_run *run;
     const gt_trace *trace;
     gt_live *live;
-    gt_ledger *ledger;
+    gt_driver_usage *driver;
     bool chained;                     /* the trace has readings taken around calls */
     const gt_memory_event_row *event; /* behind the block that is changing; may be NULL */
     gt_last_call *last_calls;         /* by thread */
@@ -40,7 +41,8 @@ typedef struct {
     void (*range)(void *state, const gt_time_range_row *range);
     void (*block)(void *state, const gt_block *block, gt_block_change change, int64_t time_ns);
     void (*refusal)(void *state, const gt_memory_event_row *event);
-    void (*reading)(void *state, const gt_reading_row *reading, const gt_ledger_change *change);
+    void (*reading)(void *state, const gt_reading_row *reading,
+                    const gt_driver_usage_change *change);
     /* By now, what ended processes held has been abandoned. */
     void (*finish)(void *state);
     void (*free)(void *state);
@@ -58,7 +60,7 @@ static inline const gt_last_call *gt_memory_last_call(const gt_memory *memory, i
 /* GT_NONE for a device that the trace lacks. */
 int64_t gt_memory_ordinal(const gt_memory *memory, int64_t device);
 /* "device", "pinned", "managed" or "pool". */
-const char *gt_memory_layer_name(gt_layer layer);
+const char *gt_memory_space_name(gt_space_kind kind);
 /* Whether the process is known to have run to its end, so that what it holds was never freed. */
 bool gt_memory_exited(const gt_memory *memory, int64_t process);
 

@@ -42,7 +42,7 @@ static void say_request(gt_finding *finding, const gt_refusal *r, const gt_proce
     gt_text_free(&line);
 }
 
-static void say_room(gt_finding *finding, const gt_refusal *r, int64_t ordinal)
+static void say_free_space(gt_finding *finding, const gt_refusal *r, int64_t ordinal)
 {
     gt_text line = {0};
     if (r->pool_bytes != GT_NONE) {
@@ -113,20 +113,20 @@ static void advise(gt_finding *finding, const gt_refusal *r)
     }
 }
 
-static void blame_hoarder(gt_finding *finding, const gt_refusal *r)
+static void blame_idle_pool(gt_finding *finding, const gt_refusal *r)
 {
-    if (!r->hoarder || r->padded_bytes > r->device_free_bytes + r->hoarded_bytes)
+    if (!r->idle_pool || r->padded_bytes > r->device_free_bytes + r->idle_pool_bytes)
         return;
-    char *pool = gt_pool_label(r->hoarder);
+    char *pool = gt_pool_label(r->idle_pool);
     gt_finding_say(finding,
                    "It would have fitted but for %s that %s had reserved and was not using.",
-                   GT_BYTES(r->hoarded_bytes), pool);
+                   GT_BYTES(r->idle_pool_bytes), pool);
     free(pool);
     finding->row.fix = gt_framework_fix(
-        gt_framework_of_pool(r->hoarder->kind), "failed-alloc/idle-pool",
-        r->hoarder->kind == GT_POOL_CUDA ? "synchronize and call cudaMemPoolTrimTo first, or "
-                                           "take this from the pool too, with cudaMallocAsync."
-                                         : "make that segment smaller, or take this from it.");
+        gt_framework_of_pool(r->idle_pool->kind), "failed-alloc/idle-pool",
+        r->idle_pool->kind == GT_POOL_CUDA ? "synchronize and call cudaMemPoolTrimTo first, or "
+                                             "take this from the pool too, with cudaMallocAsync."
+                                           : "make that segment smaller, or take this from it.");
 }
 
 static int64_t store(const gt_memory *memory, const gt_refusal *r, const gt_memory_event_row *event,
@@ -225,11 +225,11 @@ static void report(const gt_memory *memory, const gt_memory_event_row *event, co
     finding->row.device = gt_memory_ordinal(memory, r.device);
     say_request(finding, &r, gt_trace_process(memory->trace, event->process),
                 memory->trace->processes.count > 1);
-    say_room(finding, &r, finding->row.device);
+    say_free_space(finding, &r, finding->row.device);
     advise(finding, &r);
-    blame_hoarder(finding, &r);
-    const gt_gauge *gauge = gt_live_gauge_of(memory->live, event);
-    gt_shares shares = gauge ? gt_gauge_shares(gauge, GT_NOW) : (gt_shares){0};
+    blame_idle_pool(finding, &r);
+    const gt_space *space = gt_live_space_of(memory->live, event);
+    gt_shares shares = space ? gt_space_shares(space, GT_NOW) : (gt_shares){0};
     tell_owners(memory, finding, &shares, store(memory, &r, event, site));
     if (r.fragmented)
         find_fragmentation(memory, &r, event, site);
@@ -256,7 +256,7 @@ static void refuse(refusals *state, const gt_memory_event_row *event, const char
     const gt_framework *framework = event->kind == GT_MEMORY_PIECE
                                         ? NULL
                                         : gt_live_segment_framework(memory->live, event, site);
-    if (framework && gt_live_layer(event->kind) == GT_LAYER_DEVICE) {
+    if (framework && gt_live_space_kind(event->kind) == GT_SPACE_DEVICE) {
         int64_t *tries = gt_map_put(&state->retries, event->process, event->device, NULL);
         if (++*tries < 2 || framework->pool.asks_for_less ||
             sees_inside(memory, event->process, framework))
@@ -272,7 +272,7 @@ static void on_refusal(void *context, const gt_memory_event_row *event)
     refusals *state = context;
     const gt_last_call *call = gt_memory_last_call(state->memory, event->thread);
     bool by_call = event->call && event->call == call->id;
-    if (gt_refusal_is_for_room(event, call))
+    if (gt_refusal_is_out_of_memory(event, call))
         refuse(state, event, by_call ? call->name : NULL);
 }
 
@@ -301,17 +301,17 @@ static void on_call(void *context, const gt_call *call)
 static void on_block(void *context, const gt_block *block, gt_block_change change, int64_t time_ns)
 {
     refusals *state = context;
-    const gt_holder *holder = block->holder;
-    const gt_owner *owner = holder->owner;
+    const gt_owner_stack *source = block->source;
+    const gt_owner *owner = source->owner;
     if (!state->retries.count || change != GT_BLOCK_MADE || owner->role != GT_OWNS_SEGMENTS ||
-        !gt_map_remove(&state->retries, holder->process, owner->gauge->place) ||
-        !gt_run_selects(state->memory->run, holder->process, time_ns))
+        !gt_map_remove(&state->retries, source->process, owner->space->place) ||
+        !gt_run_selects(state->memory->run, source->process, time_ns))
         return;
     gt_finding *finding =
         gt_findings_get(state->memory->run->findings, GT_KIND_FAILED_ALLOC, NULL, owner->site, 1);
-    gt_finding_occurs(finding, time_ns, block->amount.bytes, holder->stack, holder->process);
+    gt_finding_occurs(finding, time_ns, block->amount.bytes, source->stack, source->process);
     finding->row.bytes = gt_max(finding->row.bytes, block->amount.bytes);
-    finding->row.device = gt_memory_ordinal(state->memory, owner->gauge->place);
+    finding->row.device = gt_memory_ordinal(state->memory, owner->space->place);
     if (finding->row.count > 1)
         return;
     finding->weight = GT_WEIGHT_INFORMATION;
