@@ -67,9 +67,11 @@ typedef struct {
 
     /* Code that is not the user's, wherever it is installed. */
     const char *file_names;
-    const char *const *folders;   /* parts of paths, "/include/ATen/"; the list ends with NULL */
-    const char *generated_folder; /* "/torchinductor_": names below it come from the user's */
-    const char *packages;         /* relative paths, as PyTorch's profiler writes them */
+    const char *const *folders; /* parts of paths, "/include/ATen/"; the list ends with NULL */
+    /* Names below it come from the user's code. Unless it ends in a slash, the user's own name
+     * completes it: "/torchinductor_". */
+    const char *generated_folder;
+    const char *packages; /* relative paths, as PyTorch's profiler writes them */
 
     /* Library frames that are this framework's. A path starts after "site-packages/". */
     const char *paths, *functions;

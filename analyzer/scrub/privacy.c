@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/attribution/border.h"
+#include "analyzer/attribution/framework.h"
 #include "common/alloc.h"
 #include "common/number.h"
 #include "common/path.h"
@@ -12,7 +13,7 @@
 /* What ends a path inside other text. */
 static const char delimiters[] = " \t\n\"'`()[]{}<>,;=|";
 /* What a user's name follows. */
-static const char *const homes[] = {"/home/", "/Users/", "/users/", "/torchinductor_"};
+static const char *const homes[] = {"/home/", "/Users/", "/users/"};
 
 static void learn(gt_intern *names, const char *name, size_t length)
 {
@@ -36,17 +37,24 @@ void gt_privacy_learn_user(gt_privacy *privacy, const char *user)
         learn(&privacy->users, user, strlen(user));
 }
 
+static void learn_users_after(gt_privacy *privacy, const char *text, const char *prefix)
+{
+    for (const char *at = text; at && (at = strstr(at, prefix)) != NULL;) {
+        at += strlen(prefix);
+        int length = (int)gt_min((int64_t)strcspn(at, "/:"), (int64_t)strcspn(at, delimiters));
+        char *user = gt_format("%.*s", length, at);
+        gt_privacy_learn_user(privacy, user);
+        free(user);
+    }
+}
+
 void gt_privacy_learn_text(gt_privacy *privacy, const char *text)
 {
-    for (size_t i = 0; text && i < GT_COUNT(homes); i++) {
-        for (const char *at = text; (at = strstr(at, homes[i])) != NULL;) {
-            at += strlen(homes[i]);
-            int length = (int)gt_min((int64_t)strcspn(at, "/:"), (int64_t)strcspn(at, delimiters));
-            char *user = gt_format("%.*s", length, at);
-            gt_privacy_learn_user(privacy, user);
-            free(user);
-        }
-    }
+    for (size_t i = 0; i < GT_COUNT(homes); i++)
+        learn_users_after(privacy, text, homes[i]);
+    for (GT_EACH_FRAMEWORK(framework))
+        if (framework->generated_folder && !gt_text_ends(framework->generated_folder, "/"))
+            learn_users_after(privacy, text, framework->generated_folder);
 }
 
 void gt_privacy_learn_folder(gt_privacy *privacy, const char *folder)
