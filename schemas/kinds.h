@@ -123,11 +123,6 @@ typedef enum {
 } gt_overhead_kind;
 
 /* Whether the legacy stream waits for it, and it for the legacy stream. */
-static inline bool gt_stream_is_blocking(int64_t kind)
-{
-    return kind == GT_STREAM_BLOCKING || kind == GT_STREAM_PER_THREAD;
-}
-
 static inline bool gt_memory_is_pinned(int64_t kind)
 {
     return kind == GT_MEMORY_PINNED || kind == GT_MEMORY_REGISTERED;

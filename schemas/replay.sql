@@ -42,3 +42,12 @@ CREATE TABLE remedy (
     cause INTEGER NOT NULL,                      -- as analyzer/replay/cause.h numbers them
     changes INTEGER NOT NULL                     -- gt_change flags
 );
+
+-- Host time that replay takes out to fix a finding: what the thread spent between its calls here.
+CREATE TABLE host_cut (
+    id INTEGER PRIMARY KEY,
+    finding INTEGER REFERENCES finding,          -- NULL for fixing them all
+    thread INTEGER REFERENCES thread,
+    start_ns INTEGER NOT NULL,
+    end_ns INTEGER NOT NULL
+);

@@ -2,10 +2,14 @@
 
 #include <string.h>
 
+#include "analyzer/cuda/ordering.h"
 #include "common/alloc.h"
 
+/* The outstanding work of one set. Only a stream's has operations: any other set's holds what was
+ * added to it from outside its streams, in `last`. */
 typedef struct {
-    int64_t id, context, process, kind;
+    gt_work_set set;
+    int64_t stream, context, process;
     GT_VECTOR(gt_work) ops; /* in the order of their launches */
     size_t head;            /* those before it have ended */
     gt_work last;           /* the last to end, also of what it waits for through events */
@@ -14,12 +18,13 @@ typedef struct {
     int64_t settled_ns;     /* when a call last showed it to be empty */
     int64_t settled_from;   /* and that call's id */
     bool active;
-} stream_queue;
+} work_queue;
 
 struct gt_outstanding {
     const gt_trace *trace;
-    stream_queue *streams; /* by id */
-    GT_VECTOR(stream_queue *) active;
+    gt_ordering *ordering;
+    work_queue *queues; /* by set */
+    GT_VECTOR(work_queue *) active;
     gt_map events; /* process and event to gt_work */
     size_t events_after_sweep;
     int64_t *contexts_of_process;
@@ -35,11 +40,14 @@ gt_outstanding *gt_outstanding_new(const gt_trace *trace)
     gt_outstanding *outstanding = GT_NEW(gt_outstanding);
     outstanding->trace = trace;
     outstanding->events = GT_MAP(gt_work);
-    outstanding->streams = gt_alloc(trace->streams.count + 1, sizeof(stream_queue));
+    outstanding->ordering = gt_ordering_new(trace);
+    outstanding->queues = gt_alloc((size_t)gt_ordering_sets(trace), sizeof(work_queue));
+    for (gt_work_set set = 0; set < gt_ordering_sets(trace); set++)
+        outstanding->queues[set].set = set;
     for (int64_t id = 1; id <= (int64_t)trace->streams.count; id++) {
         const gt_context_row *context = gt_trace_stream_context(trace, id);
-        outstanding->streams[id] = (stream_queue){id, context->id, context->process,
-                                                  .kind = gt_trace_stream(trace, id)->kind};
+        gt_work_set set = gt_ordering_stream(outstanding->ordering, id)->own;
+        outstanding->queues[set] = (work_queue){set, id, context->id, .process = context->process};
     }
     outstanding->contexts_of_process = gt_alloc(trace->processes.count + 1, sizeof(int64_t));
     for (int64_t id = 1; id <= (int64_t)trace->contexts.count; id++)
@@ -56,21 +64,22 @@ void gt_outstanding_free(gt_outstanding *outstanding)
 {
     if (outstanding == NULL)
         return;
-    for (size_t id = 0; id <= outstanding->trace->streams.count; id++)
-        gt_vector_free(&outstanding->streams[id].ops);
+    for (gt_work_set set = 0; set < gt_ordering_sets(outstanding->trace); set++)
+        gt_vector_free(&outstanding->queues[set].ops);
     if (outstanding->reads_orphans)
         gt_cursor_close(&outstanding->orphan_cursor, NULL); /* the feed reports the same failure */
     gt_vector_free(&outstanding->active);
     gt_vector_free(&outstanding->orphans);
     gt_map_free(&outstanding->events);
     free(outstanding->contexts_of_process);
-    free(outstanding->streams);
+    free(outstanding->queues);
+    gt_ordering_free(outstanding->ordering);
     free(outstanding);
 }
 
-static stream_queue *stream_of(gt_outstanding *outstanding, int64_t id)
+static work_queue *stream_of(gt_outstanding *outstanding, int64_t id)
 {
-    return &outstanding->streams[gt_trace_stream(outstanding->trace, id)->id];
+    return &outstanding->queues[gt_ordering_stream(outstanding->ordering, id)->own];
 }
 
 static gt_work work_of(const gt_gpu_op_row *op, const gt_call_row *launch)
@@ -85,7 +94,7 @@ static void keep_later(gt_work *kept, const gt_work *work)
         *kept = *work;
 }
 
-static void drop_ended(stream_queue *stream, int64_t now_ns)
+static void drop_ended(work_queue *stream, int64_t now_ns)
 {
     while (stream->head < stream->ops.count && stream->ops.items[stream->head].end_ns <= now_ns)
         stream->head++;
@@ -101,7 +110,7 @@ static void retire_streams(gt_outstanding *outstanding, int64_t now_ns)
 {
     size_t kept = 0;
     for (size_t i = 0; i < outstanding->active.count; i++) {
-        stream_queue *stream = outstanding->active.items[i];
+        work_queue *stream = outstanding->active.items[i];
         drop_ended(stream, now_ns);
         stream->active = stream->last.end_ns > now_ns;
         if (stream->active)
@@ -110,18 +119,6 @@ static void retire_streams(gt_outstanding *outstanding, int64_t now_ns)
             gt_vector_free(&stream->ops), stream->head = 0;
     }
     outstanding->active.count = kept;
-}
-
-static bool is_blocking(const stream_queue *stream)
-{
-    return stream->kind == GT_STREAM_BLOCKING || stream->kind == GT_STREAM_PER_THREAD;
-}
-
-/* The legacy stream and a blocking one of its context each follow the other's earlier work. */
-static bool follow_each_other(const stream_queue *a, const stream_queue *b)
-{
-    return a->context == b->context && ((a->kind == GT_STREAM_LEGACY && is_blocking(b)) ||
-                                        (b->kind == GT_STREAM_LEGACY && is_blocking(a)));
 }
 
 static bool knows_target(const gt_outstanding *outstanding, const gt_call *call, gt_scope scope)
@@ -137,35 +134,40 @@ static bool knows_target(const gt_outstanding *outstanding, const gt_call *call,
                1;
 }
 
-typedef enum {
-    UNORDERED,
-    PERHAPS,
-    ORDERED,
-} relation;
+static gt_awaited awaited_by(const gt_outstanding *outstanding, const gt_call *call, gt_scope scope)
+{
+    return gt_ordering_awaited(outstanding->ordering, scope, call->type->role, call->context,
+                               call->stream);
+}
 
-static relation relation_to(gt_outstanding *outstanding, const gt_call *call, gt_scope scope,
-                            bool known, const stream_queue *other)
+/* `awaited` is NULL if the trace does not tell what the call names. */
+static gt_order relation_to(const gt_outstanding *outstanding, const gt_call *call, gt_scope scope,
+                            const gt_awaited *awaited, const work_queue *other)
 {
     if (other->process != call->process && other->process && call->process)
-        return UNORDERED;
-    if (!known)
-        return PERHAPS;
-    if (scope == GT_SCOPE_DEVICE)
-        return call->context == 0 || other->context == call->context ? ORDERED : UNORDERED;
-    const stream_queue *own = stream_of(outstanding, call->stream);
-    if (scope == GT_SCOPE_EVENT || (other != own && !follow_each_other(own, other)))
-        return UNORDERED;
-    if (other == own || own->kind == GT_STREAM_LEGACY)
-        return ORDERED;
-    /* New work in a blocking stream is behind the legacy stream; a mere synchronize need not be. */
-    gt_role role = call->type->role;
-    return role == GT_ROLE_SYNCHRONIZE || role == GT_ROLE_QUERY ? PERHAPS : ORDERED;
+        return GT_UNORDERED;
+    if (!awaited)
+        return GT_PERHAPS_ORDERED;
+    if ((scope == GT_SCOPE_DEVICE && call->context == 0) ||
+        gt_ordering_includes(outstanding->ordering, awaited->named, other->set))
+        return GT_ORDERED;
+    return gt_ordering_includes(outstanding->ordering, awaited->ahead, other->set)
+               ? awaited->ahead_order
+               : GT_UNORDERED;
+}
+
+/* The last of the queue's work that the call is surely behind. Another thread's launch counts only
+ * once it has returned. */
+static const gt_work *last_before(const work_queue *queue, const gt_call *call)
+{
+    bool racing = queue->last_queued_ns > call->start_ns && queue->last.thread != call->row->thread;
+    return racing ? &queue->before_last : &queue->last;
 }
 
 /* Whether an earlier call has shown the work to be over by now. */
 static bool is_settled(gt_outstanding *outstanding, const gt_work *work, int64_t now_ns)
 {
-    const stream_queue *stream = stream_of(outstanding, work->stream);
+    const work_queue *stream = stream_of(outstanding, work->stream);
     return work->launch <= stream->settled_from && stream->settled_ns <= now_ns;
 }
 
@@ -178,7 +180,7 @@ static void offer(gt_outstanding *outstanding, gt_work *kept, const gt_work *wor
 }
 
 /* Operations of a stream end in order, a graph's branches aside. */
-static void offer_queued(gt_outstanding *outstanding, gt_work *kept, const stream_queue *stream,
+static void offer_queued(gt_outstanding *outstanding, gt_work *kept, const work_queue *stream,
                          int64_t now_ns, int64_t deadline_ns)
 {
     if (stream->last.end_ns <= deadline_ns) {
@@ -210,29 +212,28 @@ gt_earlier gt_outstanding_before(gt_outstanding *outstanding, const gt_call *cal
 {
     int64_t now_ns = call->start_ns;
     gt_earlier earlier = {.known = knows_target(outstanding, call, scope)};
+    gt_awaited sets = awaited_by(outstanding, call, scope);
+    const gt_awaited *awaited = earlier.known ? &sets : NULL;
     retire_streams(outstanding, now_ns);
     const gt_work *event = gt_map_find(&outstanding->events, call->process, call->row->object);
     if (scope == GT_SCOPE_EVENT && event)
         offer(outstanding, &earlier.certain, event, now_ns, INT64_MAX);
     for (size_t i = 0; i < outstanding->active.count; i++) {
-        const stream_queue *stream = outstanding->active.items[i];
-        relation order = relation_to(outstanding, call, scope, earlier.known, stream);
-        bool racing = stream->last_queued_ns > now_ns && stream->last.thread != call->row->thread;
-        if (order == ORDERED)
-            offer(outstanding, &earlier.certain, racing ? &stream->before_last : &stream->last,
-                  now_ns, INT64_MAX);
+        const work_queue *stream = outstanding->active.items[i];
+        gt_order order = relation_to(outstanding, call, scope, awaited, stream);
+        if (order == GT_ORDERED)
+            offer(outstanding, &earlier.certain, last_before(stream, call), now_ns, INT64_MAX);
         /* A free whose device is unknown still waits for whole streams, not for parts of them. */
-        if (order == PERHAPS && !earlier.known && scope != GT_SCOPE_DEVICE)
+        if (order == GT_PERHAPS_ORDERED && !earlier.known && scope != GT_SCOPE_DEVICE)
             offer_queued(outstanding, &earlier.ended, stream, now_ns, deadline_ns);
-        else if (order != UNORDERED)
+        else if (order != GT_UNORDERED)
             offer(outstanding, &earlier.ended, &stream->last, now_ns, deadline_ns);
     }
     if (outstanding->reads_orphans && call->scope != GT_SCOPE_NOTHING)
         read_orphans(outstanding, now_ns, call->end_ns);
     for (size_t i = 0; call->scope != GT_SCOPE_NOTHING && i < outstanding->orphans.count; i++) {
         const gt_work *work = &outstanding->orphans.items[i];
-        if (relation_to(outstanding, call, scope, earlier.known,
-                        stream_of(outstanding, work->stream)))
+        if (relation_to(outstanding, call, scope, awaited, stream_of(outstanding, work->stream)))
             offer(outstanding, &earlier.ended, work, now_ns, deadline_ns);
     }
     offer(outstanding, &earlier.ended, &earlier.certain, now_ns, deadline_ns);
@@ -245,7 +246,7 @@ size_t gt_outstanding_queue(gt_outstanding *outstanding, const gt_call *call, gt
     *ended = (gt_work){0};
     retire_streams(outstanding, call->start_ns);
     for (size_t i = 0; i < outstanding->active.count; i++) {
-        const stream_queue *stream = outstanding->active.items[i];
+        const work_queue *stream = outstanding->active.items[i];
         if (stream->context != call->context)
             continue;
         count += stream->ops.count - stream->head;
@@ -262,14 +263,14 @@ static const gt_work *longer_of(const gt_work *a, const gt_work *b, int64_t now_
 
 gt_work gt_outstanding_cause(gt_outstanding *outstanding, const gt_work *work, int64_t now_ns)
 {
-    const stream_queue *stream = stream_of(outstanding, work->stream);
+    const work_queue *stream = stream_of(outstanding, work->stream);
     const gt_work *longest = work;
     for (size_t i = stream->head;
          i < stream->ops.count && stream->ops.items[i].end_ns <= work->end_ns; i++)
         longest = longer_of(longest, &stream->ops.items[i], now_ns);
     for (size_t s = 0; s < outstanding->active.count; s++) {
-        const stream_queue *other = outstanding->active.items[s];
-        if (!follow_each_other(stream, other))
+        const work_queue *other = outstanding->active.items[s];
+        if (gt_ordering_between(outstanding->ordering, stream->stream, other->stream) != GT_ORDERED)
             continue;
         for (size_t i = other->head;
              i < other->ops.count && other->ops.items[i].launch < work->launch; i++)
@@ -283,7 +284,7 @@ gt_work gt_outstanding_cause(gt_outstanding *outstanding, const gt_work *work, i
     return *longest;
 }
 
-static void mark_settled(stream_queue *stream, const gt_call *call, int64_t launched_by)
+static void mark_settled(work_queue *stream, const gt_call *call, int64_t launched_by)
 {
     if (launched_by > stream->settled_from) {
         stream->settled_from = launched_by;
@@ -298,21 +299,20 @@ void gt_outstanding_settle(gt_outstanding *outstanding, const gt_call *call, gt_
     const gt_work *event = gt_map_find(&outstanding->events, call->process, call->row->object);
     if (scope == GT_SCOPE_EVENT && event && event->kind)
         mark_settled(stream_of(outstanding, event->stream), call, event->launch);
+    gt_awaited awaited = awaited_by(outstanding, call, scope);
     for (size_t i = 0; i < outstanding->active.count; i++) {
-        stream_queue *stream = outstanding->active.items[i];
-        if (relation_to(outstanding, call, scope, true, stream) != ORDERED)
+        work_queue *stream = outstanding->active.items[i];
+        if (relation_to(outstanding, call, scope, &awaited, stream) != GT_ORDERED)
             continue;
-        bool racing =
-            stream->last_queued_ns > call->start_ns && stream->last.thread != call->row->thread;
-        const gt_work *work = racing ? &stream->before_last : &stream->last;
+        const gt_work *work = last_before(stream, call);
         /* It may be another stream's, reached through an event. */
         mark_settled(stream_of(outstanding, work->stream), call, work->launch);
-        if (!racing)
+        if (work == &stream->last)
             mark_settled(stream, call, call->row->id - 1);
     }
 }
 
-static void extend(gt_outstanding *outstanding, stream_queue *stream, const gt_work *work,
+static void extend(gt_outstanding *outstanding, work_queue *stream, const gt_work *work,
                    const gt_call *call)
 {
     if (work->end_ns <= stream->last.end_ns)
@@ -342,28 +342,48 @@ static void sweep_events(gt_outstanding *outstanding, int64_t now_ns)
     outstanding->events_after_sweep = live.count;
 }
 
-static void add_event_call(gt_outstanding *outstanding, const gt_call *call)
+/* The last to end of a set's work. */
+static gt_work last_of(gt_outstanding *outstanding, gt_work_set set, const gt_call *call)
 {
-    int64_t event = call->row->object;
-    gt_scope scope = call->type->scope == GT_SCOPE_DEVICE ? GT_SCOPE_DEVICE : GT_SCOPE_STREAM;
-    if (event == GT_NONE || (scope == GT_SCOPE_STREAM && call->stream == 0) ||
-        call->row->flags & GT_CALL_CAPTURED)
-        return;
-    if (call->type->role == GT_ROLE_EVENT_RECORD) {
-        gt_work work = gt_outstanding_before(outstanding, call, scope, 0).certain;
-        sweep_events(outstanding, call->start_ns);
-        *(gt_work *)gt_map_put(&outstanding->events, call->process, event, NULL) = work;
-        return;
+    gt_work last = {0};
+    for (size_t i = 0; i < outstanding->active.count; i++) {
+        const work_queue *queue = outstanding->active.items[i];
+        if (gt_ordering_includes(outstanding->ordering, set, queue->set))
+            offer(outstanding, &last, last_before(queue, call), call->start_ns, INT64_MAX);
     }
-    const gt_work *work = gt_map_find(&outstanding->events, call->process, event);
-    if (work && work->end_ns > call->start_ns)
-        extend(outstanding, stream_of(outstanding, call->stream), work, call);
+    return last;
 }
 
-void gt_outstanding_add(gt_outstanding *outstanding, const gt_call *call)
+static void catch_up(gt_outstanding *outstanding, gt_work_set set, gt_work_set with,
+                     const gt_call *call)
 {
-    if (call->type->role == GT_ROLE_EVENT_RECORD || call->type->role == GT_ROLE_STREAM_WAIT)
-        add_event_call(outstanding, call);
+    if (gt_ordering_includes(outstanding->ordering, set, with))
+        return;
+    gt_work work = last_of(outstanding, with, call);
+    work_queue *queue = &outstanding->queues[set];
+    if (!queue->stream)
+        queue->process = call->process;
+    extend(outstanding, queue, &work, call);
+}
+
+static void add_event_call(gt_outstanding *outstanding, const gt_call *call, gt_work_set queue)
+{
+    int64_t event = call->row->object;
+    if (event == GT_NONE)
+        return;
+    if (call->type->role == GT_ROLE_EVENT_RECORD) {
+        gt_work work = last_of(outstanding, queue, call);
+        sweep_events(outstanding, call->start_ns);
+        *(gt_work *)gt_map_put(&outstanding->events, call->process, event, NULL) = work;
+    } else if (call->type->role == GT_ROLE_STREAM_WAIT) {
+        const gt_work *work = gt_map_find(&outstanding->events, call->process, event);
+        if (work && work->end_ns > call->start_ns)
+            extend(outstanding, &outstanding->queues[queue], work, call);
+    }
+}
+
+static void add_ops(gt_outstanding *outstanding, const gt_call *call)
+{
     for (size_t i = 0; i < call->op_count; i++) {
         if (!gt_op_is_timed(&call->ops[i]))
             continue;
@@ -372,7 +392,7 @@ void gt_outstanding_add(gt_outstanding *outstanding, const gt_call *call)
         if (call->scope != GT_SCOPE_NOTHING && gt_memory_is_host(call->target) &&
             call->row->duration_ns != GT_NONE)
             work.end_ns = gt_min(work.end_ns, call->end_ns);
-        stream_queue *stream = stream_of(outstanding, work.stream);
+        work_queue *stream = stream_of(outstanding, work.stream);
         drop_ended(stream, call->start_ns);
         gt_vector_push(&stream->ops, work);
         extend(outstanding, stream, &work, call);
@@ -381,4 +401,21 @@ void gt_outstanding_add(gt_outstanding *outstanding, const gt_call *call)
         if (call->row->stream && call->row->stream != work.stream)
             extend(outstanding, stream_of(outstanding, call->row->stream), &work, call);
     }
+}
+
+void gt_outstanding_add(gt_outstanding *outstanding, const gt_call *call)
+{
+    gt_call_order order;
+    add_ops(outstanding, call);
+    if (!gt_ordering_call(outstanding->ordering, call->row->api, call->context,
+                          call->op_count ? call->ops->stream : call->stream, &order) ||
+        call->row->flags & GT_CALL_CAPTURED || order.queue == stream_of(outstanding, 0)->set)
+        return;
+    retire_streams(outstanding, call->start_ns);
+    /* An operation's own times already say what it followed. */
+    for (int i = 0; !call->op_count && i < order.follow_count; i++)
+        catch_up(outstanding, order.queue, order.follows[i], call);
+    add_event_call(outstanding, call, order.queue);
+    for (int i = 0; i < order.join_count; i++)
+        catch_up(outstanding, order.joins[i], order.queue, call);
 }

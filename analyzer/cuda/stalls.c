@@ -1,6 +1,5 @@
 #include "analyzer/cuda/stalls.h"
 
-#include "analyzer/cuda/measured.h"
 #include "analyzer/cuda/outstanding.h"
 #include "common/alloc.h"
 #include "common/text.h"
@@ -82,48 +81,6 @@ void gt_stalls_free(gt_stalls *stalls)
     free(stalls->loops);
     free(stalls->launched);
     free(stalls);
-}
-
-static bool is_on_device(int64_t kind)
-{
-    return kind == GT_MEMORY_DEVICE || kind == GT_MEMORY_ARRAY || kind == GT_MEMORY_STATIC ||
-           kind == GT_MEMORY_STREAM_ORDERED || kind == GT_MEMORY_VIRTUAL;
-}
-
-static bool async_copy_blocks(const gt_call *call)
-{
-    int64_t bytes = gt_or(call->row->bytes, call->op_count ? call->ops[0].bytes : GT_NONE);
-    return call->target == GT_MEMORY_PAGEABLE ||
-           (gt_memory_is_host(call->source) && gt_memory_is_host(call->target)) ||
-           (call->source == GT_MEMORY_PAGEABLE && bytes > GT_STAGED_UPLOAD_BYTES);
-}
-
-gt_scope gt_stalls_scope(const gt_call *call)
-{
-    const gt_call_row *row = call->row;
-    bool can = true;
-    if (row->flags & GT_CALL_CAPTURED || (row->result > 0 && call->type->role != GT_ROLE_QUERY))
-        return GT_SCOPE_NOTHING;
-    switch (call->type->role) {
-    case GT_ROLE_COPY:
-        can = row->bytes != 0 && !(is_on_device(call->source) && is_on_device(call->target));
-        break;
-    case GT_ROLE_COPY_ASYNC:
-        can = row->bytes != 0 && async_copy_blocks(call);
-        break;
-    case GT_ROLE_MEMSET:
-        can = gt_memory_is_pinned(call->target);
-        break;
-    case GT_ROLE_EVENT_RECORD:
-        can = false;
-        break;
-    case GT_ROLE_FREE:
-        can = row->object != 0 && call->target != GT_MEMORY_STREAM_ORDERED;
-        break;
-    default:
-        break;
-    }
-    return can ? call->type->scope : GT_SCOPE_NOTHING;
 }
 
 gt_kind_id gt_stalls_mechanism(const gt_call *call)

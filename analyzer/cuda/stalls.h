@@ -11,9 +11,8 @@ typedef struct gt_stalls gt_stalls;
 gt_stalls *gt_stalls_new(const gt_trace *trace);
 void gt_stalls_free(gt_stalls *stalls);
 
-/* What the call would wait for if that were busy. */
-gt_scope gt_stalls_scope(const gt_call *call);
-/* The kind of such a wait, going by the call alone. A synchronize is GT_KIND_EXPLICIT_SYNC. */
+/* The kind that a wait in this call would be, going by the call alone. A synchronize is
+ * GT_KIND_EXPLICIT_SYNC. */
 gt_kind_id gt_stalls_mechanism(const gt_call *call);
 
 /* Must see every call of depth 0, and the unmatched operations, in order. True if the call waited:

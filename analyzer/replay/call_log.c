@@ -35,8 +35,7 @@ struct gt_call_log_state {
     int64_t *stream_ends, *device_streams;
     gt_median calls, latencies, gaps;
     double pinned_ns[GT_ENGINES], pinned_bytes[GT_ENGINES];
-    /* Handles share a number once there are more than numbers. The latest to be recorded has it. */
-    int64_t event_handles[GT_CALL_LOG_EVENTS];
+    gt_map event_numbers; /* by process and handle */
     int64_t last_start_ns;
     gt_logged_call call;
     GT_VECTOR(gt_logged_op) ops;
@@ -60,11 +59,13 @@ gt_call_log *gt_call_log_new(gt_run *run)
     gt_call_log *log = GT_NEW(gt_call_log);
     gt_call_log_state *state = log->state = GT_NEW(gt_call_log_state);
     log->trace = trace;
-    log->causes = gt_causes_new(run);
+    log->ordering = gt_ordering_new(trace);
+    log->causes = gt_causes_new(run, log->ordering);
     log->handoffs = gt_handoffs_new(trace);
     log->working = gt_alloc(trace->threads.count + 1, sizeof(bool));
     log->crowded = gt_alloc(trace->devices.count + 1, sizeof(bool));
     state->file = gt_record_file_new(FILE_MEMORY_BYTES);
+    state->event_numbers = GT_MAP(int64_t);
     state->demands = gt_demands_new(trace);
     state->threads = gt_alloc(trace->threads.count + 1, sizeof *state->threads);
     state->stream_ends = gt_alloc(trace->streams.count + 1, sizeof(int64_t));
@@ -90,8 +91,10 @@ void gt_call_log_free(gt_call_log *log)
     free(state->stream_ends);
     free(state->device_streams);
     gt_vector_free(&state->ops);
+    gt_map_free(&state->event_numbers);
     free(state);
     gt_causes_free(log->causes);
+    gt_ordering_free(log->ordering);
     gt_handoffs_free(log->handoffs);
     free(log->working);
     free(log->crowded);
@@ -128,19 +131,20 @@ static bool matters(const gt_call *call)
            role == GT_ROLE_EVENT_RECORD || role == GT_ROLE_STREAM_WAIT || role == GT_ROLE_LAUNCH;
 }
 
-static int64_t number_event(gt_call_log_state *state, const gt_call *call)
+/* Every handle gets a number of its own, for good: once waits are removed, an event may hold work
+ * back long after it was over in the recording. */
+static int64_t number_event(gt_call_log *log, const gt_call *call)
 {
     gt_role role = call->type->role;
     bool names_event = role == GT_ROLE_EVENT_RECORD || role == GT_ROLE_STREAM_WAIT ||
                        call->type->scope == GT_SCOPE_EVENT;
     if (!names_event || call->row->object == GT_NONE)
         return 0;
-    uint64_t handle = (uint64_t)call->row->object ^ (uint64_t)call->process << 52;
-    int64_t number = 2 + (int64_t)((handle * 0x9e3779b97f4a7c15U >> 32) % (GT_CALL_LOG_EVENTS - 2));
-    if (role == GT_ROLE_EVENT_RECORD)
-        state->event_handles[number] = (int64_t)handle;
-    /* No event ever has the number 1, so it holds nothing back. */
-    return state->event_handles[number] == (int64_t)handle ? number : 1;
+    int64_t *number =
+        gt_map_put(&log->state->event_numbers, call->process, call->row->object, NULL);
+    if (!*number)
+        *number = ++log->events;
+    return *number;
 }
 
 static void describe_stall(const gt_call_log *log, const gt_stall *stall, gt_logged_call *logged)
@@ -264,13 +268,14 @@ void gt_call_log_add(gt_call_log *log, const gt_call *call)
         .duration_ns = call->end_ns - call->start_ns,
         .id = call->row->id ? call->row->id : call->ops->launch & ~INT64_C(1),
         .thread = thread,
+        .api = gt_rows_id(&trace->apis, call->row->api),
         .role = call->type->role,
         .stream = gt_rows_id(&trace->streams, call->stream),
         .context = gt_rows_id(&trace->contexts, call->context),
         .scope = call->scope,
         .cause = blame.cause,
         .spare = blame.spare,
-        .event = number_event(state, call),
+        .event = number_event(log, call),
     };
     if (call->stall)
         describe_stall(log, call->stall, &logged);

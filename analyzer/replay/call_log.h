@@ -14,10 +14,10 @@
 typedef struct {
     int64_t start_ns, duration_ns;
     int64_t id; /* or, for unmatched operations, their even launch */
-    int64_t thread, role, op_count;
+    int64_t thread, api, role, op_count;
     int64_t tracer_before_ns; /* the tracer's time since the thread's last call here */
     int64_t stream, context, scope, cause, spare;
-    int64_t event; /* a number for its handle, below GT_CALL_LOG_EVENTS; 0 if unknown */
+    int64_t event; /* a number for its handle, from 1 to the log's `events`; 0 if unknown */
     int64_t tracer_inside_ns;
     int64_t blocked_ns, waited_stream, holder; /* of its stall; the holder is a thread */
 } gt_logged_call;
@@ -29,8 +29,6 @@ typedef struct {
     int64_t index; /* among the call's */
     int64_t pageable_bytes, collective;
 } gt_logged_op;
-
-#define GT_CALL_LOG_EVENTS 4096
 
 /* What things usually take in this trace: used where a replay brings out a time that was hidden. */
 typedef struct {
@@ -45,9 +43,11 @@ typedef struct gt_call_log_state gt_call_log_state;
 
 typedef struct {
     const gt_trace *trace;
+    gt_ordering *ordering;
     gt_causes *causes;
     gt_handoffs *handoffs;
-    int64_t nodes; /* the number of logged calls, which as nodes count from 1 */
+    int64_t nodes;  /* the number of logged calls, which as nodes count from 1 */
+    int64_t events; /* the number of distinct event handles */
     gt_typical typical;
     bool *working; /* by thread: it queued work or waited, and so is no mere watchdog */
     bool *crowded; /* by device: more than one stream used it */

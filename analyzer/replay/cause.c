@@ -28,22 +28,20 @@ typedef struct {
 
 struct gt_causes {
     gt_run *run;
-    bool has_blocking_streams;
+    const gt_ordering *ordering;
     GT_VECTOR(cause_entry) entries;
     gt_map ids;        /* by site, and by call, type and kind */
     gt_map last_nodes; /* by cause and thread, for causes that need data */
     cause_thread *threads;
 };
 
-gt_causes *gt_causes_new(gt_run *run)
+gt_causes *gt_causes_new(gt_run *run, const gt_ordering *ordering)
 {
     gt_causes *causes = GT_NEW(gt_causes);
     causes->run = run;
     causes->ids = causes->last_nodes = GT_MAP(int64_t);
     causes->threads = gt_alloc(run->trace->threads.count + 1, sizeof *causes->threads);
-    for (size_t i = 1; i <= run->trace->streams.count; i++)
-        causes->has_blocking_streams |=
-            gt_stream_is_blocking(gt_trace_stream(run->trace, (int64_t)i)->kind);
+    causes->ordering = ordering;
     gt_vector_push(&causes->entries, (cause_entry){0});
     return causes;
 }
@@ -123,7 +121,6 @@ static gt_blame blame_wait(gt_causes *causes, const gt_call *call, gt_kind_id ki
         cause->needs_data = true;
         cause->repeats |= !first;
     }
-    cause->pins |= call->op_count && gt_op_gains_from_pinning(call->ops);
     if (role == GT_ROLE_FREE)
         blame.spare = undo_allocation(causes, call, &causes->threads[thread], blame.cause);
     /* Loading code earlier takes as long, but no longer within the range. */
@@ -134,11 +131,16 @@ static gt_blame blame_wait(gt_causes *causes, const gt_call *call, gt_kind_id ki
 
 static bool uses_legacy_stream(const gt_causes *causes, const gt_call *call)
 {
-    if (!causes->has_blocking_streams ||
+    if (!gt_ordering_has_blocking_streams(causes->ordering) ||
         (!call->op_count && call->type->role != GT_ROLE_EVENT_RECORD))
         return false;
     int64_t stream = call->op_count == 1 ? call->ops->stream : call->stream;
-    return gt_trace_stream(causes->run->trace, stream)->kind == GT_STREAM_LEGACY;
+    return gt_ordering_stream(causes->ordering, stream)->is_legacy;
+}
+
+static bool gains_from_pinning(const gt_call *call)
+{
+    return call->op_count && gt_op_gains_from_pinning(call->ops);
 }
 
 static gt_blame blame_call(gt_causes *causes, const gt_call *call, int64_t thread, int64_t node)
@@ -154,6 +156,8 @@ static gt_blame blame_call(gt_causes *causes, const gt_call *call, int64_t threa
         return (gt_blame){.cause = find(causes, call, GT_BY_EVENT, GT_KIND_COUNT)};
     if (uses_legacy_stream(causes, call))
         return (gt_blame){.cause = find(causes, call, GT_BY_LEGACY, GT_KIND_COUNT)};
+    if (gains_from_pinning(call))
+        return (gt_blame){.cause = find(causes, call, GT_BY_COPY, GT_KIND_COUNT)};
     return (gt_blame){0};
 }
 
@@ -171,6 +175,7 @@ gt_blame gt_causes_blame(gt_causes *causes, const gt_call *call, int64_t thread,
         gt_cause *cause = &causes->entries.items[blame.cause].cause;
         cause->first_node = cause->last_node ? cause->first_node : node;
         cause->last_node = node;
+        cause->pins |= gains_from_pinning(call);
     }
     return blame;
 }

@@ -4,6 +4,7 @@
 #ifndef GT_REPLAY_CAUSE_H
 #define GT_REPLAY_CAUSE_H
 
+#include "analyzer/cuda/ordering.h"
 #include "analyzer/run/run.h"
 
 typedef enum {
@@ -11,6 +12,7 @@ typedef enum {
     GT_BY_ALLOCATION, /* goes when the free that undoes it goes */
     GT_BY_EVENT,      /* makes a stream wait for an event */
     GT_BY_LEGACY,     /* puts work on the legacy stream, beside blocking ones */
+    GT_BY_COPY,       /* makes large pageable copies, and is none of the above */
 } gt_cause_type;
 
 /* They are numbered from 1 in the order met, so reading a trace again gives the same numbers. */
@@ -35,7 +37,7 @@ typedef struct {
     bool spare;    /* the fix does away with its own work, as with a free when the buffer is kept */
 } gt_blame;
 
-gt_causes *gt_causes_new(gt_run *run);
+gt_causes *gt_causes_new(gt_run *run, const gt_ordering *ordering);
 void gt_causes_free(gt_causes *causes);
 
 /* Takes each outermost call in turn. `thread` is its thread, or 0 if the trace has no such row,

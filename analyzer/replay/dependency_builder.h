@@ -35,27 +35,15 @@ typedef struct {
     int64_t ops_end_ns;
 } gt_op_origin;
 
+/* The clock to wait for. That of GT_NO_WORK is GT_CLOCK_NEVER. */
+static inline gt_clock_id gt_builder_clock(const gt_dependencies *graph, gt_work_set set)
+{
+    return set ? graph->layout.sets + set : GT_CLOCK_NEVER;
+}
+
 static inline gt_clock_id gt_builder_stream(const gt_dependencies *graph, int64_t stream)
 {
-    return graph->layout.streams + (gt_clock_id)stream;
-}
-
-static inline gt_clock_id gt_builder_context(const gt_dependencies *graph, int64_t context,
-                                             int which)
-{
-    context = gt_rows_id(&graph->log->trace->contexts, context);
-    return graph->layout.contexts + GT_CONTEXT_CLOCKS * (gt_clock_id)context + which;
-}
-
-/* The work that the legacy stream's rules make this stream's work wait for, or be a part of. */
-static inline gt_clock_id gt_builder_rule(const gt_dependencies *graph, const gt_stream_row *stream,
-                                          bool waits_for)
-{
-    bool legacy = stream->kind == GT_STREAM_LEGACY;
-    if (!legacy && !gt_stream_is_blocking(stream->kind))
-        return waits_for ? GT_CLOCK_NEVER : GT_CLOCK_UNREAD;
-    return gt_builder_context(graph, stream->context,
-                              legacy == waits_for ? GT_CONTEXT_BLOCKING : GT_CONTEXT_LEGACY);
+    return gt_builder_clock(graph, gt_ordering_stream(graph->log->ordering, stream)->own);
 }
 
 static inline void gt_builder_catch_up(gt_dependencies *graph, gt_clock_id clock, int64_t time_ns)

@@ -14,10 +14,11 @@ gt_clock_layout gt_clocks_layout(const gt_call_log *log)
 {
     const gt_trace *trace = log->trace;
     gt_clock_layout layout = {.threads = GT_CLOCK_ZERO + 1};
-    layout.contexts = layout.threads + GT_THREAD_CLOCKS * (gt_clock_id)(trace->threads.count + 1);
-    layout.streams = layout.contexts + GT_CONTEXT_CLOCKS * (gt_clock_id)(trace->contexts.count + 1);
-    layout.events = layout.streams + (gt_clock_id)trace->streams.count + 1;
-    layout.count = layout.events + GT_CALL_LOG_EVENTS;
+    layout.sets = layout.threads + GT_THREAD_CLOCKS * (gt_clock_id)(trace->threads.count + 1);
+    gt_clock_id launches = layout.sets + gt_ordering_sets(trace);
+    layout.launch_offset = launches - (layout.sets + gt_ordering_context(trace, 0));
+    layout.events = launches + (gt_clock_id)trace->contexts.count + 1;
+    layout.count = layout.events + (gt_clock_id)log->events + 1;
     layout.engines = GT_ENGINES * (int)(trace->devices.count + 1);
     return layout;
 }
@@ -36,8 +37,8 @@ int64_t gt_clocks_last_moment(const gt_call_log *log, const int64_t *clocks)
     for (size_t thread = 0; thread <= log->trace->threads.count; thread++)
         if (log->working[thread])
             last_ns = gt_max(last_ns, clocks[gt_clocks_thread(&layout, (int64_t)thread)]);
-    for (gt_clock_id clock = layout.contexts; clock < layout.streams; clock += GT_CONTEXT_CLOCKS)
-        last_ns = gt_max(last_ns, clocks[clock + GT_CONTEXT_WORK]);
+    for (int64_t context = 0; context <= (int64_t)log->trace->contexts.count; context++)
+        last_ns = gt_max(last_ns, clocks[layout.sets + gt_ordering_context(log->trace, context)]);
     return last_ns;
 }
 
@@ -66,13 +67,18 @@ void gt_dependencies_free(gt_dependencies *graph)
     free(graph);
 }
 
-static void add_link(gt_dependencies *graph, gt_node *node, gt_clock_link link)
+static void push_link(gt_dependencies *graph, gt_clock_link link)
 {
     gt_vector_push(&graph->batch.links, link);
-    node->link_count++;
     if (link.replaces)
         graph->clocks[link.to] = GT_LONG_AGO;
     gt_builder_catch_up(graph, link.to, graph->clocks[link.from]);
+}
+
+static void add_link(gt_dependencies *graph, gt_node *node, gt_clock_link link)
+{
+    push_link(graph, link);
+    node->links_before++;
 }
 
 /* Where the trace does not say which event a call names, it is the thread's latest. */
@@ -82,26 +88,40 @@ static gt_clock_id named_event(const gt_dependencies *graph, const gt_logged_cal
                        : graph->threads[call->thread].last_event;
 }
 
-static void add_event(gt_dependencies *graph, const gt_logged_call *call, gt_node *node)
+/* Where the trace does not say which stream an event is recorded on, it is the thread's latest. */
+static bool find_order(const gt_dependencies *graph, const gt_logged_call *call,
+                       const gt_logged_op *ops, gt_call_order *order)
 {
-    int64_t guess =
-        call->role == GT_ROLE_EVENT_RECORD ? graph->threads[call->thread].last_stream : 0;
-    gt_clock_id stream = gt_builder_stream(graph, call->stream ? call->stream : guess);
+    int64_t stream = call->op_count ? ops->stream : call->stream;
+    if (!stream && call->role == GT_ROLE_EVENT_RECORD)
+        stream = graph->threads[call->thread].last_stream;
+    return gt_ordering_call(graph->log->ordering, call->api, call->context, stream, order);
+}
+
+static void add_follows(gt_dependencies *graph, const gt_logged_call *call, const gt_logged_op *ops,
+                        const gt_call_order *order, gt_node *node)
+{
+    gt_clock_id queue = gt_builder_clock(graph, order->queue);
+    for (int i = 0; i < order->follow_count; i++) {
+        gt_clock_id from = gt_builder_clock(graph, order->follows[i]);
+        /* The times overrule the rule: it did not follow work that ended after it had started. */
+        if (!call->op_count || graph->clocks[from] <= ops->start_ns + GT_CLOCK_SKEW_NS)
+            add_link(graph, node, (gt_clock_link){queue, from, .optional = true});
+    }
     if (call->role == GT_ROLE_STREAM_WAIT) {
-        add_link(graph, node, (gt_clock_link){stream, named_event(graph, call), .optional = true});
-        return;
+        add_link(graph, node, (gt_clock_link){queue, named_event(graph, call), .optional = true});
+    } else if (call->role == GT_ROLE_EVENT_RECORD) {
+        gt_clock_id event = call->event ? named_event(graph, call) : node->thread + GT_THREAD_EVENT;
+        add_link(graph, node, (gt_clock_link){event, queue, .replaces = true});
+        graph->threads[call->thread].last_event = event;
     }
-    const gt_stream_row *row = gt_trace_stream(graph->log->trace, call->stream);
-    if (row->kind == GT_STREAM_LEGACY) {
-        gt_clock_id blocking = gt_builder_rule(graph, row, true);
-        add_link(graph, node, (gt_clock_link){stream, blocking, .optional = true});
-        add_link(graph, node,
-                 (gt_clock_link){gt_builder_rule(graph, row, false), blocking, .optional = true});
-    }
-    int64_t number = call->event ? call->event : 2 + call->thread % (GT_CALL_LOG_EVENTS - 2);
-    gt_clock_id event = graph->layout.events + (gt_clock_id)number;
-    add_link(graph, node, (gt_clock_link){event, stream, .replaces = true});
-    graph->threads[call->thread].last_event = event;
+}
+
+static void add_joins(gt_dependencies *graph, const gt_call_order *order, gt_node *node)
+{
+    for (; node->links_after < order->join_count; node->links_after++)
+        push_link(graph, (gt_clock_link){gt_builder_clock(graph, order->joins[node->links_after]),
+                                         gt_builder_clock(graph, order->queue), .optional = true});
 }
 
 /* Without its waits, a thread gets no further ahead than the launch queue lets it. */
@@ -135,31 +155,42 @@ static void add_pause(gt_dependencies *graph, const gt_logged_call *call, gt_nod
         add_link(graph, node, (gt_clock_link){.to = node->thread, .from = GT_CLOCK_ZERO});
     graph->threads[call->thread].started = true;
     graph->threads[call->thread].joined = false;
+    node->start_ns = call->start_ns;
     node->pause_ns = call->start_ns - graph->clocks[node->thread];
     node->tracer_pause_ns = gt_max(0, gt_min(call->tracer_before_ns, node->pause_ns));
 }
 
-/* Where the trace does not say which stream a call names, it is the one that the thread used last.
- */
+/* Whether the clock accounts for all of the time that the call was blocked. */
+static bool explains(const gt_dependencies *graph, const gt_logged_call *call, gt_clock_id clock)
+{
+    return graph->clocks[clock] >= call->start_ns + call->blocked_ns;
+}
+
+/* The rules come first. Where they do not explain a wait, or the trace does not say which stream a
+ * call names, it is the stream that it was seen to wait for, or else the thread's latest. */
 static void choose_awaited(const gt_dependencies *graph, const gt_logged_call *call, gt_node *node)
 {
     int64_t stream = call->scope == GT_SCOPE_STREAM && call->stream ? call->stream
                      : call->waited_stream                          ? call->waited_stream
                      : call->stream                                 ? call->stream
                                     : graph->threads[call->thread].last_stream;
-    const gt_stream_row *row = gt_trace_stream(graph->log->trace, stream);
+    const gt_ordering *ordering = graph->log->ordering;
+    gt_awaited sets = gt_ordering_awaited(ordering, (gt_scope)call->scope, (gt_role)call->role,
+                                          call->context, stream);
     if (call->scope == GT_SCOPE_DEVICE) {
-        int64_t context = call->waited_stream ? row->context : call->context;
-        node->awaited[0] = gt_builder_context(graph, context, GT_CONTEXT_WORK);
+        node->awaited[0] = gt_builder_clock(graph, sets.named);
+        if (call->waited_stream && !explains(graph, call, node->awaited[0]))
+            node->awaited[0] =
+                gt_builder_clock(graph, gt_ordering_stream(ordering, stream)->context);
     } else if (call->scope == GT_SCOPE_EVENT && (call->event || !call->waited_stream)) {
         node->awaited[0] = named_event(graph, call);
     } else if (stream && (call->scope != GT_SCOPE_NOTHING || call->waited_stream)) {
         node->awaited[0] = gt_builder_stream(graph, stream);
-        if (call->waited_stream && call->waited_stream != stream && row->kind != GT_STREAM_LEGACY)
+        if (sets.ahead_order == GT_ORDERED)
+            node->awaited[1] = gt_builder_clock(graph, sets.ahead);
+        if (call->waited_stream && call->waited_stream != stream &&
+            !explains(graph, call, node->awaited[0]) && !explains(graph, call, node->awaited[1]))
             node->awaited[1] = gt_builder_stream(graph, call->waited_stream);
-        else if (call->scope == GT_SCOPE_STREAM &&
-                 (row->kind == GT_STREAM_LEGACY || call->op_count))
-            node->awaited[1] = gt_builder_rule(graph, row, true);
     }
 }
 
@@ -229,19 +260,26 @@ static void add_call(gt_dependencies *graph, const gt_logged_call *call, const g
     add_pause(graph, call, node);
     if (call->op_count)
         add_queue_limit(graph, call, node);
-    if (call->role == GT_ROLE_EVENT_RECORD || call->role == GT_ROLE_STREAM_WAIT)
-        add_event(graph, call, node);
+    gt_call_order order;
+    bool has_order = find_order(graph, call, ops, &order);
+    if (has_order)
+        add_follows(graph, call, ops, &order, node);
     gt_op_origin from = {call, node, add_wait(graph, call, node), 0, GT_LONG_AGO};
     node->own_ns = end_ns - from.released_ns;
     bool may_collect = call->op_count && call->scope != GT_SCOPE_NOTHING;
     int64_t submit_ns = may_collect ? gt_min(node->own_ns, typical->call_ns) : node->own_ns;
     from.latency_ns = submit_ns + typical->latency_ns;
     gt_builder_add_ops(graph, &from, ops);
+    if (has_order)
+        add_joins(graph, &order, node);
     if (may_collect && from.ops_end_ns <= end_ns + GT_CLOCK_SKEW_NS &&
         call->role != GT_ROLE_LAUNCH) {
         node->collect_ns = end_ns - from.ops_end_ns;
         node->own_ns = submit_ns;
     }
+    node->pageable = call->op_count && ops->pageable_bytes;
+    node->blocks_if_pinned =
+        node->pageable && (call->role == GT_ROLE_COPY || ops->engine != GT_ENGINE_UPLOAD);
     node->cheap_ns = cheap_duration(graph, call, node->own_ns);
     int64_t cupti_ns =
         call->op_count ? gt_min(node->own_ns, typical->call_ns) * GT_CUPTI_LAUNCH_PERCENT / 100 : 0;

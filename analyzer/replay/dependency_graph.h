@@ -1,11 +1,12 @@
 /* The dependency graph is the second stage of replay: the call log turned into durations and edges.
  * It is built and handed out in batches, so it is never in memory whole.
  *
- * Every thread, stream and event has a clock, which holds the time at which it is next free. A node
- * stands for one call. It names the clocks that the call and its GPU operations wait for, and says
- * how long they take after that. Nodes hold no absolute times, yet running them unchanged gives
- * every recorded time back: of the edges into an operation, the one that held it last gets the
- * measured delay, and the others a typical delay that is no longer. */
+ * Every thread, event and work set (cuda/ordering.h) has a clock, which holds the time at which it
+ * is next free. A node stands for one call. It names the clocks that the call and its GPU
+ * operations wait for, and says how long they take after that. No node is tied to its recorded
+ * time, yet running them unchanged gives every recorded time back: of the edges into an operation,
+ * the one that held it last gets the measured delay, and the others a typical delay that is no
+ * longer. */
 #ifndef GT_REPLAY_DEPENDENCY_GRAPH_H
 #define GT_REPLAY_DEPENDENCY_GRAPH_H
 
@@ -22,27 +23,20 @@ enum {
 
 #define GT_QUEUE_MARKS 8
 
-/* A thread's clocks, and a context's. */
+/* A thread's clocks. */
 enum {
     GT_THREAD_FREE,
     GT_THREAD_LAST_CALL, /* its duration */
     GT_THREAD_WORK,      /* the end of the GPU work that it has queued */
     GT_THREAD_JOINING,   /* when it last began to wait for a thread that ran beside it */
+    GT_THREAD_EVENT,     /* the last event that it recorded, if the trace does not name that */
     GT_THREAD_QUEUE,     /* the end of its work as it stood at intervals over its last launches */
     GT_THREAD_CLOCKS = GT_THREAD_QUEUE + GT_QUEUE_MARKS,
 };
 
-enum {
-    GT_CONTEXT_WORK,
-    GT_CONTEXT_LAUNCH, /* the start of the call that queued the last of that work */
-    GT_CONTEXT_LEGACY,
-    GT_CONTEXT_BLOCKING,
-    GT_CONTEXT_CLOCKS,
-};
-
 #define GT_LONG_AGO (-(INT64_C(1) << 59))
 
-/* Before its node, `to` catches up with `from`. */
+/* Just before or after its node, `to` catches up with `from`. */
 typedef struct {
     gt_clock_id to, from;
     bool replaces; /* or is even set back to it */
@@ -58,10 +52,8 @@ typedef struct {
     int64_t work_ns;     /* that it books on its engine */
     int64_t partner_ns;  /* when a collective ended, which other ranks decided; else GT_NONE */
     gt_clock_id stream;
-    gt_clock_id rule; /* the legacy stream or the blocking ones, whichever it has to wait for */
-    gt_clock_id
-        inferred;      /* another stream, whose end it followed for a reason that is not recorded */
-    gt_clock_id group; /* the legacy stream or the blocking ones, whichever it belongs to */
+    gt_clock_id follows, joins; /* as in gt_stream_order */
+    gt_clock_id inferred;       /* another stream, whose end it followed for no recorded reason */
     gt_clock_id context;
     gt_clock_id home; /* for a copy on the legacy stream, the stream that its fix would name */
     int32_t engine;   /* an index among the bookings, or -1 if it has no competitor */
@@ -70,6 +62,7 @@ typedef struct {
 
 typedef struct {
     int64_t id;
+    int64_t start_ns;   /* as recorded; only to find the pause in the recording */
     int64_t pause_ns;   /* host work since the thread's last call */
     int64_t early_ns;   /* how long before the clocks below it stopped waiting */
     int64_t held_ns;    /* by the holder's call, unless that gets shorter */
@@ -82,8 +75,11 @@ typedef struct {
     gt_clock_id thread;
     gt_clock_id awaited[2], holder;
     int32_t cause;
-    int32_t link_count, op_count;
+    int32_t op_count;
+    int16_t links_before, links_after;
     bool fixable;
+    bool pageable; /* it is a copy that pinned memory would speed up */
+    bool blocks_if_pinned;
     bool unmatched; /* only operations, which hang on some thread's last call */
 } gt_node;
 
@@ -99,7 +95,9 @@ typedef struct {
 
 /* Where each kind of clock begins. */
 typedef struct {
-    gt_clock_id threads, contexts, streams, events, count;
+    gt_clock_id threads, sets, events, count;
+    /* Added to a context's clock: the start of the call that queued the last of its work. */
+    gt_clock_id launch_offset;
     int engines;
 } gt_clock_layout;
 

@@ -33,7 +33,7 @@ static gt_clock_id just_ended(const gt_dependencies *graph, int64_t time_ns)
 static int64_t split_delay(gt_dependencies *graph, const gt_op_origin *from, int64_t start_ns,
                            gt_node_op *op)
 {
-    int64_t queue_ns = gt_max(graph->clocks[op->stream], graph->clocks[op->rule]);
+    int64_t queue_ns = gt_max(graph->clocks[op->stream], graph->clocks[op->follows]);
     op->latency_ns = gt_min(from->latency_ns, start_ns - from->released_ns);
     op->gap_ns = gt_min(graph->log->typical.gap_ns, start_ns - queue_ns);
     int64_t ready_ns = gt_max(from->released_ns + op->latency_ns, queue_ns + op->gap_ns);
@@ -93,33 +93,33 @@ static int64_t pinned_duration(const gt_dependencies *graph, const gt_logged_op 
 static void add_op(gt_dependencies *graph, gt_op_origin *from, const gt_logged_op *logged,
                    int64_t queue)
 {
-    const gt_stream_row *stream = gt_trace_stream(graph->log->trace, queue);
+    const gt_stream_order *order = gt_ordering_stream(graph->log->ordering, queue);
     gt_builder_thread *thread = &graph->threads[from->call->thread];
     int64_t end_ns = logged->start_ns + logged->duration_ns;
     gt_node_op op = {
         .duration_ns = logged->duration_ns,
         .pinned_ns = pinned_duration(graph, logged),
         .partner_ns = logged->collective ? end_ns : GT_NONE,
-        .stream = gt_builder_stream(graph, queue),
-        .rule = gt_builder_rule(graph, stream, true),
-        .group = gt_builder_rule(graph, stream, false),
-        .context = gt_builder_context(graph, stream->context, GT_CONTEXT_WORK),
-        .home = stream->kind == GT_STREAM_LEGACY ? thread->last_blocking : GT_CLOCK_NEVER,
+        .stream = gt_builder_clock(graph, order->own),
+        .follows = gt_builder_clock(graph, order->follows),
+        .joins = order->joins ? gt_builder_clock(graph, order->joins) : GT_CLOCK_UNREAD,
+        .context = gt_builder_clock(graph, order->context),
+        .home = order->is_legacy ? thread->last_blocking : GT_CLOCK_NEVER,
         .engine = engine_index(graph, logged),
         .share = (int32_t)logged->share,
         .index = (int32_t)logged->index,
     };
-    if (graph->clocks[op.rule] > logged->start_ns + GT_CLOCK_SKEW_NS)
-        op.rule = GT_CLOCK_NEVER;
+    if (graph->clocks[op.follows] > logged->start_ns + GT_CLOCK_SKEW_NS)
+        op.follows = GT_CLOCK_NEVER;
     int64_t ready_ns = split_delay(graph, from, logged->start_ns, &op);
     if (op.engine >= 0)
         book_engine(graph, logged, ready_ns, &op);
     gt_builder_catch_up(graph, op.stream, end_ns);
-    gt_builder_catch_up(graph, op.group, end_ns);
+    gt_builder_catch_up(graph, op.joins, end_ns);
     gt_builder_catch_up(graph, op.context, end_ns);
     note_stream(graph, op.stream);
     thread->last_stream = queue;
-    if (gt_stream_is_blocking(stream->kind))
+    if (order->is_blocking)
         thread->last_blocking = op.stream;
     from->ops_end_ns = gt_max(from->ops_end_ns, end_ns);
     gt_vector_push(&graph->batch.ops, op);

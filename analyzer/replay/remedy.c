@@ -48,6 +48,19 @@ static bool keep_buffers(gt_trial *trial, const gt_call_log *log, const gt_site 
     return found;
 }
 
+bool gt_remedy_pin(gt_trial *trial, const gt_call_log *log, const gt_site *site)
+{
+    bool found = false;
+    for (int64_t id = 1; id <= gt_causes_count(log->causes); id++) {
+        const gt_cause *cause = gt_causes_at(log->causes, id);
+        if (cause->pins && (cause->site == site || same_line(cause->site, site))) {
+            gt_trial_change(trial, log, id, GT_CHANGE_PINNED);
+            found = true;
+        }
+    }
+    return found;
+}
+
 bool gt_remedy_finding(gt_trial *trial, const gt_call_log *log, const gt_finding *finding)
 {
     if (finding->kind == GT_KIND_ALLOC_CHURN)

@@ -9,6 +9,8 @@ bool gt_remedy_finding(gt_trial *trial, const gt_call_log *log, const gt_finding
 /* Adds the fix of a cause that waits. One that never waited has no finding and no advice, so
  * nothing but its wait goes. */
 void gt_remedy_cause(gt_trial *trial, const gt_call_log *log, int64_t cause);
+/* Pins the host memory of the large pageable copies on the site's line. False if it has none. */
+bool gt_remedy_pin(gt_trial *trial, const gt_call_log *log, const gt_site *site);
 /* Drops the hidden waits that fixing other causes could bring out. */
 void gt_remedy_latent(gt_trial *trial, const gt_call_log *log);
 

@@ -1,7 +1,6 @@
 #include "analyzer/replay/replay.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/alloc.h"
 
@@ -39,16 +38,18 @@ gt_trial *gt_trial_new(const gt_call_log *log)
 gt_trial *gt_trial_copy(const gt_call_log *log, const gt_trial *trial)
 {
     gt_trial *copy = gt_trial_new(log);
-    memcpy(copy->changes, trial->changes, (size_t)gt_causes_count(log->causes) + 1);
-    copy->first_node = trial->first_node;
-    copy->last_node = trial->last_node;
+    gt_trial_add(copy, log, trial);
     return copy;
 }
 
 void gt_trial_free(gt_trial *trial)
 {
-    if (trial)
-        free(trial->changes);
+    if (!trial)
+        return;
+    for (size_t thread = 0; thread < trial->thread_count; thread++)
+        gt_vector_free(&trial->host_cuts[thread]);
+    free(trial->host_cuts);
+    free(trial->changes);
     free(trial);
 }
 
@@ -63,10 +64,43 @@ void gt_trial_change(gt_trial *trial, const gt_call_log *log, int64_t cause, uns
     trial->last_node = gt_max(trial->last_node, changed->last_node);
 }
 
+void gt_trial_cut_host_time(gt_trial *trial, const gt_call_log *log, int64_t thread,
+                            gt_span stretch)
+{
+    if (stretch.end_ns <= stretch.start_ns)
+        return;
+    if (!trial->host_cuts) {
+        trial->thread_count = log->trace->threads.count + 1;
+        trial->host_cuts = gt_alloc(trial->thread_count, sizeof *trial->host_cuts);
+    }
+    gt_vector_push(&trial->host_cuts[gt_rows_id(&log->trace->threads, thread)], stretch);
+    /* The call that ends the pause may be any node, so the trial runs over them all. */
+    trial->first_node = 1;
+    trial->last_node = log->nodes;
+}
+
+void gt_trial_add(gt_trial *trial, const gt_call_log *log, const gt_trial *other)
+{
+    for (int64_t cause = 1; cause <= gt_causes_count(log->causes); cause++)
+        if (other->changes[cause])
+            gt_trial_change(trial, log, cause, other->changes[cause]);
+    for (size_t thread = 0; thread < other->thread_count; thread++)
+        for (size_t i = 0; i < other->host_cuts[thread].count; i++)
+            gt_trial_cut_host_time(trial, log, (int64_t)thread, other->host_cuts[thread].items[i]);
+}
+
+gt_conditions gt_trial_conditions(gt_trial *trial, bool untraced)
+{
+    for (size_t thread = 0; thread < trial->thread_count; thread++)
+        gt_spans_merge(&trial->host_cuts[thread]);
+    return (gt_conditions){trial->changes, untraced, trial->cautious, trial->host_cuts};
+}
+
 bool gt_trial_guesses_speed(const gt_trial *trial, const gt_call_log *log)
 {
     for (int64_t cause = gt_causes_count(log->causes); cause > 0; cause--)
-        if ((trial->changes[cause] & GT_CHANGE_CHEAP) && gt_causes_at(log->causes, cause)->pins)
+        if ((trial->changes[cause] & (GT_CHANGE_CHEAP | GT_CHANGE_PINNED)) &&
+            gt_causes_at(log->causes, cause)->pins)
             return log->typical.pinned_is_guessed;
     return false;
 }
@@ -103,7 +137,7 @@ static void conclude(running_trial *running, int64_t saving_ns, int64_t at_most_
     trial->at_most_ns = gt_max(trial->saving_ns, at_most_ns);
     /* A thread that is joined may only have been running until it was told to stop. */
     const gt_clock_layout *layout = &running->simulator->layout;
-    for (gt_clock_id clock = layout->threads + GT_THREAD_JOINING; clock < layout->contexts;
+    for (gt_clock_id clock = layout->threads + GT_THREAD_JOINING; clock < layout->sets;
          clock += GT_THREAD_CLOCKS)
         trial->at_most_ns = gt_max(trial->at_most_ns, running->baseline->clocks[clock] -
                                                           running->simulator->clocks[clock]);
@@ -157,10 +191,10 @@ static void run_batch(trial_round *round, const gt_node_batch *batch)
     int64_t next_node = batch->first_node + (int64_t)batch->nodes.count;
     running_trial *end = round->running.items + round->running.count;
     for (running_trial *running = round->running.items; running < end; running++) {
-        const gt_trial *trial = running->trial;
+        gt_trial *trial = running->trial;
         if (!running->simulator && !trial->simulated && trial->first_node < next_node) {
-            gt_conditions conditions = {trial->changes, running->baseline == round->untraced,
-                                        trial->cautious};
+            gt_conditions conditions =
+                gt_trial_conditions(trial, running->baseline == round->untraced);
             running->simulator = gt_simulator_new(round->log, running->baseline, conditions);
         }
         if (running->simulator)

@@ -7,7 +7,9 @@
 #include "analyzer/replay/simulator.h"
 
 typedef struct {
-    unsigned char *changes;        /* gt_change flags, by cause */
+    unsigned char *changes;  /* gt_change flags, by cause */
+    gt_span_list *host_cuts; /* by thread; NULL if it has none */
+    size_t thread_count;
     bool cautious;                 /* as in gt_conditions */
     int64_t first_node, last_node; /* that it changes */
 
@@ -28,6 +30,14 @@ gt_trial *gt_trial_new(const gt_call_log *log);
 gt_trial *gt_trial_copy(const gt_call_log *log, const gt_trial *trial);
 void gt_trial_free(gt_trial *trial);
 void gt_trial_change(gt_trial *trial, const gt_call_log *log, int64_t cause, unsigned changes);
+/* Takes out whatever host time the thread spent between its calls in this stretch of the recording.
+ * Time that several stretches cover goes once. Time after the thread's last call stays. */
+void gt_trial_cut_host_time(gt_trial *trial, const gt_call_log *log, int64_t thread,
+                            gt_span stretch);
+/* Adds all the changes of another trial. */
+void gt_trial_add(gt_trial *trial, const gt_call_log *log, const gt_trial *other);
+/* What a simulator needs to run the trial. It lasts until the trial is changed. */
+gt_conditions gt_trial_conditions(gt_trial *trial, bool untraced);
 
 /* Whether it pins memory whose speed the trace does not show. The call log must have been rewound.
  */

@@ -65,18 +65,20 @@ static inline gt_span run_op(gt_simulator *simulator, const gt_node_op *op, int6
 {
     int64_t *clocks = simulator->clocks;
     int64_t duration_ns = op->duration_ns, work_ns = op->work_ns;
-    gt_clock_id rule = op->rule, group = op->group;
-    if (changes & GT_CHANGE_CHEAP) {
+    gt_clock_id follows = op->follows, joins = op->joins;
+    if (changes & (GT_CHANGE_CHEAP | GT_CHANGE_PINNED)) {
         if (!simulator->conditions.cautious || !simulator->log->typical.pinned_is_guessed)
             duration_ns = op->pinned_ns;
         work_ns = gt_min(work_ns, duration_ns);
-        if (op->home)
-            rule = group = op->home;
-    } else if (changes & GT_CHANGE_UNORDERED) {
-        rule = GT_CLOCK_NEVER;
-        group = GT_CLOCK_UNREAD;
     }
-    int64_t after_ns = gt_max(clocks[op->stream], gt_max(clocks[rule], clocks[op->inferred]));
+    if (changes & GT_CHANGE_CHEAP) {
+        if (op->home)
+            follows = joins = op->home;
+    } else if (changes & GT_CHANGE_UNORDERED) {
+        follows = GT_CLOCK_NEVER;
+        joins = GT_CLOCK_UNREAD;
+    }
+    int64_t after_ns = gt_max(clocks[op->stream], gt_max(clocks[follows], clocks[op->inferred]));
     int64_t start_ns = gt_max(queued_ns, after_ns + op->gap_ns), end_ns = start_ns + duration_ns;
     if (op->engine >= 0) {
         gt_bookings *bookings = &simulator->bookings[op->engine];
@@ -92,20 +94,44 @@ static inline gt_span run_op(gt_simulator *simulator, const gt_node_op *op, int6
         catch_up(&end_ns, op->partner_ns);
     end_ns = bounded(end_ns);
     catch_up(&clocks[op->stream], end_ns);
-    catch_up(&clocks[group], end_ns);
+    catch_up(&clocks[joins], end_ns);
     return (gt_span){start_ns, end_ns};
 }
 
-static inline int64_t wait_for(const int64_t *clocks, const gt_node *node, int64_t start_ns)
+static inline int64_t wait_for(const gt_simulator *simulator, const gt_node *node, int64_t start_ns)
 {
+    const int64_t *clocks = simulator->clocks;
     int64_t ready_ns = gt_max(clocks[node->awaited[0]], clocks[node->awaited[1]]);
     /* A thread that has got ahead of another cannot wait for work that the other has yet to queue.
      * It is taken to wait as long as it did, for whatever that thread runs now. */
-    if (node->waited_ns != GT_NONE && clocks[node->awaited[0] + GT_CONTEXT_LAUNCH] > start_ns)
+    if (node->waited_ns != GT_NONE &&
+        clocks[node->awaited[0] + simulator->layout.launch_offset] > start_ns)
         ready_ns = gt_min(ready_ns, gt_max(clocks[node->thread + GT_THREAD_WORK],
                                            start_ns + node->waited_ns + node->early_ns));
     int64_t held_ns = node->holder ? gt_max(0, gt_min(node->held_ns, clocks[node->holder])) : 0;
     return gt_max(start_ns, ready_ns - node->early_ns) + held_ns + node->blind_ns;
+}
+
+static inline int64_t pause_of(const gt_simulator *simulator, const gt_node *node)
+{
+    int64_t pause_ns = node->pause_ns - simulator->conditions.untraced * node->tracer_pause_ns;
+    if (!simulator->conditions.host_cuts || pause_ns <= 0)
+        return pause_ns;
+    const gt_span_list *cuts =
+        &simulator->conditions
+             .host_cuts[(node->thread - simulator->layout.threads) / GT_THREAD_CLOCKS];
+    gt_span pause = {node->start_ns - node->pause_ns, node->start_ns};
+    return gt_max(0, pause_ns - gt_spans_overlap(cuts->items, cuts->count, pause));
+}
+
+/* Pinning applies even where the CPU must go on waiting, since it removes no wait for data. */
+static inline unsigned changes_of(const gt_node *node, const unsigned char *by_cause)
+{
+    unsigned asked = by_cause ? by_cause[node->cause] : 0;
+    unsigned changes = node->fixable ? asked & ~(unsigned)GT_CHANGE_PINNED : 0;
+    if (asked & GT_CHANGE_PINNED && node->pageable)
+        changes |= GT_CHANGE_PINNED | (node->blocks_if_pinned ? 0 : GT_CHANGE_NO_WAIT);
+    return changes;
 }
 
 static inline gt_span run_node(gt_simulator *simulator, const gt_node *node, const gt_node_op *ops,
@@ -113,26 +139,33 @@ static inline gt_span run_node(gt_simulator *simulator, const gt_node *node, con
 {
     int64_t *clocks = simulator->clocks;
     bool untraced = simulator->conditions.untraced;
-    int64_t start_ns = clocks[node->thread] + node->pause_ns - untraced * node->tracer_pause_ns;
-    int64_t released_ns = changes & GT_CHANGE_NO_WAIT ? start_ns : wait_for(clocks, node, start_ns);
-    int64_t own_ns = changes & GT_CHANGE_CHEAP ? node->cheap_ns : node->own_ns;
+    int64_t start_ns = clocks[node->thread] + pause_of(simulator, node);
+    bool quick = changes & (GT_CHANGE_CHEAP | GT_CHANGE_PINNED);
+    int64_t released_ns =
+        changes & GT_CHANGE_NO_WAIT ? start_ns : wait_for(simulator, node, start_ns);
+    int64_t own_ns = quick ? node->cheap_ns : node->own_ns;
     int64_t tracer_ns = untraced * gt_min(node->tracer_own_ns, own_ns);
     int64_t end_ns = released_ns + own_ns - tracer_ns;
-    bool collects = node->collect_ns != GT_NONE && !(changes & GT_CHANGE_NO_WAIT);
+    /* A pageable upload can return once its bytes are staged, but a pinned one sees them arrive. */
+    int64_t collect_ns = changes & GT_CHANGE_PINNED
+                             ? gt_min(gt_or(node->collect_ns, 0), simulator->log->typical.call_ns)
+                             : node->collect_ns;
+    bool collects = collect_ns != GT_NONE && !(changes & GT_CHANGE_NO_WAIT);
     for (int i = 0; i < node->op_count; i++) {
         int64_t latency_ns = ops[i].latency_ns;
-        if (changes & GT_CHANGE_CHEAP)
+        if (quick)
             latency_ns = gt_min(latency_ns, own_ns + simulator->log->typical.latency_ns);
         latency_ns -= gt_max(0, gt_min(tracer_ns, latency_ns));
         gt_span ran = run_op(simulator, &ops[i], released_ns + latency_ns, changes);
         if (ran.end_ns > clocks[ops[i].context]) {
             clocks[ops[i].context] = ran.end_ns;
-            clocks[ops[i].context + GT_CONTEXT_LAUNCH] = node->unmatched ? GT_LONG_AGO : start_ns;
+            clocks[ops[i].context + simulator->layout.launch_offset] =
+                node->unmatched ? GT_LONG_AGO : start_ns;
         }
         if (!node->unmatched)
             catch_up(&clocks[node->thread + GT_THREAD_WORK], ran.end_ns);
         if (collects)
-            catch_up(&end_ns, ran.end_ns + node->collect_ns);
+            catch_up(&end_ns, ran.end_ns + collect_ns);
         if (times)
             times[i] = ran;
     }
@@ -149,7 +182,6 @@ static inline gt_span run_node(gt_simulator *simulator, const gt_node *node, con
 void gt_simulator_run(gt_simulator *simulator, const gt_node_batch *batch,
                       const gt_node_observer *observer)
 {
-    const unsigned char *all_changes = simulator->conditions.changes;
     const gt_clock_link *links = batch->links.items;
     const gt_node_op *ops = batch->ops.items;
     if (observer)
@@ -157,14 +189,16 @@ void gt_simulator_run(gt_simulator *simulator, const gt_node_batch *batch,
     gt_span *times = observer ? simulator->times.items : NULL;
     for (size_t i = 0; i < batch->nodes.count; i++) {
         const gt_node *node = &batch->nodes.items[i];
-        unsigned changes = node->fixable && all_changes ? all_changes[node->cause] : 0;
-        run_links(simulator->clocks, links, node->link_count, changes);
+        unsigned changes = changes_of(node, simulator->conditions.changes);
+        run_links(simulator->clocks, links, node->links_before, changes);
+        links += node->links_before;
         gt_span call = run_node(simulator, node, ops, changes, times);
+        run_links(simulator->clocks, links, node->links_after, changes);
         if (observer) {
             bool removed = (changes & GT_CHANGE_CHEAP) && !node->cheap_ns && !node->op_count;
             observer->node(observer->context, node, call, removed, ops, times);
         }
-        links += node->link_count;
+        links += node->links_after;
         ops += node->op_count;
     }
 }

@@ -13,6 +13,9 @@ typedef enum {
     GT_CHANGE_CHEAP = 2,
     /* A stream no longer waits for the event, or work no longer follows the legacy rules. */
     GT_CHANGE_UNORDERED = 4,
+    /* A large pageable copy runs at the speed of a pinned one, and the call stays what it is: only
+     * an asynchronous upload stops blocking. */
+    GT_CHANGE_PINNED = 8,
 } gt_change;
 
 typedef struct {
@@ -21,6 +24,8 @@ typedef struct {
     /* Assumes the worst of what the trace cannot tell: no collective ends earlier than it did,
      * and pinning speeds up copies only if the trace shows by how much. */
     bool cautious;
+    /* By thread, or NULL: merged stretches of the recording whose host time is taken out. */
+    const gt_span_list *host_cuts;
 } gt_conditions;
 
 /* Told of each node once it has run. `ops` has a span for each of the node's operations. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzer/attribution/site_tracker.h"
+#include "analyzer/cuda/ordering.h"
 #include "analyzer/cuda/stalls.h"
 #include "analyzer/run/steps.h"
 #include "common/alloc.h"
@@ -185,7 +186,7 @@ static void fill_in(gt_run *run, gt_call *call)
         row->source && (row->source != GT_MEMORY_HOST || !op->source) ? row->source : op->source;
     call->target =
         row->target && (row->target != GT_MEMORY_HOST || !op->target) ? row->target : op->target;
-    call->scope = gt_stalls_scope(call);
+    call->scope = gt_ordering_scope(call);
     call->selected = gt_run_selects(run, call->process, call->start_ns);
 }
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "analyzer/replay/simulator.h"
+#include "analyzer/replay/replay.h"
 #include "common/alloc.h"
 
 /* Writing the call log takes this part of the time, and simulating it beside the feed the rest. */
@@ -22,31 +22,41 @@ typedef struct {
     GT_VECTOR(gt_gpu_op_row) ops;
 } whatif;
 
-static void open_remedy(gt_cursor *cursor, const gt_analysis *analysis, int64_t rank)
+static void open_remedy(gt_cursor *cursor, const gt_table *table, const gt_analysis *analysis,
+                        int64_t rank)
 {
     int64_t finding = rank == GT_WHATIF_ALL ? 0 : gt_analysis_finding(analysis, rank)->id;
-    gt_cursor_open(cursor, analysis->derived, &gt_remedy_table,
-                   "WHERE coalesce(finding, 0) = ?1 AND ?2");
+    gt_cursor_open(cursor, analysis->derived, table, "WHERE coalesce(finding, 0) = ?1 AND ?2");
     gt_cursor_seek(cursor, finding, rank == GT_WHATIF_ALL || finding);
+}
+
+static bool has_row(const gt_table *table, void *row, const gt_analysis *analysis, int64_t rank)
+{
+    gt_cursor cursor;
+    gt_error error;
+    open_remedy(&cursor, table, analysis, rank);
+    bool any = gt_cursor_next(&cursor, row);
+    return gt_cursor_close(&cursor, &error) && any;
 }
 
 bool gt_whatif_can_fix(const gt_analysis *analysis, int64_t rank)
 {
-    gt_cursor cursor;
-    gt_remedy_row row;
-    gt_error error;
-    open_remedy(&cursor, analysis, rank);
-    bool any = gt_cursor_next(&cursor, &row);
-    return gt_cursor_close(&cursor, &error) && any;
+    return has_row(&gt_remedy_table, &(gt_remedy_row){0}, analysis, rank) ||
+           has_row(&gt_host_cut_table, &(gt_host_cut_row){0}, analysis, rank);
 }
 
-static bool read_changes(const whatif *job, unsigned char *changes, int64_t causes, gt_error *error)
+static bool read_trial(const whatif *job, gt_trial *trial, const gt_call_log *log, gt_error *error)
 {
     gt_cursor cursor;
-    open_remedy(&cursor, job->analysis, job->change->rank);
+    open_remedy(&cursor, &gt_remedy_table, job->analysis, job->change->rank);
     for (gt_remedy_row row; gt_cursor_next(&cursor, &row);)
-        if (row.cause >= 1 && row.cause <= causes)
-            changes[row.cause] = (unsigned char)row.changes;
+        if (row.cause >= 1 && row.cause <= gt_causes_count(log->causes))
+            gt_trial_change(trial, log, row.cause, (unsigned)row.changes);
+    if (!gt_cursor_close(&cursor, error))
+        return false;
+    open_remedy(&cursor, &gt_host_cut_table, job->analysis, job->change->rank);
+    for (gt_host_cut_row row; gt_cursor_next(&cursor, &row);)
+        gt_trial_cut_host_time(trial, log, row.thread, (gt_span){row.start_ns, row.end_ns});
     return gt_cursor_close(&cursor, error);
 }
 
@@ -123,11 +133,11 @@ static void lengthen(gt_node_batch *batch, const gt_whatif_change *change)
     }
 }
 
-static bool simulate(whatif *job, gt_call_log *log, const unsigned char *changes,
-                     int64_t *duration_ns, gt_error *error)
+static bool simulate(whatif *job, gt_call_log *log, gt_trial *trial, int64_t *duration_ns,
+                     gt_error *error)
 {
     gt_dependencies *graph = gt_dependencies_new(log);
-    gt_simulator *simulator = gt_simulator_new(log, NULL, (gt_conditions){.changes = changes});
+    gt_simulator *simulator = gt_simulator_new(log, NULL, gt_trial_conditions(trial, false));
     job->feed = gt_feed_open(log->trace, 1U << GT_FEED_CALL);
     bool ok = true;
     for (gt_node_batch *batch; ok && (batch = gt_dependencies_next(graph)) != NULL;) {
@@ -157,12 +167,11 @@ bool gt_whatif_run(const gt_analysis *analysis, const gt_whatif_change *change,
     whatif job = {analysis, change, progress, visit, context, NULL, {0}};
     gt_call_log *log = gt_call_log_new(run);
     bool ok = write_log(&job, run, log, error);
-    int64_t causes = gt_causes_count(log->causes);
-    unsigned char *changes = gt_alloc((size_t)causes + 1, 1);
-    ok = ok && read_changes(&job, changes, causes, error) &&
-         simulate(&job, log, changes, duration_ns, error);
+    gt_trial *trial = gt_trial_new(log);
+    ok =
+        ok && read_trial(&job, trial, log, error) && simulate(&job, log, trial, duration_ns, error);
     gt_progress_report(progress, "Replaying", 1);
-    free(changes);
+    gt_trial_free(trial);
     gt_vector_free(&job.ops);
     gt_call_log_free(log);
     gt_run_free(run);

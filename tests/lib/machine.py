@@ -116,14 +116,12 @@ class Machine:
 
     def record(self, event, stream, at=line(5)):
         start = self._begin()
-        if stream == self.legacy:
-            self.ends[stream] = self._ready(stream)
-        self.events[event] = self.ends[stream]
+        self.events[event] = self.ends[stream] = self._ready(stream)
         self._call("cudaEventRecord", start, start + 2, at, stream=stream, object=event)
 
     def stream_wait(self, stream, event, at=line(6)):
         start = self._begin()
-        self.ends[stream] = max(self.ends[stream], self.events.get(event, 0))
+        self.ends[stream] = max(self._ready(stream), self.events.get(event, 0))
         self._call("cudaStreamWaitEvent", start, start + 2, at, stream=stream, object=event)
 
     def finish(self):

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "analyzer/attribution/symbol.h"
+#include "analyzer/cuda/ordering.h"
 #include "analyzer/passes/pass.h"
 #include "analyzer/replay/call_log.h"
 #include "common/alloc.h"
@@ -42,6 +43,7 @@ typedef struct {
 typedef struct {
     gt_run *run;
     gt_demands *demands;
+    gt_ordering *ordering;
     legacy_context *contexts;
     gt_map evidence; /* by finding */
     int64_t work_ns;
@@ -49,13 +51,14 @@ typedef struct {
 
 static void *begin(gt_run *run)
 {
-    bool has_blocking = false;
-    for (size_t i = 1; i <= run->trace->streams.count; i++)
-        has_blocking |= gt_stream_is_blocking(gt_trace_stream(run->trace, (int64_t)i)->kind);
-    if (!has_blocking || !gt_call_log_is_possible(run->trace))
+    gt_ordering *ordering = gt_ordering_new(run->trace);
+    if (!gt_ordering_has_blocking_streams(ordering) || !gt_call_log_is_possible(run->trace)) {
+        gt_ordering_free(ordering);
         return NULL;
+    }
     legacy *state = GT_NEW(legacy);
     state->run = run;
+    state->ordering = ordering;
     state->demands = gt_demands_new(run->trace);
     state->contexts = gt_alloc(run->trace->contexts.count + 1, sizeof *state->contexts);
     state->evidence = GT_MAP(legacy_evidence);
@@ -132,20 +135,17 @@ static void on_blocking(legacy *state, legacy_context *context, const gt_call *c
     }
 }
 
-static legacy_context *context_of(legacy *state, const gt_stream_row *stream)
+static legacy_context *context_of(legacy *state, int64_t stream)
 {
-    return &state->contexts[gt_rows_id(&state->run->trace->contexts, stream->context)];
+    return &state->contexts[gt_trace_stream_context(state->run->trace, stream)->id];
 }
 
 static void on_call(void *pass, const gt_call *call)
 {
     legacy *state = pass;
-    const gt_trace *trace = state->run->trace;
-    if (call->type->role == GT_ROLE_EVENT_RECORD && !call->row->depth) {
-        const gt_stream_row *stream = gt_trace_stream(trace, call->row->stream);
-        if (stream->kind == GT_STREAM_LEGACY)
-            on_legacy(state, context_of(state, stream), call, NULL);
-    }
+    if (call->type->role == GT_ROLE_EVENT_RECORD && !call->row->depth &&
+        gt_ordering_stream(state->ordering, call->row->stream)->is_legacy)
+        on_legacy(state, context_of(state, call->row->stream), call, NULL);
     for (const gt_gpu_op_row *op = call->ops; op < call->ops + call->op_count; op++) {
         if (!gt_op_is_timed(op))
             continue;
@@ -154,11 +154,11 @@ static void on_call(void *pass, const gt_call *call)
         /* A graph orders its own nodes, whatever streams they are said to run on. */
         if (op->graph_node > 0)
             continue;
-        const gt_stream_row *stream = gt_trace_stream(trace, op->stream);
-        if (stream->kind == GT_STREAM_LEGACY)
-            on_legacy(state, context_of(state, stream), call, op);
-        else if (gt_stream_is_blocking(stream->kind))
-            on_blocking(state, context_of(state, stream), call, op);
+        const gt_stream_order *order = gt_ordering_stream(state->ordering, op->stream);
+        if (order->is_legacy)
+            on_legacy(state, context_of(state, op->stream), call, op);
+        else if (order->is_blocking)
+            on_blocking(state, context_of(state, op->stream), call, op);
     }
 }
 
@@ -197,6 +197,7 @@ static void free_legacy(void *pass)
 {
     legacy *state = pass;
     gt_demands_free(state->demands);
+    gt_ordering_free(state->ordering);
     gt_map_free(&state->evidence);
     free(state->contexts);
     free(state);

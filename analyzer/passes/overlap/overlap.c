@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "analyzer/attribution/symbol.h"
+#include "analyzer/cuda/ordering.h"
 #include "analyzer/passes/pass.h"
 #include "analyzer/replay/call_log.h"
 #include "common/alloc.h"
@@ -89,6 +90,7 @@ typedef struct {
 typedef struct {
     gt_run *run;
     gt_demands *demands;
+    gt_ordering *ordering;
     burst *bursts; /* by context */
     overlap_stream *streams;
     overlap_thread *threads;
@@ -109,6 +111,7 @@ static void *begin(gt_run *run)
     state->run = run;
     state->graphs_were_off = gt_trace_meta(trace, "xla_graphs") != NULL;
     state->demands = gt_demands_new(trace);
+    state->ordering = gt_ordering_new(trace);
     state->bursts = gt_alloc(trace->contexts.count + 1, sizeof *state->bursts);
     state->streams = gt_alloc(trace->streams.count + 1, sizeof *state->streams);
     state->threads = gt_alloc(trace->threads.count + 1, sizeof *state->threads);
@@ -144,13 +147,6 @@ static void end_burst(overlap *state, const burst *done)
                           done->process);
 }
 
-static bool follows_legacy_rules(const gt_trace *trace, int64_t first, int64_t second)
-{
-    int64_t a = gt_trace_stream(trace, first)->kind, b = gt_trace_stream(trace, second)->kind;
-    return (a == GT_STREAM_LEGACY && b != GT_STREAM_NON_BLOCKING) ||
-           (b == GT_STREAM_LEGACY && a != GT_STREAM_NON_BLOCKING);
-}
-
 /* Why the operation did not start beside the burst. */
 static reason find_reason(const overlap *state, const burst *before, const gt_call *call,
                           const gt_gpu_op_row *op, gt_demand demand)
@@ -159,7 +155,7 @@ static reason find_reason(const overlap *state, const burst *before, const gt_ca
     const overlap_thread *thread = &state->threads[gt_rows_id(&trace->threads, call->row->thread)];
     bool no_room = demand.engine == before->last.engine && before->last.share == GT_WHOLE_ENGINE;
     if (no_room || demand.collective || before->last.collective ||
-        follows_legacy_rules(trace, before->stream, op->stream))
+        gt_ordering_between(state->ordering, before->stream, op->stream) != GT_UNORDERED)
         return NO_REASON;
     if (call->start_ns >= before->end_ns && thread->culprit.site &&
         thread->released_ns >= before->end_ns)
@@ -326,6 +322,7 @@ static void free_overlap(void *pass)
 {
     overlap *state = pass;
     gt_demands_free(state->demands);
+    gt_ordering_free(state->ordering);
     gt_map_free(&state->pairs);
     gt_map_free(&state->evidence);
     gt_map_free(&state->members);

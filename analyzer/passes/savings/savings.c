@@ -67,13 +67,6 @@ static void list_findings(savings *state)
     gt_vector_sort(&state->prices, by_cost);
 }
 
-static void add_changes(gt_trial *trial, const gt_call_log *log, const gt_trial *other)
-{
-    for (int64_t cause = 1; cause <= gt_causes_count(log->causes); cause++)
-        if (other->changes[cause])
-            gt_trial_change(trial, log, cause, other->changes[cause]);
-}
-
 static void prepare_price(savings *state, gt_price *price)
 {
     const gt_call_log *log = state->log;
@@ -89,11 +82,11 @@ static void prepare_price(savings *state, gt_price *price)
     }
     if (price->finding->weight == GT_WEIGHT_INFORMATION)
         return;
-    add_changes(state->all, log, price->alone);
+    gt_trial_add(state->all, log, price->alone);
     if (price->finding->kind == GT_KIND_NO_OVERLAP)
         state->assumes_independence = true;
     else
-        add_changes(state->certain, log, price->alone);
+        gt_trial_add(state->certain, log, price->alone);
 }
 
 static void enlist(savings *state, gt_trial *trial)
@@ -190,6 +183,13 @@ static void store_remedy(const savings *state, const gt_trial *trial, int64_t fi
         if (trial->changes[cause])
             gt_inserter_add(state->run->out, &gt_remedy_table,
                             &(gt_remedy_row){0, finding, cause, trial->changes[cause]});
+    for (size_t thread = 0; thread < trial->thread_count; thread++) {
+        const gt_span_list *cuts = &trial->host_cuts[thread];
+        for (const gt_span *cut = cuts->items; cut && cut < cuts->items + cuts->count; cut++)
+            gt_inserter_add(
+                state->run->out, &gt_host_cut_table,
+                &(gt_host_cut_row){0, finding, (int64_t)thread, cut->start_ns, cut->end_ns});
+    }
 }
 
 static void store(const savings *state, const char *range_reason)
