@@ -6,6 +6,7 @@
 #include "cli/reading.h"
 #include "common/text.h"
 #include "store/database.h"
+#include "store/upgrade.h"
 
 static int allow_reading(void *unused, int action, const char *first, const char *second,
                          const char *database, const char *view)
@@ -97,18 +98,21 @@ static bool ask(sqlite3 *db, const char *sql, gt_error *error)
     return ok;
 }
 
+/* Where the derived tables are kept apart from the trace, one statement must see both. */
+static bool attach_trace(const gt_analysis *analysis, gt_error *error)
+{
+    return analysis->derived == analysis->trace->db ||
+           (gt_database_attach_trace(analysis->derived, analysis->trace->db, error) &&
+            gt_upgrade_in_memory(analysis->derived, "trace", error));
+}
+
 static int run(const gt_arguments *arguments)
 {
     gt_error error;
-    int64_t unused;
     gt_options options = gt_reading_options_new(arguments);
     gt_analysis *analysis = gt_reading_open(arguments, 0, &options, &error);
-    bool ok =
-        analysis &&
-        (analysis->derived == analysis->trace->db ||
-         gt_database_number(analysis->derived, "ATTACH ?1 AS trace",
-                            sqlite3_db_filename(analysis->trace->db, "main"), &unused, &error)) &&
-        ask(analysis->derived, arguments->operands[1], &error);
+    bool ok = analysis && attach_trace(analysis, &error) &&
+              ask(analysis->derived, arguments->operands[1], &error);
     gt_analysis_close(analysis);
     gt_reading_options_free(&options);
     return ok ? GT_EXIT_DONE : gt_command_fail(&error);

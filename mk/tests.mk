@@ -26,3 +26,16 @@ test-programs: build/tests/tables/roles
 build/tests/tables/roles: build/obj/tests/tables/roles.o $(CORE)
 	mkdir -p $(@D)
 	$(LINK) $^ $(CORE_LIBS) -o $@
+
+# A gputrace from the future: the same objects, with the format raised by tests/formats/next.sed.
+NEXT_FORMAT = build/tests/next-format
+test-programs: $(NEXT_FORMAT)/gputrace
+$(NEXT_FORMAT)/trace.sql: $(srcdir)/tests/formats/next.sed $(srcdir)/schemas/trace.sql
+	mkdir -p $(@D)
+	sed -E -f $^ >$@
+$(NEXT_FORMAT)/rows.c: $(srcdir)/store/rows.awk $(SCHEMAS:%/trace.sql=$(NEXT_FORMAT)/trace.sql)
+	awk -v part=c -f $^ >$@
+$(NEXT_FORMAT)/rows.o: $(NEXT_FORMAT)/rows.c config.mk build/gen/rows.h
+	$(COMPILE) -c $< -o $@
+$(NEXT_FORMAT)/gputrace: $(call objects,cli) $(NEXT_FORMAT)/rows.o $(RECORD) $(CORE)
+	$(LINK) $^ $(DW_LIBS) $(CORE_LIBS) -o $@

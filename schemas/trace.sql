@@ -1,4 +1,4 @@
--- The recorded part of a trace, format 1 (PRAGMA user_version; application_id 0x47505554).
+-- The recorded part of a trace.
 --
 -- Script against the views at the end: they keep their names and columns for good.
 --
@@ -8,6 +8,13 @@
 -- counts from 1 without gaps. Numbered kinds are listed in the views and in schemas/kinds.h.
 --
 -- The C row types are generated from this file: keep one column on each line.
+--
+-- A new format only adds: tables, columns at the end of a table, views, and columns of views. Raise
+-- user_version, and mark each new table and column on its own line with the comment `since format
+-- N`. store/upgrade.c then makes older traces read like new ones.
+
+PRAGMA application_id = 0x47505554;
+PRAGMA user_version = 1;
 
 -- Facts about the whole trace:
 --   source       gputrace, nsys, nvprof or kineto

@@ -2,9 +2,12 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/alloc.h"
 #include "common/number.h"
+#include "common/path.h"
+#include "common/text.h"
 
 enum {
     BUSY_WAIT_MS = 10000
@@ -26,13 +29,11 @@ bool gt_database_fail(sqlite3 *db, gt_error *error)
     return gt_error_set(error, "%s: %s", path, sqlite3_errmsg(db));
 }
 
-sqlite3 *gt_database_open(const char *path, int flags, gt_error *error)
+/* `name` is a URI or a path; `path` is for messages. */
+static sqlite3 *open_named(const char *name, const char *path, int flags, gt_error *error)
 {
-    /* Without a folder in front, "file:..." and ":memory:" would not be file names. */
-    char *plain = gt_format("%s%s", *path == '/' || *path == '\0' ? "" : "./", path);
     sqlite3 *db = NULL;
-    int status = sqlite3_open_v2(plain, &db, flags | SQLITE_OPEN_NOMUTEX, NULL);
-    free(plain);
+    int status = sqlite3_open_v2(name, &db, flags | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI, NULL);
     if (status != SQLITE_OK) {
         int system = db ? sqlite3_system_errno(db) : 0;
         gt_error_set(error, "cannot open %s: %s", path,
@@ -45,6 +46,58 @@ sqlite3 *gt_database_open(const char *path, int flags, gt_error *error)
     sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     sqlite3_busy_timeout(db, BUSY_WAIT_MS);
     return db;
+}
+
+/* The URI under which SQLite reads a file with no locks and no files beside it. */
+static char *immutable_uri(const char *path)
+{
+    gt_text uri = {0};
+    gt_text_add(&uri, "file:");
+    for (const unsigned char *at = (const unsigned char *)path; *at; at++)
+        gt_text_add(&uri, "%%%02x", *at);
+    gt_text_add(&uri, "?immutable=1");
+    return gt_text_take(&uri);
+}
+
+/* A killed recorder leaves its trace in the mode of the write-ahead log. Even to read that, SQLite
+ * makes a log beside it, which it cannot do in a read-only folder. */
+static bool cannot_make_log(sqlite3 *db)
+{
+    const char *path = sqlite3_db_filename(db, "main");
+    char *folder = gt_format("%.*s", (int)(gt_path_base(path) - path), path);
+    char *log = gt_format("%s-wal", path), *journal = gt_format("%s-journal", path);
+    bool is_alone =
+        access(folder, W_OK) != 0 && access(log, F_OK) != 0 && access(journal, F_OK) != 0;
+    free(journal);
+    free(log);
+    free(folder);
+    int status = is_alone ? sqlite3_exec(db, "PRAGMA user_version", NULL, NULL, NULL) : SQLITE_OK;
+    return status == SQLITE_CANTOPEN || status == SQLITE_READONLY;
+}
+
+sqlite3 *gt_database_open(const char *path, int flags, gt_error *error)
+{
+    /* Without a folder in front, "file:..." and ":memory:" would not be file names. */
+    char *name = gt_format("%s%s", *path == '/' || *path == '\0' ? "" : "./", path);
+    sqlite3 *db = open_named(name, path, flags, error);
+    if (db && flags & SQLITE_OPEN_READONLY && cannot_make_log(db)) {
+        free(name);
+        name = immutable_uri(sqlite3_db_filename(db, "main"));
+        sqlite3_close(db);
+        db = open_named(name, path, flags, error);
+    }
+    free(name);
+    return db;
+}
+
+bool gt_database_attach_trace(sqlite3 *db, sqlite3 *trace, gt_error *error)
+{
+    int64_t unused;
+    const char *path = sqlite3_db_filename(trace, "main");
+    char *name = sqlite3_uri_boolean(path, "immutable", 0) ? immutable_uri(path) : gt_strdup(path);
+    bool ok = gt_database_number(db, "ATTACH ?1 AS trace", name, &unused, error);
+    free(name);
+    return ok;
 }
 
 bool gt_database_run(sqlite3 *db, const char *sql, gt_error *error)

@@ -10,6 +10,8 @@
 
 /* `flags` are SQLITE_OPEN_*. The path is never read as a URI; "" is a temporary database. */
 sqlite3 *gt_database_open(const char *path, int flags, gt_error *error);
+/* Attaches the file of the connection `trace` to `db`, under the name "trace". */
+bool gt_database_attach_trace(sqlite3 *db, sqlite3 *trace, gt_error *error);
 bool gt_database_run(sqlite3 *db, const char *sql, gt_error *error);
 /* The first value of a query, GT_NONE if it has none. `text`, if not NULL, is bound to ?1. */
 bool gt_database_number(sqlite3 *db, const char *sql, const char *text, int64_t *number,

@@ -57,18 +57,18 @@ bool gt_format_check(sqlite3 *db, const char *path, gt_error *error)
                             path);
     if (!gt_database_number(db, "PRAGMA user_version", NULL, &version, error))
         return false;
-    if (version > GT_FORMAT_VERSION)
+    if (version > gt_format_version)
         return gt_error_set(error,
                             "%s was written by a newer gputrace (format %d, and this one reads up "
                             "to %d); upgrade gputrace",
-                            path, (int)version, GT_FORMAT_VERSION);
+                            path, (int)version, gt_format_version);
     if (!gt_database_number(db, "SELECT count(*) FROM sqlite_master", NULL, &objects, error))
         return false;
     if (version < 1 || !ends_on_a_page(db))
         return gt_error_set(error, "%s is damaged or cut short; copy it again from its source",
                             path);
     for (const gt_table *const *table = gt_trace_tables; *table; table++)
-        if (!gt_database_has_table(db, (*table)->name))
+        if ((*table)->since <= version && !gt_database_has_table(db, (*table)->name))
             return gt_error_set(error, "%s is damaged: it has no table `%s`; record it again", path,
                                 (*table)->name);
     return true;

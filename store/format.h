@@ -7,8 +7,6 @@
 
 #include "common/error.h"
 
-/* A change to trace.sql needs a new version, a migration from the last one, and a fixture. */
-#define GT_FORMAT_VERSION 1
 #define GT_FORMAT_APPLICATION_ID 0x47505554
 
 /* Whether the file's first bytes claim that it is a gputrace trace, of any version. */

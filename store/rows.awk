@@ -17,11 +17,12 @@ function flush_table(    i, timed) {
         print "    " (types[i] == "OPTIONAL" ? "GT_NONE" : types[i] == "BLOB" ? "{0}" : "0") ","
     print "};\nstatic const gt_column " table "_columns[] = {"
     for (i = 1; i <= count; i++)
-        printf "    {\"%s\", GT_COLUMN_%s, offsetof(gt_%s_row, %s), %d},\n", names[i], types[i],
-               table, names[i], names[i] ~ /_ns$/
+        printf "    {\"%s\", GT_COLUMN_%s, offsetof(gt_%s_row, %s), %d, %d},\n", names[i],
+               types[i], table, names[i], names[i] ~ /_ns$/, column_since[i]
     printf "};\nconst gt_table gt_%s_table = {\"%s\", %s_columns, %d, sizeof(gt_%s_row), ", table,
            table, table, count, table
-    printf "&gt_%s_blank, %d, %d, %d};\n\n", table, tables++, names[1] == "id", timed
+    printf "&gt_%s_blank, %d, %d, %d, %d};\n\n", table, tables++, names[1] == "id", timed,
+           table_since
     listed[schema] = listed[schema] "&gt_" table "_table, "
     if (schema != "trace")
         derived_tables = derived_tables "&gt_" table "_table, "
@@ -50,13 +51,17 @@ FNR == 1 {
     line = $0
     gsub(/"/, "\\\\042", line)
     text[schema] = text[schema] "    \"" line "\\n\"\n"
+    since = match($0, /--.*since format [0-9]+/) ? $0 : ""
+    sub(/.*since format /, "", since)
     sub(/--.*/, "")
 }
 
-/^CREATE TABLE/ { table = $3; count = 0; next }
+/^PRAGMA user_version/ { version = $4 }
+/^CREATE TABLE/ { table = $3; table_since = since; count = 0; next }
 table != "" && /^\)/ { flush_table(); table = ""; next }
 table != "" && $2 ~ /^(INTEGER|TEXT|BLOB)/ {
     names[++count] = $1
+    column_since[count] = since
     if ($2 ~ /^TEXT/) types[count] = "TEXT"
     else if ($2 ~ /^BLOB/) types[count] = "BLOB"
     else if (/REFERENCES|PRIMARY KEY/) types[count] = "REFERENCE"
@@ -74,10 +79,12 @@ END {
         }
     }
     if (part == "h") {
+        print "extern const int gt_format_version; /* the user_version of trace.sql */"
         print "/* Those of every schema but the trace's own; both end with NULL. */"
         print "extern const char *const gt_derived_sql[];"
         print "extern const gt_table *const gt_derived_tables[];\n#endif"
     } else {
+        printf "const int gt_format_version = %d;\n", version
         print "const char *const gt_derived_sql[] = {" derived_sql "NULL};"
         print "const gt_table *const gt_derived_tables[] = {" derived_tables "NULL};"
     }

@@ -34,6 +34,7 @@ typedef struct {
     gt_column_type type;
     size_t offset;
     bool is_time;
+    int since; /* the format that added it to its table, or 0 */
 } gt_column;
 
 typedef struct {
@@ -45,6 +46,7 @@ typedef struct {
     int number;  /* unique among all tables */
     bool has_id; /* the first column is `id` */
     bool timed;  /* and it is a time key */
+    int since;   /* the format that added it, or 0 */
 } gt_table;
 
 /* The lowest time key of a moment. It is even, so it is no row's id. */

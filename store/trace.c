@@ -9,6 +9,7 @@
 #include "store/database.h"
 #include "store/ending.h"
 #include "store/format.h"
+#include "store/upgrade.h"
 
 static bool load_numbered(gt_trace *trace, gt_rows *rows, const gt_table *table, gt_error *error)
 {
@@ -35,6 +36,7 @@ static bool load(gt_trace *trace, gt_error *error)
 {
     if (!gt_database_run(trace->db, "BEGIN", error) ||
         !gt_format_check(trace->db, trace->path, error) ||
+        !gt_upgrade_in_memory(trace->db, "main", error) ||
         !gt_rows_load(&trace->meta, trace->db, &gt_meta_table, NULL, error) ||
         !gt_rows_load(&trace->recorded, trace->db, &gt_recorded_table, NULL, error) ||
         !gt_rows_load(&trace->counters, trace->db, &gt_counter_table, NULL, error))

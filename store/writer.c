@@ -12,6 +12,7 @@
 #include "store/database.h"
 #include "store/format.h"
 #include "store/inserter.h"
+#include "store/upgrade.h"
 
 /* The tables in which equal rows are stored once. */
 static const gt_table *const shared_tables[] = {
@@ -103,10 +104,6 @@ gt_writer *gt_writer_create(const char *path, const char *source, gt_write_mode 
     if (writer == NULL)
         return NULL;
     begin(writer);
-    char *marks = gt_format("PRAGMA application_id = %d; PRAGMA user_version = %d",
-                            GT_FORMAT_APPLICATION_ID, GT_FORMAT_VERSION);
-    gt_inserter_run(&writer->inserter, marks);
-    free(marks);
     gt_inserter_run(&writer->inserter, gt_trace_sql);
     gt_writer_meta(writer, "source", source);
     gt_writer_meta(writer, "state", "recording");
@@ -146,7 +143,8 @@ gt_writer *gt_writer_resume(const char *path, gt_error *error)
     gt_writer *writer = writer_new(path, 0, GT_WRITE_LIVE, error);
     if (writer == NULL)
         return NULL;
-    if (gt_format_check(writer->inserter.db, path, error) && reload(writer, error)) {
+    if (gt_format_check(writer->inserter.db, path, error) &&
+        gt_upgrade_file(writer->inserter.db, error) && reload(writer, error)) {
         begin(writer);
         if (gt_writer_commit(writer, error))
             return writer;

@@ -12,6 +12,8 @@ from harness import ROOT, Case
 from timeline import Timeline
 
 FORMATS = ROOT / "tests" / "formats"
+# A fixture stands for the traces that users hold, so a new digest for an old format is a mistake.
+DIGESTS = {1: "08940ff45db0a492ea6c790c95d741440653588b95fce31e653da3b2d59a4256"}
 
 
 def layout(path):
@@ -29,6 +31,10 @@ class Formats(Case):
         path.write_bytes(gzip.decompress((FORMATS / f"{version}.gputrace.gz").read_bytes()))
         return path
 
+    def test_no_fixture_is_made_again(self):
+        self.assertEqual({int(path.name.split(".")[0]): hashlib.sha256(path.read_bytes()).hexdigest()
+                          for path in FORMATS.glob("*.gputrace.gz")}, DIGESTS)
+
     def test_each_fixture_opens_whole(self):
         current, _ = layout(self.save(Timeline()))
         for version in range(1, current + 1):
@@ -39,6 +45,14 @@ class Formats(Case):
                 self.assertEqual(hashlib.sha256(rows.encode()).hexdigest()[:16], digest, sql)
             top = self.findings(path)[0]
             self.assertEqual({key: top[key] for key in expected["top"]}, expected["top"])
+
+    def test_each_fixture_gets_todays_tables_and_views(self):
+        new = self.save(Timeline())
+        current, _ = layout(new)
+        names = [row["name"] for row in self.query(new, "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")]
+        sql = " UNION ALL ".join(f"SELECT '{name}' AS of, name FROM pragma_table_info('{name}')" for name in names)
+        for version in range(1, current + 1):
+            self.assertEqual(self.query(self.fixture(version), sql), self.query(new, sql), version)
 
     def test_the_tables_change_only_with_the_version(self):
         version, columns = layout(self.save(Timeline()))

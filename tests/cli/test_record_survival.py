@@ -11,12 +11,8 @@ import unittest
 from contextlib import closing
 
 import standin
-from harness import GPUTRACE, SANITIZED
+from harness import CAN_MOUNT, GPUTRACE, SANITIZED
 from recording import RecordCase, SurvivalCases, is_running
-
-CAN_MOUNT = shutil.which("unshare") and subprocess.run(
-    ["unshare", "-rm", "mount", "-t", "tmpfs", "none", "/mnt"], capture_output=True,
-    check=False).returncode == 0
 
 
 @standin.needs_standin

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -16,14 +17,18 @@ RECORDINGS = ROOT / "samples" / "recordings"
 SHARED = Path(os.environ.get("GT_SHARED", ROOT.parent / "shared"))
 SANITIZED = bool(os.environ.get("GT_SANITIZE"))
 HAS_GPU = Path("/dev/nvidiactl").exists() or Path("/dev/dxg").exists()
+CAN_MOUNT = shutil.which("unshare") and subprocess.run(
+    ["unshare", "-rm", "mount", "-t", "tmpfs", "none", "/mnt"], capture_output=True,
+    check=False).returncode == 0
 
-needs_shared = unittest.skipUnless((SHARED / "traces").is_dir(), "../shared is absent")
+needs_shared = unittest.skipUnless((SHARED / "traces").is_dir(), "$GT_SHARED has no reference traces")
 
 
 class Case(unittest.TestCase):
     """Each test runs in a folder of its own, self.dir, which also holds its cache."""
 
     maxDiff = None
+    program = GPUTRACE
 
     def setUp(self):
         folder = tempfile.TemporaryDirectory(prefix="gputrace-test-")
@@ -32,14 +37,14 @@ class Case(unittest.TestCase):
         self.env = dict(os.environ, XDG_CACHE_HOME=str(self.dir / ".cache"),
                         LSAN_OPTIONS=f"suppressions={ROOT}/tests/lib/leaks.txt:print_suppressions=0")
 
-    def gputrace(self, *arguments, status=0, env=None, timeout=300, **options):
+    def gputrace(self, *arguments, status=0, env=None, timeout=300, program=None, **options):
         """Runs the command and checks its exit status, unless that is None."""
         if "input" not in options:
             options.setdefault("stdin", subprocess.DEVNULL)
         options.setdefault("cwd", self.dir)
-        done = subprocess.run([GPUTRACE, *map(str, arguments)], env={**self.env, **(env or {})},
-                              capture_output=True, text=True, timeout=timeout, check=False,
-                              **options)
+        done = subprocess.run([program or self.program, *map(str, arguments)],
+                              env={**self.env, **(env or {})}, capture_output=True, text=True,
+                              timeout=timeout, check=False, **options)
         if status is not None:
             self.assertEqual(done.returncode, status, done.stdout[-2000:] + done.stderr[-6000:])
         return done

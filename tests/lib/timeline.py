@@ -35,7 +35,6 @@ class Timeline:
     def __init__(self, recorded=RECORDED, **meta):
         self.db = sqlite3.connect(":memory:")
         self.db.executescript((ROOT / "schemas" / "trace.sql").read_text())
-        self.db.executescript("PRAGMA application_id = 0x47505554; PRAGMA user_version = 1")
         self.meta = {"source": "gputrace", "state": "complete", "command": "app", **meta}
         self.shared, self.keys, self.legacy_of, self.context_of = {}, set(), {}, {}
         self.latest = self.sequence = 0
