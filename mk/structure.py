@@ -12,9 +12,12 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-# A folder, with all that lies below it, may include only the folders before it.
+# A folder may include only itself and the folders before it. An unlisted subfolder counts as its
+# parent.
 FOLDERS = """common schemas store
-    collector/include collector/inject collector/adapters collector/record
+    collector/include collector/inject collector/adapters
+    collector/record/symbols collector/record/ingest collector/record/monitor
+    collector/record/process collector/record
     analyzer/import analyzer/attribution analyzer/findings analyzer/cuda analyzer/memory
     analyzer/run analyzer/replay analyzer/timeline analyzer/passes analyzer/session analyzer/report
     analyzer/check analyzer/export analyzer/scrub cli gui tests""".split()

@@ -1,4 +1,4 @@
-"""What `analyze` says of the reference traces in ../shared/traces, read directly."""
+"""What `analyze` says of the reference traces in $GT_SHARED/traces, read directly."""
 
 from harness import Case, needs_shared
 from test_import_reference import MIGRATIONS, TOTALS, reference

@@ -1,4 +1,4 @@
-"""The reference traces of ../shared/traces give exactly the figures published with them."""
+"""The reference traces of $GT_SHARED/traces give exactly the figures published with them."""
 
 import contextlib
 import sqlite3

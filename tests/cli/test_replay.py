@@ -189,8 +189,6 @@ class RealTraces(ReplayCase):
 
     def test_recordings(self):
         recordings = sorted(RECORDINGS.glob("**/*.gputrace.gz"))
-        if not recordings:
-            self.skipTest("there are no recordings")
         lengthened = 0
         for recording in recordings:
             path = self.dir / recording.stem

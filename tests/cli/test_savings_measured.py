@@ -13,8 +13,7 @@ from results import Gputrace
 class Measured(Case):
     def test_five_in_six_are_within_the_allowed_error(self):
         rows = [savings.read_row(run, Gputrace(BUILD), RECORDINGS)
-                for run in manifest.load([]) if "fix" in run.keys
-                and (RECORDINGS / f"{run.name}.gputrace.gz").exists()]
+                for run in manifest.load([]) if "fix" in run.keys and run.choice("keep") == "yes"]
         misses = [row for row in rows if not row.hit]
         self.assertGreaterEqual(len(rows), 12)
         self.assertLessEqual(6 * len(misses), len(rows), misses)

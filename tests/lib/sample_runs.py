@@ -3,7 +3,7 @@
 import shutil
 import sys
 
-from harness import BUILD, ROOT
+from harness import BUILD, RECORDINGS, ROOT
 
 sys.path.insert(0, str(ROOT / "samples" / "tools"))
 
@@ -12,13 +12,21 @@ import manifest
 import results
 
 
+def require(case, folder, run):
+    """Every kept run must be in samples/recordings. A GPU machine may lack what a run needs."""
+    if results.outcome_path(folder, run.name).exists():
+        return
+    if folder != RECORDINGS:
+        case.skipTest("some runs of the manifest are not recorded")
+    case.fail(f"{run.name} has no recording in {folder}: record it, or give it `keep = no`")
+
+
 def with_a_test_for_each(runs, folder):
     """A class decorator."""
 
     def test_for(run):
         def test(self):
-            if not results.outcome_path(folder, run.name).exists():
-                self.skipTest("some runs of the manifest are not recorded")
+            require(self, folder, run)
             problems = judge.problems(run, results.Gputrace(BUILD), folder)
             self.assertFalse(problems, "\n".join(["", *problems]))
             if not judge.provoked(run, folder):
@@ -42,8 +50,7 @@ class Gate:
         self.assertEqual(len(runs), 10)
         paths = []
         for run in runs:
-            if not results.outcome_path(self.folder, run.name).exists():
-                self.skipTest("the gate runs are not recorded")
+            require(self, self.folder, run)
             with results.open_traces(self.folder, run.name) as traces:
                 paths.append(shutil.copy(traces[0], self.dir))
         return paths
