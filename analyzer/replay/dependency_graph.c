@@ -1,7 +1,8 @@
-#include "analyzer/replay/dependency_builder.h"
+#include "analyzer/replay/dependency_graph.h"
 
 #include <stdlib.h>
 
+#include "analyzer/replay/dependency_ops.h"
 #include "common/alloc.h"
 
 enum {

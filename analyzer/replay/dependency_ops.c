@@ -1,4 +1,4 @@
-#include "analyzer/replay/dependency_builder.h"
+#include "analyzer/replay/dependency_ops.h"
 
 enum {
     /* An operation that starts this late needs a reason, such as something that ended this soon

@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     const char *last_call; /* that could wait */
     bool prefetches, freed;
-} process_state;
+} managed_process;
 
 typedef struct {
     gt_run *run;
@@ -30,7 +30,7 @@ typedef struct {
     gt_pages pages;
     GT_VECTOR(work) queued; /* a heap, with the earliest start on top */
     GT_VECTOR(work) running;
-    process_state *processes;
+    managed_process *processes;
     gt_map tallies; /* by finding */
     int64_t unexplained_bytes;
     bool knows_allocations;
@@ -57,13 +57,13 @@ static void *begin(gt_run *run)
     managed *state = GT_NEW(managed);
     state->run = run;
     state->pages = gt_pages_new();
-    state->processes = gt_alloc(run->trace->processes.count + 1, sizeof(process_state));
+    state->processes = gt_alloc(run->trace->processes.count + 1, sizeof(managed_process));
     state->tallies = GT_MAP(gt_traffic *);
     state->knows_allocations = gt_trace_recorded(run->trace, "allocations");
     return state;
 }
 
-static process_state *process_of(const managed *state, int64_t process)
+static managed_process *process_of(const managed *state, int64_t process)
 {
     return &state->processes[gt_trace_process(state->run->trace, process)->id];
 }
@@ -111,7 +111,7 @@ static void take_call(void *opaque, const gt_call *call)
 {
     managed *state = opaque;
     gt_run *run = state->run;
-    process_state *process = process_of(state, call->process);
+    managed_process *process = process_of(state, call->process);
     gt_role role = call->type->role;
     process->prefetches |= role == GT_ROLE_PREFETCH;
     process->freed |= role == GT_ROLE_FREE || role == GT_ROLE_DESTROY_CONTEXT;

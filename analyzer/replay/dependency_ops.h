@@ -1,10 +1,11 @@
-/* The private state of building the dependency graph, shared by dependency_graph.c, which handles
- * calls, and dependency_ops.c, which handles their GPU operations. */
-#ifndef GT_REPLAY_DEPENDENCY_BUILDER_H
-#define GT_REPLAY_DEPENDENCY_BUILDER_H
+/* Adds a call's GPU operations to the dependency graph. It also defines the state of building the
+ * graph, which only this module and dependency_graph.c use. */
+#ifndef GT_REPLAY_DEPENDENCY_OPS_H
+#define GT_REPLAY_DEPENDENCY_OPS_H
 
 #include "analyzer/cuda/measured.h"
-#include "analyzer/replay/dependency_graph.h"
+#include "analyzer/replay/call_log.h"
+#include "analyzer/replay/node.h"
 
 #define GT_BUILDER_STREAMS 8
 
