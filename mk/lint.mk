@@ -1,5 +1,5 @@
-# `make lint` checks layout, likely bugs, shell scripts and Python types; `make format` fixes
-# layout. F="FILE..." narrows either.
+# `make lint` checks layout, structure, likely bugs, shell scripts and Python types; `make format`
+# fixes layout. F="FILE..." narrows either.
 
 F = $(shell cd $(srcdir) && git ls-files --cached --others --exclude-standard)
 LINT_FILES = $(wildcard $(addprefix $(srcdir)/,$(F)))
@@ -10,14 +10,17 @@ TIDY_FLAGS = $(BASE_CFLAGS) $(CUDA_CFLAGS) $(GTK_CFLAGS) $(GVC_CFLAGS) \
 	-I$(srcdir)/collector/include
 TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(if $(filter lint%,$(MAKECMDGOALS)),$(LINT_FILES))))
 
-.PHONY: format lint lint-layout lint-c lint-shell lint-python $(TIDY_TARGETS)
+.PHONY: format lint lint-layout lint-structure lint-c lint-shell lint-python $(TIDY_TARGETS)
 format:
 	$(if $(LINT_LAYOUT),clang-format -i $(LINT_LAYOUT))
 
-lint: lint-layout lint-shell lint-python lint-c
+lint: lint-layout lint-structure lint-shell lint-python lint-c
 
 lint-layout:
 	$(if $(LINT_LAYOUT),clang-format --dry-run -Werror $(LINT_LAYOUT))
+
+lint-structure:
+	$(PYTHON) $(srcdir)/mk/structure.py $(srcdir)
 
 lint-shell:
 	$(if $(LINT_SHELL),shellcheck -x $(LINT_SHELL))

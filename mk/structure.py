@@ -73,7 +73,7 @@ def check_cycles(includes: dict[str, list[str]], code: dict[str, str]) -> list[s
             edges[module].setdefault(header[:-2], f"{path} includes {header}")
         for header in headers:
             edges[header[:-2]].setdefault(module, f"{header} declares a function of {path}")
-    faults = []
+    faults: list[str] = []
     while True:
         try:
             graphlib.TopologicalSorter({module: sorted(set(needs) - {module})
