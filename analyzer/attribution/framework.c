@@ -36,7 +36,9 @@ const gt_framework *gt_framework_of_allocator(const char *function, const char *
 const gt_framework *gt_framework_of_operator(const char *name)
 {
     for (GT_EACH_FRAMEWORK(framework))
-        if (gt_pattern_matches(framework->operators, name))
+        if (gt_pattern_matches(framework->operators, name) ||
+            gt_pattern_matches(framework->upload, name) ||
+            gt_pattern_matches(framework->download, name))
             return framework;
     return NULL;
 }

@@ -75,7 +75,10 @@ typedef struct {
 
     /* Library frames that are this framework's. A path starts after "site-packages/". */
     const char *paths, *functions;
-    const char *operators;    /* names of the operator ranges that its profiler records */
+    const char *operators; /* names of the operator ranges that its profiler records */
+    /* Where a trace has no stacks or operators: its kernels, if it synchronizes after each of its
+     * blocking copies, and the `via` for such a copy each way: "a PyTorch upload". */
+    const char *kernels, *upload, *download;
     const char *wait_entries; /* entry points whose purpose is to wait */
     /* What the user calls a native function, or NULL to leave its name. The caller frees it. */
     char *(*entry_name)(const char *function);

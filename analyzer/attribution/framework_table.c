@@ -66,7 +66,7 @@ static const gt_advice pytorch_advice[] = {
     {READS, "*cpu|*numpy",
      .fix =
          "copy into a pinned tensor with copy_(x, non_blocking=True), and read it after an event."},
-    {READS, "*.to|*::to|*to_copy|*cuda|*copy_",
+    {READS, "*.to|*::to|*to_copy|*cuda|*copy_|* upload",
      .fix = "pin the host tensor (pin_memory=True) and pass non_blocking=True."},
     {FREES "|library-sync", "*empty*ache",
      .fix =
@@ -162,6 +162,9 @@ const gt_framework gt_frameworks[] = {
         .paths = "*/include/ATen/*|torch/*|*libtorch*|*libc10*",
         .functions = "at::*|Tensor.*|c10::*|torch::*",
         .operators = "aten::*|*autograd*|*Backward*",
+        .kernels = "*at::native::*|*at_cuda_detail::*",
+        .upload = "a PyTorch upload",
+        .download = "a PyTorch download",
         .entry_name = pytorch_entry,
         .autograd = {"torch::autograd::Engine::*", "*backward|*autograd.grad", pytorch_node},
         .step_ranges = "ProfilerStep",

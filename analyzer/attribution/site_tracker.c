@@ -2,16 +2,42 @@
 
 #include "common/alloc.h"
 #include "common/map.h"
+#include "common/pattern.h"
 #include "common/text.h"
+
+enum {
+    /* A framework's own synchronize follows its copy at once. Python takes longer to call one. */
+    LONGEST_COPY_GAP_NS = 10000
+};
+
+/* A thread's last call, if that was an async copy between host and GPU or the wait for one. */
+typedef struct {
+    int64_t end_ns, stream;
+    const char *via; /* NULL if it was neither */
+    bool is_wait;
+} thread_copy;
 
 struct gt_site_tracker {
     const gt_trace *trace;
     gt_sites *sites;
     int64_t now_ns;
-    gt_range_stack *ranges;   /* by thread */
-    const gt_site **backward; /* by process: the line whose backward pass is under way, or NULL */
-    gt_map moved_sites;       /* a site and what moved it, to the result */
+    gt_range_stack *ranges;     /* by thread */
+    const gt_site **backward;   /* by process: the line whose backward pass is under way, or NULL */
+    const gt_framework *copier; /* whose blocking copies the trace may hold, or NULL */
+    thread_copy *copies;        /* by thread */
+    gt_map moved_sites;         /* a site and what moved it, to the result */
 };
+
+static const gt_framework *find_copier(const gt_trace *trace)
+{
+    if (gt_text_equal(gt_trace_meta(trace, "source"), "gputrace"))
+        return NULL;
+    for (GT_EACH_FRAMEWORK(framework))
+        for (int64_t id = 1; framework->kernels && id <= (int64_t)trace->strings.count; id++)
+            if (gt_pattern_matches(framework->kernels, gt_trace_text(trace, id)))
+                return framework;
+    return NULL;
+}
 
 gt_site_tracker *gt_site_tracker_new(const gt_trace *trace, gt_sites *sites)
 {
@@ -20,6 +46,8 @@ gt_site_tracker *gt_site_tracker_new(const gt_trace *trace, gt_sites *sites)
     tracker->sites = sites;
     tracker->ranges = gt_alloc(trace->threads.count + 1, sizeof *tracker->ranges);
     tracker->backward = gt_alloc(trace->processes.count + 1, sizeof(const gt_site *));
+    tracker->copier = find_copier(trace);
+    tracker->copies = gt_alloc(trace->threads.count + 1, sizeof *tracker->copies);
     tracker->moved_sites = GT_MAP(const gt_site *);
     return tracker;
 }
@@ -32,14 +60,17 @@ void gt_site_tracker_free(gt_site_tracker *tracker)
         gt_vector_free(&tracker->ranges[id]);
     gt_map_free(&tracker->moved_sites);
     free(tracker->ranges);
+    free(tracker->copies);
     free((void *)tracker->backward);
     free(tracker);
 }
 
 void gt_site_tracker_rewind(gt_site_tracker *tracker)
 {
-    for (size_t id = 0; id <= tracker->trace->threads.count; id++)
+    for (size_t id = 0; id <= tracker->trace->threads.count; id++) {
         tracker->ranges[id].count = 0;
+        tracker->copies[id] = (thread_copy){0};
+    }
     for (size_t id = 0; id <= tracker->trace->processes.count; id++)
         tracker->backward[id] = NULL;
     tracker->now_ns = 0;
@@ -64,6 +95,31 @@ static void follow_backward(gt_site_tracker *tracker, int64_t process, int64_t s
         *backward_of(tracker, process) = site->starts_backward ? site : NULL;
 }
 
+static thread_copy *copy_of(const gt_site_tracker *tracker, int64_t thread)
+{
+    return &tracker->copies[gt_trace_thread(tracker->trace, thread)->id];
+}
+
+/* A framework's blocking copy is cudaMemcpyAsync and then cudaStreamSynchronize. Without a stack,
+ * only that pair tells the framework's wait from one that the user asked for. */
+static void follow_copies(gt_site_tracker *tracker, const gt_feed_item *item)
+{
+    const gt_call_row *call = item->call;
+    const char *name = gt_trace_api(tracker->trace, call->api)->name;
+    thread_copy *last = copy_of(tracker, call->thread);
+    if (last->via && !last->is_wait && gt_text_equal(name, "cudaStreamSynchronize") &&
+        call->start_ns - last->end_ns <= LONGEST_COPY_GAP_NS &&
+        (call->stream == 0 || call->stream == last->stream)) {
+        last->is_wait = true;
+        return;
+    }
+    *last = (thread_copy){call->start_ns + gt_max(0, call->duration_ns), .stream = call->stream};
+    if (gt_text_equal(name, "cudaMemcpyAsync") &&
+        gt_memory_is_host(call->source) != gt_memory_is_host(call->target))
+        last->via =
+            gt_memory_is_host(call->target) ? tracker->copier->download : tracker->copier->upload;
+}
+
 void gt_site_tracker_advance(gt_site_tracker *tracker, const gt_feed_item *item)
 {
     tracker->now_ns = item->time_ns;
@@ -73,6 +129,8 @@ void gt_site_tracker_advance(gt_site_tracker *tracker, const gt_feed_item *item)
         (item->call->depth <= 0 || item->op_count))
         follow_backward(tracker, gt_trace_thread(tracker->trace, item->call->thread)->process,
                         item->call->stack);
+    if (item->type == GT_FEED_CALL && item->call && item->call->depth <= 0 && tracker->copier)
+        follow_copies(tracker, item);
     /* Where launches are not recorded, the first gradient's tensor shows the .backward() line. */
     if (item->type == GT_FEED_MEMORY && item->memory->stack)
         follow_backward(tracker, item->memory->process, item->memory->stack);
@@ -116,7 +174,7 @@ static const gt_site *site_in_range(gt_site_tracker *tracker, const gt_site *sit
     return *moved;
 }
 
-const gt_site *gt_site_tracker_site(gt_site_tracker *tracker, int64_t thread, int64_t stack)
+static const gt_site *site_of_moment(gt_site_tracker *tracker, int64_t thread, int64_t stack)
 {
     const gt_site *site = gt_sites_of_stack(tracker->sites, stack);
     const gt_site *backward =
@@ -135,4 +193,13 @@ const gt_site *gt_site_tracker_site(gt_site_tracker *tracker, int64_t thread, in
     const gt_time_range_row *range = enclosing_range(tracker, thread);
     bool adds = range && (!gt_site_is_known(site) || range->kind == GT_RANGE_OPERATOR);
     return adds ? site_in_range(tracker, site, range) : site;
+}
+
+const gt_site *gt_site_tracker_site(gt_site_tracker *tracker, int64_t thread, int64_t stack)
+{
+    const gt_site *site = site_of_moment(tracker, thread, stack);
+    const thread_copy *copy = copy_of(tracker, thread);
+    if (copy->is_wait && !site->in_library && gt_sites_user_stack(tracker->sites, stack) == 0)
+        return gt_sites_move(tracker->sites, site, NULL, NULL, copy->via);
+    return site;
 }

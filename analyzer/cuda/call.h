@@ -24,6 +24,7 @@ typedef struct {
     gt_work shown;       /* what took most of the wait: that, or work ahead of it */
     int64_t holder;      /* for lock-wait, the id of the other thread's call */
     bool polled;
+    bool repeats_launch; /* a launch, and not known to be its kernel's first in the trace */
 } gt_stall;
 
 typedef struct {

@@ -43,7 +43,7 @@ struct gt_stalls {
     gt_outstanding *outstanding;
     bool sees_gpu, sees_full_queues;
     int64_t most_local_bytes;
-    bool *launched;                /* by kernel name; set for those without one */
+    uint64_t *launched;            /* by kernel name, a bit for each context; all for no name */
     usual_time *usual;             /* by api */
     polling_loop *loops;           /* by thread */
     GT_VECTOR(gt_call_row) longer; /* calls that could be holding a lock */
@@ -62,7 +62,7 @@ gt_stalls *gt_stalls_new(const gt_trace *trace)
         gt_trace_recorded(trace, "overhead") && gt_trace_meta_number(trace, "cupti_version") >= 22;
     stalls->usual = gt_alloc(trace->apis.count + 1, sizeof *stalls->usual);
     stalls->launched = gt_alloc(trace->strings.count + 1, sizeof *stalls->launched);
-    stalls->launched[0] = true;
+    stalls->launched[0] = UINT64_MAX;
     stalls->loops = gt_alloc(trace->threads.count + 1, sizeof *stalls->loops);
     gt_cursor_open(&stalls->overhead_cursor, trace->db, &gt_overhead_table,
                    "WHERE duration_ns > 0 ORDER BY id");
@@ -194,17 +194,28 @@ static bool waited_as_expected(gt_stalls *stalls, const gt_call *call, gt_scope 
            found(stall, call, kind, scope, &earlier.ended);
 }
 
-static bool *launched(gt_stalls *stalls, const gt_call *call)
+static uint64_t *launched(gt_stalls *stalls, const gt_call *call)
 {
     return &stalls->launched[gt_trace_string(stalls->trace, call->op_count ? call->ops[0].name : 0)
                                  ->id];
+}
+
+/* Each context loads a kernel for itself. */
+static uint64_t context_bit(const gt_call *call)
+{
+    return UINT64_C(1) << call->context % 64;
+}
+
+static bool is_first_launch(gt_stalls *stalls, const gt_call *call)
+{
+    return call->type->role == GT_ROLE_LAUNCH && !(*launched(stalls, call) & context_bit(call));
 }
 
 /* Whether so long a time in this call, ending so close to its return, can only be a wait. */
 static bool is_telling(gt_stalls *stalls, const gt_call *call, int64_t until_ns, int64_t least_ns)
 {
     int64_t blocked_ns = until_ns - call->start_ns;
-    bool first = call->type->role == GT_ROLE_LAUNCH && !*launched(stalls, call);
+    bool first = is_first_launch(stalls, call);
     int64_t part = first && until_ns <= call->end_ns ? FIRST_LAUNCH_PROMPT_PART : PROMPT_PART;
     return blocked_ns >= gt_max(least_ns, TIMES_USUAL * usual_ns(usual_of(stalls, call))) &&
            llabs(call->end_ns - until_ns) <= blocked_ns / part;
@@ -385,7 +396,9 @@ bool gt_stalls_judge(gt_stalls *stalls, const gt_call *call, gt_stall *stall)
     if (returned)
         remember_if_long(stalls, call, stalled ? stall : NULL);
     stalls->most_local_bytes = gt_max(stalls->most_local_bytes, local_bytes(stalls, call));
-    *launched(stalls, call) = true;
+    if (stalled)
+        stall->repeats_launch = role == GT_ROLE_LAUNCH && !is_first_launch(stalls, call);
+    *launched(stalls, call) |= context_bit(call);
     gt_outstanding_add(stalls->outstanding, call);
     return stalled;
 }

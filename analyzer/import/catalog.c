@@ -53,13 +53,22 @@ int64_t gt_catalog_device(gt_catalog *catalog, int64_t key, int64_t ordinal)
 
 int64_t gt_catalog_context(gt_catalog *catalog, int64_t process, int64_t number, int64_t device)
 {
-    /* Where contexts have no numbers, a process has one on each GPU. */
-    int64_t key = number < 0 ? -1 - device : number;
+    /* A record that gives no number means the GPU's first context, whichever record came first.
+     * Taken for another context, its work would be one that no call waits for. */
+    int64_t unnumbered = -1 - device, key = number < 0 ? unnumbered : number;
+    gt_context_row *first = gt_catalog_find_context(catalog, process, unnumbered);
+    if (number >= 0 && device && first && first->number == GT_NONE &&
+        !gt_catalog_find_context(catalog, process, number)) {
+        first->number = number;
+        *(int64_t *)gt_map_put(&catalog->context_ids, process, number, NULL) = first->id;
+    }
     int64_t id = id_of(&catalog->context_ids, process, key, catalog->contexts.count);
     if (ADDS(&catalog->contexts, context, id)) {
         gt_vector_last(&catalog->contexts)->process = process;
         gt_vector_last(&catalog->contexts)->number = number < 0 ? GT_NONE : number;
     }
+    if (device && first == NULL)
+        *(int64_t *)gt_map_put(&catalog->context_ids, process, unnumbered, NULL) = id;
     if (catalog->contexts.items[id - 1].device == 0)
         catalog->contexts.items[id - 1].device = device;
     return id;
@@ -120,6 +129,12 @@ gt_stream_row *gt_catalog_find_stream(gt_catalog *catalog, int64_t context, int6
 {
     return find(&catalog->stream_ids, context, number, catalog->streams.items,
                 sizeof(gt_stream_row));
+}
+
+int64_t gt_catalog_stream_device(const gt_catalog *catalog, int64_t stream)
+{
+    int64_t context = stream ? catalog->streams.items[stream - 1].context : 0;
+    return context ? catalog->contexts.items[context - 1].device : 0;
 }
 
 static void write_rows(gt_writer *writer, const gt_table *table, const void *rows, size_t count)

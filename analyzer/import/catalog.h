@@ -36,6 +36,9 @@ gt_device_row *gt_catalog_find_device(gt_catalog *catalog, int64_t key);
 gt_context_row *gt_catalog_find_context(gt_catalog *catalog, int64_t process, int64_t number);
 gt_stream_row *gt_catalog_find_stream(gt_catalog *catalog, int64_t context, int64_t number);
 
+/* The id of the GPU that a stream is on, or 0. */
+int64_t gt_catalog_stream_device(const gt_catalog *catalog, int64_t stream);
+
 void gt_catalog_write(gt_catalog *catalog, gt_writer *writer);
 void gt_catalog_free(gt_catalog *catalog);
 

@@ -1,5 +1,7 @@
 #include "analyzer/import/join.h"
 
+#include "analyzer/import/source_times.h"
+
 #include <string.h>
 
 typedef struct {
@@ -64,6 +66,8 @@ static void take(joiner *join, const gt_staged *record)
         return;
     }
     gt_gpu_op_row *op = &taken.record.op;
+    if (record->type == GT_STAGED_OP)
+        op->start_ns = gt_source_times_op(stage, op);
     taken.time_ns = record->type == GT_STAGED_OP
                         ? check_times(stage, &op->start_ns, &op->duration_ns, false)
                         : record->memory.time_ns;
@@ -82,7 +86,7 @@ static int by_time(const void *first, const void *second)
 /* What a call's first effect tells of the call. */
 static void learn(joiner *join, gt_call_row *call, const gt_staged *effect)
 {
-    gt_role role = join->stage->roles.items[call->api - 1];
+    gt_role role = join->stage->types.items[call->api - 1]->role;
     if (effect->type == GT_STAGED_OP) {
         const gt_gpu_op_row *op = &effect->op;
         if (call->stream == 0)
@@ -100,6 +104,15 @@ static void learn(joiner *join, gt_call_row *call, const gt_staged *effect)
     }
 }
 
+static void check_against_call(gt_stage *stage, const gt_call_row *call, gt_gpu_op_row *op)
+{
+    if (call->duration_ns == GT_NONE || op->start_ns == GT_NONE ||
+        gt_source_times_fit(stage, call->start_ns, op->start_ns))
+        return;
+    stage->count.impossible += op->duration_ns != GT_NONE;
+    op->start_ns = op->duration_ns = GT_NONE;
+}
+
 static void pass_on_call(joiner *join, gt_staged *record, member *effects, size_t count)
 {
     gt_catalog *catalog = &join->stage->catalog;
@@ -108,7 +121,7 @@ static void pass_on_call(joiner *join, gt_staged *record, member *effects, size_
     call->stream = join->detail.stream;
     call->object = join->detail.object;
     call->stack = call->stack ? call->stack : join->detail.stack;
-    gt_role role = join->stage->roles.items[call->api - 1];
+    gt_role role = join->stage->types.items[call->api - 1]->role;
     for (size_t i = 0; i < count && role == GT_ROLE_ALLOCATE_ASYNC; i++)
         if (effects[i].record.type == GT_STAGED_MEMORY)
             effects[i].record.memory.kind = GT_MEMORY_STREAM_ORDERED;
@@ -122,6 +135,8 @@ static void pass_on_call(joiner *join, gt_staged *record, member *effects, size_
     pass_on(join, call->start_ns, record);
     for (size_t i = 0; i < count; i++) {
         effects[i].record.matched = true;
+        if (effects[i].record.type == GT_STAGED_OP)
+            check_against_call(join->stage, call, &effects[i].record.op);
         pass_on(join, call->start_ns, &effects[i].record);
     }
     join->previous_ns = call->start_ns;

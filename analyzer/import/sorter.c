@@ -25,7 +25,7 @@ typedef struct {
 
 /* A sorted stretch of the file, and the block of it that is in memory. */
 typedef struct {
-    off_t next, end;
+    off_t start, next, end;
     char *block;
     size_t used, filled;
 } run;
@@ -93,7 +93,7 @@ static void spill(gt_sorter *sorter)
         sorter->failed = sorter->file < 0;
     }
     sort_entries(sorter);
-    run written = {.next = sorter->file_size, .block = gt_alloc(BLOCK_BYTES, 1)};
+    run written = {.start = sorter->file_size, .block = gt_alloc(BLOCK_BYTES, 1)};
     size_t filled = 0;
     for (size_t i = 0; i < sorter->entries.count; i++) {
         const header *record = sorter->entries.items[i].record;
@@ -192,11 +192,17 @@ static void free_memory(gt_sorter *sorter)
 
 static void start_merging(gt_sorter *sorter)
 {
-    spill(sorter);
+    if (sorter->memory)
+        spill(sorter);
     free_memory(sorter);
-    for (size_t i = 0; i < sorter->runs.count && !sorter->failed; i++)
-        if (refill(sorter, &sorter->runs.items[i]))
-            gt_vector_push(&sorter->heap, &sorter->runs.items[i]);
+    sorter->heap.count = 0;
+    for (size_t i = 0; i < sorter->runs.count && !sorter->failed; i++) {
+        run *source = &sorter->runs.items[i];
+        source->next = source->start;
+        source->used = source->filled = 0;
+        if (refill(sorter, source))
+            gt_vector_push(&sorter->heap, source);
+    }
     for (size_t i = sorter->heap.count / 2; i-- > 0;)
         sift_down(sorter, i);
 }
@@ -232,6 +238,12 @@ void *gt_sorter_next(gt_sorter *sorter, gt_sort_key *key)
         return NULL;
     *key = record->key;
     return record + 1;
+}
+
+void gt_sorter_rewind(gt_sorter *sorter)
+{
+    sorter->reading = false;
+    sorter->position = 0;
 }
 
 bool gt_sorter_close(gt_sorter *sorter, gt_error *error)

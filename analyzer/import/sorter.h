@@ -25,6 +25,8 @@ size_t gt_sorter_count(const gt_sorter *sorter);
 /* The first call ends the adding. A record lasts until the next call, and may be changed. NULL at
  * the end, and after a failure. */
 void *gt_sorter_next(gt_sorter *sorter, gt_sort_key *key);
+/* Makes gt_sorter_next start again, if no record was changed. */
+void gt_sorter_rewind(gt_sorter *sorter);
 /* False if the temporary file failed. */
 bool gt_sorter_close(gt_sorter *sorter, gt_error *error);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzer/import/join.h"
+#include "analyzer/import/source_times.h"
 #include "analyzer/import/sweep.h"
 #include "common/alloc.h"
 #include "common/text.h"
@@ -12,18 +13,6 @@
 #ifndef GT_SORTER_BYTES
 #define GT_SORTER_BYTES (8 << 20)
 #endif
-
-enum {
-    ERA_BITS = 44,    /* about five hours */
-    ERAS_APART = 1024 /* a time this far from most others is no time */
-};
-
-/* A clock this young was started for the trace, so that a host event can be at zero. */
-#define YOUNG_CLOCK_NS INT64_C(10000000000)
-
-typedef struct {
-    int64_t count, earliest_ns;
-} era;
 
 gt_stage *gt_stage_open(const char *name, const char *source, gt_source_clock clock,
                         const char *output, const gt_progress *progress, gt_error *error)
@@ -39,7 +28,7 @@ gt_stage *gt_stage_open(const char *name, const char *source, gt_source_clock cl
     stage->clock = clock;
     stage->by_call = gt_sorter_new(GT_SORTER_BYTES);
     stage->by_time = gt_sorter_new(GT_SORTER_BYTES);
-    stage->eras = GT_MAP(era);
+    gt_source_times_start(stage);
     stage->first_unmatched_ns = INT64_MAX;
     return stage;
 }
@@ -52,9 +41,9 @@ bool gt_stage_reading(gt_stage *stage, double fraction)
 int64_t gt_stage_api(gt_stage *stage, const char *symbol)
 {
     int64_t api = gt_writer_api(stage->writer, symbol ? symbol : "unknown");
-    if ((size_t)api > stage->roles.count) {
+    if ((size_t)api > stage->types.count) {
         char *name = gt_calls_plain_name(symbol ? symbol : "");
-        gt_vector_push(&stage->roles, gt_calls_find(name)->role);
+        gt_vector_push(&stage->types, gt_calls_find(name));
         stage->count.managed_allocations += gt_text_ends(name, "locManaged");
         stage->count.hip_apis += gt_text_starts(name, "hip");
         stage->count.aimed_waits +=
@@ -71,14 +60,6 @@ int64_t gt_stage_duration(int64_t start_ns, int64_t end_ns)
     return gt_sum(end_ns, -start_ns);
 }
 
-static void note_time(gt_stage *stage, int64_t ns)
-{
-    if (ns == 0 || ns == GT_NONE)
-        return;
-    era *seen = gt_map_put(&stage->eras, ns >> ERA_BITS, 0, NULL);
-    seen->earliest_ns = seen->count++ == 0 ? ns : gt_min(seen->earliest_ns, ns);
-}
-
 static void add(gt_sorter *sorter, gt_sort_key key, gt_staged_type type, const void *row)
 {
     size_t size = gt_staged_size(type), offset = offsetof(gt_staged, call);
@@ -88,49 +69,47 @@ static void add(gt_sorter *sorter, gt_sort_key key, gt_staged_type type, const v
     memcpy((char *)record + offset, row, size - offset);
 }
 
-static void add_linked(gt_stage *stage, gt_call_link link, int64_t ns, gt_staged_type type,
-                       const void *row)
+static void add_linked(gt_stage *stage, gt_call_link link, gt_staged_type type, const void *row)
 {
-    note_time(stage, ns);
     add(stage->by_call, (gt_sort_key){link.process, gt_max(link.correlation, 0)}, type, row);
 }
 
 static void add_timed(gt_stage *stage, int64_t ns, int64_t order, gt_staged_type type,
                       const void *row)
 {
-    note_time(stage, ns);
+    gt_source_times_note(stage, ns, type == GT_STAGED_MIGRATION);
     add(stage->by_time, (gt_sort_key){ns, order}, type, row);
 }
 
 void gt_stage_call(gt_stage *stage, gt_call_link link, const gt_call_row *call)
 {
     stage->count.calls++;
-    gt_role role = stage->roles.items[call->api - 1];
+    gt_role role = stage->types.items[call->api - 1]->role;
     stage->count.asked[GT_OP_KERNEL] += role == GT_ROLE_LAUNCH;
     stage->count.asked[GT_OP_COPY] += role == GT_ROLE_COPY || role == GT_ROLE_COPY_ASYNC;
     stage->count.asked[GT_OP_MEMSET] += role == GT_ROLE_MEMSET || role == GT_ROLE_MEMSET_ASYNC;
     stage->zero_seen |= call->start_ns == 0;
-    add_linked(stage, link, call->start_ns, GT_STAGED_CALL, call);
+    add_linked(stage, link, GT_STAGED_CALL, call);
 }
 
 void gt_stage_detail(gt_stage *stage, gt_call_link link, const gt_call_detail *detail)
 {
     stage->count.details += detail->context != 0;
     if (link.correlation > 0)
-        add_linked(stage, link, GT_NONE, GT_STAGED_DETAIL, detail);
+        add_linked(stage, link, GT_STAGED_DETAIL, detail);
 }
 
 void gt_stage_op(gt_stage *stage, gt_call_link link, const gt_gpu_op_row *op)
 {
     stage->count.ops++;
     stage->count.done[op->kind]++;
-    add_linked(stage, link, op->start_ns, GT_STAGED_OP, op);
+    add_linked(stage, link, GT_STAGED_OP, op);
 }
 
 void gt_stage_memory(gt_stage *stage, gt_call_link link, const gt_memory_event_row *event)
 {
     if (link.correlation > 0)
-        add_linked(stage, link, event->time_ns, GT_STAGED_MEMORY, event);
+        add_linked(stage, link, GT_STAGED_MEMORY, event);
     else
         add_timed(stage, event->time_ns, GT_ORDER_CALL, GT_STAGED_MEMORY, event);
 }
@@ -164,29 +143,6 @@ void gt_stage_migration(gt_stage *stage, const gt_migration_row *migration)
 void gt_stage_overhead(gt_stage *stage, const gt_overhead_row *overhead)
 {
     add_timed(stage, overhead->start_ns, GT_ORDER_CALL, GT_STAGED_OVERHEAD, overhead);
-}
-
-/* One wild timestamp must not put the start of the trace decades before the rest of it. */
-static void choose_origin(gt_stage *stage)
-{
-    int64_t busiest = 0, most = 0, earliest = INT64_MAX, key[2];
-    const era *seen;
-    for (size_t at = 0; (seen = gt_map_next(&stage->eras, &at, key)) != NULL;) {
-        if (seen->count > most || (seen->count == most && key[0] > busiest)) {
-            most = seen->count;
-            busiest = key[0];
-        }
-    }
-    for (size_t at = 0; (seen = gt_map_next(&stage->eras, &at, key)) != NULL;)
-        if (key[0] > busiest - ERAS_APART)
-            earliest = gt_min(earliest, seen->earliest_ns);
-    earliest = most ? earliest : 0;
-    stage->zero_is_a_time = stage->clock == GT_CLOCK_WALL && stage->zero_seen && earliest >= 0 &&
-                            earliest < YOUNG_CLOCK_NS;
-    int64_t span = (int64_t)ERAS_APART << ERA_BITS;
-    bool from_zero = stage->zero_is_a_time || (stage->clock == GT_CLOCK_SESSION && earliest < span);
-    stage->origin_ns = from_zero ? gt_min(earliest, 0) : earliest;
-    stage->limit_ns = gt_sum(stage->origin_ns, 2 * span);
 }
 
 /* Whether calls asked for GPU work of that kind, and the source has none of it. */
@@ -259,7 +215,8 @@ static void close_sorter(gt_stage *stage, gt_sorter **sorter)
 
 bool gt_stage_close(gt_stage *stage, gt_error *error)
 {
-    choose_origin(stage);
+    if (!stage->failed)
+        gt_source_times_settle(stage);
     if (!stage->failed)
         gt_stage_join(stage);
     close_sorter(stage, &stage->by_call);
@@ -276,7 +233,8 @@ bool gt_stage_close(gt_stage *stage, gt_error *error)
         *error = stage->error;
     gt_catalog_free(&stage->catalog);
     gt_map_free(&stage->eras);
-    gt_vector_free(&stage->roles);
+    free(stage->gpu_ahead_ns);
+    gt_vector_free(&stage->types);
     free(stage);
     return ok;
 }

@@ -45,7 +45,10 @@ typedef struct {
     gt_map eras;
     int64_t origin_ns, limit_ns; /* times outside these are impossible */
     bool zero_seen, zero_is_a_time;
-    GT_VECTOR(gt_role) roles; /* by api id, from 1 */
+    int64_t *gpu_ahead_ns; /* by device id: how far its clock is ahead of the CPU's */
+    int64_t first_call_ns, last_call_ns;
+    int64_t latest_op_ns; /* work that a recorded call launched cannot start after this */
+    GT_VECTOR(const gt_call_type *) types; /* by api id, from 1 */
     struct {
         int64_t calls, ops, managed_allocations, hip_apis, aimed_waits, details, impossible;
         int64_t asked[GT_OP_MEMSET + 1], done[GT_OP_MEMSET + 1]; /* by gt_op_kind */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyzer/import/source_times.h"
 #include "common/alloc.h"
 
 enum {
@@ -214,6 +215,7 @@ static void write_memory(sweeper *sweep, gt_staged *record)
 static void write_migration(sweeper *sweep, gt_migration_row *migration)
 {
     gt_stage *stage = sweep->stage;
+    migration->start_ns = gt_source_times_migration(stage, migration->start_ns);
     /* The bytes moved all the same. */
     if (!place(sweep, &migration->start_ns, migration->duration_ns, false)) {
         bool known = gt_stage_is_time(stage, migration->start_ns, false);

@@ -68,6 +68,9 @@ static const known_key known_keys[] = {
     {IN_ARGUMENTS, "correlation", IS_NUMBER, GT_FIELD_CORRELATION},
     {IN_ARGUMENTS, "device", IS_NUMBER, GT_FIELD_DEVICE},
     {IN_ARGUMENTS, "context", IS_NUMBER, GT_FIELD_CONTEXT},
+    /* A copy between GPUs names three of each: from, to, and the one whose stream it is in. */
+    {IN_ARGUMENTS, "inDevice", IS_NUMBER, GT_FIELD_DEVICE},
+    {IN_ARGUMENTS, "inContext", IS_NUMBER, GT_FIELD_CONTEXT},
     {IN_ARGUMENTS, "stream", IS_NUMBER, GT_FIELD_STREAM},
     {IN_ARGUMENTS, "bytes", IS_NUMBER, GT_FIELD_BYTES},
     {IN_ARGUMENTS, "registers per thread", IS_NUMBER, GT_FIELD_REGISTERS},

@@ -20,7 +20,8 @@ static const gt_advice general_advice[] = {
     {"implicit-sync", NULL, "*Memset*", GT_COPY_ANY_WAY,
      "use cudaMemsetAsync, or memset if the GPU is not using the buffer."},
     {"implicit-sync", NULL, "*Launch*", GT_COPY_ANY_WAY,
-     "a kernel's first launch can load code or grow local memory: launch it once before the loop."},
+     "the kernel had not run earlier in this trace, and a first launch can load code or grow "
+     "local memory: launch it once before the loop."},
     {"lazy-load", NULL, "cu*Load*", GT_COPY_ANY_WAY,
      "load the module before the work starts, and keep it loaded."},
     {"explicit-sync", NULL, "*Query", GT_COPY_ANY_WAY,
@@ -60,6 +61,12 @@ void gt_advice_give(gt_findings *findings, gt_finding *finding, const gt_call *c
     finding->row.title = title_of(findings, finding, call);
     if (finding->kind == GT_KIND_QUEUE_FULL || finding->kind == GT_KIND_LOCK_WAIT)
         return;
+    if (finding->kind == GT_KIND_IMPLICIT_SYNC && call->stall->repeats_launch) {
+        finding->row.fix = "the trace does not show why this launch waited. A full queue, or a "
+                           "profiler that empties its buffers, can hold one up; so does "
+                           "CUDA_LAUNCH_BLOCKING=1, if that is set.";
+        return;
+    }
     const gt_site *site = finding->site;
     gt_advice_query query = {gt_kinds[finding->kind].name, site->via, call->name,
                              direction_of(call)};

@@ -54,7 +54,7 @@ static void take_call(void *opaque, const gt_call *call)
         return;
     gt_finding *finding = stall->finding;
     gt_finding_row *row = &finding->row;
-    if (row->count == 0)
+    if (row->count == 0 || (stall->repeats_launch && finding->kind == GT_KIND_IMPLICIT_SYNC))
         gt_advice_give(run->findings, finding, call);
     if (stall->blocked_ns > finding->worst_cost && call->device)
         row->device = gt_trace_device(run->trace, call->device)->ordinal;
