@@ -28,7 +28,7 @@ def rows(path, tables=None):
 class Upgrade(Case):
     """self.old lacks a table and three columns. In self.blank they are there, and hold nothing."""
 
-    program = NEXT
+    executable = NEXT
 
     def setUp(self):
         super().setUp()
@@ -45,7 +45,7 @@ class Upgrade(Case):
         return f"{len(rows(self.old)['call'])},0,0,{len(self.today('t.gputrace')['findings'])}\n"
 
     def today(self, name):
-        return json.loads(self.gputrace("analyze", "--json", name, program=BUILD / "bin/gputrace").stdout)
+        return json.loads(self.gputrace("analyze", "--json", name, executable=BUILD / "bin/gputrace").stdout)
 
     def test_it_reads_as_if_the_new_parts_were_blank_and_its_rows_stay(self):
         before = rows(self.old)
@@ -101,5 +101,5 @@ class Upgrade(Case):
 
     def test_today_refuses_the_later_format(self):
         self.gputrace("scrub", "-o", "copy.gputrace", self.old)
-        self.program = BUILD / "bin/gputrace"
+        self.executable = BUILD / "bin/gputrace"
         self.refused("analyze", "copy.gputrace", saying="newer gputrace (format 1000")

@@ -28,7 +28,7 @@ class Case(unittest.TestCase):
     """Each test runs in a folder of its own, self.dir, which also holds its cache."""
 
     maxDiff = None
-    program = GPUTRACE
+    executable = GPUTRACE
 
     def setUp(self):
         folder = tempfile.TemporaryDirectory(prefix="gputrace-test-")
@@ -37,12 +37,12 @@ class Case(unittest.TestCase):
         self.env = dict(os.environ, XDG_CACHE_HOME=str(self.dir / ".cache"),
                         LSAN_OPTIONS=f"suppressions={ROOT}/tests/lib/leaks.txt:print_suppressions=0")
 
-    def gputrace(self, *arguments, status=0, env=None, timeout=300, program=None, **options):
+    def gputrace(self, *arguments, status=0, env=None, timeout=300, executable=None, **options):
         """Runs the command and checks its exit status, unless that is None."""
         if "input" not in options:
             options.setdefault("stdin", subprocess.DEVNULL)
         options.setdefault("cwd", self.dir)
-        done = subprocess.run([program or self.program, *map(str, arguments)],
+        done = subprocess.run([executable or self.executable, *map(str, arguments)],
                               env={**self.env, **(env or {})}, capture_output=True, text=True,
                               timeout=timeout, check=False, **options)
         if status is not None:
