@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include "analyzer/check/breaches.h"
+#include "analyzer/check/suggest.h"
 #include "cli/reading.h"
 #include "common/output.h"
+#include "common/path.h"
 #include "common/text.h"
 
 static const char default_path[] = "gputrace.rules";
@@ -12,7 +14,7 @@ static const char default_path[] = "gputrace.rules";
 static const gt_option options[] = {
     {"rules", 0, "FILE", "the rules (the default is gputrace.rules)"},
     {"write-rules", 0, NULL, "write that file from this run, which then passes"},
-    {"force", 'f', NULL, "let --write-rules replace an existing file"},
+    {"force", 'f', NULL, "let --write-rules, or --junit, replace any file"},
     {"junit", 0, "FILE", "also write the outcome as JUnit XML"},
     {0},
 };
@@ -34,7 +36,7 @@ static int write_rules(const gt_arguments *arguments, const gt_options *chosen, 
     gt_analysis *analysis = gt_reading_open(arguments, 0, chosen, error);
     bool ok =
         analysis && write_file(path, analysis->trace->name, gt_arguments_value(arguments, "force"),
-                               gt_gate_suggest(analysis, error), error);
+                               gt_suggest_rules(analysis, error), error);
     if (ok)
         gt_warn("wrote %s", path);
     gt_analysis_close(analysis);
@@ -61,19 +63,51 @@ static gt_analysis *read_input(const gt_arguments *arguments, const gt_options *
     return analysis;
 }
 
+static bool is_fresh(const char *trace, gt_error *error)
+{
+    char *mark = gt_path_stale_mark(trace);
+    bool is_stale = mark && access(mark, F_OK) == 0;
+    free(mark);
+    return !is_stale ||
+           gt_error_set(
+               error,
+               "%s is from an earlier run: the last `gputrace record` to that name recorded "
+               "nothing. To check it all the same, `touch` it first",
+               trace);
+}
+
+/* `--junit run.*.gputrace` makes the first trace the report's name. */
+static bool may_write_junit(const gt_arguments *arguments, const char *path, gt_error *error)
+{
+    const char *rules = gt_arguments_value(arguments, "rules");
+    if (gt_path_same_file(path, rules ? rules : default_path) ||
+        (arguments->operand_count && gt_path_same_file(path, arguments->operands[0])))
+        return gt_error_set(error, "%s is an input; choose another name for --junit", path);
+    return gt_arguments_value(arguments, "force") || gt_output_is_disposable(path, ".xml") ||
+           gt_error_set(error,
+                        "%s exists, and is no JUnit report. --junit takes the name of the XML file "
+                        "to write, as in `gputrace check --junit gputrace.xml TRACE`",
+                        path);
+}
+
 static int check(const gt_arguments *arguments, const gt_options *chosen, gt_error *error)
 {
     const char *junit = gt_arguments_value(arguments, "junit");
+    if (junit && !may_write_junit(arguments, junit, error))
+        return GT_EXIT_BAD_INPUT;
     gt_rules rules = {0};
     gt_gate gate = {0};
     gt_analysis *analysis = read_input(arguments, chosen, &rules, error);
-    bool ok = analysis && gt_gate_check(&gate, analysis, &rules, error);
+    const char *trace = analysis ? analysis->trace->name : NULL;
+    bool ok = analysis && is_fresh(trace, error) && gt_gate_check(&gate, analysis, &rules, error);
     if (ok) {
-        const char *trace = analysis->trace->name;
         gt_printer printer = gt_printer_for(stdout);
         gt_breaches_print(&gate, &rules, trace, &printer);
         ok = junit == NULL ||
              write_file(junit, trace, true, gt_breaches_junit(&gate, &rules, trace), error);
+    } else if (junit && gt_output_is_disposable(junit, ".xml")) {
+        /* Otherwise an earlier run's report would be shown for this one. */
+        write_file(junit, trace, true, gt_breaches_junit_error(error), &(gt_error){""});
     }
     int status = !ok                   ? GT_EXIT_BAD_INPUT
                  : gate.breaches.count ? GT_EXIT_CHECK_FAILED
@@ -106,7 +140,8 @@ const gt_command gt_command_check = {
         "  max-peak SIZE      device memory on each GPU, such as 2 GiB\n"
         "  max-pool SIZE      the part that pools have handed out, such as tensors\n"
         "  max-pinned SIZE    pinned host memory\n"
-        "  no-leaks           no leak\n"
+        "  max-smi SIZE       what nvidia-smi shows: device memory and the driver's own\n"
+        "  no-leaks           no leak; `forbid growth` covers what is freed in the end\n"
         "  no-failed-calls    no call that CUDA refused, and no kernel that faulted\n"
         "  forbid KIND        no finding of that kind\n"
         "  allow KIND PLACE   except at FILE, FILE:LINE, FILE:FUNCTION or FUNCTION",

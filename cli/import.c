@@ -57,9 +57,10 @@ static int run(const gt_arguments *arguments)
     bool replace = gt_arguments_value(arguments, "force") != NULL;
     bool ok =
         gt_output_begin(&output, path, source, replace, &error) &&
-        gt_output_end(&output, gt_convert(source, output.temporary, &progress, &error), &error) &&
-        summarize(path, &error);
-    return ok ? GT_EXIT_DONE : gt_command_fail(&error);
+        gt_output_end(&output, gt_convert(source, output.temporary, &progress, &error), &error);
+    if (ok)
+        gt_database_remove_logs(path);
+    return ok && summarize(path, &error) ? GT_EXIT_DONE : gt_command_fail(&error);
 }
 
 const gt_command gt_command_import = {

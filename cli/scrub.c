@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "common/output.h"
 #include "common/text.h"
+#include "store/database.h"
 
 static const gt_option options[] = {
     {"output", 'o', "OUT", "the copy to write"},
@@ -31,6 +32,8 @@ static int run(const gt_arguments *arguments)
     bool written = trace && gt_scrub(trace, output.temporary, &progress, &remains, &error);
     gt_trace_close(trace);
     written = gt_output_end(&output, written, &error);
+    if (written)
+        gt_database_remove_logs(path);
     if (written && remains)
         gt_warn("functions and source files keep their names, and a user's or host's name is part "
                 "of this one: %s",

@@ -10,11 +10,15 @@
 typedef struct {
     char *path;
     char *temporary; /* an empty file beside it: write here */
+    bool replace;
 } gt_output;
 
 /* `input`, which may be NULL, is refused as the output even with `replace`. */
 bool gt_output_begin(gt_output *output, const char *path, const char *input, bool replace,
                      gt_error *error);
+/* For a report or picture that each run writes anew, without -f: whether the path holds nothing, or
+ * what looks like an earlier one. That is markup, or a name with this suffix, and never a trace. */
+bool gt_output_is_disposable(const char *path, const char *suffix);
 /* For an output that is at hand whole. */
 bool gt_output_write(const gt_output *output, const void *bytes, size_t size, gt_error *error);
 /* Moves the file into place if `written`, and removes it otherwise. True if it is in place. */

@@ -67,21 +67,31 @@ static void prune(const char *folder)
     closedir(entries);
 }
 
-char *gt_path_cached(const char *source, const char *suffix)
+static char *cache_entry(const char *source, const char *suffix, bool is_strict)
 {
     struct stat file;
     char *folder = stat(source, &file) == 0 ? cache_folder() : NULL;
     if (folder == NULL)
         return NULL;
-    int64_t identity[] = {(int64_t)file.st_dev, (int64_t)file.st_ino, file.st_size,
-                          file.st_mtim.tv_sec,  file.st_mtim.tv_nsec, file.st_ctim.tv_sec,
+    int64_t identity[] = {(int64_t)file.st_dev, (int64_t)file.st_ino, file.st_mtim.tv_sec,
+                          file.st_mtim.tv_nsec, file.st_size,         file.st_ctim.tv_sec,
                           file.st_ctim.tv_nsec};
-    char *path =
-        gt_format("%s/%016" PRIx64 "%s", folder, gt_hash_bytes(identity, sizeof identity), suffix);
+    size_t size = is_strict ? sizeof identity : 4 * sizeof *identity;
+    char *path = gt_format("%s/%016" PRIx64 "%s", folder, gt_hash_bytes(identity, size), suffix);
     if (access(path, F_OK) != 0)
         prune(folder);
     free(folder);
     return path;
+}
+
+char *gt_path_cached(const char *source, const char *suffix)
+{
+    return cache_entry(source, suffix, true);
+}
+
+char *gt_path_stale_mark(const char *trace)
+{
+    return cache_entry(trace, ".stale", false);
 }
 
 bool gt_path_same_file(const char *a, const char *b)

@@ -37,6 +37,12 @@ CREATE TABLE caveat (
     text TEXT NOT NULL
 );
 
+-- So many calls lack their GPU work, or the reverse, that a finding could be missing. At most one.
+CREATE TABLE gap (
+    id INTEGER PRIMARY KEY,
+    text TEXT NOT NULL                           -- a clause that says what was not recorded
+);
+
 CREATE TABLE finding (
     id INTEGER PRIMARY KEY,
     rank INTEGER NOT NULL,                       -- its number in the report, from 1

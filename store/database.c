@@ -100,6 +100,16 @@ bool gt_database_attach_trace(sqlite3 *db, sqlite3 *trace, gt_error *error)
     return ok;
 }
 
+void gt_database_remove_logs(const char *path)
+{
+    static const char *const suffixes[] = {"-wal", "-shm", "-journal"};
+    for (size_t i = 0; i < GT_COUNT(suffixes); i++) {
+        char *log = gt_format("%s%s", path, suffixes[i]);
+        unlink(log);
+        free(log);
+    }
+}
+
 bool gt_database_run(sqlite3 *db, const char *sql, gt_error *error)
 {
     return sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK || gt_database_fail(db, error);

@@ -12,6 +12,8 @@
 sqlite3 *gt_database_open(const char *path, int flags, gt_error *error);
 /* Attaches the file of the connection `trace` to `db`, under the name "trace". */
 bool gt_database_attach_trace(sqlite3 *db, sqlite3 *trace, gt_error *error);
+/* For a file that has just taken an older one's place: SQLite would play that one's log into it. */
+void gt_database_remove_logs(const char *path);
 bool gt_database_run(sqlite3 *db, const char *sql, gt_error *error);
 /* The first value of a query, GT_NONE if it has none. `text`, if not NULL, is bound to ?1. */
 bool gt_database_number(sqlite3 *db, const char *sql, const char *text, int64_t *number,

@@ -47,6 +47,11 @@ void gt_breaches_print(const gt_gate *gate, const gt_rules *rules, const char *t
         gt_print(printer, "%s\n", line);
         free(line);
     }
+    for (size_t i = 0; i < gate->remarks.count; i++) {
+        char *line = line_of(&gate->remarks.items[i], rules, trace);
+        gt_print(printer, "%s\n", line);
+        free(line);
+    }
     size_t all, failed;
     count_rules(gate, rules, &all, &failed);
     if (failed)
@@ -97,7 +102,35 @@ static void add_case(gt_text *xml, const gt_gate *gate, const gt_rules *rules, c
         gt_text_add(xml, "\n");
         free(line);
     }
-    gt_text_add(xml, "%s</testcase>\n", failed ? "</failure>\n    " : "");
+    gt_text_add(xml, "%s", failed ? "</failure>\n    " : "");
+    bool remarked = false;
+    for (size_t i = 0; i < gate->remarks.count; i++) {
+        if (gate->remarks.items[i].rule != rule)
+            continue;
+        char *line = line_of(&gate->remarks.items[i], rules, trace);
+        gt_text_add(xml, "%s", remarked ? "\n" : "<system-out>");
+        add_escaped(xml, line);
+        remarked = true;
+        free(line);
+    }
+    gt_text_add(xml, "%s</testcase>\n", remarked ? "</system-out>" : "");
+}
+
+static const char junit_opening[] =
+    "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"";
+static const char junit_closing[] = "  </testsuite>\n</testsuites>\n";
+
+char *gt_breaches_junit_error(const gt_error *error)
+{
+    gt_text xml = {0};
+    gt_text_add(
+        &xml,
+        "%sgputrace\" tests=\"1\" failures=\"0\" errors=\"1\">\n"
+        "    <testcase classname=\"gputrace\" name=\"the input can be read\"><error message=\"",
+        junit_opening);
+    add_escaped(&xml, error->message);
+    gt_text_add(&xml, "\"/></testcase>\n%s", junit_closing);
+    return gt_text_take(&xml);
 }
 
 char *gt_breaches_junit(const gt_gate *gate, const gt_rules *rules, const char *trace)
@@ -105,8 +138,7 @@ char *gt_breaches_junit(const gt_gate *gate, const gt_rules *rules, const char *
     size_t all, failed;
     count_rules(gate, rules, &all, &failed);
     gt_text xml = {0};
-    gt_text_add(&xml,
-                "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"");
+    gt_text_add(&xml, "%s", junit_opening);
     add_escaped(&xml, trace);
     gt_text_add(&xml, "\" tests=\"%zu\" failures=\"%zu\">\n", all + 1,
                 failed + (count_breaches(gate, NULL) > 0));
@@ -114,6 +146,6 @@ char *gt_breaches_junit(const gt_gate *gate, const gt_rules *rules, const char *
     for (size_t i = 0; i < rules->list.count; i++)
         if (rules->list.items[i].type != GT_RULE_ALLOW)
             add_case(&xml, gate, rules, &rules->list.items[i], trace);
-    gt_text_add(&xml, "  </testsuite>\n</testsuites>\n");
+    gt_text_add(&xml, "%s", junit_closing);
     return gt_text_take(&xml);
 }

@@ -11,5 +11,7 @@ void gt_breaches_print(const gt_gate *gate, const gt_rules *rules, const char *t
                        gt_printer *printer);
 /* JUnit XML with a test for each rule. The caller frees it. */
 char *gt_breaches_junit(const gt_gate *gate, const gt_rules *rules, const char *trace);
+/* The same for a check that could not be made. */
+char *gt_breaches_junit_error(const gt_error *error);
 
 #endif

@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "analyzer/run/gaps.h"
 #include "analyzer/run/run.h"
+#include "analyzer/session/coverage.h"
 #include "common/alloc.h"
 #include "common/units.h"
 #include "store/database.h"
@@ -22,20 +24,44 @@ typedef struct {
     const gt_rule *rule;
 } checking;
 
-static void breach(checking *check, const gt_kind *kind, const gt_site *site, char *message)
+static gt_breach describe(checking *check, const gt_kind *kind, const gt_site *site,
+                          const char *call, char *message)
 {
     gt_intern *strings = &check->gate->strings;
-    gt_breach found = {
-        check->rule, kind, {.line = GT_NONE, .offset = GT_NONE}, gt_intern_keep(strings, message)};
+    gt_breach found = {check->rule,
+                       kind,
+                       {.line = GT_NONE, .offset = GT_NONE},
+                       gt_intern_keep(strings, call),
+                       gt_intern_keep(strings, message)};
     if (site)
         found.site = (gt_site){.function = gt_intern_keep(strings, site->function),
                                .file = gt_intern_keep(strings, site->file),
                                .line = site->line,
                                .module = gt_intern_keep(strings, site->module),
                                .offset = site->offset};
-    if (kind == NULL || !gt_rules_allow(check->rules, kind, &found.site))
-        gt_vector_push(&check->gate->breaches, found);
     free(message);
+    return found;
+}
+
+static void add_unless_allowed(checking *check, gt_breach found)
+{
+    if (!gt_rules_allow(check->rules, found.kind, &found.site, found.call))
+        gt_vector_push(&check->gate->breaches, found);
+}
+
+/* A breach that no allow line covers. Takes over the message. */
+static void breach(checking *check, const gt_site *site, char *message)
+{
+    gt_breach found = describe(check, NULL, site, NULL, message);
+    gt_vector_push(&check->gate->breaches, found);
+}
+
+/* Takes over the reason, which may be NULL. */
+static void cannot_check(checking *check, char *reason)
+{
+    if (reason)
+        breach(check, NULL, gt_format("%s, so `%s` cannot be checked", reason, check->rule->text));
+    free(reason);
 }
 
 static void report_hazard(checking *check, const hazard *found)
@@ -51,21 +77,24 @@ static void report_hazard(checking *check, const hazard *found)
         gt_text_add(&text, "%s waited %s)", GT_NUMBER(found->waits), GT_TIME(found->blocked_ns));
     else
         gt_text_add(&text, "with the GPU idle in this run)");
-    breach(check, &gt_kinds[found->kind], found->site, gt_text_take(&text));
+    add_unless_allowed(check, describe(check, &gt_kinds[found->kind], found->site, found->call,
+                                       gt_text_take(&text)));
 }
 
-/* Returns how many calls the rule covers. */
-static int64_t find_hazards(checking *check, gt_run *run, gt_feed *feed)
+static void find_hazards(checking *check, gt_run *run, gt_feed *feed, gt_gaps *gaps)
 {
     GT_VECTOR(hazard) hazards = {0};
     gt_vector_reserve(&hazards, 1);
     gt_intern keys = {0};
-    int64_t covered = 0, from_ns = check->rule->name ? GT_NONE : run->summary.first_step_ns;
+    int64_t from_ns = check->rule->name ? GT_NONE : run->summary.first_step_ns;
     for (const gt_feed_item *item; (item = gt_feed_next(feed)) != NULL;) {
         const gt_call *call = gt_run_advance(run, item);
-        if (call == NULL || !call->selected || call->row->depth > 0 || call->start_ns < from_ns)
+        if (call == NULL)
             continue;
-        covered++;
+        bool is_covered = call->selected && call->start_ns >= from_ns;
+        gt_gaps_add(gaps, call, is_covered);
+        if (!is_covered || call->row->depth > 0)
+            continue;
         gt_kind_id kind = gt_run_hazard(run, call);
         if (kind == GT_KIND_COUNT || !gt_kind_is_hidden_wait(&gt_kinds[kind]))
             continue;
@@ -84,7 +113,6 @@ static int64_t find_hazards(checking *check, gt_run *run, gt_feed *feed)
         report_hazard(check, &hazards.items[i]);
     gt_vector_free(&hazards);
     gt_intern_free(&keys);
-    return covered;
 }
 
 static bool check_waits(checking *check, gt_error *error)
@@ -95,30 +123,65 @@ static bool check_waits(checking *check, gt_error *error)
     gt_error missing;
     gt_run *run = gt_run_new(trace, &options, NULL, &missing);
     if (run == NULL) {
-        breach(check, NULL, NULL, gt_strdup(missing.message));
+        breach(check, NULL, gt_strdup(missing.message));
         return true;
     }
     gt_feed *feed = gt_feed_open(trace, 1U << GT_FEED_RANGE | 1U << GT_FEED_CALL);
+    gt_gaps gaps = {0};
+    find_hazards(check, run, feed, &gaps);
     /* A light trace leaves out the calls that cannot wait, so it may rightly have none. */
-    if (find_hazards(check, run, feed) == 0 && !trace->light)
-        breach(check, NULL, NULL,
-               gt_strdup("no CUDA call was recorded there, so nothing was checked"));
+    if (gaps.calls == 0 && !trace->light)
+        breach(check, NULL, gt_strdup("no CUDA call was recorded there, so nothing was checked"));
+    else if (!gt_coverage_has_records(check->analysis, &gt_kinds[GT_KIND_IMPLICIT_SYNC]))
+        cannot_check(check, gt_strdup("the trace lacks CUDA's calls or their GPU work"));
+    else
+        cannot_check(check, gt_gaps_describe(&gaps, trace));
     gt_run_free(run);
     return gt_feed_close(feed, error);
 }
 
 static const struct {
-    const char *what, *clause;
+    const char *what, *kind, *column; /* the last two in memory_peak */
 } budgets[] = {
-    [GT_RULE_MAX_PEAK] = {"device memory", "WHERE kind = 'device' AND bytes NOT NULL"},
-    [GT_RULE_MAX_POOL] = {"memory in use in pools",
-                          "WHERE kind = 'device' AND pool_used_bytes NOT NULL"},
-    [GT_RULE_MAX_PINNED] = {"pinned memory", "WHERE kind = 'pinned' AND bytes NOT NULL"},
+    [GT_RULE_MAX_PEAK] = {"device memory", "device", "bytes"},
+    [GT_RULE_MAX_POOL] = {"memory in use in pools", "device", "pool_used_bytes"},
+    [GT_RULE_MAX_PINNED] = {"pinned memory", "pinned", "bytes"},
+    [GT_RULE_MAX_SMI] = {"the memory that nvidia-smi shows", "device", "driver_bytes"},
 };
 
 static int64_t peak_bytes(gt_rule_type type, const gt_memory_peak_row *peak)
 {
-    return type == GT_RULE_MAX_POOL ? peak->pool_used_bytes : peak->bytes;
+    return type == GT_RULE_MAX_POOL  ? peak->pool_used_bytes
+           : type == GT_RULE_MAX_SMI ? peak->driver_bytes
+                                     : peak->bytes;
+}
+
+int64_t gt_gate_peak_bytes(const gt_analysis *analysis, gt_rule_type type)
+{
+    gt_error ignored;
+    int64_t bytes;
+    char *sql = gt_format("SELECT max(%s) FROM memory_peak WHERE kind = ?1", budgets[type].column);
+    gt_database_number(analysis->derived, sql, budgets[type].kind, &bytes, &ignored);
+    free(sql);
+    return bytes;
+}
+
+static bool add_largest_layers(checking *check, const gt_memory_peak_row *peak, gt_text *text,
+                               gt_error *error)
+{
+    gt_rows layers;
+    char *clause =
+        gt_format("WHERE peak = %" PRId64 " AND bytes > 0 ORDER BY bytes DESC LIMIT 3", peak->id);
+    bool ok =
+        gt_rows_load(&layers, check->analysis->derived, &gt_memory_layer_table, clause, error);
+    for (int64_t i = 1; i <= (int64_t)layers.count; i++) {
+        const gt_memory_layer_row *layer = gt_rows_get(&layers, i);
+        gt_text_add(text, "%s%s %s", i == 1 ? ". Most of it: " : "; ", GT_BYTES(layer->bytes),
+                    layer->label ? layer->label : "");
+    }
+    gt_rows_free(&layers);
+    free(clause);
+    return ok;
 }
 
 static bool report_peak(checking *check, const gt_memory_peak_row *peak, gt_error *error)
@@ -137,9 +200,14 @@ static bool report_peak(checking *check, const gt_memory_peak_row *peak, gt_erro
         gt_text_add(&text, " on GPU %" PRId64, peak->device);
     gt_text_add(&text, " peaks at %s, %s over its budget", GT_BYTES(bytes),
                 GT_BYTES(bytes - check->rule->bytes));
+    /* The driver's own memory has no owner among the lines. */
+    if (check->rule->type == GT_RULE_MAX_SMI) {
+        owner = &gt_memory_owner_blank;
+        ok = ok && add_largest_layers(check, peak, &text, error);
+    }
     if (owner->file)
         gt_text_add(&text, "; this line owns the most, %s", GT_BYTES(owner->bytes));
-    breach(check, NULL, &(gt_site){.file = owner->file, .line = owner->line}, gt_text_take(&text));
+    breach(check, &(gt_site){.file = owner->file, .line = owner->line}, gt_text_take(&text));
     gt_rows_free(&owners);
     free(clause);
     return ok;
@@ -149,11 +217,14 @@ static bool check_budget(checking *check, gt_error *error)
 {
     const gt_rule *rule = check->rule;
     gt_rows peaks;
-    bool ok = gt_rows_load(&peaks, check->analysis->derived, &gt_memory_peak_table,
-                           budgets[rule->type].clause, error);
-    if (peaks.count == 0 && (rule->type == GT_RULE_MAX_POOL ||
-                             !gt_trace_recorded(check->analysis->trace, "allocations")))
-        breach(check, NULL, NULL,
+    char *clause = gt_format("WHERE kind = '%s' AND %s NOT NULL", budgets[rule->type].kind,
+                             budgets[rule->type].column);
+    bool ok = gt_rows_load(&peaks, check->analysis->derived, &gt_memory_peak_table, clause, error);
+    free(clause);
+    bool may_be_none = (rule->type == GT_RULE_MAX_PEAK || rule->type == GT_RULE_MAX_PINNED) &&
+                       gt_trace_recorded(check->analysis->trace, "allocations");
+    if (peaks.count == 0 && !may_be_none)
+        breach(check, NULL,
                gt_format("%s was not recorded, so its budget cannot be checked",
                          budgets[rule->type].what));
     for (int64_t i = 1; ok && i <= (int64_t)peaks.count; i++)
@@ -163,51 +234,68 @@ static bool check_budget(checking *check, gt_error *error)
     return ok;
 }
 
-bool gt_gate_can_show(const gt_analysis *analysis, const gt_kind *kind)
+static bool is_fault_of(const gt_finding_row *finding, const gt_kind *kind)
 {
-    const gt_trace *trace = analysis->trace;
-    switch (kind->family) {
-    case GT_FAMILY_ERRORS:
-        /* A light trace has no launches, so it misses those that are refused. */
-        return analysis->summary->failed_calls != GT_NONE && !trace->light;
-    case GT_FAMILY_WAITS:
-        return gt_trace_recorded(trace, "calls") &&
-               (trace->light || gt_trace_recorded(trace, "gpu_ops"));
-    case GT_FAMILY_MANAGED:
-        return gt_trace_recorded(trace, "migrations");
-    case GT_FAMILY_MEMORY:
-        return gt_trace_recorded(trace, "allocations");
-    case GT_FAMILY_CONTEXTS:
-        return gt_trace_recorded(trace, "contexts") &&
-               (kind == &gt_kinds[GT_KIND_CONTEXT_CHURN] || gt_trace_recorded(trace, "gpu_ops"));
-    default:
-        return gt_trace_recorded(trace, "gpu_ops");
+    return gt_text_equal(finding->kind, kind->name) &&
+           (!finding->information || kind->weight == GT_WEIGHT_INFORMATION);
+}
+
+static gt_breach describe_finding(checking *check, const gt_finding_row *finding,
+                                  const gt_kind *kind, const char *before, const char *after)
+{
+    gt_site site = {.function = finding->function,
+                    .file = finding->file,
+                    .line = finding->line,
+                    .module = finding->module,
+                    .offset = finding->offset};
+    return describe(check, kind, &site, finding->call,
+                    gt_format("%s%s: %s (%s time%s%s%s)%s", before, kind->name,
+                              finding->title ? finding->title : "", GT_NUMBER(finding->count),
+                              GT_PLURAL(finding->count), finding->bytes > 0 ? ", " : "",
+                              finding->bytes > 0 ? GT_BYTES(finding->bytes) : "", after));
+}
+
+static bool is_forbidden(const gt_rules *rules, const gt_kind *kind)
+{
+    for (size_t i = 0; i < rules->list.count; i++)
+        if (rules->list.items[i].type == GT_RULE_FORBID && rules->list.items[i].kind == kind)
+            return true;
+    return false;
+}
+
+/* Most people would call memory that grows with each step a leak, even if it is freed at exit. */
+static void remark_on_growth(checking *check)
+{
+    const gt_kind *growth = &gt_kinds[GT_KIND_GROWTH];
+    bool has_rule = is_forbidden(check->rules, growth);
+    for (int64_t rank = 1; rank <= (int64_t)check->analysis->findings.count; rank++) {
+        const gt_finding_row *finding = gt_analysis_finding(check->analysis, rank);
+        if (!is_fault_of(finding, growth))
+            continue;
+        gt_breach remark =
+            describe_finding(check, finding, growth, "note: no-leaks does not cover ",
+                             has_rule ? "; it is allowed" : "; add `forbid growth`");
+        if (!has_rule || gt_rules_allow(check->rules, growth, &remark.site, remark.call))
+            gt_vector_push(&check->gate->remarks, remark);
     }
 }
 
 static void check_kind(checking *check)
 {
     const gt_kind *kind = check->rule->kind;
-    if (!gt_gate_can_show(check->analysis, kind))
-        breach(check, NULL, NULL,
+    if (!gt_coverage_has_records(check->analysis, kind))
+        breach(check, NULL,
                gt_format("this trace does not record what `%s` needs, so it cannot be checked",
                          kind->name));
+    else
+        cannot_check(check, gt_coverage_gap(check->analysis, kind));
     for (int64_t rank = 1; rank <= (int64_t)check->analysis->findings.count; rank++) {
         const gt_finding_row *finding = gt_analysis_finding(check->analysis, rank);
-        if (!gt_text_equal(finding->kind, kind->name) ||
-            (finding->information && kind->weight != GT_WEIGHT_INFORMATION))
-            continue;
-        gt_site site = {.function = finding->function,
-                        .file = finding->file,
-                        .line = finding->line,
-                        .module = finding->module,
-                        .offset = finding->offset};
-        breach(check, kind, &site,
-               gt_format("%s: %s (%s time%s%s%s)", kind->name, finding->title ? finding->title : "",
-                         GT_NUMBER(finding->count), GT_PLURAL(finding->count),
-                         finding->bytes > 0 ? ", " : "",
-                         finding->bytes > 0 ? GT_BYTES(finding->bytes) : ""));
+        if (is_fault_of(finding, kind))
+            add_unless_allowed(check, describe_finding(check, finding, kind, "", ""));
     }
+    if (kind == &gt_kinds[GT_KIND_LEAK])
+        remark_on_growth(check);
 }
 
 bool gt_gate_check(gt_gate *gate, const gt_analysis *analysis, const gt_rules *rules,
@@ -215,15 +303,9 @@ bool gt_gate_check(gt_gate *gate, const gt_analysis *analysis, const gt_rules *r
 {
     *gate = (gt_gate){0};
     checking check = {gate, analysis, rules, NULL};
-    const char *reason = gt_trace_meta(analysis->trace, "reason");
-    int64_t dropped = gt_trace_counter(analysis->trace, "dropped");
-    if (!analysis->trace->complete)
-        breach(&check, NULL, NULL,
-               gt_format("the trace is incomplete%s%s", reason ? ": " : "", reason ? reason : ""));
-    else if (dropped > 0)
-        breach(&check, NULL, NULL,
-               gt_format("the trace is incomplete: it lacks %s dropped record%s",
-                         GT_NUMBER(dropped), GT_PLURAL(dropped)));
+    char *incomplete = gt_coverage_incomplete(analysis->trace);
+    if (incomplete)
+        breach(&check, NULL, incomplete);
     bool ok = true;
     for (size_t i = 0; ok && i < rules->list.count; i++) {
         check.rule = &rules->list.items[i];
@@ -240,78 +322,6 @@ bool gt_gate_check(gt_gate *gate, const gt_analysis *analysis, const gt_rules *r
 void gt_gate_free(gt_gate *gate)
 {
     gt_vector_free(&gate->breaches);
+    gt_vector_free(&gate->remarks);
     gt_intern_free(&gate->strings);
-}
-
-static void suggest_budget(const gt_analysis *analysis, gt_rule_type type, const char *word,
-                           gt_text *text)
-{
-    gt_error ignored;
-    int64_t bytes;
-    char *sql =
-        gt_format("SELECT max(%s) FROM memory_peak %s",
-                  type == GT_RULE_MAX_POOL ? "pool_used_bytes" : "bytes", budgets[type].clause);
-    if (gt_database_number(analysis->derived, sql, NULL, &bytes, &ignored) && bytes > 0)
-        gt_text_add(text, "%s %" PRId64 " MiB  # this run: %s\n", word,
-                    (gt_sum(bytes, bytes / 10) >> 20) + 1, GT_BYTES(bytes));
-    free(sql);
-}
-
-static void suggest_checks(const gt_analysis *analysis, gt_text *text)
-{
-    const char *step = analysis->summary->step_name;
-    char *range = gt_rules_spell_range(step ? step : "");
-    gt_text_add(text,
-                "# Rules for `gputrace check`; `gputrace check --help` lists them all.\n\n"
-                "# No call that can wait for the GPU unasked, %s.\nno-waits%s%s\n",
-                step                                          ? "inside this range"
-                : analysis->summary->first_step_ns == GT_NONE ? "anywhere"
-                                                              : "from the first step on",
-                step ? " " : "", range);
-    free(range);
-    if (gt_gate_can_show(analysis, &gt_kinds[GT_KIND_FAILED_CALL]))
-        gt_text_add(text,
-                    "\n# No call that CUDA refuses, and no kernel that faults.\nno-failed-calls\n");
-    if (!gt_trace_recorded(analysis->trace, "allocations"))
-        return;
-    gt_text_add(text, "\n# Memory, with a tenth to spare.\n");
-    suggest_budget(analysis, GT_RULE_MAX_PEAK, "max-peak", text);
-    suggest_budget(analysis, GT_RULE_MAX_POOL, "max-pool", text);
-    suggest_budget(analysis, GT_RULE_MAX_PINNED, "max-pinned", text);
-    gt_text_add(text, "no-leaks\n");
-}
-
-char *gt_gate_suggest(const gt_analysis *analysis, gt_error *error)
-{
-    gt_text text = {0};
-    gt_rules rules;
-    gt_gate gate = {0};
-    gt_intern written = {0};
-    suggest_checks(analysis, &text);
-    bool ok = gt_rules_parse(&rules, "the new rules", text.data, error) &&
-              gt_gate_check(&gate, analysis, &rules, error);
-    for (size_t i = 0; ok && i < gate.breaches.count; i++) {
-        const gt_breach *found = &gate.breaches.items[i];
-        if (found->kind == NULL) {
-            ok = gt_error_set(error, "rules cannot be made from %s: %s", analysis->trace->name,
-                              found->message);
-            break;
-        }
-        if (i == 0)
-            gt_text_add(&text,
-                        "\n# What this run already does. Remove each line when it is fixed.\n");
-        char *place = gt_rules_spell_place(&found->site);
-        char *line = gt_format("allow %s %s\n", found->kind->name, place);
-        size_t before = written.entries.count;
-        if ((size_t)gt_intern_string(&written, line) > before)
-            gt_text_add(&text, "%s", line);
-        free(line);
-        free(place);
-    }
-    gt_intern_free(&written);
-    gt_gate_free(&gate);
-    gt_rules_free(&rules);
-    if (!ok)
-        gt_text_free(&text);
-    return ok ? gt_text_take(&text) : NULL;
 }

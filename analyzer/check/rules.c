@@ -16,6 +16,8 @@ enum {
     LARGEST_FILE = 1 << 20
 };
 
+/* Stands for the file of a call that has no place in the program, such as one made at exit. */
+static const char unknown_site[] = "unknown-site";
 static const char blanks[] = " \t";
 
 static const struct {
@@ -23,10 +25,15 @@ static const struct {
     gt_rule_type type;
     const char *kind; /* that the word implies */
 } keywords[] = {
-    {"no-waits", GT_RULE_NO_WAITS, NULL}, {"max-peak", GT_RULE_MAX_PEAK, NULL},
-    {"max-pool", GT_RULE_MAX_POOL, NULL}, {"max-pinned", GT_RULE_MAX_PINNED, NULL},
-    {"no-leaks", GT_RULE_FORBID, "leak"}, {"no-failed-calls", GT_RULE_FORBID, "failed-call"},
-    {"forbid", GT_RULE_FORBID, NULL},     {"allow", GT_RULE_ALLOW, NULL},
+    {"no-waits", GT_RULE_NO_WAITS, NULL},
+    {"max-peak", GT_RULE_MAX_PEAK, NULL},
+    {"max-pool", GT_RULE_MAX_POOL, NULL},
+    {"max-pinned", GT_RULE_MAX_PINNED, NULL},
+    {"max-smi", GT_RULE_MAX_SMI, NULL},
+    {"no-leaks", GT_RULE_FORBID, "leak"},
+    {"no-failed-calls", GT_RULE_FORBID, "failed-call"},
+    {"forbid", GT_RULE_FORBID, NULL},
+    {"allow", GT_RULE_ALLOW, NULL},
 };
 
 /* Cuts the next word off the front. */
@@ -98,10 +105,11 @@ static bool parse_rule(gt_rules *rules, char *rest, gt_rule *rule, gt_error *err
     while (at < GT_COUNT(keywords) && strcasecmp(keywords[at].word, word) != 0)
         at++;
     if (at == GT_COUNT(keywords))
-        return gt_error_set(error,
-                            "there is no rule \"%s\"; the rules are no-waits, max-peak, "
-                            "max-pool, max-pinned, no-leaks, no-failed-calls, forbid and allow",
-                            word);
+        return gt_error_set(
+            error,
+            "there is no rule \"%s\"; the rules are no-waits, max-peak, "
+            "max-pool, max-pinned, max-smi, no-leaks, no-failed-calls, forbid and allow",
+            word);
     rule->type = keywords[at].type;
     switch (rule->type) {
     case GT_RULE_NO_WAITS:
@@ -194,12 +202,16 @@ static bool is_place(const char *place, const gt_site *site)
     return same;
 }
 
-bool gt_rules_allow(const gt_rules *rules, const gt_kind *kind, const gt_site *site)
+bool gt_rules_allow(const gt_rules *rules, const gt_kind *kind, const gt_site *site,
+                    const char *call)
 {
+    gt_site nowhere = {.module = unknown_site, .function = call, .line = GT_NONE};
     for (size_t i = 0; i < rules->list.count; i++) {
         const gt_rule *rule = &rules->list.items[i];
         if (rule->type == GT_RULE_ALLOW && (rule->kind == NULL || rule->kind == kind) &&
-            is_place(rule->name, site))
+            (is_place(rule->name, site) ||
+             (!gt_site_is_known(site) && gt_text_starts(rule->name, unknown_site) &&
+              is_place(rule->name, &nowhere))))
             return true;
     }
     return false;
@@ -217,14 +229,25 @@ char *gt_rules_spell_range(const char *name)
     return spelled;
 }
 
-char *gt_rules_spell_place(const gt_site *site)
+/* `operator*` and `operator[]` must not be read as patterns, nor a colon as the end of a file. */
+static void add_literally(gt_text *place, const char *name, bool is_file)
 {
-    const char *file = gt_path_base(site->file ? site->file : site->module);
-    char *place = file && site->function ? gt_format("%s:%s", file, site->function)
-                                         : gt_strdup(file             ? file
-                                                     : site->function ? site->function
-                                                                      : "*");
-    char *spelled = gt_rules_spell_range(place);
-    free(place);
+    for (const char *at = name; *at; at++)
+        gt_text_add(place, "%s%c", strchr("*?[\\", *at) ? "\\" : "",
+                    is_file && *at == ':' ? '?' : *at);
+}
+
+char *gt_rules_spell_place(const gt_site *site, const char *call)
+{
+    bool is_known = gt_site_is_known(site);
+    const char *file =
+        is_known ? gt_path_base(site->file ? site->file : site->module) : unknown_site;
+    const char *function = is_known ? site->function : call;
+    gt_text place = {0};
+    add_literally(&place, file ? file : "", true);
+    gt_text_add(&place, "%s", file && function ? ":" : "");
+    add_literally(&place, function ? function : "", false);
+    char *spelled = gt_rules_spell_range(gt_text_string(&place));
+    gt_text_free(&place);
     return spelled;
 }

@@ -11,6 +11,7 @@ typedef enum {
     GT_RULE_MAX_PEAK,
     GT_RULE_MAX_POOL,
     GT_RULE_MAX_PINNED,
+    GT_RULE_MAX_SMI,
     GT_RULE_FORBID,
     GT_RULE_ALLOW,
 } gt_rule_type;
@@ -35,11 +36,12 @@ bool gt_rules_read(gt_rules *rules, const char *path, gt_error *error);
 bool gt_rules_parse(gt_rules *rules, const char *path, const char *text, gt_error *error);
 void gt_rules_free(gt_rules *rules);
 
-/* Only the site's function, file, line and module are used. */
-bool gt_rules_allow(const gt_rules *rules, const gt_kind *kind, const gt_site *site);
+/* Only the site's function, file, line and module are used. `call` may be NULL. */
+bool gt_rules_allow(const gt_rules *rules, const gt_kind *kind, const gt_site *site,
+                    const char *call);
 /* A range's name, and a place that survives moved lines, as a rule spells them. The caller frees
  * them. */
 char *gt_rules_spell_range(const char *name);
-char *gt_rules_spell_place(const gt_site *site);
+char *gt_rules_spell_place(const gt_site *site, const char *call);
 
 #endif

@@ -58,8 +58,8 @@ static void take(joiner *join, const gt_staged *record)
     taken.arrival = join->calls.count + join->effects.count;
     if (record->type == GT_STAGED_CALL) {
         gt_call_row *call = &taken.record.call;
-        if (check_times(stage, &call->start_ns, &call->duration_ns, stage->zero_is_a_time) ==
-            GT_NONE)
+        bool zero_allowed = stage->zero_is_a_time && call->duration_ns > 0;
+        if (check_times(stage, &call->start_ns, &call->duration_ns, zero_allowed) == GT_NONE)
             call->start_ns = gt_or(join->previous_ns, stage->origin_ns);
         taken.time_ns = call->start_ns;
         gt_vector_push(&join->calls, taken);

@@ -88,7 +88,7 @@ void gt_stage_call(gt_stage *stage, gt_call_link link, const gt_call_row *call)
     stage->count.asked[GT_OP_KERNEL] += role == GT_ROLE_LAUNCH;
     stage->count.asked[GT_OP_COPY] += role == GT_ROLE_COPY || role == GT_ROLE_COPY_ASYNC;
     stage->count.asked[GT_OP_MEMSET] += role == GT_ROLE_MEMSET || role == GT_ROLE_MEMSET_ASYNC;
-    stage->zero_seen |= call->start_ns == 0;
+    stage->zero_seen |= call->start_ns == 0 && call->duration_ns > 0;
     add_linked(stage, link, GT_STAGED_CALL, call);
 }
 
@@ -126,7 +126,7 @@ void gt_stage_scope(gt_stage *stage, const gt_scope_row *scope)
 
 void gt_stage_range(gt_stage *stage, const gt_time_range_row *range)
 {
-    stage->zero_seen |= range->start_ns == 0;
+    stage->zero_seen |= range->start_ns == 0 && range->duration_ns > 0;
     add_timed(stage, range->start_ns, outer_first(range->duration_ns), GT_STAGED_RANGE, range);
 }
 

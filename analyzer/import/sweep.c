@@ -172,7 +172,10 @@ static void write_op(sweeper *sweep, gt_staged *record, int64_t queued_ns)
 
 static void write_range(sweeper *sweep, gt_time_range_row *range)
 {
-    if (!place(sweep, &range->start_ns, range->duration_ns, host_zero_allowed(sweep->stage)))
+    /* Zero for both is how PyTorch's profiler writes times that it has lost. */
+    bool is_lost = range->duration_ns == 0 && range->kind != GT_RANGE_MARK;
+    if (!place(sweep, &range->start_ns, range->duration_ns,
+               !is_lost && host_zero_allowed(sweep->stage)))
         return;
     range->id = next_id(&sweep->time_ranges, range->start_ns);
     add_row(sweep, &sweep->time_ranges, range);

@@ -27,6 +27,7 @@
     /* savings */ \
     X(savings) \
     /* for other commands */ \
+    X(gaps) \
     X(timeline)
 // clang-format on
 

@@ -2,7 +2,9 @@
 
 #include "analyzer/findings/finding.h"
 #include "analyzer/report/report.h"
+#include "analyzer/session/coverage.h"
 #include "common/alloc.h"
+#include "common/intern.h"
 #include "common/path.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -12,15 +14,17 @@ typedef enum {
     FIXED,
     NEW,
     CHANGED,
+    UNKNOWN, /* only one trace has it, and the other could not have shown it */
     UNCHANGED,
     OUTCOMES,
 } outcome;
 
-static const char *const outcome_keys[] = {"fixed", "new", "changed", "unchanged"};
+static const char *const outcome_keys[] = {"fixed", "new", "changed", "unknown", "unchanged"};
 
 typedef struct {
     const gt_finding_row *before, *after;
     outcome outcome;
+    char *doubt; /* why it is unknown */
 } finding_pair;
 
 typedef GT_VECTOR(finding_pair) pair_list;
@@ -65,6 +69,22 @@ static void match_nearest(pair_list *pairs, const gt_finding_row *after, bool ex
     *taken = best != NULL;
 }
 
+static void weigh_absence(finding_pair *one, const gt_analysis *before, const gt_analysis *after)
+{
+    if (one->before && one->after)
+        return;
+    const gt_analysis *seen = one->before ? before : after, *other = one->before ? after : before;
+    const gt_kind *kind = gt_kind_find((one->before ? one->before : one->after)->kind);
+    char *reason = kind ? gt_coverage_doubt(seen, other, kind) : NULL;
+    if (reason) {
+        one->outcome = UNKNOWN;
+        one->doubt =
+            gt_format("Only %s has it, but %s could not have shown it: %s.",
+                      gt_path_base(seen->trace->name), gt_path_base(other->trace->name), reason);
+    }
+    free(reason);
+}
+
 static pair_list match(const gt_analysis *before, const gt_analysis *after)
 {
     pair_list pairs = {0};
@@ -88,9 +108,19 @@ static pair_list match(const gt_analysis *before, const gt_analysis *after)
                            : UNCHANGED;
     for (int64_t rank = 1; rank <= count; rank++)
         if (!taken[rank] && !gt_analysis_finding(after, rank)->information)
-            gt_vector_push(&pairs, (finding_pair){NULL, gt_analysis_finding(after, rank), NEW});
+            gt_vector_push(
+                &pairs, (finding_pair){.after = gt_analysis_finding(after, rank), .outcome = NEW});
     free(taken);
+    for (finding_pair *one = pairs.items; one < pairs.items + pairs.count; one++)
+        weigh_absence(one, before, after);
     return pairs;
+}
+
+static void free_pairs(pair_list *pairs)
+{
+    for (size_t i = 0; i < pairs->count; i++)
+        free(pairs->items[i].doubt);
+    gt_vector_free(pairs);
 }
 
 typedef struct {
@@ -100,7 +130,7 @@ typedef struct {
 } measure;
 
 enum {
-    MEASURES = 6
+    MEASURES = 7
 };
 
 static int64_t peak_of(const gt_analysis *analysis, const char *sql)
@@ -110,6 +140,16 @@ static int64_t peak_of(const gt_analysis *analysis, const char *sql)
     return gt_database_number(analysis->derived, sql, NULL, &bytes, &ignored) ? bytes : GT_NONE;
 }
 
+/* Zero would read as a fix where the waits were merely not seen. */
+static int64_t blocked_ns(const gt_analysis *analysis)
+{
+    char *doubt = gt_coverage_doubt(analysis, analysis, &gt_kinds[GT_KIND_IMPLICIT_SYNC]);
+    int64_t ns =
+        doubt && analysis->summary->blocked_ns == 0 ? GT_NONE : analysis->summary->blocked_ns;
+    free(doubt);
+    return ns;
+}
+
 static void take_measures(const gt_analysis *before, const gt_analysis *after,
                           measure measures[MEASURES])
 {
@@ -117,16 +157,15 @@ static void take_measures(const gt_analysis *before, const gt_analysis *after,
     static const char pools[] =
         "SELECT max(pool_used_bytes) FROM memory_peak WHERE kind = 'device'";
     static const char pinned[] = "SELECT max(bytes) FROM memory_peak WHERE kind = 'pinned'";
+    static const char smi[] = "SELECT max(driver_bytes) FROM memory_peak WHERE kind = 'device'";
     measures[0] = (measure){"wall time",
                             "duration_ns",
                             true,
                             {before->summary->duration_ns, after->summary->duration_ns}};
     measures[1] =
         (measure){"  in the steps", "steps_ns", true, {steps_ns(before), steps_ns(after)}};
-    measures[2] = (measure){"hidden waits",
-                            "blocked_ns",
-                            true,
-                            {before->summary->blocked_ns, after->summary->blocked_ns}};
+    measures[2] =
+        (measure){"hidden waits", "blocked_ns", true, {blocked_ns(before), blocked_ns(after)}};
     measures[3] = (measure){
         "device peak", "peak_bytes", false, {peak_of(before, device), peak_of(after, device)}};
     measures[4] = (measure){"  in use in pools",
@@ -137,15 +176,60 @@ static void take_measures(const gt_analysis *before, const gt_analysis *after,
                             "pinned_peak_bytes",
                             false,
                             {peak_of(before, pinned), peak_of(after, pinned)}};
+    measures[6] = (measure){
+        "nvidia-smi peak", "driver_peak_bytes", false, {peak_of(before, smi), peak_of(after, smi)}};
 }
 
-static void print_measure(const measure *one, gt_printer *printer)
+/* The layers of what nvidia-smi shows, on each run's fullest GPU. */
+typedef struct {
+    GT_VECTOR(measure) list;
+    gt_intern names;
+} layer_measures;
+
+static layer_measures take_layers(const gt_analysis *before, const gt_analysis *after)
+{
+    static const char clause[] =
+        "WHERE peak = (SELECT id FROM memory_peak WHERE driver_bytes NOT NULL "
+        "ORDER BY driver_bytes DESC LIMIT 1) AND name NOT NULL ORDER BY id";
+    gt_rows rows[2];
+    gt_error ignored;
+    gt_rows_load(&rows[0], before->derived, &gt_memory_layer_table, clause, &ignored);
+    gt_rows_load(&rows[1], after->derived, &gt_memory_layer_table, clause, &ignored);
+    layer_measures layers = {0};
+    for (int side = 0; side < 2; side++) {
+        for (int64_t i = 1; i <= (int64_t)rows[side].count; i++) {
+            const gt_memory_layer_row *row = gt_rows_get(&rows[side], i);
+            size_t number = (size_t)gt_intern_string(&layers.names, row->name);
+            const char *name = gt_intern_get(&layers.names, (int64_t)number);
+            if (number > layers.list.count)
+                gt_vector_push(&layers.list, (measure){name,
+                                                       name,
+                                                       false,
+                                                       {rows[0].count ? 0 : GT_NONE,
+                                                        rows[1].count ? 0 : GT_NONE}});
+            int64_t *bytes = &layers.list.items[number - 1].values[side];
+            *bytes = row->bytes == GT_NONE ? GT_NONE : gt_sum(*bytes, row->bytes);
+        }
+    }
+    gt_rows_free(&rows[0]);
+    gt_rows_free(&rows[1]);
+    return layers;
+}
+
+static void free_layers(layer_measures *layers)
+{
+    gt_vector_free(&layers->list);
+    gt_intern_free(&layers->names);
+}
+
+static void print_measure(const measure *one, int indent, gt_printer *printer)
 {
     gt_figure (*spell)(int64_t) = one->is_time ? gt_units_time : gt_units_bytes;
     int64_t before = one->values[0], after = one->values[1];
     if (before <= 0 && after <= 0)
         return;
-    gt_print(printer, "  %-18s %12s -> %12s", one->label, spell(before).text, spell(after).text);
+    gt_print(printer, "  %*s%-*s %12s -> %12s", indent, "", 20 - indent, one->label,
+             spell(before).text, spell(after).text);
     if (before > 0 && after >= 0 && before != after)
         gt_print(printer, "   %s %s (%s)", spell(llabs(after - before)).text,
                  after < before ? "less" : "more", GT_PERCENT(llabs(after - before), before));
@@ -172,15 +256,23 @@ static void print_pair(const finding_pair *one, gt_printer *printer)
     if (one->outcome == CHANGED)
         print_state("was ", one->before, printer);
     print_state(one->outcome == CHANGED ? "now " : "", finding, printer);
+    if (one->doubt)
+        gt_print_paragraph(printer, 4, GT_STYLE_FAINT, "%s", one->doubt);
 }
 
-/* A finding that one trace cannot show would pass for fixed, or for new. */
+static bool is_incomplete(const gt_analysis *analysis)
+{
+    char *reason = gt_coverage_incomplete(analysis->trace);
+    bool has_reason = reason != NULL;
+    free(reason);
+    return has_reason;
+}
+
 static const char *doubt_about(const gt_analysis *before, const gt_analysis *after)
 {
     static const char *const needs[] = {"gpu_ops", "stacks", "allocations"};
-    if (!before->trace->complete || !after->trace->complete)
-        return "A trace is incomplete, so a finding may be missing from it without being fixed or "
-               "new.";
+    if (is_incomplete(before) || is_incomplete(after))
+        return "A trace is incomplete, so its findings and totals may fall short.";
     for (size_t i = 0; i < GT_COUNT(needs); i++)
         if (gt_trace_recorded(before->trace, needs[i]) != gt_trace_recorded(after->trace, needs[i]))
             return "The traces were not recorded in the same way, so their findings may differ for "
@@ -190,19 +282,30 @@ static const char *doubt_about(const gt_analysis *before, const gt_analysis *aft
 
 void gt_comparison_text(const gt_analysis *before, const gt_analysis *after, gt_printer *printer)
 {
-    static const char *const headings[] = {"Fixed:", "New:", "Changed:"};
+    static const char *const headings[] = {"Fixed:", "New:", "Changed:", "Unknown:"};
     pair_list pairs = match(before, after);
     size_t counts[OUTCOMES] = {0};
     for (size_t i = 0; i < pairs.count; i++)
         counts[pairs.items[i].outcome]++;
     gt_print_styled(printer, GT_STYLE_STRONG,
-                    "%s -> %s: %zu fixed, %zu new, %zu changed, %zu unchanged\n",
+                    "%s -> %s: %zu fixed, %zu new, %zu changed, %zu unchanged",
                     gt_path_base(before->trace->name), gt_path_base(after->trace->name),
                     counts[FIXED], counts[NEW], counts[CHANGED], counts[UNCHANGED]);
+    if (counts[UNKNOWN])
+        gt_print_styled(printer, GT_STYLE_PROBLEM, ", %zu unknown", counts[UNKNOWN]);
+    gt_print(printer, "\n");
     measure measures[MEASURES];
     take_measures(before, after, measures);
     for (size_t i = 0; i < MEASURES; i++)
-        print_measure(&measures[i], printer);
+        print_measure(&measures[i], 0, printer);
+    layer_measures layers = take_layers(before, after);
+    for (size_t i = 0; i < layers.list.count; i++) {
+        const measure *layer = &layers.list.items[i];
+        if (layer->values[0] != layer->values[1] &&
+            gt_min(layer->values[0], layer->values[1]) != GT_NONE)
+            print_measure(layer, 2, printer);
+    }
+    free_layers(&layers);
     for (outcome wanted = FIXED; wanted < UNCHANGED; wanted++) {
         if (counts[wanted])
             gt_print_styled(printer, wanted == FIXED ? GT_STYLE_ADVICE : GT_STYLE_PROBLEM, "\n%s\n",
@@ -213,7 +316,7 @@ void gt_comparison_text(const gt_analysis *before, const gt_analysis *after, gt_
     }
     if (doubt_about(before, after))
         gt_print(printer, "\n%s\n", doubt_about(before, after));
-    gt_vector_free(&pairs);
+    free_pairs(&pairs);
 }
 
 static void write_finding(const char *key, const gt_finding_row *finding, gt_json *json)
@@ -225,6 +328,14 @@ static void write_finding(const char *key, const gt_finding_row *finding, gt_jso
 
 static void write_pair(const finding_pair *one, gt_json *json)
 {
+    if (one->outcome == UNKNOWN) {
+        gt_json_begin_object(json, NULL);
+        write_finding(one->before ? "before" : "after", one->before ? one->before : one->after,
+                      json);
+        gt_json_string(json, "reason", one->doubt);
+        gt_json_end_object(json);
+        return;
+    }
     if (one->before == NULL || one->after == NULL) {
         write_finding(NULL, one->before ? one->before : one->after, json);
         return;
@@ -241,14 +352,20 @@ void gt_comparison_json(const gt_analysis *before, const gt_analysis *after, gt_
     measure measures[MEASURES];
     take_measures(before, after, measures);
     gt_json_begin_object(json, NULL);
+    layer_measures layers = take_layers(before, after);
     gt_json_number(json, "format", GT_REPORT_FORMAT);
     for (int side = 0; side < 2; side++) {
         gt_json_begin_object(json, side ? "after" : "before");
         gt_json_string(json, "file", (side ? after : before)->trace->name);
         for (size_t i = 0; i < MEASURES; i++)
             gt_json_number(json, measures[i].key, measures[i].values[side]);
+        gt_json_begin_object(json, "layers");
+        for (size_t i = 0; i < layers.list.count; i++)
+            gt_json_number(json, layers.list.items[i].key, layers.list.items[i].values[side]);
+        gt_json_end_object(json);
         gt_json_end_object(json);
     }
+    free_layers(&layers);
     for (outcome wanted = FIXED; wanted < OUTCOMES; wanted++) {
         gt_json_begin_array(json, outcome_keys[wanted]);
         for (size_t i = 0; i < pairs.count; i++)
@@ -258,5 +375,5 @@ void gt_comparison_json(const gt_analysis *before, const gt_analysis *after, gt_
     }
     gt_json_string(json, "note", doubt_about(before, after));
     gt_json_end_object(json);
-    gt_vector_free(&pairs);
+    free_pairs(&pairs);
 }

@@ -14,8 +14,9 @@
 #include "common/number.h"
 #include "common/path.h"
 #include "common/text.h"
+#include "store/database.h"
 
-/* SQLite's files for one database. A stale log would be played into a new trace. */
+/* SQLite's files for one database. */
 static const char *const suffixes[] = {"", "-wal", "-shm", "-journal"};
 
 char *gt_destination_name(const char *pattern, pid_t pid, int64_t rank, gt_error *error)
@@ -50,10 +51,10 @@ bool gt_destination_lock(int file)
     return fcntl(file, F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
 }
 
-/* Removes the files if `to` is NULL. The first `skipped` suffixes are left alone. */
-static void move_files(const char *from, const char *to, size_t skipped)
+/* Removes the files if `to` is NULL. */
+static void move_files(const char *from, const char *to)
 {
-    for (size_t i = skipped; i < GT_COUNT(suffixes); i++) {
+    for (size_t i = 0; i < GT_COUNT(suffixes); i++) {
         char *source = gt_format("%s%s", from, suffixes[i]);
         char *target = to ? gt_format("%s%s", to, suffixes[i]) : NULL;
         if (target)
@@ -102,7 +103,7 @@ bool gt_destination_open(gt_destination *destination, const char *path, const ch
     *destination = (gt_destination){.path = gt_strdup(path), .file = -1};
     if (exists) {
         destination->aside = gt_format("%s-replaced-%d", path, (int)getpid());
-        move_files(path, destination->aside, 0);
+        move_files(path, destination->aside);
     }
     destination->file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (destination->file < 0) {
@@ -112,7 +113,7 @@ bool gt_destination_open(gt_destination *destination, const char *path, const ch
         return false;
     }
     gt_destination_lock(destination->file);
-    move_files(path, NULL, 1);
+    gt_database_remove_logs(path);
     return true;
 }
 
@@ -137,7 +138,7 @@ bool gt_destination_is_in_place(const gt_destination *destination, gt_error *err
 void gt_destination_settle(gt_destination *destination)
 {
     if (destination->aside)
-        move_files(destination->aside, NULL, 0);
+        move_files(destination->aside, NULL);
     free(destination->aside);
     destination->aside = NULL;
 }
@@ -147,9 +148,9 @@ void gt_destination_close(gt_destination *destination, bool keep)
     if (keep)
         gt_destination_settle(destination);
     if (!keep && destination->file >= 0)
-        move_files(destination->path, NULL, 0);
+        move_files(destination->path, NULL);
     if (destination->aside)
-        move_files(destination->aside, destination->path, 0);
+        move_files(destination->aside, destination->path);
     if (destination->file >= 0)
         close(destination->file);
     free(destination->aside);

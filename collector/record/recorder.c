@@ -15,6 +15,7 @@
 #include "collector/record/process/settings.h"
 #include "collector/record/summary.h"
 #include "common/alloc.h"
+#include "common/path.h"
 #include "common/progress.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -35,7 +36,8 @@ typedef struct {
     gt_destination destination;
     gt_session *session;
     gt_readings readings;
-    int status; /* waitpid's */
+    bool has_trace; /* it was kept */
+    int status;     /* waitpid's */
 } recorder;
 
 static bool has_seen_a_gpu(const gt_session *session)
@@ -159,6 +161,7 @@ static void finish(recorder *self, int64_t end_ns)
         discard(self);
         return;
     }
+    self->has_trace = true;
     check_window(self);
     bool has_told = session->problems.entries.count > 0;
     gt_error error;
@@ -198,10 +201,35 @@ static void follow(recorder *self)
     finish(self, end_ns);
 }
 
-static bool open_trace(recorder *self, int64_t rank, gt_error *error)
+static int64_t own_rank(void)
 {
-    char *pattern = gt_settings_output(self->options, rank);
-    char *path = gt_destination_name(pattern, gt_child_pid(self->child), rank, error);
+    return gt_wire_rank() ? strtoll(gt_wire_rank(), NULL, 10) : GT_NONE;
+}
+
+static char *trace_path(const recorder *self, gt_error *error)
+{
+    char *pattern = gt_settings_output(self->options, own_rank());
+    char *path = gt_destination_name(pattern, self->child ? gt_child_pid(self->child) : 0,
+                                     own_rank(), error);
+    free(pattern);
+    return path;
+}
+
+/* The trace that -f would have replaced is kept, but a CI job that checks it must not pass. */
+static void mark_as_stale(const recorder *self)
+{
+    char *path = trace_path(self, &(gt_error){""});
+    char *mark = path ? gt_path_stale_mark(path) : NULL;
+    int file = mark ? open(mark, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : -1;
+    if (file >= 0)
+        close(file);
+    free(mark);
+    free(path);
+}
+
+static bool open_trace(recorder *self, gt_error *error)
+{
+    char *path = trace_path(self, error);
     bool is_open = path && gt_destination_open(&self->destination, path, self->program,
                                                self->options->replace, error);
     gt_scratch scratch;
@@ -209,7 +237,6 @@ static bool open_trace(recorder *self, int64_t rank, gt_error *error)
         self->session = gt_session_create(path, scratch, error);
     if (is_open && self->session == NULL)
         gt_destination_close(&self->destination, false);
-    free(pattern);
     free(path);
     return self->session != NULL;
 }
@@ -224,10 +251,9 @@ static int start(recorder *self, gt_error *error)
         (self->child = gt_child_prepare(self->program, command, error)) == NULL)
         return status;
     char **variables = gt_environment_copy();
-    int64_t rank = gt_wire_rank() ? strtoll(gt_wire_rank(), NULL, 10) : GT_NONE;
-    if (open_trace(self, rank, error)) {
+    if (open_trace(self, error)) {
         self->session->app = gt_child_pid(self->child);
-        gt_settings_store(self->options, self->session, rank);
+        gt_settings_store(self->options, self->session, own_rank());
         gt_settings_export(self->options, self->session, self->library, &variables);
         gt_session_commit(self->session);
         status = gt_child_release(self->child, variables, error) ? 0 : EXIT_CANNOT_RUN;
@@ -260,6 +286,8 @@ int gt_record(const gt_record_options *options)
         gt_warn("%s", error.message);
     else
         follow(&self);
+    if (options->replace && !self.has_trace)
+        mark_as_stale(&self);
     if (self.child)
         gt_child_free(self.child);
     free(self.program);

@@ -159,6 +159,8 @@ bool gt_picture_write(const gt_picture *picture, gt_view *view, const char *path
         if (gt_path_same_file(path, view->scene->parts.items[i]->trace->name))
             return gt_error_set(error, "%s is the trace itself; pick another name", path);
     gt_output output;
+    if (!gt_output_is_disposable(path, ""))
+        return gt_error_set(error, "%s exists, and is no picture; choose another name", path);
     if (!gt_picture_check(path, error) || !gt_output_begin(&output, path, NULL, true, error))
         return false;
     FILE *file = fopen(output.temporary, "wb");

@@ -91,6 +91,22 @@ class Check(Case):
         self.refused("check", "--write-rules", self.save(run()), saying="exists")
         self.refused("check", "--write-rules", "-f", self.save(run(state="incomplete")), saying="incomplete")
 
+    def test_written_rules_exempt_only_the_one_call_that_has_no_site(self):
+        t = Timeline()
+        t.call("cuLibraryUnload", 10, 20, "teardown @/usr/lib/libcudnn.so.9")
+        self.gputrace("check", "--write-rules", self.save(t))
+        self.assertRegex((self.dir / "gputrace.rules").read_text(), r"\nallow implicit-sync unknown-site:cuLibraryUnload\n$")
+        self.gputrace("check", self.save(t))
+        for call, at in ("cuLibraryUnload", "main app.cu:4"), ("cuModuleUnload", None):
+            t = Timeline()
+            t.call(call, 10, 20, at)
+            self.assertIn(call, self.gputrace("check", self.save(t), status=1).stdout)
+
+    def test_written_places_are_not_patterns(self):
+        self.gputrace("check", "--write-rules", self.save(run(free="operator* a:[1].cu:11")))
+        self.gputrace("check", self.save(run(free="operator* a:[1].cu:12")))
+        self.gputrace("check", self.save(run(free="operator+ a:[1].cu:11")), status=1)
+
     def test_junit_is_well_formed_whatever_the_names(self):
         self.check("no-waits\nmax-peak 2 GiB", run(free="f <a&\x1b\uffff\"]]>.cu:11"), 1, "--junit", "out.xml")
         suite = ElementTree.parse(self.dir / "out.xml").find("testsuite")
@@ -101,7 +117,8 @@ class Check(Case):
 class Diff(Case):
     def diff(self, before, after):
         report = json.loads(self.gputrace("diff", "--json", self.save(before), self.save(after)).stdout)
-        return {key: len(report[key]) for key in ("fixed", "new", "changed", "unchanged") if report[key]}
+        return {key: len(report[key]) for key in ("fixed", "new", "changed", "unknown", "unchanged")
+                if report[key]}
 
     def test_fixed_new_and_changed(self):
         self.assertEqual(self.diff(run(), run(free=None)), {"fixed": 1})
@@ -118,9 +135,17 @@ class Diff(Case):
         self.assertRegex(text, r"device peak +1.00 GiB -> +512 MiB +512 MiB less \(50%\)")
         self.assertIn("Fixed:\n  app.cu:11: ", text)
 
-    def test_an_incomplete_trace_is_not_taken_for_a_fix_silently(self):
-        done = self.gputrace("diff", self.save(run()), self.save(run(free=None, state="incomplete")))
-        self.assertIn("incomplete", done.stdout)
+    def test_what_the_other_trace_could_not_show_is_neither_fixed_nor_new(self):
+        for other, reason in ((run(free=None, state="incomplete"), "incomplete"),
+                              (run(free=None, exit_status=1), "the program failed"),
+                              (run(free=None, mode="light"), "--light"),
+                              (run(free=None, recorded=["calls", "gpu_ops"]), "stacks"),
+                              (run(steps=0), "no kernel ran")):
+            self.assertEqual(self.diff(run(), other), {"unknown": 1})
+            self.assertEqual(self.diff(other, run()), {"unknown": 1})
+            text = self.gputrace("diff", self.save(run()), self.save(other)).stdout
+            self.assertIn("0 fixed, 0 new, 0 changed, 0 unchanged, 1 unknown", text)
+            self.assertIn(reason, " ".join(text.split("Unknown:")[1].split()))
 
 
 class Graph(Case):
