@@ -71,10 +71,11 @@ static void match_nearest(pair_list *pairs, const gt_finding_row *after, bool ex
 
 static void weigh_absence(finding_pair *one, const gt_analysis *before, const gt_analysis *after)
 {
-    if (one->before && one->after)
+    const gt_finding_row *only = one->before ? one->before : one->after;
+    if (only == NULL || (one->before && one->after))
         return;
     const gt_analysis *seen = one->before ? before : after, *other = one->before ? after : before;
-    const gt_kind *kind = gt_kind_find((one->before ? one->before : one->after)->kind);
+    const gt_kind *kind = gt_kind_find(only->kind);
     char *reason = kind ? gt_coverage_doubt(seen, other, kind) : NULL;
     if (reason) {
         one->outcome = UNKNOWN;

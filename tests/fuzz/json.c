@@ -65,6 +65,13 @@ bool gt_inserter_try(gt_inserter *inserter, const gt_table *table, const void *r
     return true;
 }
 
+size_t gt_inserter_try_many(gt_inserter *inserter, const gt_table *table, const void *rows,
+                            size_t count)
+{
+    gt_inserter_add_many(inserter, table, rows, count);
+    return count;
+}
+
 void gt_inserter_add_many(gt_inserter *inserter, const gt_table *table, const void *rows,
                           size_t count)
 {
