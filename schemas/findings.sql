@@ -57,6 +57,8 @@ CREATE TABLE finding (
     line INTEGER,
     module TEXT,
     offset INTEGER,
+    library_file TEXT,                           -- the Python library's own line that waits
+    library_line INTEGER,
     stack INTEGER REFERENCES stack,              -- of its costliest occurrence
     process INTEGER REFERENCES process,          -- likewise
     device INTEGER,                              -- ordinal

@@ -100,7 +100,8 @@ gt_side gt_border_side(const char *path)
         if (fnmatch(names[i].name, gt_path_base(path), 0) == 0)
             return names[i].side;
     for (GT_EACH_FRAMEWORK(framework))
-        if (gt_pattern_matches(framework->file_names, gt_path_base(path)))
+        if (gt_pattern_matches(framework->file_names, gt_path_base(path)) ||
+            (framework->is_generated && framework->is_generated(gt_path_base(path))))
             return GT_SIDE_LIBRARY;
     known_folder folder = find_folder(path);
     if (folder.part)

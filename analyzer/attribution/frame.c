@@ -91,6 +91,18 @@ static char *native_entry(const char *function)
     return *last == '~' ? gt_strdup(last) : gt_calls_plain_name(function);
 }
 
+/* NULL for a function that only passes a call on. `last` is its name without class or namespace. */
+static char *entry_of(const gt_framework *framework, const char *function, const char *last,
+                      const char *file, bool python)
+{
+    char *own =
+        python && framework && framework->entry_name ? framework->entry_name(function) : NULL;
+    if (own || gt_pattern_matches(plumbing, last) ||
+        (framework && gt_pattern_matches(framework->plumbing, last)))
+        return own;
+    return python ? python_entry(function, file) : native_entry(function);
+}
+
 static const char *keep(gt_intern *names, char *string)
 {
     const char *kept = gt_intern_keep(names, string);
@@ -123,8 +135,8 @@ gt_frame_facts gt_frame_judge(const gt_trace *trace, const gt_options *options,
         facts.side != GT_SIDE_CUDA && (facts.side != GT_SIDE_SYSTEM || gt_text_starts(last, "~"));
     if (facts.side == GT_SIDE_LIBRARY)
         facts.framework = gt_framework_of_frame(function, file, module->path);
-    if (function && !gt_pattern_matches(plumbing, last))
-        facts.entry = keep(names, python ? python_entry(function, file) : native_entry(function));
+    if (function)
+        facts.entry = keep(names, entry_of(facts.framework, function, last, file, python));
     for (GT_EACH_FRAMEWORK(framework)) {
         facts.is_autograd |= gt_pattern_matches(framework->autograd.engine, function);
         if (function && !facts.node && framework->autograd.node_name)

@@ -67,21 +67,10 @@ bool gt_framework_marks_compiling(const char *name)
     return false;
 }
 
-const char *gt_advice_find(const gt_advice *list, const gt_advice_query *query,
-                           const char *otherwise)
-{
-    for (const gt_advice *row = list; row && row->fix; row++)
-        if (gt_pattern_matches(row->topics, query->topic) &&
-            (!row->via || gt_pattern_matches(row->via, query->via)) &&
-            (!row->call || gt_pattern_matches(row->call, query->call)) &&
-            (row->direction == GT_COPY_ANY_WAY || row->direction == query->direction))
-            return row->fix;
-    return otherwise;
-}
-
 const char *gt_framework_fix(const gt_framework *framework, const char *topic,
                              const char *otherwise)
 {
-    return gt_advice_find(framework ? framework->advice : NULL, &(gt_advice_query){.topic = topic},
-                          otherwise);
+    const gt_advice *row =
+        gt_advice_find(framework ? framework->advice : NULL, &(gt_advice_query){.topic = topic});
+    return row ? row->fix : otherwise;
 }

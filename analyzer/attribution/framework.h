@@ -11,37 +11,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "analyzer/attribution/advice.h"
+
 enum {
     GT_MOST_FRAMEWORKS = 32, /* every index is below this */
 };
-
-typedef enum {
-    GT_COPY_ANY_WAY,
-    GT_COPY_TO_DEVICE,
-    GT_COPY_TO_HOST,
-    GT_COPY_WITHIN_HOST,
-} gt_copy_direction;
-
-/* What advice is wanted for. Only `topic` is required. */
-typedef struct {
-    const char *topic; /* a finding's kind, or one case of it: "failed-alloc/pool-limit" */
-    const char *via;   /* the site's */
-    const char *call;
-    gt_copy_direction direction;
-} gt_advice_query;
-
-/* The fix for the queries that match. A NULL `via` or `call` matches every query. A list of these
- * ends with a zeroed one, and its first match wins. */
-typedef struct {
-    const char *topics, *via, *call;
-    gt_copy_direction direction;
-    const char *fix;
-} gt_advice;
-
-/* Topics for advice on waits. */
-#define GT_TOPICS_COPIES "blocking-copy|pageable-copy"
-#define GT_TOPICS_READS GT_TOPICS_COPIES "|library-sync"
-#define GT_TOPICS_FREES "free-sync|destructor-sync"
 
 /* A framework's caching allocator, which takes segments from CUDA and hands out parts of them. */
 typedef struct {
@@ -71,6 +45,8 @@ typedef struct {
     /* Names below it come from the user's code. Unless it ends in a slash, the user's own name
      * completes it: "/torchinductor_". */
     const char *generated_folder;
+    /* Whether a file's name shows it to be generated, wherever its cache was put. */
+    bool (*is_generated)(const char *file_name);
     const char *packages; /* relative paths, as PyTorch's profiler writes them */
 
     /* Library frames that are this framework's. A path starts after "site-packages/". */
@@ -79,13 +55,17 @@ typedef struct {
     /* Where a trace has no stacks or operators: its kernels, if it synchronizes after each of its
      * blocking copies, and the `via` for such a copy each way: "a PyTorch upload". */
     const char *kernels, *upload, *download;
+    const char *wrappers;     /* Python files that only pass on the user's call to an operator */
+    const char *plumbing;     /* its functions that only pass a call on, and so are never `via` */
     const char *wait_entries; /* entry points whose purpose is to wait */
-    /* What the user calls a native function, or NULL to leave its name. The caller frees it. */
+    /* What the user calls a function, or NULL to leave its name. The caller frees it. */
     char *(*entry_name)(const char *function);
     gt_framework_autograd autograd;
 
     const char *step_ranges;    /* ranges that mark one iteration each, without serial numbers */
     const char *compile_ranges; /* ranges in which it compiles or autotunes */
+
+    bool owns_streams; /* it decides which work goes on which stream, and the user cannot */
 
     gt_framework_pool pool;
     const gt_advice *advice;
@@ -126,9 +106,7 @@ const gt_framework *gt_framework_of_pool(int64_t kind);
 bool gt_framework_marks_steps(const char *stem);
 bool gt_framework_marks_compiling(const char *name);
 
-/* The fix from a list, or from a framework's list; `otherwise` if none matches. */
-const char *gt_advice_find(const gt_advice *list, const gt_advice_query *query,
-                           const char *otherwise);
+/* The framework's fix for a topic, or else `otherwise`. */
 const char *gt_framework_fix(const gt_framework *framework, const char *topic,
                              const char *otherwise);
 

@@ -12,6 +12,9 @@
 
 #define READS GT_TOPICS_READS
 #define FREES GT_TOPICS_FREES
+#define UPLOAD .direction = GT_COPY_TO_DEVICE
+#define DOWNLOAD .direction = GT_COPY_TO_HOST
+#define PINNED .memory = GT_HOST_PINNED
 #define FOLDERS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* The part of a C++ name between a prefix and its last "::". */
@@ -24,10 +27,16 @@ static char *scope_after(const char *prefix, const char *function)
 static char *pytorch_entry(const char *function)
 {
     const char *last = gt_symbol_last(function);
+    if (gt_text_equal(function, "compile_wrapper"))
+        return gt_strdup("torch.compile");
     if (gt_text_starts(last, "THPVariable_")) {
         const char *name = last + strlen("THPVariable_");
         if (gt_pattern_matches("getitem|setitem", name))
             return gt_format("Tensor.__%s__", name);
+        if (gt_text_equal(name, "_unique2"))
+            return gt_strdup("torch.unique");
+        if (gt_pattern_matches("linalg_*|fft_*|special_*", name))
+            return gt_format("torch.%.*s.%s", (int)strcspn(name, "_"), name, strchr(name, '_') + 1);
         bool is_method = gt_pattern_matches("item|to*|cpu|cuda|numpy|*_|*_scalar|new*", name);
         return gt_format("%s.%s", is_method ? "Tensor" : "torch", name);
     }
@@ -46,36 +55,123 @@ static char *pytorch_node(const char *function)
                : NULL;
 }
 
+/* Inductor names a file "c" and 51 digits of a hash in base 32. */
+static bool is_inductors(const char *name)
+{
+    return name[0] == 'c' && strspn(name, "abcdefghijklmnopqrstuvwxyz234567") == 52 &&
+           name[52] == '.';
+}
+
+#define CUDNN_SEARCH                                                                               \
+    .cause = "autotune", .title = "cuDNN times its algorithms for each new input shape",           \
+    .fix = "if shapes vary, set torch.backends.cudnn.benchmark = False, or pad the inputs to a "   \
+           "few sizes. With fixed shapes it happens only once."
+#define MOVING_A_MODULE "torch/nn/modules/module.py:*convert|torch/nn/modules/module.py:*<lambda>"
+#define EX_FORM(name)                                                                              \
+    "use torch.linalg." name "_ex, which leaves its error flag on the GPU, and check that later."
+
 static const gt_advice pytorch_advice[] = {
-    {READS, "*item|*_scalar*|*tolist|*float*|*integral*|*format*|*repr*",
+    {.within = "*time_sorted_plan*|*:cudnnFind*", CUDNN_SEARCH},
+    /* Each search ends by giving back the workspaces that it tried. */
+    {FREES, .within = "*:*emptyCache*", .at = "torch/nn/modules/conv.py:*", CUDNN_SEARCH},
+    {FREES, "*[.:]conv*|Conv*Backward*", .within = "*:*emptyCache*", CUDNN_SEARCH},
+    {.within = "torch/_inductor/*:*benchmark_all_configs|torch/_inductor/*:*autotun*|"
+               "torch/_inductor/select_algorithm.py:*|torch/_inductor/fx_passes/pad_mm.py:*",
+     .cause = "autotune",
+     .outlook = GT_UNAVOIDABLE,
+     .title = "torch.compile times the kernels that it has made",
+     .fix = "none for the wait, which is part of compiling. If it recurs after warm-up, pad the "
+            "inputs to a few sizes."},
+    {READS,
+     .within = "torch/distributions/distribution.py:*__init__|"
+               "torch/distributions/distribution.py:*_validate_sample",
+     .cause = "validate", .title = "a distribution checks its arguments, which reads from the GPU",
+     .fix = "pass validate_args=False, or call "
+            "torch.distributions.Distribution.set_default_validate_args(False) once."},
+    {READS, .within = "torch/*/grad_scaler.py:*_maybe_opt_step", .cause = "grad-scaler",
+     .title = "GradScaler reads back whether the gradients overflowed",
      .fix =
-         "keep the value on the GPU (total += loss.detach()), and read it once every few steps."},
+         "make the optimizer (Adam, AdamW or SGD) with fused=True, which checks that on the GPU."},
+    {READS, "*.to|*.cuda", UPLOAD, .within = MOVING_A_MODULE, .cause = "move-model",
+     .outlook = GT_UNAVOIDABLE_ONCE,
+     .title = "moving a model to the GPU waits for each of its tensors",
+     .fix = "move the model once, before the loop. That one move has to wait."},
+    {READS, "*.to|*.cpu", DOWNLOAD, .within = MOVING_A_MODULE, .cause = "move-model",
+     .outlook = GT_UNAVOIDABLE_ONCE,
+     .title = "moving a model to the host waits for each of its tensors",
+     .fix = "leave the model on the GPU until the work is done. That one move has to wait."},
+    {READS, .within = MOVING_A_MODULE, .cause = "move-model", .outlook = GT_UNAVOIDABLE,
+     .title = "the library moves a model, which waits for each of its tensors",
+     .fix = "none: the move has to wait, and is made once for each such call."},
+    {READS, .within = "torchvision/ops/boxes.py:nms|*:vision::ops::*nms*|:torchvision::nms",
+     .cause = "nms", .outlook = GT_UNAVOIDABLE, .title = "NMS reads back how many boxes it keeps",
+     .fix = "none: the size of its result depends on the data."},
+    {FREES "|library-sync", .within = "*:*emptyCache*", .at = "*", .cause = "empty-cache",
+     .outlook = GT_UNAVOIDABLE,
+     .title = "the library empties PyTorch's cache, which waits for the whole GPU",
+     .fix = "none known in your code: the library's line does it."},
+    {FREES "|library-sync", .within = "*:*emptyCache*|*:*empty_cache",
+     .title = "emptying PyTorch's cache frees memory, which waits for the whole GPU",
+     .fix =
+         "do not call torch.cuda.empty_cache() in the loop; the allocator reuses what it holds."},
+    {.via = "*[.:]fft[._]*|*stft",
+     .call = "cu*Load*|cu*Unload*",
+     .within = "*libcufft*",
+     .cause = "fft-plans",
+     .title = "cuFFT loads code for each new size, which waits for the whole GPU",
+     .fix = "if sizes vary, pad the inputs to a few of them, so that their plans are used again."},
+    /* The `to` of a library's batch, such as a tokenizer's, passes its arguments on. */
+    {READS, "*.to|*.cuda", UPLOAD, .at = "*:*.to|*:*.cuda|*:to|*:*<lambda>|*:*<dictcomp>",
+     .fix = "pin the batch's tensors and pass non_blocking=True, and do not change them until the "
+            "copy is done."},
+
+    {READS, "*linalg?inv|*inverse", .fix = EX_FORM("inv")},
+    {READS, "*linalg?cholesky|*[.:]cholesky", .fix = EX_FORM("cholesky")},
+    {READS, "*linalg?solve", .fix = EX_FORM("solve")},
+    {READS, "*linalg?lu_factor", .fix = EX_FORM("lu_factor")},
+    {READS, "*linalg*|*[.:]svd|*[.:]pinverse|Linalg*", .cause = "solver", .outlook = GT_UNAVOIDABLE,
+     .title = "a solver reads its status back from the GPU",
+     .fix = "none: this solver always waits. One call on a batch of matrices waits less often than "
+            "a call for each."},
+    {READS, "*etitem*|*index*|Index*", UPLOAD,
+     .title = "indexing uploads its index or value, and waits for that",
+     .fix = "make the index or value a tensor on the GPU once, outside the loop."},
+    {READS, "*.tensor|*as_tensor|*new_tensor", UPLOAD,
+     .fix =
+         "make the tensor once outside the loop, or on the GPU with torch.full or torch.arange."},
+    {READS, UPLOAD, PINNED,
+     .fix = "pass non_blocking=True, and do not change the host tensor until the copy is done. Its "
+            "memory is pinned already."},
+    {READS, UPLOAD,
+     .fix = "pin the host tensor (pin_memory=True in a DataLoader) and pass non_blocking=True, and "
+            "do not change it until the copy is done."},
     {READS, "*is_nonzero|*bool*|*allclose|*equal",
      .fix = "do not branch on a tensor's value each step: use torch.where, or torch._assert_async "
             "for a check."},
-    {READS,
-     "*nonzero*|*etitem*|*index*|*Index*|*masked_select|*unique*|*repeat_interleave|*bincount",
-     .fix = "the result's size depends on the data. Keep shapes fixed with torch.where or "
-            "masked_fill, and keep index tensors on the GPU."},
-    {READS, "*linalg*|*inverse|*cholesky*",
+    {READS, "*repeat_interleave",
+     .fix = "pass output_size, so that it need not read the sum back."},
+    {READS, "*nonzero*|*etitem*|*index*|*Index*|*masked_select|*Masked*|*where",
+     .title = "a boolean mask or nonzero reads back the size of its result",
+     .fix = "keep shapes fixed with torch.where(mask, x, 0) or masked_fill. If the mask does not "
+            "change, take its indices once with mask.nonzero(as_tuple=True), outside the loop."},
+    {READS, "*unique*|*bincount", .cause = "size", .outlook = GT_UNAVOIDABLE,
+     .fix = "none for this operator: the size of its result depends on the data."},
+    {READS, "*.item|*::item|*_scalar*|*float*|*integral*|*format*|*repr*",
      .fix =
-         "use the _ex form, such as torch.linalg.inv_ex, which does not read the error flag back."},
-    {READS, "*.tensor|*as_tensor|*new_tensor",
+         "keep the value on the GPU (total += loss.detach()), and read it once every few steps."},
+    {READS, "*cpu|*numpy|*__array__|*tolist|*.to|*::to|*to_copy|*copy_|* download", DOWNLOAD,
+     PINNED,
      .fix =
-         "make the tensor once outside the loop, or on the GPU with torch.full or torch.arange."},
-    {READS, "*cpu|*numpy",
-     .fix =
-         "copy into a pinned tensor with copy_(x, non_blocking=True), and read it after an event."},
-    {READS, "*.to|*::to|*to_copy|*cuda|*copy_|* upload",
-     .fix = "pin the host tensor (pin_memory=True) and pass non_blocking=True."},
-    {FREES "|library-sync", "*empty*ache",
-     .fix =
-         "do not call torch.cuda.empty_cache() in the loop; the allocator reuses what it holds."},
+         "if the CPU can read the values later, queue the copy with copy_(x, non_blocking=True), "
+         "record a torch.cuda.Event, and synchronize on that before reading them."},
+    {READS, "*cpu|*numpy|*__array__|*tolist|*.to|*::to|*to_copy|*copy_|* download", DOWNLOAD,
+     .fix = "if the CPU can read the values later, keep them on the GPU and download them together "
+            "after the loop. If it needs them now, it has to wait."},
+    {READS, .fix = "this operator waits to read a value from the GPU, so call it less often or use "
+                   "another. torch.cuda.set_sync_debug_mode(\"error\") raises at each that does."},
     {"free-sync", .fix = "PyTorch frees its cache when memory runs short. Use less, or set "
                          "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."},
-    {READS, .fix = "keep the data on the GPU. torch.cuda.set_sync_debug_mode(\"error\") shows the "
-                   "operator that reads it back."},
-    {"lazy-load|alloc-sync",
+    {"lazy-load|alloc-sync", .cause = "warm-up",
      .fix = "run a warm-up step of the largest shape before the part that you time."},
     {"explicit-sync", .fix = "PyTorch orders its own work, so drop this unless it is for timing; "
                              "torch.cuda.Event times without waiting."},
@@ -99,14 +195,24 @@ static const gt_advice pytorch_advice[] = {
 
 static const gt_advice cupy_advice[] = {
     {FREES, .fix = "leave CuPy's memory pool on, and do not call free_all_blocks() in the loop."},
-    {READS, .direction = GT_COPY_TO_DEVICE,
+    {READS, UPLOAD,
+     .fix = "upload once before the loop, or from a cupyx.empty_pinned array with array.set(host), "
+            "and do not change that until the copy is done."},
+    {READS, "*.get|*asnumpy|*tolist",
+     .fix = "if the CPU can read the values later, copy into a cupyx.empty_pinned array with "
+            "get(out=host, blocking=False), and synchronize before reading them."},
+    {READS, "*__nonzero__|*__bool__",
      .fix =
-         "upload once before the loop, or from a cupyx.empty_pinned array with array.set(host)."},
-    {READS, "*get|*asnumpy",
-     .fix = "copy into a cupyx.empty_pinned array with get(out=host, blocking=False), and "
-            "synchronize where you read it."},
-    {READS,
+         "do not branch on an array's value each step: use cupy.where, or test it only every few "
+         "steps."},
+    {READS, "*etitem__|*nonzero|*where",
+     .title = "a boolean mask or nonzero reads back the size of its result",
+     .fix = "keep shapes fixed with cupy.where(mask, x, 0)."},
+    {READS, "*__float__|*__int__|*__complex__|*__index__|*.item|*__str__|*__repr__|*__format__",
      .fix = "keep the value in a CuPy array, and call float() or .get() once after the loop."},
+    {READS, .cause = "library", .outlook = GT_UNAVOIDABLE,
+     .title = "CuPy reads a value back from the GPU",
+     .fix = "none known: CuPy itself needs the value. Fewer, larger calls wait less often."},
 
     {"alloc-churn", .fix = "let the pool keep its cache: take free_all_blocks() out of the loop."},
     {"failed-alloc/idle-pool",
@@ -115,7 +221,18 @@ static const gt_advice cupy_advice[] = {
 };
 
 static const gt_advice jax_advice[] = {
-    {READS, .fix = "keep the value as a JAX array, and read it some steps later."},
+    {.within = "*:xla::*Autotun*|*:xla::gpu::GpuProfiler::*|*:xla::ConfigRunner::*",
+     .cause = "autotune",
+     .outlook = GT_UNAVOIDABLE,
+     .title = "XLA times kernels while it compiles",
+     .fix = "none for the wait, which is part of compiling. If it recurs after warm-up, a jitted "
+            "function gets new shapes: pad its inputs to a few sizes."},
+    {READS,
+     "*__float__|*__int__|*__bool__|*__array__|*item|*_value|*device_get|*tolist|*__str__|*__"
+     "format__",
+     .fix = "keep the value as a JAX array, and read it some steps later."},
+    {READS, .cause = "library", .outlook = GT_UNAVOIDABLE, .title = "XLA waits for the GPU",
+     .fix = "none known: XLA waits for reasons of its own, such as the condition of a loop."},
     {0},
 };
 
@@ -126,16 +243,40 @@ static char *thrust_entry(const char *function)
                : NULL;
 }
 
+#define THRUST_TEMPORARY                                                                           \
+    "the temporary is the algorithm's own. Give it a caching allocator, such as a "                \
+    "thrust::mr::allocator on a pool: pass thrust::cuda::par_nosync(allocator) as its first "      \
+    "argument, and synchronize before the CPU needs the result."
+
 static const gt_advice thrust_advice[] = {
+    {FREES, .within = "*:thrust::*temporary_array*|*:thrust::*return_temporary_buffer",
+     .title = "a Thrust algorithm frees its temporary, which waits for the whole GPU",
+     .fix = THRUST_TEMPORARY},
+    {"destructor-sync", "~temporary_array", .fix = THRUST_TEMPORARY},
     {"destructor-sync", .fix = "declare the vector outside the loop and reuse it, or give it a "
                                "pooled allocator (thrust::mr::allocator)."},
-    {"free-sync", .fix = "give Thrust a caching allocator for its temporaries: "
-                         "thrust::cuda::par_nosync(allocator)."},
-    {READS, "*device_vector*|*vector_base*",
+    {READS "|free-sync", "thrust::device_vector|*::resize|*::reserve|*::push_back|*::vector_base",
      .fix = "a device_vector waits whenever it is made, filled or resized: make it once, outside "
             "the loop."},
-    {READS, .fix = "pass thrust::cuda::par_nosync.on(stream). For a result, use CUB's form, which "
-                   "leaves it on the GPU."},
+    {"free-sync", "*_vector*|*vector_base*",
+     .fix = "the vector gets a new buffer when it grows: make it once, at its largest size."},
+    {"free-sync", .fix = THRUST_TEMPORARY},
+    {READS, UPLOAD, PINNED, .title = "Thrust waits for each upload",
+     .fix = "upload with cudaMemcpyAsync to thrust::raw_pointer_cast(vector.data()), and do not "
+            "change the host data until the copy is done."},
+    {READS, UPLOAD, .title = "Thrust uploads from pageable memory, and waits for that",
+     .fix = "upload once before the loop. Or keep the host data in memory from cudaMallocHost, "
+            "upload with cudaMemcpyAsync to thrust::raw_pointer_cast(vector.data()), and do not "
+            "change it until the copy is done."},
+    {READS, "*operator*|*_vector*|*vector_base*|*reference*|thrust::copy*", DOWNLOAD,
+     .title = "Thrust waits for each download",
+     .fix = "keep the data on the GPU, and download it once. Each read of one element of a "
+            "device_vector is a copy that waits."},
+    {READS, DOWNLOAD,
+     .fix = "the algorithm returns a value to the CPU. Use CUB's form, such as cub::DeviceReduce, "
+            "which leaves it on the GPU."},
+    {READS, .fix = "pass thrust::cuda::par_nosync.on(stream), and synchronize before the CPU needs "
+                   "the result."},
     {0},
 };
 
@@ -151,20 +292,97 @@ static const gt_advice openacc_advice[] = {
     {0},
 };
 
+static const gt_advice triton_advice[] = {
+    {.within = "triton/runtime/autotuner.py:*bench*",
+     .cause = "autotune",
+     .outlook = GT_UNAVOIDABLE,
+     .title = "Triton times a kernel's configurations",
+     .fix = "none for the wait, which is part of autotuning. It recurs for each new value of the "
+            "kernel's key, so keep those few."},
+    {0},
+};
+
+static const gt_advice torchmetrics_advice[] = {
+    {READS, .within = "torchmetrics/*:*_tensor_validation", .cause = "validate",
+     .title = "a metric checks its inputs, which reads from the GPU",
+     .fix = "make the metric with validate_args=False."},
+    {0},
+};
+
+static const gt_advice lightning_advice[] = {
+    {READS, .within = "*lightning/*/logger_connector.py:*log_metrics", .cause = "logging",
+     .title = "Lightning reads the logged values back for its logger",
+     .fix = "raise the Trainer's log_every_n_steps."},
+    /* enable_progress_bar=False does not stop these reads. */
+    {READS, .within = "*lightning/*/result.py:*metrics", .at = "*/apply_func.py:*to_item",
+     .cause = "progress-bar", .title = "Lightning reads values back for its progress bar",
+     .fix = "call self.log with prog_bar=False."},
+    {READS, UPLOAD, .memory = GT_HOST_PAGEABLE, .within = "*lightning/*:*batch_to_device",
+     .cause = "batch", .title = "Lightning uploads each batch from pageable memory",
+     .fix = "make the DataLoader with pin_memory=True."},
+    {READS, .within = "*lightning/*:*teardown", .cause = "move-model", .outlook = GT_UNAVOIDABLE,
+     .title = "Lightning moves the optimizer's state to the host at the end",
+     .fix = "none: it happens once, after the last step."},
+    {0},
+};
+
+static const gt_advice transformers_advice[] = {
+    {READS, UPLOAD, .within = "transformers/trainer.py:*",
+     .at = "accelerate/utils/operations.py:*send_to_device", .cause = "batch",
+     .title = "Trainer waits for each batch's upload",
+     .fix = "give TrainingArguments accelerator_config={\"non_blocking\": True}, and leave "
+            "dataloader_pin_memory=True."},
+    {READS, UPLOAD, .within = "accelerate/data_loader.py:*", .cause = "batch",
+     .title = "Accelerate waits for each batch's upload",
+     .fix =
+         "give the Accelerator dataloader_config=DataLoaderConfiguration(non_blocking=True), and "
+         "the DataLoader pin_memory=True."},
+    {READS, .within = "*:*is_nonzero*",
+     .at = "transformers/trainer.py:*_run_epoch|transformers/trainer.py:*_inner_training_loop",
+     .cause = "nan-filter", .title = "Trainer reads each loss back to see whether it is finite",
+     .fix =
+         "give TrainingArguments logging_nan_inf_filter=False. That changes only what is logged."},
+    {READS, .at = "transformers/trainer.py:*_maybe_log_save_evaluate", .cause = "logging",
+     .title = "Trainer reads values back to log them",
+     .fix = "raise logging_steps in TrainingArguments."},
+    {READS, DOWNLOAD,
+     .at = "transformers/generation/utils.py:*StopCheck*|transformers/generation/utils.py:*_sample|"
+           "transformers/generation/utils.py:*_has_unfinished_sequences|"
+           "transformers/generation/stopping_criteria.py:*",
+     .cause = "stop-check", .outlook = GT_UNAVOIDABLE,
+     .title = "generate() reads back after each token whether to stop",
+     .fix = "none: it has to know when every sequence has ended. A larger batch gets more tokens "
+            "for each wait."},
+    {0},
+};
+
+static const gt_advice geometric_advice[] = {
+    {READS, .within = "torch_geometric/nn/conv/gcn_conv.py:*forward",
+     .at = "torch_geometric/utils/loop.py:*", .cause = "normalize",
+     .title = "GCNConv adds self-loops in each call, which reads from the GPU",
+     .fix = "if the graph is the same in every step, make the layer with cached=True."},
+    {0},
+};
+
 const gt_framework gt_frameworks[] = {
     {
         .name = "PyTorch",
         .file_names = "libtorch*.so*|libc10*.so*|<eval_with_key>*",
         .folders = FOLDERS("/include/ATen/", "/include/c10/"),
         .generated_folder = "/torchinductor_",
-        .packages = "torch/*|torchvision/*|torchaudio/*|transformers/*|diffusers/*|lightning/*|"
-                    "pytorch_lightning/*|accelerate/*|deepspeed/*",
+        .is_generated = is_inductors,
+        .packages = "torch/*|torchvision/*|torchaudio/*|diffusers/*|deepspeed/*",
         .paths = "*/include/ATen/*|torch/*|*libtorch*|*libc10*",
         .functions = "at::*|Tensor.*|c10::*|torch::*",
+        .wrappers =
+            "torch/_*|torch/functional.py|torch/overrides.py|torch/nn/functional.py|"
+            "torch/nn/modules/module.py|torch/cuda/*|torch/autograd/*|torch/utils/_*|numpy/*",
         .operators = "aten::*|*autograd*|*Backward*",
         .kernels = "*at::native::*|*at_cuda_detail::*",
         .upload = "a PyTorch upload",
         .download = "a PyTorch download",
+        .plumbing = "fn|_return_*|_consecutive_return_*|_unique*_impl|*custom_eval_frame*|dynamo_*|"
+                    "eval_custom*",
         .entry_name = pytorch_entry,
         .autograd = {"torch::autograd::Engine::*", "*backward|*autograd.grad", pytorch_node},
         .step_ranges = "ProfilerStep",
@@ -177,6 +395,7 @@ const gt_framework gt_frameworks[] = {
         .packages = "cupy/*",
         .paths = "cupy*/*",
         .functions = "__pyx_*cupy*",
+        .wrappers = "cupy/*",
         .pool = {"array", "*cupy*MemoryPool*", "*cupy/cuda/memory.*", GT_POOL_CUPY, "cupy"},
         .advice = cupy_advice,
     },
@@ -185,7 +404,9 @@ const gt_framework gt_frameworks[] = {
         .paths = "jax*/*",
         .functions = "xla::*",
         .wait_entries = "*block_until_ready*",
+        .wrappers = "jax/*",
         .compile_ranges = "XlaCompile*",
+        .owns_streams = true,
         .pool = {"array", "*BFCAllocator*", .asks_for_less = true},
         .advice = jax_advice,
     },
@@ -207,9 +428,21 @@ const gt_framework gt_frameworks[] = {
     },
     {
         .name = "Triton",
+        .file_names = "__triton_launcher*.so|cuda_utils.*so",
         .generated_folder = "/.triton/",
         .packages = "triton/*",
+        .advice = triton_advice,
     },
+    /* Libraries on top of PyTorch, whose calls are PyTorch's but which have settings of their own.
+     */
+    {.name = "TorchMetrics", .packages = "torchmetrics/*", .advice = torchmetrics_advice},
+    {.name = "Lightning",
+     .packages = "lightning/*|pytorch_lightning/*|lightning_fabric/*|lightning_utilities/*",
+     .advice = lightning_advice},
+    {.name = "Transformers",
+     .packages = "transformers/*|accelerate/*",
+     .advice = transformers_advice},
+    {.name = "PyG", .packages = "torch_geometric/*", .advice = geometric_advice},
 };
 
 const size_t gt_framework_count = GT_COUNT(gt_frameworks);

@@ -31,6 +31,7 @@ struct gt_sites {
     bool *judged;
     stack_verdict *stacks;
     GT_VECTOR(level) levels; /* of the stack in hand, innermost first */
+    GT_VECTOR(gt_library_frame) library_frames;
 };
 
 gt_sites *gt_sites_new(const gt_trace *trace, const gt_options *options)
@@ -52,6 +53,7 @@ void gt_sites_free(gt_sites *sites)
         free(sites->sites.items[i]);
     gt_vector_free(&sites->sites);
     gt_vector_free(&sites->levels);
+    gt_vector_free(&sites->library_frames);
     gt_intern_free(&sites->names);
     gt_intern_free(&sites->places);
     gt_intern_free(&sites->identities);
@@ -106,6 +108,19 @@ static bool is_kernel_itself(const level *levels, size_t at)
     return same;
 }
 
+/* Code that a library makes with exec(), such as Inductor's launchers, has no file. Nor has that of
+ * `python -c`, but no library calls that. */
+static bool is_made_by_library(const gt_sites *sites, size_t at)
+{
+    const level *levels = sites->levels.items;
+    if (!gt_text_equal(gt_trace_text(sites->trace, levels[at].row->file), "<string>"))
+        return false;
+    while (++at < sites->levels.count)
+        if (levels[at].row->kind == GT_FRAME_PYTHON)
+            return levels[at].facts->side != GT_SIDE_USER;
+    return false;
+}
+
 /* The innermost level from `from` outwards that is the user's, or the count if there is none. A
  * frame with a line is preferred: code built without lines is most likely someone else's. */
 static size_t find_user(const gt_sites *sites, size_t from)
@@ -115,7 +130,8 @@ static size_t find_user(const gt_sites *sites, size_t from)
     for (size_t at = from; at < count; at++) {
         if (levels[at].facts->side == GT_SIDE_CUDA)
             without_line = count; /* a static runtime's unnamed insides */
-        if (levels[at].facts->side != GT_SIDE_USER || is_kernel_itself(levels, at))
+        if (levels[at].facts->side != GT_SIDE_USER || is_kernel_itself(levels, at) ||
+            is_made_by_library(sites, at))
             continue;
         if (levels[at].facts->has_line)
             return at;
@@ -237,6 +253,37 @@ bool gt_sites_is_user_frame(gt_sites *sites, int64_t frame)
 {
     const gt_frame_facts *facts = facts_of(sites, frame);
     return facts->side == GT_SIDE_USER && (facts->has_line || facts->in_executable);
+}
+
+static gt_library_frame library_frame(gt_sites *sites, int64_t frame)
+{
+    const gt_frame_row *row = gt_trace_frame(sites->trace, frame);
+    const gt_frame_facts *facts = facts_of(sites, frame);
+    const char *path =
+        gt_path_within_packages(facts->has_line ? gt_trace_text(sites->trace, row->file)
+                                                : gt_trace_module(sites->trace, row->module)->path);
+    char *label = gt_format("%s:%s", path ? path : "", facts->function ? facts->function : "");
+    bool in_package = row->kind == GT_FRAME_PYTHON && facts->has_line && path && *path != '/' &&
+                      *path != '.' && strchr(path, '/');
+    gt_library_frame made = {gt_intern_keep(&sites->names, label),
+                             in_package ? gt_intern_keep(&sites->names, path) : NULL,
+                             facts->function, row->line};
+    free(label);
+    return made;
+}
+
+const gt_library_frame *gt_sites_library_frames(gt_sites *sites, int64_t stack, size_t *count)
+{
+    int64_t user = gt_sites_user_stack(sites, stack);
+    sites->library_frames.count = 0;
+    for (const gt_stack_row *row; stack > 0 && stack != user; stack = row->caller) {
+        row = gt_trace_stack(sites->trace, stack);
+        level at = {stack, gt_trace_frame(sites->trace, row->frame), facts_of(sites, row->frame)};
+        if (is_library(&at))
+            gt_vector_push(&sites->library_frames, library_frame(sites, row->frame));
+    }
+    *count = sites->library_frames.count;
+    return sites->library_frames.items;
 }
 
 const gt_site *gt_sites_move(gt_sites *sites, const gt_site *base, const char *function,

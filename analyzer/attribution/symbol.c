@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "common/alloc.h"
 #include "common/text.h"
 
 enum {
@@ -29,7 +30,11 @@ static size_t operator_length(const char *at)
         return 0;
     if (gt_text_starts(at + 8, "()") || gt_text_starts(at + 8, "[]"))
         return 10;
-    return at[8] == ' ' ? 9 : 8 + strspn(at + 8, "<>=+-*/%&|^!~");
+    if (at[8] == ' ')
+        return 9;
+    /* Template arguments follow most signs with no space between: "operator=<int>". */
+    size_t signs = at[8] == '<' ? 1 + (at[9] == '<') : 0;
+    return 8 + signs + strspn(at + 8 + signs, ">=+-*/%&|^!~");
 }
 
 /* The length of a namespace that tells a reader nothing, with its "::". */
@@ -113,4 +118,14 @@ const char *gt_symbol_last(const char *plain)
     for (const char *next; plain && (next = strstr(plain, "::")) != NULL;)
         plain = next + 2;
     return plain;
+}
+
+char *gt_symbol_as_call(const char *plain)
+{
+    if (gt_text_equal(plain, "operator()"))
+        return gt_strdup("a lambda or functor");
+    if (gt_text_ends(plain, "::operator()"))
+        return gt_format("%.*s()", (int)(strlen(plain) - strlen("::operator()")), plain);
+    bool is_bare = operator_length(gt_symbol_last(plain)) > 0;
+    return gt_format("%s%s", plain, is_bare || gt_text_ends(plain, ">") ? "" : "()");
 }

@@ -11,5 +11,8 @@ char *gt_symbol_plain(const char *name);
 char *gt_symbol_short(const char *name);
 /* The part of a plain name after its last "::". */
 const char *gt_symbol_last(const char *plain);
+/* A plain name as a sentence shows it: "solve()", "Scale()" for that functor's call operator, and
+ * "device_vector::operator=" or "<module>" as they are. The caller frees it. */
+char *gt_symbol_as_call(const char *plain);
 
 #endif

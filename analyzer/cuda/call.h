@@ -27,6 +27,14 @@ typedef struct {
     bool repeats_launch; /* a launch, and not known to be its kernel's first in the trace */
 } gt_stall;
 
+/* Why a call waits, and the advice for that. run/wait_reason.h finds it. */
+typedef struct {
+    const gt_advice *advice; /* NULL if the kind's own fix holds */
+    gt_copy_direction direction;
+    gt_library_frame at; /* the library's own line that waits; its file is NULL if none is named */
+    int64_t variant;     /* tells apart findings of one kind, call and site */
+} gt_wait_reason;
+
 typedef struct {
     const gt_call_row *row; /* the blank row, with id 0, for unmatched operations */
     const char *name;       /* plain; "" for unmatched operations */
@@ -40,8 +48,9 @@ typedef struct {
     size_t op_count;
     /* What it would wait for if that were busy, given its memory kinds and size. */
     gt_scope scope;
-    bool selected;         /* it lies within --range, or that was not given */
-    const gt_stall *stall; /* NULL if it did not wait; only calls of depth 0 can */
+    bool selected;                /* it lies within --range, or that was not given */
+    const gt_stall *stall;        /* NULL if it did not wait; only calls of depth 0 can */
+    const gt_wait_reason *reason; /* NULL unless it waited or could have */
 } gt_call;
 
 static inline bool gt_op_is_timed(const gt_gpu_op_row *op)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyzer/attribution/symbol.h"
 #include "analyzer/memory/live.h"
 #include "common/alloc.h"
 #include "common/text.h"
@@ -44,8 +45,10 @@ char *gt_share_label(const gt_share *share)
     char *place = gt_owner_place(owner->site);
     gt_text_add(&label, "%s", place);
     const char *function = owner->site->function;
-    if (function && strcmp(function, place) != 0)
-        gt_text_add(&label, "  %s%s", function, gt_text_ends(function, ">") ? "" : "()");
+    char *call = function && strcmp(function, place) != 0 ? gt_symbol_as_call(function) : NULL;
+    if (call)
+        gt_text_add(&label, "  %s", call);
+    free(call);
     free(place);
 
     int64_t count = share->amount.count;

@@ -30,7 +30,7 @@ struct gt_causes {
     gt_run *run;
     const gt_ordering *ordering;
     GT_VECTOR(cause_entry) entries;
-    gt_map ids;        /* by site, and by call, type and kind */
+    gt_map ids;        /* by site and variant, and by call, type and kind */
     gt_map last_nodes; /* by cause and thread, for causes that need data */
     cause_thread *threads;
 };
@@ -63,10 +63,18 @@ static int64_t find(gt_causes *causes, const gt_call *call, gt_cause_type type, 
     const gt_site *site =
         finding ? finding->site : gt_run_site(causes->run, call->row->thread, call->row->stack);
     uint64_t what = (uint64_t)call->row->api << 16 | (uint64_t)kind << 4 | type;
-    int64_t *id = gt_map_put(&causes->ids, site->id, (int64_t)what, NULL);
+    const gt_wait_reason *reason = type == GT_BY_WAIT ? call->reason : NULL;
+    const gt_advice *advice = reason ? reason->advice : NULL;
+    int64_t *id = gt_map_put(&causes->ids, (reason ? reason->variant << 32 : 0) | site->id,
+                             (int64_t)what, NULL);
     if (!*id) {
         *id = (int64_t)causes->entries.count;
-        gt_cause cause = {.type = type, .kind = kind, .call = call->name, .site = site};
+        gt_cause cause = {.type = type,
+                          .kind = kind,
+                          .call = call->name,
+                          .site = site,
+                          .key = advice ? advice->cause : NULL,
+                          .unavoidable = advice && advice->outlook != GT_REMOVABLE};
         gt_vector_push(&causes->entries, (cause_entry){.cause = cause});
     }
     if (finding)
@@ -188,6 +196,13 @@ int64_t gt_causes_count(const gt_causes *causes)
 const gt_cause *gt_causes_at(const gt_causes *causes, int64_t id)
 {
     return &causes->entries.items[id].cause;
+}
+
+bool gt_causes_is_fixable(const gt_causes *causes, int64_t id)
+{
+    const gt_cause *cause = gt_causes_at(causes, id);
+    const gt_finding *finding = gt_findings_at(causes->run->findings, cause->finding);
+    return !(finding ? finding->unavoidable : cause->unavoidable);
 }
 
 bool gt_causes_must_wait(const gt_causes *causes, int64_t id, int64_t thread, int64_t node)

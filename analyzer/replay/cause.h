@@ -1,6 +1,6 @@
-/* A cause is a group of calls that one fix changes: those with the same API function, site and
- * kind of wait. Most causes have a finding. One whose calls never waited has none, but may start to
- * wait once another cause is fixed. */
+/* A cause is a group of calls that one fix changes: those with the same API function, site, kind of
+ * wait and reason. Most causes have a finding. One whose calls never waited has none, but may start
+ * to wait once another cause is fixed. */
 #ifndef GT_REPLAY_CAUSE_H
 #define GT_REPLAY_CAUSE_H
 
@@ -21,7 +21,10 @@ typedef struct {
     gt_kind_id kind; /* of a wait */
     const char *call;
     const gt_site *site;
-    int64_t finding;      /* the id of the finding that its waits belong to, or 0 */
+    int64_t finding; /* the id of the finding that its waits belong to, or 0 */
+    const char
+        *key; /* its advice's `cause`: waits on one line are fixed together if this is equal */
+    bool unavoidable;     /* by its advice; ask gt_causes_is_fixable */
     int64_t allocated_by; /* for a free in a loop, the cause whose memory it frees */
     bool needs_data;      /* the CPU reads what it waits for, so it can only be put off */
     bool repeats;         /* on some thread */
@@ -46,6 +49,8 @@ gt_blame gt_causes_blame(gt_causes *causes, const gt_call *call, int64_t thread,
 
 int64_t gt_causes_count(const gt_causes *causes);
 const gt_cause *gt_causes_at(const gt_causes *causes, int64_t id);
+/* Whether the user can remove its wait. Asked once all calls have been seen. */
+bool gt_causes_is_fixable(const gt_causes *causes, int64_t id);
 /* Whether that node has to wait even after the fix: it is where the batched values are read. */
 bool gt_causes_must_wait(const gt_causes *causes, int64_t id, int64_t thread, int64_t node);
 

@@ -20,10 +20,13 @@ void gt_remedy_cause(gt_trial *trial, const gt_call_log *log, int64_t cause)
     /* A buffer that is kept is made once, along with whatever its constructor waits for. */
     const gt_site *made =
         fixed->allocated_by ? gt_causes_at(causes, fixed->allocated_by)->site : NULL;
+    if (!gt_causes_is_fixable(causes, cause))
+        return;
     gt_trial_change(trial, log, cause, changes);
     for (int64_t id = 1; id <= gt_causes_count(causes); id++) {
         const gt_cause *other = gt_causes_at(causes, id);
         if (other->type == GT_BY_WAIT && is_hidden(other) == is_hidden(fixed) &&
+            gt_text_equal(other->key, fixed->key) && gt_causes_is_fixable(causes, id) &&
             (same_line(fixed->site, other->site) || (made && same_line(made, other->site))))
             gt_trial_change(trial, log, id, changes);
     }
@@ -63,6 +66,8 @@ bool gt_remedy_pin(gt_trial *trial, const gt_call_log *log, const gt_site *site)
 
 bool gt_remedy_finding(gt_trial *trial, const gt_call_log *log, const gt_finding *finding)
 {
+    if (finding->unavoidable)
+        return false;
     if (finding->kind == GT_KIND_ALLOC_CHURN)
         return keep_buffers(trial, log, finding->site);
     bool found = false, legacy = finding->kind == GT_KIND_LEGACY_STREAM;
@@ -84,6 +89,6 @@ bool gt_remedy_finding(gt_trial *trial, const gt_call_log *log, const gt_finding
 void gt_remedy_latent(gt_trial *trial, const gt_call_log *log)
 {
     for (int64_t id = 1; id <= gt_causes_count(log->causes); id++)
-        if (is_hidden(gt_causes_at(log->causes, id)))
+        if (is_hidden(gt_causes_at(log->causes, id)) && gt_causes_is_fixable(log->causes, id))
             gt_trial_change(trial, log, id, GT_CHANGE_NO_WAIT);
 }

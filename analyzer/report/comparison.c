@@ -34,6 +34,7 @@ static bool is_same_cause(const gt_finding_row *a, const gt_finding_row *b)
 {
     return gt_text_equal(a->kind, b->kind) && gt_text_equal(a->call, b->call) &&
            gt_text_equal(a->via, b->via) && gt_text_equal(a->function, b->function) &&
+           gt_text_equal(a->library_file, b->library_file) &&
            (a->function || gt_text_equal(gt_path_base(a->module), gt_path_base(b->module)));
 }
 
@@ -58,7 +59,8 @@ static void match_nearest(pair_list *pairs, const gt_finding_row *after, bool ex
     finding_pair *best = NULL;
     for (finding_pair *one = pairs->items; one < pairs->items + pairs->count; one++) {
         if (one->after || !is_same_cause(one->before, after) ||
-            (exactly && one->before->line != after->line))
+            (exactly && (one->before->line != after->line ||
+                         one->before->library_line != after->library_line)))
             continue;
         if (best == NULL || llabs(gt_max(0, one->before->line) - gt_max(0, after->line)) <
                                 llabs(gt_max(0, best->before->line) - gt_max(0, after->line)))

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzer/attribution/site.h"
+#include "analyzer/attribution/symbol.h"
 #include "analyzer/report/report.h"
 #include "analyzer/report/source.h"
 #include "common/alloc.h"
@@ -41,14 +42,23 @@ static void print_source(const gt_finding_row *finding, const gt_report_options 
     free(path);
 }
 
+static void add_call(gt_text *text, const char *before, const char *function)
+{
+    char *call = gt_symbol_as_call(function);
+    gt_text_add(text, "%s%s", before, call);
+    free(call);
+}
+
 char *gt_report_chain(const gt_finding_row *finding)
 {
     gt_text text = {0};
     const char *function = finding->function;
     const char *via = gt_text_equal(finding->via, function) && !finding->file ? NULL : finding->via;
-    if (via)
-        gt_text_add(&text, "%s%s%s", via, strchr(via, ' ') || strstr(via, ".so") ? "" : "()",
-                    finding->call ? " -> " : "");
+    if (via && (strchr(via, ' ') || strstr(via, ".so")))
+        gt_text_add(&text, "%s", via);
+    else if (via)
+        add_call(&text, "", via);
+    gt_text_add(&text, "%s", via && finding->call ? " -> " : "");
     gt_text_add(&text, "%s", finding->call ? finding->call : "");
     if (text.length == 0 && finding->count == 1)
         return gt_text_take(&text);
@@ -58,7 +68,7 @@ char *gt_report_chain(const gt_finding_row *finding)
     else
         gt_text_add(&text, "%s times", GT_NUMBER(finding->count));
     if (function && *function != '<' && (finding->file || finding->module))
-        gt_text_add(&text, " in %s()", function);
+        add_call(&text, " in ", function);
     return gt_text_take(&text);
 }
 
@@ -134,6 +144,8 @@ void gt_report_finding_json(const gt_finding_row *finding, gt_json *json)
     gt_json_string(json, "module", finding->module);
     gt_json_number(json, "offset", finding->offset);
     gt_json_end_object(json);
+    gt_json_string(json, "library_file", finding->library_file);
+    gt_json_number(json, "library_line", finding->library_line);
     gt_json_bool(json, "hidden", finding->hidden);
     gt_json_bool(json, "information", finding->information);
     gt_json_bool(json, "startup", finding->startup);

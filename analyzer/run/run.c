@@ -6,6 +6,7 @@
 #include "analyzer/cuda/ordering.h"
 #include "analyzer/cuda/stalls.h"
 #include "analyzer/run/steps.h"
+#include "analyzer/run/wait_reason.h"
 #include "common/alloc.h"
 #include "common/intern.h"
 
@@ -27,6 +28,7 @@ struct gt_run_model {
     thread_state *threads;
     process_state *processes;
     gt_site_tracker *tracker;
+    gt_wait_reasons *reasons;
     gt_map stall_findings;
     gt_intern caveats;
     gt_call call;
@@ -60,6 +62,7 @@ gt_run *gt_run_new(const gt_trace *trace, const gt_options *options, gt_inserter
         trace, options,       gt_sites_new(trace, options), gt_findings_new(), gt_summary_blank,
         out,   .model = model};
     model->tracker = gt_site_tracker_new(trace, run->sites);
+    model->reasons = gt_wait_reasons_new(trace, run->sites);
     model->stall_findings = GT_MAP(gt_finding *);
     model->threads = gt_alloc(trace->threads.count + 1, sizeof *model->threads);
     model->processes = gt_alloc(trace->processes.count + 1, sizeof *model->processes);
@@ -90,6 +93,7 @@ void gt_run_rewind(gt_run *run)
     model->stalls = gt_stalls_new(run->trace);
     for (size_t id = 0; id <= run->trace->threads.count; id++)
         model->threads[id].context = 0;
+    gt_wait_reasons_rewind(model->reasons);
     gt_site_tracker_rewind(model->tracker);
     run->now_ns = run->step = 0;
 }
@@ -103,6 +107,7 @@ void gt_run_free(gt_run *run)
     gt_selection_free(&model->selection);
     gt_steps_free(&model->steps);
     gt_site_tracker_free(model->tracker);
+    gt_wait_reasons_free(model->reasons);
     gt_map_free(&model->stall_findings);
     gt_intern_free(&model->caveats);
     free(model->threads);
@@ -190,21 +195,24 @@ static void fill_in(gt_run *run, gt_call *call)
     call->selected = gt_run_selects(run, call->process, call->start_ns);
 }
 
-static void blame(gt_run *run, const gt_call *call, gt_stall *stall)
+static void blame(gt_run *run, gt_call *call, gt_stall *stall)
 {
     const gt_site *site = gt_run_site(run, call->row->thread, call->row->stack);
     stall->kind = kind_at(stall->kind, site);
+    call->reason = gt_wait_reasons_find(run->model->reasons, call, site, stall->kind);
     if (!call->selected)
         return;
     int64_t api = gt_trace_api(run->trace, call->row->api)->id;
     gt_finding **finding =
-        gt_map_put(&run->model->stall_findings, site->id, api * GT_KIND_COUNT + stall->kind, NULL);
+        gt_map_put(&run->model->stall_findings, call->reason->variant << 32 | site->id,
+                   api * GT_KIND_COUNT + stall->kind, NULL);
     /* A full queue stops whichever launch comes next, so what lies under the line is no matter. */
     if (*finding == NULL && stall->kind == GT_KIND_QUEUE_FULL)
         site =
             gt_sites_move(run->sites, NULL, NULL, site->file || site->module ? site : NULL, NULL);
     if (*finding == NULL)
-        *finding = gt_findings_get(run->findings, stall->kind, call->name, site, 0);
+        *finding =
+            gt_findings_get(run->findings, stall->kind, call->name, site, call->reason->variant);
     stall->finding = *finding;
 }
 
@@ -227,7 +235,13 @@ static const gt_call *take_call(gt_run *run, const gt_feed_item *item)
     if (gt_stalls_judge(model->stalls, call, &model->stall) && row->depth == 0) {
         blame(run, call, &model->stall);
         call->stall = &model->stall;
+    } else if (row->depth == 0 && call->scope != GT_SCOPE_NOTHING &&
+               call->type->role != GT_ROLE_QUERY) {
+        const gt_site *site = gt_run_site(run, row->thread, row->stack);
+        call->reason = gt_wait_reasons_find(model->reasons, call, site,
+                                            kind_at(gt_stalls_mechanism(call), site));
     }
+    gt_wait_reasons_advance(model->reasons, call);
     return call;
 }
 

@@ -81,7 +81,9 @@ int64_t gt_merged_number(gt_intern *keys, gt_intern *strings, const gt_finding_r
                      gt_intern_string(strings, row->function),
                      gt_intern_string(strings, gt_path_base(row->file ? row->file : row->module)),
                      row->line,
-                     row->offset};
+                     row->offset,
+                     gt_intern_string(strings, row->library_file),
+                     row->library_line};
     return gt_intern_bytes(keys, key, sizeof key, NULL);
 }
 

@@ -68,7 +68,9 @@ class Migration(Case):
         found, = self.findings(t, MIGRATION)
         self.assertIn("after 1 page fault.", found["detail"])
         self.assertIn("touched by host code (app.cu:30).", found["detail"])
-        self.assertIn("cudaCpuDeviceId", found["fix"])
+        self.assertIn("{cudaMemLocationTypeHost, 0}, 0, stream)", found["fix"])
+        t.meta["cupti_version"] = 26  # CUDA 12.8
+        self.assertIn("cudaCpuDeviceId, stream)", self.findings(t, MIGRATION)[0]["fix"])
 
     def test_prefetched_traffic_is_counted_but_is_no_fault(self):
         t = Managed()

@@ -113,6 +113,27 @@ class Overlap(Case):
 
         self.assertGreater(self.reason(each, "too slow to launch")["saving_high_ns"], 0)
 
+    def test_slow_launches_are_not_blamed_on_a_line_that_made_few_of_them(self):
+        def program(m):
+            streams = [m.stream(), m.stream()]
+            for number in [7] * 6 + [9] * 100:
+                m.launch(streams[0], 10, line(number))
+                m.work(40)
+                streams.reverse()
+
+        [finding] = self.findings(simulate(program)[0], "no-overlap")
+        self.assertEqual((finding["site"]["line"], finding["count"]), (9, 105))
+        self.assertIn("100 of these launches are on this line", finding["detail"])
+
+    def test_a_slow_cpu_is_not_blamed_for_streams_that_events_order(self):
+        def each(m, stream):
+            m.stream_wait(stream, 1)
+            m.launch(stream, 10)
+            m.record(1, stream)
+            m.work(40)
+
+        self.assertEqual(self.findings(simulate(two_streams, each=each)[0], "no-overlap"), [])
+
     def test_no_overlap_near_misses(self):
         def own_events(m, stream):
             m.stream_wait(stream, stream)

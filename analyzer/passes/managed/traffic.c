@@ -226,17 +226,23 @@ static const char *choose_fix(const gt_traffic *tally, gt_run *run, const char *
         return tally->finding->row.fix;
     if (tally->thrashing_bytes > tally->bytes / 3)
         return "much of this is pages that go back and forth: fix the managed-thrashing first.";
+    /* CUDA 13 changed the function's arguments. CUPTI's version is the toolkit's from then on. */
+    int64_t cupti = gt_trace_meta_number(run->trace, "cupti_version");
+    bool is_older = cupti > 0 && cupti < 130000;
     if (tally->type == GT_TRAFFIC_TO_HOST)
-        return "prefetch it to the host after the GPU's last use of it: "
-               "cudaMemPrefetchAsync(pointer, bytes, cudaCpuDeviceId, stream).";
-    return gt_findings_keep(
-        run->findings,
-        "prefetch it before %s, on that stream: cudaMemPrefetchAsync(pointer, bytes, device, "
-        "stream).%s",
-        kernel ? kernel : "the GPU uses it",
-        tally->type == GT_TRAFFIC_BETWEEN_DEVICES
-            ? " If the GPUs only read it, advise cudaMemAdviseSetReadMostly."
-            : "");
+        return gt_findings_keep(
+            run->findings, "prefetch it to the host after the GPU's last use of it: %s.",
+            is_older
+                ? "cudaMemPrefetchAsync(pointer, bytes, cudaCpuDeviceId, stream)"
+                : "cudaMemPrefetchAsync(pointer, bytes, {cudaMemLocationTypeHost, 0}, 0, stream)");
+    return gt_findings_keep(run->findings, "prefetch it before %s, on that stream: %s.%s",
+                            kernel ? kernel : "the GPU uses it",
+                            is_older ? "cudaMemPrefetchAsync(pointer, bytes, device, stream)"
+                                     : "cudaMemPrefetchAsync(pointer, bytes, "
+                                       "{cudaMemLocationTypeDevice, device}, 0, stream)",
+                            tally->type == GT_TRAFFIC_BETWEEN_DEVICES
+                                ? " If the GPUs only read it, advise cudaMemAdviseSetReadMostly."
+                                : "");
 }
 
 void gt_traffic_describe(gt_traffic *tally, gt_run *run)

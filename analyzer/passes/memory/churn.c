@@ -22,6 +22,7 @@ typedef struct {
     const char *call;
     const gt_origin *origin; /* NULL for allocations */
     bool ordered;
+    const gt_advice *advice; /* its framework's, for the frees */
     int64_t made, repeats;
     int64_t steps, last_step; /* in which it was made again */
     int64_t spare;            /* destroyed, and not yet made again */
@@ -34,6 +35,7 @@ typedef struct {
 
 typedef struct {
     int64_t spent_ns, blocked_ns, end_ns;
+    const gt_advice *advice;
 } effort;
 
 typedef struct {
@@ -103,7 +105,8 @@ static cycle *make(churn *state, const gt_call *call, const gt_origin *origin)
 static effort effort_of(const gt_call *call, int64_t from_ns)
 {
     int64_t blocked_ns = call->stall ? call->stall->blocked_ns : 0;
-    return (effort){gt_max(0, call->end_ns - from_ns - blocked_ns), blocked_ns, call->end_ns};
+    return (effort){gt_max(0, call->end_ns - from_ns - blocked_ns), blocked_ns, call->end_ns,
+                    call->reason && call->reason->variant ? call->reason->advice : NULL};
 }
 
 /* Only what making it once would save is counted. */
@@ -129,6 +132,7 @@ static void count_free(cycle *c, effort e)
         return;
     c->spare++;
     c->destroyed++;
+    c->advice = e.advice;
     spend(c, &c->destroying_ns, e);
 }
 
@@ -223,6 +227,9 @@ static const char *allocation_fix(const cycle *c)
     if (c->ordered)
         return "raise the pool's cudaMemPoolAttrReleaseThreshold, so that it keeps its memory "
                "across synchronizations.";
+    /* What stops the frees stops the allocations too. */
+    if (c->advice && c->advice->outlook == GT_REMOVABLE)
+        return c->advice->fix;
     return gt_framework_fix(
         c->site->framework, "alloc-churn",
         gt_text_contains(c->call, "Host")

@@ -63,6 +63,7 @@ typedef struct {
     /* If it could not start beside the burst before: */
     gt_finding *finding;
     culprit culprit;
+    int64_t evidence; /* its key */
     int64_t process, other_stream, other_busy_ns, pause_ns;
 } burst;
 
@@ -94,10 +95,10 @@ typedef struct {
     burst *bursts; /* by context */
     overlap_stream *streams;
     overlap_thread *threads;
-    gt_map pairs;         /* by the two streams */
-    gt_map evidence;      /* by finding */
-    gt_map members;       /* by finding and stream */
-    culprit slow_launch;  /* the first, which stands for all: no one line is to blame */
+    gt_map pairs;                          /* by the two streams */
+    gt_map evidence;                       /* by finding; that of slow launches is under 0 */
+    gt_map members;                        /* by finding and stream */
+    GT_VECTOR(gt_finding *) slow_launches; /* one for each line, which are merged in the end */
     bool graphs_were_off; /* by gputrace, so the program is not to blame for slow launches */
     int64_t work_ns;
 } overlap;
@@ -131,7 +132,7 @@ static void end_burst(overlap *state, const burst *done)
 {
     if (!done->finding)
         return;
-    int64_t id = done->finding->row.id, lost_ns = gt_min(done->busy_ns, done->other_busy_ns);
+    int64_t id = done->evidence, lost_ns = gt_min(done->busy_ns, done->other_busy_ns);
     overlap_evidence *seen = gt_map_find(&state->evidence, id, 0);
     seen->serial++;
     seen->lost_ns = gt_sum(seen->lost_ns, lost_ns);
@@ -145,6 +146,15 @@ static void end_burst(overlap *state, const burst *done)
     if (done->finding->kind == GT_KIND_NO_OVERLAP)
         gt_finding_occurs(done->finding, done->culprit.time_ns, lost_ns, done->culprit.stack,
                           done->process);
+}
+
+/* Whether faster launches would have let it overlap, and are the user's to make. */
+static bool could_overlap(const overlap *state, const gt_call *call, const gt_gpu_op_row *op)
+{
+    const gt_framework *framework =
+        gt_run_site(state->run, call->row->thread, call->row->stack)->framework;
+    return !state->graphs_were_off && !(framework && framework->owns_streams) &&
+           !state->streams[op->stream].event.site;
 }
 
 /* Why the operation did not start beside the burst. */
@@ -162,7 +172,7 @@ static reason find_reason(const overlap *state, const burst *before, const gt_ca
         return HOST_WAIT;
     if (call->end_ns >= before->end_ns)
         return call->end_ns - before->end_ns < SLOW_LAUNCH_NS && !call->stall &&
-                       !state->graphs_were_off
+                       could_overlap(state, call, op)
                    ? SLOW_CPU
                    : NO_REASON;
     bool held = op->start_ns >= before->end_ns && op->start_ns <= before->end_ns + SOON_NS;
@@ -174,12 +184,9 @@ static void blame_switch(overlap *state, burst *next, const gt_call *call, reaso
     gt_run *run = state->run;
     const overlap_thread *thread =
         &state->threads[gt_rows_id(&run->trace->threads, call->row->thread)];
-    if (why == SLOW_CPU && !state->slow_launch.site)
-        state->slow_launch = culprit_of(state, call);
-    state->slow_launch.time_ns = call->start_ns;
     next->culprit = why == HOST_WAIT ? thread->culprit
                     : why == EVENT   ? state->streams[next->stream].event
-                                     : state->slow_launch;
+                                     : culprit_of(state, call);
     next->process = call->process;
     /* A hidden wait is a finding already. */
     if (why == HOST_WAIT && thread->finding->row.hidden) {
@@ -188,8 +195,13 @@ static void blame_switch(overlap *state, burst *next, const gt_call *call, reaso
         next->finding = gt_findings_get(run->findings, GT_KIND_NO_OVERLAP, next->culprit.call,
                                         next->culprit.site, why);
     }
-    ((overlap_evidence *)gt_map_put(&state->evidence, next->finding->row.id, 0, NULL))->reason =
-        why;
+    bool added;
+    next->evidence = why == SLOW_CPU ? 0 : next->finding->row.id;
+    ((overlap_evidence *)gt_map_put(&state->evidence, next->evidence, 0, NULL))->reason = why;
+    /* No stream has the id 0, so this entry only marks the finding as seen. */
+    gt_map_put(&state->members, next->finding->row.id, 0, &added);
+    if (why == SLOW_CPU && added)
+        gt_vector_push(&state->slow_launches, next->finding);
 }
 
 static void change_stream(overlap *state, burst *current, const gt_call *call,
@@ -296,6 +308,32 @@ static void describe(const overlap *state, gt_finding *finding, const overlap_ev
                             "CPU's time between launches can go.");
 }
 
+/* No one line is to blame for slow launches, so the first of the busiest stands for all. */
+static gt_finding *merge_slow_launches(overlap *state)
+{
+    gt_finding **lines = state->slow_launches.items, *shown = NULL;
+    int64_t most = 0, all = 0, first_ns = INT64_MAX, last_ns = GT_NONE;
+    for (size_t i = 0; i < state->slow_launches.count; i++) {
+        most = gt_max(most, lines[i]->row.count);
+        all += lines[i]->row.count;
+        first_ns = gt_min(first_ns, lines[i]->row.first_ns);
+        last_ns = gt_max(last_ns, lines[i]->row.last_ns);
+    }
+    for (size_t i = 0; i < state->slow_launches.count; i++)
+        if (!shown && lines[i]->row.count * 2 >= most)
+            shown = lines[i];
+        else
+            lines[i]->row.count = 0;
+    if (shown && shown->row.count < all) {
+        gt_finding_say(shown, "%s of these launches are on this line.",
+                       GT_NUMBER(shown->row.count));
+        shown->row.count = all;
+        shown->row.first_ns = first_ns;
+        shown->row.last_ns = last_ns;
+    }
+    return shown;
+}
+
 static void finish(void *pass)
 {
     overlap *state = pass;
@@ -305,7 +343,8 @@ static void finish(void *pass)
     size_t position = 0;
     for (const overlap_evidence *seen;
          (seen = gt_map_next(&state->evidence, &position, key)) != NULL;) {
-        gt_finding *finding = gt_findings_at(state->run->findings, key[0]);
+        gt_finding *finding =
+            key[0] ? gt_findings_at(state->run->findings, key[0]) : merge_slow_launches(state);
         bool worthwhile =
             seen->serial >= LEAST_SERIAL && seen->lost_ns >= state->work_ns / WORTHWHILE_PART;
         if (finding->kind != GT_KIND_NO_OVERLAP && worthwhile)
@@ -326,6 +365,7 @@ static void free_overlap(void *pass)
     gt_map_free(&state->pairs);
     gt_map_free(&state->evidence);
     gt_map_free(&state->members);
+    gt_vector_free(&state->slow_launches);
     free(state->bursts);
     free(state->streams);
     free(state->threads);

@@ -54,6 +54,7 @@ bool gt_price_needs_partner(const gt_price *price, const gt_run *run, const gt_c
         return false;
     const gt_cause *next = gt_causes_at(log->causes, last->moved_to);
     return gt_price_matters(run, last->moved_ns) && next->type == GT_BY_WAIT &&
+           gt_causes_is_fixable(log->causes, last->moved_to) &&
            (!next->needs_data || next->first_node != next->last_node);
 }
 
