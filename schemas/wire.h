@@ -64,6 +64,7 @@
 
 /* The topics of notes that the recorder acts on. */
 #define GT_NOTE_WARNING "warning"               /* it prints the note at once */
+#define GT_NOTE_EAGER_LOADING "eager-loading"   /* it sets the trace's `module_loading` */
 #define GT_NOTE_XLA_GRAPHS_OFF "xla-graphs-off" /* it sets the trace's `xla_graphs` */
 
 /* The window. Calls, GPU work and ranges are recorded while all that is asked for here holds;

@@ -169,14 +169,15 @@ static bool is_captured(const struct gt_hook_call *call)
 static void before(const struct gt_hook_call *call)
 {
     bool destroys = call->cause == GT_HOOK_POOL && strcmp(call->name, "cuMemPoolDestroy") == 0;
-    bool allocates = call->cause == GT_HOOK_ALLOCATE && strstr(call->name, "Async");
+    bool adds_node = call->cause == GT_HOOK_POOL && strstr(call->name, "AllocNode");
+    bool allocates = adds_node || (call->cause == GT_HOOK_ALLOCATE && strstr(call->name, "Async"));
     if (!(destroys && call->parameters) &&
         !(allocates && is_usable() && gt_adapter_knows_device(call->device)))
         return;
     pthread_mutex_lock(&lock);
     if (destroys)
         forget(*(const CUmemoryPool *)call->parameters);
-    else if (is_captured(call))
+    else if (adds_node || is_captured(call))
         define_graph_pool(call->device);
     else
         meet((CUmemoryPool)call->call->handle, call->device, call->call->stack);
@@ -206,7 +207,9 @@ static void after(const struct gt_hook_call *call)
         has_graphs[call->device] = true;
     bool makes = call->cause == GT_HOOK_POOL && call->result == CUDA_SUCCESS &&
                  strcmp(call->name, "cuMemPoolCreate") == 0;
-    bool graphs = has_device && has_graphs[call->device] && call->cause != GT_HOOK_SYNCHRONIZE;
+    /* Most graphs have no memory of their own, and must not slow every synchronize. */
+    bool graphs = has_device && has_graphs[call->device] &&
+                  (call->cause != GT_HOOK_SYNCHRONIZE || graph_pools[call->device].id);
     if (!pools && !makes && !graphs)
         return;
     pthread_mutex_lock(&lock);

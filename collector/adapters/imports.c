@@ -53,7 +53,7 @@ static int is_sealed(struct dl_phdr_info *module, size_t size, void *slot)
     return 0;
 }
 
-static bool overwrite(uintptr_t *slot, uintptr_t value)
+bool gt_imports_overwrite(uintptr_t *slot, uintptr_t value)
 {
     void *page = (void *)page_of((uintptr_t)slot);
     bool sealed = dl_iterate_phdr(is_sealed, slot);
@@ -81,8 +81,8 @@ bool gt_imports_redirect(void *library, const char *symbol, void (*replacement)(
             uint64_t type = ELF64_R_TYPE(slots[i].r_info);
             if ((type == JUMP_SLOT || type == DATA_SLOT) &&
                 strcmp(names + symbols[ELF64_R_SYM(slots[i].r_info)].st_name, symbol) == 0)
-                redirected |= overwrite((uintptr_t *)(map->l_addr + slots[i].r_offset),
-                                        (uintptr_t)replacement);
+                redirected |= gt_imports_overwrite((uintptr_t *)(map->l_addr + slots[i].r_offset),
+                                                   (uintptr_t)replacement);
         }
     }
     return redirected;

@@ -14,6 +14,15 @@
 
 #define REPORT_USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
 #define REPORT_REFUSAL "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"
+#define CURRENT_ALLOCATOR "_ZN3c104cuda20CUDACachingAllocator9allocatorE"
+#define IS_SIMPLE_DATA_PTR "_ZNK3c109Allocator18is_simple_data_ptrERKNS_7DataPtrE"
+
+/* Places in the virtual table of a c10::Allocator. */
+enum {
+    TYPE_INFO_SLOT = -1,
+    ALLOCATE_SLOT = 2,
+    IS_SIMPLE_DATA_PTR_SLOT = 3,
+};
 
 /* c10::Device */
 struct torch_device {
@@ -22,6 +31,10 @@ struct torch_device {
 
 static void (*report_usage)(void *, int64_t, size_t, size_t, struct torch_device);
 static void (*report_refusal)(int64_t, size_t, size_t, struct torch_device);
+
+/* Allocator::allocate(size_t). On x86-64 the place for its result is passed first. */
+static void *(*allocate_tensor)(void *result, void *allocator, size_t bytes);
+static _Thread_local size_t asked_bytes; /* by the allocate() that this thread is in, or 0 */
 
 static atomic_bool searching;
 /* The share of each device that the allocator may reserve; 0 if it was never set. */
@@ -47,8 +60,11 @@ static void on_usage(void *address, int64_t change, size_t used, size_t reserved
     if (pool) {
         struct gt_wire_piece piece = {.address = (uintptr_t)address,
                                       .bytes = (uint64_t)llabs(change)};
-        if (change > 0)
+        if (change > 0) {
             piece.stack = gt_cache_owner();
+            piece.asked_bytes = asked_bytes <= piece.bytes ? asked_bytes : 0;
+            asked_bytes = 0;
+        }
         set_totals(pool, (int64_t)used - change, reserved);
         gt_pool_piece(pool, change > 0 ? GT_MEMORY_ALLOCATED : GT_MEMORY_RELEASED, piece);
         gt_cache_leave();
@@ -65,7 +81,33 @@ static void on_refusal(int64_t bytes, size_t used, size_t reserved, struct torch
                       (struct gt_wire_piece){.bytes = (uint64_t)bytes, .stack = gt_inject_stack()});
         gt_cache_leave();
     }
+    asked_bytes = 0;
     report_refusal(bytes, used, reserved, device);
+}
+
+static void *on_allocate(void *result, void *allocator, size_t bytes)
+{
+    asked_bytes = bytes;
+    return allocate_tensor(result, allocator, bytes);
+}
+
+/* A block can be a MiB larger than its tensor, and only allocate() knows the tensor's size. Its
+ * slot is replaced only if the class and the next slot are the expected ones. */
+static void watch_requests(void *library)
+{
+#if defined(__x86_64__)
+    uintptr_t *const *const *current = dlsym(library, CURRENT_ALLOCATOR);
+    uintptr_t *table = current && *current ? **current : NULL;
+    const char *const *type = table ? (const char *const *)table[TYPE_INFO_SLOT] : NULL;
+    if (!type || !strstr(type[1], "NativeCachingAllocator") ||
+        table[IS_SIMPLE_DATA_PTR_SLOT] != (uintptr_t)dlsym(library, IS_SIMPLE_DATA_PTR))
+        return;
+    allocate_tensor = (__typeof__(allocate_tensor))table[ALLOCATE_SLOT];
+    gt_imports_overwrite(&table[ALLOCATE_SLOT], (uintptr_t)on_allocate);
+#else
+    (void)library;
+    (void)on_allocate;
+#endif
 }
 
 /* The Python adapter calls this for torch.cuda.set_per_process_memory_fraction. */
@@ -98,6 +140,7 @@ static void attach(const char *path)
     if (library) {
         report_usage = (__typeof__(report_usage))dlsym(library, REPORT_USAGE);
         report_refusal = (__typeof__(report_refusal))dlsym(library, REPORT_REFUSAL);
+        watch_requests(library);
     }
     configured_fraction = read_configured_fraction();
     if (!report_usage || !gt_imports_redirect(library, REPORT_USAGE, (void (*)(void))on_usage))

@@ -11,6 +11,7 @@
 #include "collector/inject/spool.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -335,6 +336,10 @@ static void prepare(void)
 
 static void start(void)
 {
+    const char *loading = getenv("CUDA_MODULE_LOADING");
+    if (loading && strcmp(loading, "EAGER") == 0)
+        gt_inject_note(GT_NOTE_EAGER_LOADING, "CUDA_MODULE_LOADING was EAGER, so every kernel of "
+                                              "every library was loaded, used or not.");
     gt_nvml_open();
     cupti_buffers = gt_cupti_buffers();
     write_host(GT_SINCE_TRACER, 0);

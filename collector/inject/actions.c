@@ -109,6 +109,12 @@ static void write_advice(struct gt_thread *thread, const struct gt_call_argument
     gt_spool_write(&thread->writer, GT_WIRE_ADVICE, &advice, sizeof advice, NULL);
 }
 
+static void name_made_object(struct gt_wire_call *call, const struct gt_call_arguments *arguments)
+{
+    if (arguments->out)
+        memcpy(&call->handle, arguments->out, sizeof call->handle);
+}
+
 /* What only a call that worked can tell: its arguments are then known to be sound. */
 static void after_success(struct gt_thread *thread, struct gt_open_call *open)
 {
@@ -134,8 +140,17 @@ static void after_success(struct gt_thread *thread, struct gt_open_call *open)
     case GT_MAKE_STREAM:
         gt_streams_made(open, call);
         break;
+    case GT_MAKE_OBJECT:
+    case GT_END_CAPTURE:
+        name_made_object(call, arguments);
+        break;
     case GT_INSTANTIATE_GRAPH:
+        name_made_object(call, arguments);
         gt_graphs_instantiated(arguments->more);
+        break;
+    case GT_SET_LIMIT:
+        call->handle = (uint64_t)arguments->i + 1;
+        call->bytes = arguments->size;
         break;
     case GT_MAKE_CONTEXT:
         gt_managed_start(true);

@@ -68,6 +68,16 @@ static void describe_physical(const CUmemAllocationProp *properties,
         allocation->memory = GT_WIRE_MEMORY_PINNED;
 }
 
+static void describe_graph_node(const CUDA_MEM_ALLOC_NODE_PARAMS *node,
+                                struct gt_wire_allocation *allocation)
+{
+    allocation->flags |= GT_WIRE_STREAM_ORDERED | GT_WIRE_IN_GRAPH;
+    if (!node)
+        return;
+    allocation->address = allocation->result == CUDA_SUCCESS ? node->dptr : 0;
+    allocation->bytes = node->bytesize;
+}
+
 static void describe(const struct gt_open_call *open, struct gt_wire_allocation *allocation)
 {
     const struct gt_call_arguments *arguments = &open->arguments;
@@ -84,6 +94,9 @@ static void describe(const struct gt_open_call *open, struct gt_wire_allocation 
         break;
     case GT_ALLOCATE_PHYSICAL:
         describe_physical(arguments->more, allocation);
+        break;
+    case GT_ALLOCATE_IN_GRAPH:
+        describe_graph_node(arguments->more, allocation);
         break;
     case GT_REGISTER:
         allocation->address = arguments->target;
@@ -181,6 +194,7 @@ bool gt_allocate_after(struct gt_thread *thread, struct gt_open_call *open, int 
     case GT_ALLOCATE_PITCHED:
     case GT_ALLOCATE_ARRAY:
     case GT_ALLOCATE_PHYSICAL:
+    case GT_ALLOCATE_IN_GRAPH:
     case GT_REGISTER:
         return allocate(thread, open, result, end_ns, allocation);
     case GT_FREE:

@@ -40,7 +40,14 @@ static const struct gt_signature signatures[] = {
     CALL("cuGraphInstantiateWithParams", "op", GT_INSTANTIATE_GRAPH),
     CALL("cuGraphUpload", "hs", GT_NO_ACTION),
     CALL("cuGraphExecDestroy", "h", GT_NO_ACTION),
+    CALL("cuGraphCreate", "o", GT_MAKE_OBJECT),
+    CALL("cuGraphClone", "o", GT_MAKE_OBJECT),
+    CALL("cuGraphDestroy", "h", GT_NO_ACTION),
+    MEMORY("cuGraphAddMemAllocNode", "____p", GT_ALLOCATE_IN_GRAPH, DEVICE),
+    MEMORY("cuGraphAddMemFreeNode", "____h", GT_FREE, DEVICE),
 
+    CALL("cuEventCreate", "o", GT_MAKE_OBJECT),
+    CALL("cuEventDestroy_v2", "h", GT_NO_ACTION),
     CALL("cuEventRecord", "hs", GT_NO_ACTION),
     CALL("cuEventRecordWithFlags", "hs", GT_NO_ACTION),
     CALL("cuCtxRecordEvent", "_h", GT_NO_ACTION),
@@ -64,7 +71,7 @@ static const struct gt_signature signatures[] = {
     CALL("cuStreamBeginCapture_v2", "s", GT_BEGIN_CAPTURE),
     CALL("cuStreamBeginCaptureToGraph", "s", GT_BEGIN_CAPTURE),
     CALL("cuStreamBeginCaptureToCig", "s", GT_BEGIN_CAPTURE),
-    CALL("cuStreamEndCapture", "s", GT_END_CAPTURE),
+    CALL("cuStreamEndCapture", "so", GT_END_CAPTURE),
     CALL("cuStreamEndCaptureToCig", "s", GT_END_CAPTURE),
 
     COPY("cuMemcpy", "tfn", UNKNOWN, UNKNOWN),
@@ -151,6 +158,7 @@ static const struct gt_signature signatures[] = {
     CALL("cuDevicePrimaryCtxRelease_v2", "j", GT_END_CONTEXT),
     CALL("cuDevicePrimaryCtxReset", "j", GT_END_CONTEXT),
     CALL("cuDevicePrimaryCtxReset_v2", "j", GT_END_CONTEXT),
+    CALL("cuCtxSetLimit", "in", GT_SET_LIMIT),
     CALL("cuProfilerStart", "", GT_START_PROFILER),
     CALL("cuProfilerStop", "", GT_STOP_PROFILER),
 };

@@ -28,7 +28,7 @@ READY = "ready for a turn\n"
 
 
 def missing_modules(run: Run) -> List[str]:
-    pattern = r"^(?:import|from) (torch|cupy|transformers)\b"
+    pattern = r"^(?:import|from) (torch|torchvision|cupy|jax|transformers)\b"
     imports = re.findall(pattern, run.source.read_text(), re.MULTILINE)
     return [name for name in imports if not importlib.util.find_spec(name)]
 

@@ -7,7 +7,7 @@ import subprocess
 import standin
 from harness import BUILD, ROOT, Case
 
-MEANINGS = {"s": "stream", "t": "dst|ptr|^p$", "f": "src", "n": "size|bytes|count|^n$|width|height",
+MEANINGS = {"s": "stream", "t": "dst|ptr|^p$", "f": "src", "n": "size|bytes|count|^n$|width|height|value",
             "h": "event|graph|pool|ptr|^p$|array|handle|height"}
 
 

@@ -203,6 +203,8 @@ static void store_note(gt_tracee *tracee, const struct gt_wire_note *note)
     gt_writer_note(tracee->writer, "%s", note->text);
     if (gt_text_equal(topic, GT_NOTE_XLA_GRAPHS_OFF))
         gt_writer_meta(tracee->writer, "xla_graphs", "off");
+    if (gt_text_equal(topic, GT_NOTE_EAGER_LOADING))
+        gt_writer_meta(tracee->writer, "module_loading", "eager");
     if (gt_text_equal(topic, GT_NOTE_WARNING) && !tracee->session->warned)
         gt_warn("%s", note->text);
     tracee->session->warned |= gt_text_equal(topic, GT_NOTE_WARNING);
