@@ -62,6 +62,15 @@ gt_rise gt_trend_rise(const gt_trend *trend)
     int from = rises(trend->floors, count) ? 0 : count / 2;
     if (!rises(trend->floors + from, count - from))
         return (gt_rise){0, 0};
+    from += (count - from) / 4;
     return (gt_rise){trend->floors[count - 1] - trend->floors[from], (int64_t)(count - 1 - from)
                                                                          << trend->shift};
+}
+
+bool gt_trend_never_falls(const gt_trend *trend)
+{
+    for (int i = 1; i < stretches(trend); i++)
+        if (trend->floors[i] < trend->floors[i - 1])
+            return false;
+    return true;
 }

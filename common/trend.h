@@ -26,7 +26,10 @@ typedef struct {
     int64_t gain, ticks; /* both 0 if it does not rise */
 } gt_rise;
 
-/* The rise that lasts to the end, through the whole run or its second half. */
+/* The rise that lasts to the end, through the whole run or its second half. It is measured without
+ * its first quarter, which may hold the step up from nothing. */
 gt_rise gt_trend_rise(const gt_trend *trend);
+/* Whether no stretch is lower than the one before, which few random levels pass by chance. */
+bool gt_trend_never_falls(const gt_trend *trend);
 
 #endif

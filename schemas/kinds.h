@@ -133,10 +133,12 @@ static inline bool gt_memory_is_host(int64_t kind)
     return kind == GT_MEMORY_PAGEABLE || kind == GT_MEMORY_HOST || gt_memory_is_pinned(kind);
 }
 
+/* The name of the GT_POOL_CUDA pool that stands for the memory of a device's graphs. */
+#define GT_GRAPH_POOL_NAME "CUDA's pool for graphs"
+
 /* The `object` of a call that sets a limit is CUDA's number for the limit plus one. */
 enum {
     GT_OBJECT_STACK_LIMIT = 1,
-    GT_OBJECT_PRINTF_LIMIT = 2,
     GT_OBJECT_HEAP_LIMIT = 3,
 };
 

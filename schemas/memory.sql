@@ -37,7 +37,7 @@ CREATE TABLE memory_owner (
     refusal INTEGER REFERENCES memory_refusal,
     memory TEXT NOT NULL,                        -- device, pinned, managed or pool
     device INTEGER,                              -- ordinal
-    role TEXT NOT NULL,                          -- buffers, workspace, segments, tensors, pieces, unused
+    role TEXT NOT NULL,                          -- buffers, workspace, segments, tensors, pieces, graphs, unused
     label TEXT NOT NULL,
     function TEXT,
     file TEXT,
@@ -73,6 +73,23 @@ CREATE TABLE memory_pool (
     reserved_bytes INTEGER,
     limit_bytes INTEGER,
     peak INTEGER REFERENCES memory_peak          -- has the owners of an announced pool's pieces
+);
+
+-- A GPU's PyTorch tensors by role, when most bytes were in use. The five rows add up to those.
+CREATE TABLE memory_role (
+    id INTEGER PRIMARY KEY,
+    device INTEGER,                              -- ordinal
+    at_ns INTEGER NOT NULL,
+    role TEXT NOT NULL,                          -- parameters, gradients, optimizer, activations, other
+    bytes INTEGER NOT NULL
+);
+
+-- The modules that made most of those activations, largest first.
+CREATE TABLE memory_module (
+    id INTEGER PRIMARY KEY,
+    device INTEGER,                              -- ordinal
+    module TEXT NOT NULL,                        -- its class, after its parent's: "Block > Linear"
+    bytes INTEGER NOT NULL
 );
 
 -- The first request that each line of each process was refused.
@@ -157,6 +174,10 @@ CREATE VIEW memory_owners AS
 SELECT moment, memory, device, role, function, file, line, via, bytes, count, padding_bytes,
        lowers_bytes
   FROM memory_owner;
+
+CREATE VIEW memory_roles AS SELECT device, at_ns, role, bytes FROM memory_role;
+
+CREATE VIEW memory_modules AS SELECT device, module, bytes FROM memory_module;
 
 CREATE VIEW footprint AS
 SELECT t.pid, s.kind, s.label, s.library, s.file, s.line, s.count, s.duration_ns,

@@ -24,6 +24,7 @@ PRAGMA user_version = 1;
 --   duration_ns  from the start of the trace to its end
 --   origin_ns    the start of the trace, in nanoseconds since the Unix epoch
 --   window_start_ns, window_end_ns   where calls were traced for only a part of the run
+--   module_loading  eager, if CUDA_MODULE_LOADING was EAGER in a traced process
 --   xla_graphs   off, if `record` turned off the CUDA graphs of a program that uses XLA
 --   command, host, directory, rank, exit_status, signal, driver_version, cupti_version
 CREATE TABLE meta (
@@ -166,7 +167,7 @@ CREATE TABLE call (
     stack INTEGER REFERENCES stack,
     context INTEGER REFERENCES context,
     stream INTEGER REFERENCES stream,            -- the default stream, if it uses that
-    object INTEGER,                              -- the event, graph or address that it names
+    object INTEGER,                              -- the event, graph, address or limit (kinds.h) that it names
     bytes INTEGER,
     source INTEGER NOT NULL,                     -- gt_memory_kind that it copies from
     target INTEGER NOT NULL                      -- gt_memory_kind that it writes, makes or frees

@@ -139,6 +139,8 @@ gt_frame_facts gt_frame_judge(const gt_trace *trace, const gt_options *options,
         facts.entry = keep(names, entry_of(facts.framework, function, last, file, python));
     for (GT_EACH_FRAMEWORK(framework)) {
         facts.is_autograd |= gt_pattern_matches(framework->autograd.engine, function);
+        facts.starts_backward |= facts.framework == framework &&
+                                 gt_pattern_matches(framework->autograd.entries, facts.entry);
         if (function && !facts.node && framework->autograd.node_name)
             facts.node = keep(names, framework->autograd.node_name(function));
     }

@@ -17,6 +17,7 @@ typedef struct {
     bool has_line;
     bool in_executable;
     bool is_destructor;
+    bool starts_backward;
     bool is_launch_stub; /* nvcc's code behind <<<>>> */
     bool is_autograd;    /* a framework's backward engine */
 } gt_frame_facts;

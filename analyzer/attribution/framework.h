@@ -25,16 +25,37 @@ typedef struct {
     int64_t kind;          /* GT_POOL_*, if the collector can record its inside; otherwise 0 */
     const char *key;       /* that kind in JSON and SQL: "pytorch" */
     bool has_own_module;   /* native stacks show it, so memory taken without it is not a segment */
-    bool asks_for_less;    /* after a refusal it tries smaller sizes, so a refusal is no failure */
+    bool preallocates;     /* by default, its first segment is a fixed share of the GPU */
+    bool pins_powers_of_two;       /* its pool of pinned memory rounds each request up to one */
+    const char *workspace_library; /* "cuBLAS": it gives each new handle one block, for good */
+    bool asks_for_less; /* after a refusal it tries smaller sizes, so a refusal is no failure */
 } gt_framework_pool;
 
 /* A backward pass that runs on the framework's own threads, whose stacks have no user code. */
 typedef struct {
     const char *engine;  /* functions that show such a thread */
-    const char *entries; /* the `via` of a line that starts a backward pass */
+    const char *entries; /* entry points that start a backward pass */
     /* The name of the graph node that a function runs, or NULL. The caller frees it. */
     char *(*node_name)(const char *function);
 } gt_framework_autograd;
+
+/* The part of a training program that a stack is in. */
+typedef enum {
+    GT_PHASE_NONE,
+    GT_PHASE_MODEL,      /* building, loading or moving a model */
+    GT_PHASE_FORWARD,    /* inside a module */
+    GT_PHASE_FUNCTIONAL, /* a layer or loss called as a function, outside any module */
+    GT_PHASE_BACKWARD,
+    GT_PHASE_OPTIMIZER,
+    GT_PHASE_OPTIMIZER_STATE, /* where an optimizer makes nothing but its state */
+    GT_PHASE_OTHER,           /* none of these, whatever its callers are in */
+} gt_phase;
+
+/* Frames that match both patterns are in that phase. A list of these ends with a zeroed one. */
+typedef struct {
+    const char *paths, *functions;
+    gt_phase phase;
+} gt_phase_marker;
 
 typedef struct {
     const char *name; /* "PyTorch" */
@@ -61,6 +82,8 @@ typedef struct {
     /* What the user calls a function, or NULL to leave its name. The caller frees it. */
     char *(*entry_name)(const char *function);
     gt_framework_autograd autograd;
+    const gt_phase_marker *phases;
+    const char *wrapper_modules; /* classes of module that only call others */
 
     const char *step_ranges;    /* ranges that mark one iteration each, without serial numbers */
     const char *compile_ranges; /* ranges in which it compiles or autotunes */

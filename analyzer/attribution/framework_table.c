@@ -70,6 +70,25 @@ static bool is_inductors(const char *name)
 #define EX_FORM(name)                                                                              \
     "use torch.linalg." name "_ex, which leaves its error flag on the GPU, and check that later."
 
+static const gt_phase_marker pytorch_phases[] = {
+    {"*", "at::cuda::*Workspace*|at::cuda::*BlasHandle*|caching_allocator_warmup", GT_PHASE_OTHER},
+    {"torch/autograd/__init__.py", "backward|grad", GT_PHASE_BACKWARD},
+    /* Lightning runs the forward and the backward pass inside the optimizer's step. */
+    {"*lightning/*", "*closure", GT_PHASE_OTHER},
+    {"torch/nn/modules/module.py", "*_call_impl", GT_PHASE_FORWARD},
+    {"*.py", "*.forward|forward", GT_PHASE_FORWARD},
+    {"torch/nn/functional.py", "*", GT_PHASE_FUNCTIONAL},
+    {"torch/nn/modules/*", "*__init__|*_apply", GT_PHASE_MODEL},
+    {"torch/nn/parameter.py|transformers/core_model_loading.py", "*", GT_PHASE_MODEL},
+    {"transformers/model*|transformers/pytorch_utils.py|torchvision/models/*|timm/*|diffusers/"
+     "models/*",
+     "*__init__|*from_pretrained", GT_PHASE_MODEL},
+    {"torch/optim/*", "*_init_group|*.__init__|*load_state_dict", GT_PHASE_OPTIMIZER_STATE},
+    {"torch/optim/optimizer.py", "*wrapper", GT_PHASE_OPTIMIZER},
+    {"torch/optim/*", "*.step|step", GT_PHASE_OPTIMIZER},
+    {0},
+};
+
 static const gt_advice pytorch_advice[] = {
     {.within = "*time_sorted_plan*|*:cudnnFind*", CUDNN_SEARCH},
     /* Each search ends by giving back the workspaces that it tried. */
@@ -178,9 +197,36 @@ static const gt_advice pytorch_advice[] = {
 
     {"alloc-churn",
      .fix = "let the pool keep its cache: take torch.cuda.empty_cache() out of the loop."},
-    {"growth", .fix = "find the list, dict or reference cycle that keeps them. To keep a result, "
-                      "store x.item() or x.detach().cpu(): a tensor with a graph keeps that "
-                      "graph's tensors too."},
+    {"growth", .fix =
+                   "find the list, dict or reference cycle that keeps them. To keep a result, "
+                   "store x.item() or x.detach().cpu(), and run evaluation under torch.no_grad(): "
+                   "a tensor with a graph keeps that graph's tensors too."},
+    {"growth/graph",
+     .fix = "store loss.detach() or loss.item() in sums and lists, not the tensor itself, and run "
+            "evaluation under torch.no_grad()."},
+    {"leak/plan", .fix = "pad the inputs to a few sizes, or set "
+                         "torch.backends.cuda.cufft_plan_cache.max_size to a small number."},
+    {"unused-reserve/sizes|unused-reserve/pieces",
+     .fix =
+         "set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or pad the inputs to a few sizes."},
+    {"unused-reserve/streams",
+     .fix = "use fewer streams, give CUDA graphs one pool (torch.cuda.graph(pool=...)), or call "
+            "torch.cuda.empty_cache() when a stream's work is over."},
+    {"padding/pinned",
+     .fix = "choose a batch size whose bytes are just under a power of two, keep fewer batches "
+            "ready (prefetch_factor), or pin one buffer of your own and reuse it."},
+    {"idle-context/unused",
+     .fix = "keep CUDA out of this process: give torch.load map_location=\"cpu\", make no CUDA "
+            "tensors at import, or start it with CUDA_VISIBLE_DEVICES empty."},
+    {"failed-alloc/activations",
+     .fix = "use a smaller batch and accumulate gradients, or wrap the largest modules in "
+            "torch.utils.checkpoint. If this is inference, run it under torch.no_grad()."},
+    {"failed-alloc/optimizer",
+     .fix = "use an 8-bit or factored optimizer, or shard its state over GPUs with FSDP."},
+    {"failed-alloc/gradients",
+     .fix = "call zero_grad(set_to_none=True) before the forward pass, or train fewer parameters."},
+    {"failed-alloc/parameters",
+     .fix = "load the model in bfloat16 or quantized, or shard it over GPUs with FSDP."},
     {"failed-alloc/pool-limit",
      .fix = "raise the fraction given to torch.cuda.set_per_process_memory_fraction, or hold fewer "
             "tensors at this point."},
@@ -215,6 +261,10 @@ static const gt_advice cupy_advice[] = {
      .fix = "none known: CuPy itself needs the value. Fewer, larger calls wait less often."},
 
     {"alloc-churn", .fix = "let the pool keep its cache: take free_all_blocks() out of the loop."},
+    {"leak/plan", .fix = "pad the inputs to a few sizes, or call "
+                         "cupy.fft.config.get_plan_cache().set_size() with a small number."},
+    {"unused-reserve/*", .fix = "cap the pool with CUPY_GPU_MEMORY_LIMIT, or call its "
+                                "free_all_blocks() when the sizes change."},
     {"failed-alloc/idle-pool",
      .fix = "call the pool's free_all_blocks() first, or allocate this through CuPy."},
     {0},
@@ -233,6 +283,9 @@ static const gt_advice jax_advice[] = {
      .fix = "keep the value as a JAX array, and read it some steps later."},
     {READS, .cause = "library", .outlook = GT_UNAVOIDABLE, .title = "XLA waits for the GPU",
      .fix = "none known: XLA waits for reasons of its own, such as the condition of a loop."},
+    {"unused-reserve/preallocation",
+     .fix = "if the GPU is shared, set XLA_PYTHON_CLIENT_PREALLOCATE=false, or a smaller "
+            "XLA_PYTHON_CLIENT_MEM_FRACTION. memory_stats() of a jax.Device tells what is in use."},
     {0},
 };
 
@@ -384,10 +437,14 @@ const gt_framework gt_frameworks[] = {
         .plumbing = "fn|_return_*|_consecutive_return_*|_unique*_impl|*custom_eval_frame*|dynamo_*|"
                     "eval_custom*",
         .entry_name = pytorch_entry,
-        .autograd = {"torch::autograd::Engine::*", "*backward|*autograd.grad", pytorch_node},
+        .autograd = {"torch::autograd::Engine::*|BackwardCFunction.apply",
+                     "*backward|*autograd.grad", pytorch_node},
+        .phases = pytorch_phases,
+        .wrapper_modules =
+            "Sequential|CheckpointFunction|CheckpointWrapper|*DataParallel|OptimizedModule",
         .step_ranges = "ProfilerStep",
         .pool = {"tensor", "*CUDACachingAllocator*", "*libc10_cuda.so*", GT_POOL_PYTORCH, "pytorch",
-                 .has_own_module = true},
+                 .has_own_module = true, .pins_powers_of_two = true, .workspace_library = "cuBLAS"},
         .advice = pytorch_advice,
     },
     {
@@ -407,7 +464,7 @@ const gt_framework gt_frameworks[] = {
         .wrappers = "jax/*",
         .compile_ranges = "XlaCompile*",
         .owns_streams = true,
-        .pool = {"array", "*BFCAllocator*", .asks_for_less = true},
+        .pool = {"array", "*BFCAllocator*", .preallocates = true, .asks_for_less = true},
         .advice = jax_advice,
     },
     {

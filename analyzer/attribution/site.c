@@ -80,14 +80,12 @@ static const gt_site *share(gt_sites *sites, gt_site site)
     int64_t place[] = {(intptr_t)site.function, (intptr_t)site.file, site.line,
                        (intptr_t)site.module, site.offset};
     site.place = gt_intern_bytes(&sites->places, place, sizeof place, NULL);
-    int64_t identity[] = {site.place,         (intptr_t)site.via, (intptr_t)site.framework,
-                          site.in_destructor, site.in_library,    site.asks_to_wait,
-                          site.in_autograd};
+    int64_t identity[] = {site.place,         (intptr_t)site.via,  (intptr_t)site.framework,
+                          site.in_destructor, site.in_library,     site.asks_to_wait,
+                          site.in_autograd,   site.starts_backward};
     bool added;
     site.id = gt_intern_bytes(&sites->identities, identity, sizeof identity, &added);
     if (added) {
-        site.starts_backward =
-            site.framework && gt_pattern_matches(site.framework->autograd.entries, site.via);
         gt_site *kept = GT_NEW(gt_site);
         *kept = site;
         gt_vector_push(&sites->sites, kept);
@@ -191,6 +189,7 @@ static void set_library(gt_sites *sites, gt_site *site, size_t user)
             continue;
         site->in_library = true;
         site->in_autograd |= inner->facts->is_autograd;
+        site->starts_backward |= inner->facts->starts_backward;
         site->via = site->via ? site->via : inner->facts->entry;
         node = node ? node : inner->facts->node;
         module = module ? module : gt_trace_module(sites->trace, inner->row->module)->path;

@@ -24,7 +24,7 @@ typedef struct {
     bool in_library;   /* a library stands between the user's line and CUDA */
     bool asks_to_wait; /* and its entry point is itself a synchronize */
     bool in_autograd;  /* on a backward engine's thread; `via` is then the node, if it has a name */
-    bool starts_backward; /* `via` starts a backward pass */
+    bool starts_backward; /* the library under the line starts a backward pass */
 } gt_site;
 
 typedef struct gt_sites gt_sites;

@@ -25,6 +25,7 @@ struct gt_site_tracker {
     const gt_site **backward;   /* by process: the line whose backward pass is under way, or NULL */
     const gt_framework *copier; /* whose blocking copies the trace may hold, or NULL */
     thread_copy *copies;        /* by thread */
+    bool *runs_backward;        /* by thread: it has been seen in a backward engine */
     gt_map moved_sites;         /* a site and what moved it, to the result */
 };
 
@@ -48,6 +49,7 @@ gt_site_tracker *gt_site_tracker_new(const gt_trace *trace, gt_sites *sites)
     tracker->backward = gt_alloc(trace->processes.count + 1, sizeof(const gt_site *));
     tracker->copier = find_copier(trace);
     tracker->copies = gt_alloc(trace->threads.count + 1, sizeof *tracker->copies);
+    tracker->runs_backward = gt_alloc(trace->threads.count + 1, sizeof(bool));
     tracker->moved_sites = GT_MAP(const gt_site *);
     return tracker;
 }
@@ -60,6 +62,7 @@ void gt_site_tracker_free(gt_site_tracker *tracker)
         gt_vector_free(&tracker->ranges[id]);
     gt_map_free(&tracker->moved_sites);
     free(tracker->ranges);
+    free(tracker->runs_backward);
     free(tracker->copies);
     free((void *)tracker->backward);
     free(tracker);
@@ -69,6 +72,7 @@ void gt_site_tracker_rewind(gt_site_tracker *tracker)
 {
     for (size_t id = 0; id <= tracker->trace->threads.count; id++) {
         tracker->ranges[id].count = 0;
+        tracker->runs_backward[id] = false;
         tracker->copies[id] = (thread_copy){0};
     }
     for (size_t id = 0; id <= tracker->trace->processes.count; id++)
@@ -86,12 +90,20 @@ static const gt_site **backward_of(const gt_site_tracker *tracker, int64_t proce
     return &tracker->backward[gt_trace_process(tracker->trace, process)->id];
 }
 
-/* A backward pass lasts until the framework is next entered from another line. */
-static void follow_backward(gt_site_tracker *tracker, int64_t process, int64_t stack)
+static bool *runs_backward(const gt_site_tracker *tracker, int64_t thread)
+{
+    return &tracker->runs_backward[gt_trace_thread(tracker->trace, thread)->id];
+}
+
+/* A backward pass lasts until the framework is next entered from another line. Its own threads may
+ * run the user's code meanwhile, in hooks and to recompute checkpoints. */
+static void follow_backward(gt_site_tracker *tracker, int64_t process, int64_t thread,
+                            int64_t stack)
 {
     const gt_site *site = gt_sites_of_stack(tracker->sites, stack);
+    *runs_backward(tracker, thread) |= thread && site->in_autograd && !gt_site_is_known(site);
     if (site->framework && site->framework->autograd.engine && gt_site_is_known(site) &&
-        !site->in_autograd)
+        !site->in_autograd && !*runs_backward(tracker, thread))
         *backward_of(tracker, process) = site->starts_backward ? site : NULL;
 }
 
@@ -128,12 +140,12 @@ void gt_site_tracker_advance(gt_site_tracker *tracker, const gt_feed_item *item)
     if (item->type == GT_FEED_CALL && item->call && item->call->stack &&
         (item->call->depth <= 0 || item->op_count))
         follow_backward(tracker, gt_trace_thread(tracker->trace, item->call->thread)->process,
-                        item->call->stack);
+                        item->call->thread, item->call->stack);
     if (item->type == GT_FEED_CALL && item->call && item->call->depth <= 0 && tracker->copier)
         follow_copies(tracker, item);
     /* Where launches are not recorded, the first gradient's tensor shows the .backward() line. */
     if (item->type == GT_FEED_MEMORY && item->memory->stack)
-        follow_backward(tracker, item->memory->process, item->memory->stack);
+        follow_backward(tracker, item->memory->process, item->memory->thread, item->memory->stack);
 }
 
 const gt_time_range_row *gt_site_tracker_ranges(gt_site_tracker *tracker, int64_t thread,
@@ -179,7 +191,8 @@ static const gt_site *site_of_moment(gt_site_tracker *tracker, int64_t thread, i
     const gt_site *site = gt_sites_of_stack(tracker->sites, stack);
     const gt_site *backward =
         *backward_of(tracker, gt_trace_thread(tracker->trace, thread)->process);
-    if (site->in_autograd && !gt_site_is_known(site) && backward) {
+    if ((site->in_autograd || (stack && *runs_backward(tracker, thread))) &&
+        !gt_site_is_known(site) && backward) {
         bool added;
         const gt_site **moved = gt_map_put(&tracker->moved_sites, site->id, -backward->id, &added);
         if (added)

@@ -102,11 +102,11 @@ const gt_kind gt_kinds[GT_KIND_COUNT] = {
          "keep what each side writes in an allocation of its own, or put small shared values in "
          "pinned memory."},
 
-    [GT_KIND_LEAK] =
-        {"leak", GT_FAMILY_MEMORY, GT_WEIGHT_FAULT, "memory is never freed",
-         "The same line keeps allocating, and what it allocates is never freed. Memory "
-         "that is taken once and held until exit is not counted.",
-         "free it at the end of each iteration, or allocate it once."},
+    [GT_KIND_LEAK] = {"leak", GT_FAMILY_MEMORY, GT_WEIGHT_FAULT, "memory is never freed",
+                      "The same line keeps allocating memory, or making streams, events, graphs, "
+                      "handles or plans, and never gives them back. Memory "
+                      "that is taken once and held until exit is not counted.",
+                      "free it at the end of each iteration, or allocate it once."},
     [GT_KIND_GROWTH] =
         {"growth", GT_FAMILY_MEMORY, GT_WEIGHT_FAULT, "memory grows with each iteration",
          "It is freed in the end, but a longer run would need more: a list of results, a cache "
@@ -140,6 +140,22 @@ const gt_kind gt_kinds[GT_KIND_COUNT] = {
          "An allocator rounds each request up. For many small requests the padding can exceed the "
          "data.",
          "allocate many small items as one block, or lower the alignment."},
+    [GT_KIND_UNUSED_RESERVE] = {"unused-reserve", GT_FAMILY_MEMORY, GT_WEIGHT_FAULT,
+                                "a pool reserves far more than it uses",
+                                "A pool keeps what it has taken from CUDA, and nvidia-smi shows "
+                                "all of it. It takes more when "
+                                "no free piece fits a request, or it takes a fixed share of the "
+                                "GPU at start. Other processes "
+                                "and libraries cannot have that memory.",
+                                "use fewer different sizes, or put a limit on the pool."},
+    [GT_KIND_DRIVER_MEMORY] = {"driver-memory", GT_FAMILY_MEMORY, GT_WEIGHT_FAULT,
+                               "a setting makes the driver hold much memory",
+                               "The driver reserves a stack for every thread that the GPU could "
+                               "run at once, the whole heap "
+                               "for malloc in kernels, and with eager loading every kernel of "
+                               "every library. No allocation "
+                               "shows these, but nvidia-smi does.",
+                               "lower the limit to what the kernels need."},
     [GT_KIND_FOOTPRINT] =
         {"footprint", GT_FAMILY_MEMORY, GT_WEIGHT_INFORMATION, "start-up takes time and memory",
          "Loading libraries, cuInit, each context, each library handle and its first use all take "

@@ -25,6 +25,7 @@ typedef struct {
     expected_usage freeing;   /* released by a call that lasts until freeing_ns */
     int64_t freeing_ns;
     int64_t small_peak;
+    int64_t heap_bytes; /* set, and not yet seen in a reading */
     int64_t reported, device_used;
     int64_t layers[GT_LAYERS]; /* for rounding, only what `read` did not expect */
     bool known, blind, bracketed, has_ordered;
@@ -134,6 +135,21 @@ static int64_t absorbed(const process_usage *a, expected_usage held)
     return change - pages * GT_DRIVER_PAGE;
 }
 
+/* The driver gives some memory back later than the call that released it. That is taken off the
+ * layers that do so, the likeliest first. */
+static void settle_deficit(int64_t parts[GT_LAYERS])
+{
+    static const gt_layer order[] = {
+        GT_LAYER_ROUNDING, GT_LAYER_OBJECTS,       GT_LAYER_POOL_RESERVE,
+        GT_LAYER_MODULES,  GT_LAYER_KERNEL_STACKS, GT_LAYER_CONTEXT,
+        GT_LAYER_TRACER,   GT_LAYER_WORKSPACES,    GT_LAYER_ALLOCATIONS};
+    for (size_t i = 0; i < GT_COUNT(order) && parts[GT_LAYER_UNEXPLAINED] < 0; i++) {
+        int64_t taken = gt_max(0, gt_min(parts[order[i]], -parts[GT_LAYER_UNEXPLAINED]));
+        parts[order[i]] -= taken;
+        parts[GT_LAYER_UNEXPLAINED] += taken;
+    }
+}
+
 static void add_to_breakdown(const gt_driver_usage *driver, const process_usage *a,
                              expected_usage held, gt_breakdown *breakdown)
 {
@@ -150,6 +166,7 @@ static void add_to_breakdown(const gt_driver_usage *driver, const process_usage 
     }
     parts[GT_LAYER_ROUNDING] = gt_max(0, gt_min(extra, held.rounding + a->small_peak + KEPT_PAGES));
     parts[GT_LAYER_UNEXPLAINED] += extra - parts[GT_LAYER_ROUNDING];
+    settle_deficit(parts);
     for (int i = 0; i < GT_LAYERS; i++) {
         breakdown->parts[i] = gt_sum(breakdown->parts[i], parts[i]);
         breakdown->bytes = gt_sum(breakdown->bytes, parts[i]);
@@ -319,12 +336,12 @@ static gt_driver_usage_change extend_chain(gt_driver_usage *driver, process_usag
     int64_t taken_up = absorbed(a, held), expected = total(held) - total(a->read) - taken_up;
     int64_t reported = reported_now(a, reading, expected);
     if (reported == GT_NONE)
-        return (gt_driver_usage_change){GT_NONE, 0, 0};
+        return (gt_driver_usage_change){.bytes = GT_NONE};
 
     int64_t tracer = gt_or(reading->tracer_device_bytes, a->layers[GT_LAYER_TRACER]);
     gt_driver_usage_change change = {
         reported - a->reported, held.own + held.reserve - a->read.own - a->read.reserve,
-        gt_min(gt_live_size(tracer), reported) - a->layers[GT_LAYER_TRACER]};
+        gt_min(gt_live_size(tracer), reported) - a->layers[GT_LAYER_TRACER], 0};
     a->layers[GT_LAYER_TRACER] += change.tracer_bytes;
     int64_t rest = change.bytes - change.tracer_bytes - expected;
     /* Which pages small blocks take and give back is only a guess, and the reading corrects it. */
@@ -333,7 +350,13 @@ static gt_driver_usage_change extend_chain(gt_driver_usage *driver, process_usag
                 a->read.small > held.small ? gt_max(0, a->layers[GT_LAYER_ROUNDING] - taken_up) : 0;
     int64_t corrected = gt_max(gt_min(0, rest), -(pages + emptied));
     add_to_layer(a, GT_LAYER_ROUNDING, corrected - taken_up);
-    add_to_layer(a, layer_of(reading->cause), rest - corrected);
+    gt_layer layer = layer_of(reading->cause);
+    if ((layer == GT_LAYER_MODULES || layer == GT_LAYER_KERNEL_STACKS) && rest >= a->heap_bytes) {
+        change.heap_bytes = a->heap_bytes;
+        a->heap_bytes = 0;
+    }
+    add_to_layer(a, GT_LAYER_KERNEL_STACKS, change.heap_bytes);
+    add_to_layer(a, layer, rest - corrected - change.heap_bytes);
     if (reported == 0 && total(held) == 0) {
         memset(a->layers, 0, sizeof a->layers);
         a->small_peak = 0;
@@ -367,7 +390,7 @@ static void take_timer_reading(const gt_driver_usage *driver, gpu_usage *g, cons
 gt_driver_usage_change gt_driver_usage_read(gt_driver_usage *driver, const gt_reading_row *reading,
                                             bool observed)
 {
-    gt_driver_usage_change change = {GT_NONE, 0, 0};
+    gt_driver_usage_change change = {.bytes = GT_NONE};
     int64_t device = gt_known_id(&driver->live->trace->devices, reading->device);
     if (!device || !reading->process)
         return change;
@@ -396,6 +419,13 @@ gt_driver_usage_change gt_driver_usage_read(gt_driver_usage *driver, const gt_re
     if (observed)
         consider(g, breakdown);
     return change;
+}
+
+void gt_driver_usage_expect_heap(gt_driver_usage *driver, int64_t process, int64_t device,
+                                 int64_t bytes)
+{
+    find_process(driver, process, gt_known_id(&driver->live->trace->devices, device))->heap_bytes =
+        gt_live_size(bytes);
 }
 
 void gt_driver_usage_observe(gt_driver_usage *driver, int64_t time_ns)

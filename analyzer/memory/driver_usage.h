@@ -35,6 +35,7 @@ typedef struct {
     int64_t bytes;     /* GT_NONE if the reading does not tell */
     int64_t own_bytes; /* of those, the program's allocations */
     int64_t tracer_bytes;
+    int64_t heap_bytes; /* of the heap for malloc in kernels, if this reading showed it */
 } gt_driver_usage_change;
 
 typedef struct gt_driver_usage gt_driver_usage;
@@ -49,6 +50,10 @@ void gt_driver_usage_count(gt_driver_usage *driver, const gt_block *block, gt_bl
                            int64_t time_ns, int64_t settled_ns, bool observed);
 gt_driver_usage_change gt_driver_usage_read(gt_driver_usage *driver, const gt_reading_row *reading,
                                             bool observed);
+/* The process has set its heap's size. The driver takes the heap only when it loads a kernel that
+ * calls malloc, where it would pass for code. */
+void gt_driver_usage_expect_heap(gt_driver_usage *driver, int64_t process, int64_t device,
+                                 int64_t bytes);
 /* Lets the present usage count toward the peaks. */
 void gt_driver_usage_observe(gt_driver_usage *driver, int64_t time_ns);
 /* Call once, after the last reading. */

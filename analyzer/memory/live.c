@@ -77,6 +77,7 @@ void gt_live_free(gt_live *live)
     gt_map_free(&live->blocks);
     gt_map_free(&live->regions);
     gt_vector_free(&live->ends);
+    gt_vector_free(&live->busy_graph_pools);
     gt_origins_free(live->origins);
     free(live->pools);
     free(live->devices);
@@ -236,7 +237,7 @@ static void count_in_pool(gt_live *live, const gt_block *block, int64_t bytes, b
     }
     pool->counted_bytes += bytes;
     pool->has_pieces |= block->kind == GT_MEMORY_PIECE;
-    if (bytes < 0)
+    if (bytes < 0 && block != &pool->graphs)
         pool->sampled_bytes = gt_max(0, pool->sampled_bytes + bytes);
     update_pool(live, pool, device, reserved, observed);
 }
@@ -290,6 +291,68 @@ static gt_block new_block(gt_live *live, const gt_memory_event_row *event, const
         .pool = event->pool};
 }
 
+static bool is_graph_pool(const gt_live *live, int64_t id)
+{
+    const gt_pool_row *pool = gt_trace_pool(live->trace, id);
+    return pool->kind == GT_POOL_CUDA && gt_text_equal(pool->name, GT_GRAPH_POOL_NAME);
+}
+
+/* Makes the graphs' block the difference between the pool's use and its other blocks. */
+static void resize_graphs(gt_live *live, int64_t id, int64_t time_ns,
+                          bool observed)
+{
+    gt_live_pool *pool = gt_live_pool_state(live, id);
+    gt_block *block = &pool->graphs;
+    int64_t others = pool->counted_bytes - block->amount.bytes;
+    int64_t bytes =
+        gt_min(gt_live_size(pool->graphs_used_bytes - others), MOST_BYTES - live->total_bytes);
+    if (!pool->largest_node || bytes == block->amount.bytes)
+        return;
+    if (block->amount.bytes)
+        count_block(live, block, GT_BLOCK_FREED, time_ns, observed);
+    gt_owner_stack like = *pool->largest_node;
+    gt_space *space = like.owner->space;
+    like.index = live->stack_count;
+    like.held = (gt_tracked_amount){0};
+    bool added;
+    *block = (gt_block){gt_space_owner_stack(space, &like,
+                                             &(gt_owner){.site = like.site, .role = GT_OWNS_GRAPHS},
+                                             &added),
+                        {.bytes = bytes, .count = 1},
+                        .time_ns = time_ns,
+                        .kind = GT_MEMORY_STREAM_ORDERED,
+                        .pool = id};
+    live->stack_count += added;
+    if (bytes)
+        count_block(live, block, GT_BLOCK_MADE, time_ns, observed);
+}
+
+/* When a graph ends is not in the memory events. Its memory is taken to be back in the pool by the
+ * time that its process allocates anything else. */
+static void release_graphs(gt_live *live, int64_t process, int64_t time_ns, bool observed)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < live->busy_graph_pools.count; i++) {
+        int64_t id = live->busy_graph_pools.items[i];
+        if (gt_trace_pool(live->trace, id)->process != process) {
+            live->busy_graph_pools.items[kept++] = id;
+            continue;
+        }
+        gt_live_pool_state(live, id)->graphs_used_bytes = 0;
+        resize_graphs(live, id, time_ns, observed);
+    }
+    live->busy_graph_pools.count = kept;
+}
+
+static void note_graph_node(gt_live *live, const gt_block *block)
+{
+    gt_live_pool *pool = gt_live_pool_state(live, block->pool);
+    if (is_graph_pool(live, block->pool) && block->amount.bytes > pool->largest_node_bytes) {
+        pool->largest_node_bytes = block->amount.bytes;
+        pool->largest_node = block->source;
+    }
+}
+
 static void set_earlier(gt_live *live, int64_t id, int64_t bytes, int64_t time_ns, bool observed)
 {
     gt_live_pool *pool = gt_live_pool_state(live, id);
@@ -324,6 +387,7 @@ static void end_process(gt_live *live, gt_process_end end)
         count_block(live, &left.items[i].block, GT_BLOCK_ABANDONED, end.time_ns, false);
     }
     gt_vector_free(&left);
+    release_graphs(live, end.process, end.time_ns, false);
     for (int64_t id = 1; id <= (int64_t)live->trace->pools.count; id++)
         if (gt_trace_pool(live->trace, id)->process == end.process) {
             set_earlier(live, id, 0, end.time_ns, false);
@@ -370,7 +434,9 @@ void gt_live_apply(gt_live *live, const gt_memory_event_row *event, const gt_sit
                     observed);
     }
     if (allocated) {
+        release_graphs(live, event->process, event->time_ns, observed);
         gt_block block = new_block(live, event, site);
+        note_graph_node(live, &block);
         *(gt_block *)gt_map_put(&live->blocks, event->address, scope, NULL) = block;
         count_block(live, &block, GT_BLOCK_MADE, event->time_ns, observed);
     }
@@ -390,6 +456,12 @@ void gt_live_sample(gt_live *live, const gt_pool_sample_row *sample, bool observ
         set_earlier(live, sample->pool, gt_live_size(sample->used_bytes) - pool->counted_bytes,
                     sample->time_ns, observed);
     update_pool(live, pool, row->device, sample->reserved_bytes, observed);
+    if (is_graph_pool(live, sample->pool)) {
+        if (!pool->graphs_used_bytes && sample->used_bytes > 0)
+            gt_vector_push(&live->busy_graph_pools, sample->pool);
+        pool->graphs_used_bytes = gt_live_size(sample->used_bytes);
+        resize_graphs(live, sample->pool, sample->time_ns, observed);
+    }
 }
 
 void gt_live_observe(gt_live *live, int64_t time_ns)

@@ -39,6 +39,11 @@ typedef struct {
     gt_owner_stack *earlier; /* of what was handed out before the trace began */
     int64_t earlier_bytes;
     bool has_pieces;
+    /* A graph's memory is allocated and freed in the trace when the graph is built, but taken at
+     * its launch. `graphs` is what the samples show beyond the blocks. */
+    gt_block graphs;
+    int64_t graphs_used_bytes, largest_node_bytes;
+    gt_owner_stack *largest_node;
 } gt_live_pool;
 
 typedef struct {
@@ -62,6 +67,7 @@ typedef struct {
     gt_live_pool *pools;            /* by id; 0 stands for any id that the trace lacks */
     gt_live_device *devices;        /* likewise */
     GT_VECTOR(gt_process_end) ends; /* still to come, the next one last */
+    GT_VECTOR(int64_t) busy_graph_pools; /* those with `graphs_used_bytes` */
     /* Optional. Hears of each change once it is counted, and must not change `blocks`. */
     void (*listener)(void *context, const gt_block *block, gt_block_change change, int64_t time_ns);
     void *context;

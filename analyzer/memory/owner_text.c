@@ -13,7 +13,8 @@ static const struct {
 } roles[] = {
     [GT_OWNS_BUFFERS] = {"buffers", "buffer"},    [GT_OWNS_WORKSPACE] = {"workspace", "buffer"},
     [GT_OWNS_SEGMENTS] = {"segments", "segment"}, [GT_OWNS_TENSORS] = {"tensors", "tensor"},
-    [GT_OWNS_PIECES] = {"pieces", "piece"},       [GT_OWNS_UNUSED] = {"unused", NULL},
+    [GT_OWNS_PIECES] = {"pieces", "piece"},       [GT_OWNS_GRAPHS] = {"graphs", "allocation node"},
+    [GT_OWNS_UNUSED] = {"unused", NULL},
 };
 
 const char *gt_owner_role_name(gt_owner_role role)
@@ -54,6 +55,8 @@ char *gt_share_label(const gt_share *share)
     int64_t count = share->amount.count;
     if (share->role == GT_OWNS_WORKSPACE)
         gt_text_add(&label, ", %s's workspace", owner->library);
+    else if (share->role == GT_OWNS_GRAPHS)
+        gt_text_add(&label, ", CUDA graphs' allocation nodes, the largest made here");
     else if (share->role == GT_OWNS_SEGMENTS)
         gt_text_add(&label, ", %s segment%s of %s's %spool", GT_NUMBER(count), GT_PLURAL(count),
                     framework, owner->space->kind == GT_SPACE_PINNED ? "pinned " : "");

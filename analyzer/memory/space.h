@@ -22,6 +22,7 @@ typedef enum {
     GT_OWNS_SEGMENTS,  /* what a framework's allocator took from CUDA */
     GT_OWNS_TENSORS,   /* what it handed out of them */
     GT_OWNS_PIECES,    /* of an announced pool */
+    GT_OWNS_GRAPHS,    /* what launched graphs hold, beyond the blocks that the trace shows */
     GT_OWNS_UNUSED,    /* the part of the segments that no tensor has; only in shares */
 } gt_owner_role;
 

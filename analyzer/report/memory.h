@@ -9,6 +9,8 @@
     X(memory_peak, peaks)                                                                          \
     X(memory_layer, layers)                                                                        \
     X(memory_owner, owners)                                                                        \
+    X(memory_role, roles)                                                                          \
+    X(memory_module, modules)                                                                      \
     X(memory_pool, pools)                                                                          \
     X(memory_refusal, refusals)                                                                    \
     X(memory_idle, idle)                                                                           \

@@ -64,6 +64,34 @@ static void write_layers(const gt_memory_rows *rows, const gt_memory_peak_row *p
     gt_json_end_object(json);
 }
 
+static void write_roles(const gt_memory_rows *rows, int64_t device, gt_json *json)
+{
+    int64_t at_ns = GT_NONE;
+    GT_EACH_ROW (memory_role, role, &rows->roles)
+        at_ns = role->device == device ? role->at_ns : at_ns;
+    gt_json_number(json, "roles_at_ns", at_ns);
+    if (at_ns == GT_NONE) {
+        write_null(json, "roles");
+        write_null(json, "activation_modules");
+        return;
+    }
+    gt_json_begin_object(json, "roles");
+    GT_EACH_ROW (memory_role, role, &rows->roles)
+        if (role->device == device && role->role)
+            gt_json_number(json, role->role, role->bytes);
+    gt_json_end_object(json);
+    gt_json_begin_array(json, "activation_modules");
+    GT_EACH_ROW (memory_module, module, &rows->modules) {
+        if (module->device != device)
+            continue;
+        gt_json_begin_object(json, NULL);
+        gt_json_string(json, "module", module->module);
+        gt_json_number(json, "bytes", module->bytes);
+        gt_json_end_object(json);
+    }
+    gt_json_end_array(json);
+}
+
 static void write_device(const gt_memory_rows *rows, const gt_memory_peak_row *peak, gt_json *json)
 {
     gt_json_begin_object(json, NULL);
@@ -77,6 +105,7 @@ static void write_device(const gt_memory_rows *rows, const gt_memory_peak_row *p
     write_layers(rows, peak, json);
     gt_json_number(json, "pool_used_peak_bytes", peak->pool_used_bytes);
     gt_json_number(json, "pool_reserved_peak_bytes", peak->pool_reserved_bytes);
+    write_roles(rows, peak->device, json);
     gt_json_number(json, "device_bytes", peak->device_bytes);
     gt_json_number(json, "device_free_bytes", peak->free_bytes);
     gt_json_number(json, "other_processes_bytes", peak->others_bytes);

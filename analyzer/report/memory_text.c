@@ -12,6 +12,7 @@ enum {
     MINOR_OWNERS_SHOWN = 3,
     CHANGES_SHOWN = 20,
     POOLS_SHOWN = 8,
+    MODULES_SHOWN = 4,
     SAVINGS_SHOWN = 2,
     LEAST_ITEMIZED = 64 << 10,
 };
@@ -161,6 +162,43 @@ static void print_pools(const memory_section *p, int64_t device)
                  GT_NUMBER((int64_t)(count - shown)));
 }
 
+static void print_modules(const memory_section *p, int64_t device)
+{
+    gt_text list = {0};
+    int64_t shown = 0;
+    GT_EACH_ROW (memory_module, module, &p->rows->modules)
+        if (module->device == device && module->module &&
+            shown++ < gt_max(MODULES_SHOWN, p->options->top))
+            gt_text_add(&list, "%s%s (%s)", list.length ? ", " : "", module->module,
+                        GT_BYTES(module->bytes));
+    if (list.length)
+        gt_print_paragraph(p->printer, 15, GT_STYLE_FAINT, "most from %s", list.data);
+    gt_text_free(&list);
+}
+
+/* Left out where no tensor has a role in training. */
+static void print_roles(const memory_section *p, int64_t device)
+{
+    bool has_roles = false;
+    GT_EACH_ROW (memory_role, role, &p->rows->roles)
+        has_roles |=
+            role->device == device && role->bytes > 0 && !gt_text_equal(role->role, "other");
+    if (!has_roles)
+        return;
+    gt_print(p->printer, "  When most was in use, the tensors were:\n");
+    GT_EACH_ROW (memory_role, role, &p->rows->roles) {
+        if (role->device != device || role->bytes <= 0)
+            continue;
+        print_amount(p, role->bytes,
+                     gt_text_equal(role->role, "optimizer") ? "optimizer state"
+                     : gt_text_equal(role->role, "other")
+                         ? "others: inputs, temporaries, workspaces"
+                         : role->role);
+        if (gt_text_equal(role->role, "activations"))
+            print_modules(p, device);
+    }
+}
+
 static void print_device(const memory_section *p, const gt_memory_peak_row *peak)
 {
     gt_owner_rows owners = gt_memory_rows_owners(p->rows, "peak", peak->id);
@@ -181,6 +219,7 @@ static void print_device(const memory_section *p, const gt_memory_peak_row *peak
     print_owners(p, owners, OWNERS_SHOWN);
     print_layers(p, peak);
     print_pools(p, peak->device);
+    print_roles(p, peak->device);
     print_savings(p, peak, owners);
     if (peak->note)
         gt_print_paragraph(p->printer, 2, GT_STYLE_FAINT, "%s", peak->note);

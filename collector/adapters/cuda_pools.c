@@ -133,7 +133,7 @@ static void define_graph_pool(int device)
     struct gt_wire_pool record = {
         .address = GT_WIRE_GRAPH_POOL(device), .device = device, .kind = GT_POOL_CUDA};
     if (!graph_pools[device].id)
-        gt_pool_define(&graph_pools[device], &record, "CUDA's pool for graphs");
+        gt_pool_define(&graph_pools[device], &record, GT_GRAPH_POOL_NAME);
 }
 
 static void look_at_graphs(int device)

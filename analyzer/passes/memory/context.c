@@ -287,7 +287,7 @@ static void say_idle(gt_finding *finding, const gpu_user *t)
     gt_finding_say(finding, "%s%s", line.data,
                    p->clock_mhz.count || p->power_mw.count ? " meanwhile." : "");
     gt_text_free(&line);
-    if (t->first_making_ns)
+    if (t->first_making_ns && t->worked)
         gt_finding_say(finding, "Making the context took %s, and would again after a shutdown.",
                        GT_TIME(t->first_making_ns));
 }
@@ -306,6 +306,13 @@ static void find_idle(const contexts *state, gpu_user *t)
     gt_finding *finding = finding_at(state, GT_KIND_IDLE_CONTEXT, t, p->context, p->start_ns);
     if (finding->row.count == 1)
         say_idle(finding, t);
+    if (!t->worked && state->any_work) {
+        finding->row.title = "a process makes a context that it never uses";
+        finding->row.fix =
+            gt_framework_fix(finding->site->framework, "idle-context/unused",
+                             "do not make it at all: keep CUDA calls out of this process, or start "
+                             "it with CUDA_VISIBLE_DEVICES empty.");
+    }
     finding->row.last_ns = gt_max(finding->row.last_ns, p->end_ns);
     finding->row.bytes = gt_sum(finding->row.bytes, p->bytes);
     gt_memory_idle_row row = {0,

@@ -1,10 +1,8 @@
-/* `leak` and `growth`: memory that piles up as the program works, told apart from memory that is
- * set up once and held until exit.
- *
- * Progress is counted in named steps. Without enough of those it is counted in rounds of work: a
- * kernel launch, or an allocation that follows a free. Setting up has few of either. */
+/* `leak` and `growth`: memory that piles up as the program works, told apart from scratch, caches
+ * and memory that is set up once. accumulation.h decides; this follows each line, and words it. */
+#include "analyzer/memory/accumulation.h"
+#include "analyzer/passes/memory/growth_text.h"
 #include "analyzer/passes/memory/memory.h"
-#include "analyzer/run/ranges.h"
 #include "common/alloc.h"
 #include "common/intern.h"
 #include "common/trend.h"
@@ -12,10 +10,17 @@
 
 enum {
     FEWEST_BLOCKS = 4,
-    FEWEST_RESIZES = 8, /* steps, for a few blocks that get larger */
-    FEWEST_LEAKING_ROUNDS = 16,
-    /* Filling a pool, or the layers of one forward pass, pile up memory as well for a while. */
-    FEWEST_GROWING_ROUNDS = 128,
+    /* Turns of a loop in which nothing is freed or waited for. Set-up has such loops too. */
+    FEWEST_LEAKING_TURNS = 16,
+    FEWEST_GROWING_TURNS = 128,
+    FEWEST_FORWARD_STARTS = 40, /* more than most models have layers */
+    FEWEST_RESIZING_STEPS = 8,
+    FEWEST_RESIZES = 16,
+    /* A list of losses takes a block or two of 512 bytes for each, and does no harm while it is
+     * small.
+     */
+    SCALAR_BYTES = 1024,
+    LEAST_SCALARS_BYTES = 1 << 20,
 };
 
 /* One owner's memory in one process, for one of the lines that call it. */
@@ -24,89 +29,36 @@ typedef struct {
     const gt_frame_row *caller;
     int64_t process;
     gt_amount now, highest, abandoned;
-    int64_t made;
+    int64_t made, made_in_model, made_in_forward;
     int64_t first_ns, highest_ns, stack; /* the stack that made it highest */
-    int64_t rounds;                      /* the most in which one stack allocated */
-    gt_trend by_step, by_round;
+    gt_accumulation blocks;
+    gt_trend by_step, by_allocation; /* of bytes, for a few blocks that get larger */
+    gt_growth growth;
+    bool resizes;
 } line_memory;
 
 typedef struct {
-    line_memory *line_memory;
-    int64_t rounds, last_round;
-} stack_state;
-
-typedef struct {
-    int64_t steps, step_thread;
-    int64_t rounds, busy_until_ns;
-    bool just_freed;
-} process_progress;
-
-typedef struct {
     gt_memory *memory;
-    bool sees_launches;
-
-    process_progress *processes;
-    GT_VECTOR(stack_state) stacks; /* by gt_owner_stack's index */
+    GT_VECTOR(line_memory *) of_stack; /* by gt_owner_stack's index */
     GT_VECTOR(line_memory *) lines;
     gt_map index;
+    bool ran_out; /* of memory, which may have cut one long forward pass short */
 } leak_search;
 
 static void *begin(gt_memory *memory)
 {
     leak_search *state = GT_NEW(leak_search);
     state->memory = memory;
-    state->sees_launches = gt_trace_recorded(memory->trace, "gpu_ops");
-    state->processes = gt_alloc(memory->trace->processes.count + 1, sizeof(process_progress));
     state->index = GT_MAP(line_memory *);
     return state;
 }
 
-static process_progress *process_of(const leak_search *state, int64_t process)
+static line_memory *line_of(leak_search *state, const gt_owner_stack *source, int64_t time_ns)
 {
-    return &state->processes[gt_known_id(&state->memory->trace->processes, process)];
-}
-
-/* Each process has steps of its own: one may be setting up while another is in its loop. */
-static void on_range(void *context, const gt_time_range_row *range)
-{
-    const leak_search *state = context;
-    const gt_run *run = state->memory->run;
-    int64_t id = gt_trace_thread(run->trace, range->thread)->process;
-    process_progress *process = process_of(state, id);
-    if (!run->summary.step_name ||
-        (process->step_thread && process->step_thread != range->thread) ||
-        !gt_range_matches(run->summary.step_name, gt_trace_text(run->trace, range->name)))
-        return;
-    process->step_thread = range->thread;
-    process->steps += gt_run_selects(run, id, range->start_ns);
-}
-
-static void on_call(void *context, const gt_call *call)
-{
-    leak_search *state = context;
-
-    if (!call->selected || call->row->depth > 0)
-        return;
-    process_progress *process = process_of(state, call->process);
-    gt_role role = call->type->role;
-    bool reads_back =
-        (role == GT_ROLE_COPY || role == GT_ROLE_COPY_ASYNC) && gt_memory_is_host(call->target);
-    if (state->sees_launches ? role != GT_ROLE_LAUNCH : role != GT_ROLE_SYNCHRONIZE && !reads_back)
-        return;
-    process->rounds++;
-    process->busy_until_ns = gt_max(process->busy_until_ns, call->end_ns);
-    if (call->op_count && gt_op_is_timed(&call->ops[call->op_count - 1]))
-        process->busy_until_ns =
-            gt_max(process->busy_until_ns, gt_op_end(&call->ops[call->op_count - 1]));
-}
-
-static stack_state *stack_of(leak_search *state, const gt_owner_stack *source, int64_t time_ns)
-{
-    while (state->stacks.count <= source->index)
-        gt_vector_push(&state->stacks, (stack_state){.last_round = -1});
-    stack_state *stack = &state->stacks.items[source->index];
-    if (stack->line_memory)
-        return stack;
+    while (state->of_stack.count <= source->index)
+        gt_vector_push(&state->of_stack, NULL);
+    if (state->of_stack.items[source->index])
+        return state->of_stack.items[source->index];
     bool added;
     const gt_frame_row *caller = gt_memory_caller(state->memory, source->stack);
     int64_t where[] = {source->process, caller->file, caller->line};
@@ -120,35 +72,41 @@ static stack_state *stack_of(leak_search *state, const gt_owner_stack *source, i
                                .first_ns = time_ns};
         gt_vector_push(&state->lines, *slot);
     }
-    stack->line_memory = *slot;
-    return stack;
+    return state->of_stack.items[source->index] = *slot;
 }
 
-static void sample(const leak_search *state, line_memory *p)
+/* A model's layers pile up memory as a loop does, so inside a model only whole passes count. */
+static void count_birth(const gt_memory *memory, line_memory *p, const gt_block *block)
 {
-    gt_trend_hold(&p->by_step, process_of(state, p->process)->steps, p->now.bytes);
-    gt_trend_hold(&p->by_round, process_of(state, p->process)->rounds, p->now.bytes);
+    const gt_process_clock *clock = gt_clocks_of(memory->clocks, p->process);
+    gt_birth birth = gt_birth_now(clock, block->time_ns, memory->run->step, p->now.bytes);
+    gt_phase phase =
+        gt_clocks_phase(memory->clocks, memory->event->thread, block->source->stack).phase;
+    p->made_in_model += phase && phase != GT_PHASE_FUNCTIONAL && phase != GT_PHASE_OTHER;
+    if (p->made_in_model) {
+        birth.round = clock->forward_passes + clock->backward_ends;
+        birth.turn = clock->forward_starts;
+    }
+    p->made_in_forward += phase == GT_PHASE_FORWARD || phase == GT_PHASE_FUNCTIONAL;
+    gt_accumulation_add(&p->blocks, birth);
+    gt_trend_hold(&p->by_allocation, ++p->made, p->now.bytes);
 }
 
 static void on_block(void *context, const gt_block *block, gt_block_change change, int64_t time_ns)
 {
     leak_search *state = context;
-    stack_state *stack = stack_of(state, block->source, time_ns);
-    line_memory *p = stack->line_memory;
-    process_progress *process = process_of(state, p->process);
-    if (change == GT_BLOCK_MADE && process->just_freed)
-        process->rounds += gt_run_selects(state->memory->run, p->process, time_ns);
-    process->just_freed = change == GT_BLOCK_FREED;
-    sample(state, p);
-    gt_amount_add(&p->now, block->amount, change == GT_BLOCK_MADE ? 1 : -1);
-    if (change == GT_BLOCK_ABANDONED)
-        gt_amount_add(&p->abandoned, block->amount, 1);
-    if (change != GT_BLOCK_MADE)
+    if (block->source->owner->role == GT_OWNS_GRAPHS)
         return;
-    p->made++;
-    stack->rounds += stack->last_round != process->rounds;
-    stack->last_round = process->rounds;
-    p->rounds = gt_max(p->rounds, stack->rounds);
+    line_memory *p = line_of(state, block->source, time_ns);
+    gt_trend_hold(&p->by_step, gt_clocks_of(state->memory->clocks, p->process)->steps,
+                  p->now.bytes);
+    if (change == GT_BLOCK_MADE)
+        count_birth(state->memory, p, block);
+    else if (change == GT_BLOCK_FREED)
+        gt_accumulation_remove(&p->blocks, time_ns - block->time_ns);
+    else
+        gt_amount_add(&p->abandoned, block->amount, 1);
+    gt_amount_add(&p->now, block->amount, change == GT_BLOCK_MADE ? 1 : -1);
     if (p->now.bytes > p->highest.bytes) {
         p->highest = p->now;
         p->highest_ns = time_ns;
@@ -156,31 +114,118 @@ static void on_block(void *context, const gt_block *block, gt_block_change chang
     }
 }
 
-static bool has_named_steps(const line_memory *p)
+static void on_refusal(void *context, const gt_memory_event_row *event)
 {
-    return p->by_step.ticks >= GT_TREND_FEWEST_TICKS;
+    (void)event;
+    ((leak_search *)context)->ran_out = true;
 }
 
-static gt_rise find_rise(const leak_search *state, const line_memory *p, bool would_leak)
+static gt_amount never_freed(const line_memory *p)
 {
-    static const gt_rise none = {0, 0};
+    gt_amount left = p->abandoned;
+    gt_amount_add(&left, p->now, 1);
+    return left;
+}
+
+/* Python may or may not free its objects at exit, so that says nothing. */
+static bool exit_tells(const leak_search *state, const line_memory *p)
+{
+    return !p->owner->framework && gt_memory_exited(state->memory, p->process);
+}
+
+static bool is_leak(const leak_search *state, const line_memory *p)
+{
+    int64_t left = never_freed(p).count;
+    return exit_tells(state, p) && left >= FEWEST_BLOCKS && 2 * left >= p->growth.count;
+}
+
+/* A few blocks that outlive each step, and get larger. A model's own, such as the keys and values
+ * of a generation, are meant to. */
+static gt_growth find_resizing(const leak_search *state, line_memory *p)
+{
+    const gt_process_clock *clock = gt_clocks_of(state->memory->clocks, p->process);
+    gt_trend_hold(&p->by_step, clock->steps, p->now.bytes);
+    bool by_step = p->by_step.ticks >= GT_TREND_FEWEST_TICKS;
+    int64_t span_ns = p->highest_ns - p->first_ns;
+    bool lasts =
+        by_step ? p->by_step.ticks >= FEWEST_RESIZING_STEPS
+                : p->made >= FEWEST_RESIZES && p->stack &&
+                      4 * (clock->work - gt_vector_last(&p->blocks.births)->work) <= clock->work;
+    const gt_trend *trend = by_step ? &p->by_step : &p->by_allocation;
+    gt_rise rise = gt_trend_rise(trend);
+    bool stays_few =
+        p->blocks.most <= FEWEST_BLOCKS && p->blocks.at_most.time_ns - p->first_ns <= span_ns / 4;
+    if (!lasts || p->made_in_model || !stays_few || rise.gain <= trend->last / 4 ||
+        !gt_trend_never_falls(trend))
+        return (gt_growth){0};
+    p->resizes = true;
+    int64_t bytes = (int64_t)((double)rise.gain / (double)rise.ticks * (double)trend->ticks);
+    return (gt_growth){p->highest.count,
+                       bytes,
+                       p->first_ns,
+                       p->highest_ns,
+                       .bytes_per_ns = (double)bytes / (double)gt_max(1, span_ns),
+                       .bursts = by_step ? trend->ticks : 0,
+                       .period = by_step,
+                       .bytes_per_burst = (double)rise.gain / (double)rise.ticks};
+}
+
+static gt_growth find_growth(const leak_search *state, line_memory *p)
+{
+    const gt_owner *owner = p->owner;
     /* A pool's segments only follow its tensors. */
-    if (p->owner->role == GT_OWNS_SEGMENTS && p->owner->space->tensors.peak_bytes > 0)
-        return none;
-    if (has_named_steps(p))
-        return p->highest.count >= FEWEST_BLOCKS || p->by_step.ticks >= FEWEST_RESIZES
-                   ? gt_trend_rise(&p->by_step)
-                   : none;
-    bool clearer = would_leak && p->owner->role != GT_OWNS_PIECES;
-    int64_t busy_ns = process_of(state, p->process)->busy_until_ns - p->first_ns;
-    if (p->rounds < (clearer ? FEWEST_LEAKING_ROUNDS : FEWEST_GROWING_ROUNDS) ||
-        p->highest_ns - p->first_ns < busy_ns / 2)
-        return none;
-    return gt_trend_rise(&p->by_round);
+    if (owner->role == GT_OWNS_SEGMENTS && owner->space->tensors.peak_bytes > 0)
+        return (gt_growth){0};
+    bool clearer = is_leak(state, p) && owner->role != GT_OWNS_PIECES;
+    gt_growth_test test = {
+        .fewest_turns = p->made_in_model && !state->ran_out ? FEWEST_FORWARD_STARTS
+                        : clearer                           ? FEWEST_LEAKING_TURNS
+                                                            : FEWEST_GROWING_TURNS,
+        /* Without stacks, one operator's name stands for every layer that uses it. */
+        .trusts_rounds = p->stack || !state->memory->live->imported,
+        .is_large = p->highest.bytes >= gt_owner_level(owner)->peak_bytes / 4};
+    gt_growth growth = gt_accumulation_growth(&p->blocks, state->memory->clocks, p->process, test);
+    if (owner->role == GT_OWNS_TENSORS && growth.count && growth.bytes < LEAST_SCALARS_BYTES &&
+        growth.bytes <= SCALAR_BYTES * growth.count)
+        return (gt_growth){0};
+    return growth.count ? growth : find_resizing(state, p);
 }
 
-static const char *fix_for(const gt_owner *owner, bool leaks)
+/* The line that keeps most of a process's autograd graphs, or NULL. A kept result is one tensor of
+ * each forward pass; several are what autograd saved. */
+static const line_memory *find_kept_graphs(const leak_search *state, int64_t process)
 {
+    const line_memory *largest = NULL;
+    int64_t count = 0, passes = 0;
+    for (size_t i = 0; i < state->lines.count; i++) {
+        const line_memory *p = state->lines.items[i];
+        if (p->process != process || !p->made_in_forward || p->owner->role != GT_OWNS_TENSORS ||
+            p->resizes || !p->growth.count)
+            continue;
+        count += p->growth.count;
+        passes = gt_max(passes, p->made_in_model ? p->growth.rounds : 0);
+        largest = !largest || p->growth.bytes > largest->growth.bytes ? p : largest;
+    }
+    return passes > 1 && 2 * count >= 3 * passes ? largest : NULL;
+}
+
+/* What a framework keeps of a library's plans is a cache, which has a setting. */
+static const char *cache_fix(const leak_search *state, const line_memory *p)
+{
+    const gt_origin *origin = gt_origins_of_stack(state->memory->live->origins, p->stack);
+    if (p->owner->role != GT_OWNS_WORKSPACE || !origin->object)
+        return NULL;
+    char *topic = gt_format("leak/%s", origin->object);
+    const char *fix = gt_framework_fix(p->owner->site->framework, topic, NULL);
+    free(topic);
+    return fix;
+}
+
+static const char *fix_for(const line_memory *p, bool leaks)
+{
+    const gt_owner *owner = p->owner;
+    if (p->resizes)
+        return "put a limit on its size, or keep what it collects on the host.";
     if (owner->role == GT_OWNS_WORKSPACE)
         return "destroy each handle or plan when its work is done, or make one and reuse it.";
     if (owner->role == GT_OWNS_PIECES)
@@ -192,6 +237,38 @@ static const char *fix_for(const gt_owner *owner, bool leaks)
     return leaks
                ? "free it on every path out of the iteration, or allocate it once before the loop."
                : "free it when its iteration is over, or put a limit on what is kept.";
+}
+
+static void say_cause(const leak_search *state, const line_memory *p, gt_finding *finding,
+                      bool leaks)
+{
+    const gt_owner *owner = p->owner;
+    finding->row.fix = cache_fix(state, p);
+    if (finding->row.fix) {
+        const char *object = gt_origins_of_stack(state->memory->live->origins, p->stack)->object;
+        finding->row.title =
+            gt_findings_keep(state->memory->run->findings,
+                             "%s's %s cache grows with each new shape", owner->library, object);
+        gt_finding_say(finding,
+                       "%s keeps a %s %s for each shape that it has seen. Their memory lies "
+                       "outside its pool, and so outside its own figures.",
+                       owner->site->framework->name, owner->library, object);
+        return;
+    }
+    finding->row.fix = fix_for(p, leaks);
+    const line_memory *graphs =
+        owner->role == GT_OWNS_TENSORS ? find_kept_graphs(state, p->process) : NULL;
+    if (graphs && p->made_in_forward) {
+        finding->row.title =
+            "activations outlive their step, so something keeps the autograd graph";
+        finding->row.fix = gt_framework_fix(owner->framework, "growth/graph", finding->row.fix);
+    } else if (graphs && graphs->growth.bytes > p->growth.bytes) {
+        char *place = gt_owner_place(graphs->owner->site);
+        gt_finding_say(finding,
+                       "If they are inputs of the graphs kept from %s, that fix frees them too.",
+                       place);
+        free(place);
+    }
 }
 
 static void say_caller(const leak_search *state, const line_memory *p, gt_finding *finding)
@@ -208,37 +285,45 @@ static void say_caller(const leak_search *state, const line_memory *p, gt_findin
     }
 }
 
-static void describe(const line_memory *p, gt_rise rise, gt_amount left, bool leaks,
+/* What piled up. A line's highest level also has its scratch, which may be far larger. */
+static gt_amount piled_up(const line_memory *p, bool leaks)
+{
+    if (leaks)
+        return never_freed(p);
+    if (p->resizes || p->growth.bytes >= p->highest.bytes / 4 * 3)
+        return p->highest;
+    return (gt_amount){.bytes = p->growth.bytes, .count = p->growth.count};
+}
+
+static void describe(const leak_search *state, const line_memory *p, bool leaks,
                      gt_finding *finding)
 {
     const char *noun = gt_owner_noun(p->owner);
+    gt_amount amount = piled_up(p, leaks);
     if (leaks)
-        gt_finding_say(finding, "%s of the %s %ss made here were never freed: %s on average.",
-                       GT_NUMBER(left.count), GT_NUMBER(p->made), noun,
-                       GT_BYTES(left.bytes / left.count));
+        gt_finding_say(finding,
+                       "%s of the %s %ss made here were never freed: %s on average, %s in all.",
+                       GT_NUMBER(amount.count), GT_NUMBER(p->made), noun,
+                       GT_BYTES(amount.bytes / amount.count), GT_BYTES(amount.bytes));
     else
-        gt_finding_say(finding, "What this line holds rose to %s in %s %s%s%s.",
-                       GT_BYTES(p->highest.bytes), GT_NUMBER(p->highest.count), noun,
-                       GT_PLURAL(p->highest.count),
-                       left.bytes < p->highest.bytes / 2 ? ", and was freed only at the end" : "");
-    if (has_named_steps(p))
-        gt_finding_say(finding, "It grew by about %s in each of %s steps, and had not stopped.",
-                       GT_BYTES(rise.gain / rise.ticks), GT_NUMBER(p->by_step.ticks));
-    else
-        gt_finding_say(finding, "It grew for %s, and had not stopped when the work did.",
-                       GT_TIME(p->highest_ns - p->first_ns));
-    finding->row.fix = fix_for(p->owner, leaks);
+        gt_finding_say(
+            finding, "What this line keeps rose to %s in %s %s%s%s.", GT_BYTES(amount.bytes),
+            GT_NUMBER(amount.count), noun, GT_PLURAL(amount.count),
+            never_freed(p).bytes < amount.bytes / 2 ? ", and was freed only at the end" : "");
+    gt_growth_say(finding, &p->growth,
+                  gt_growth_headroom(state->memory, p->owner->space, p->owner->framework));
+    say_cause(state, p, finding, leaks);
 }
 
-static void report(const leak_search *state, const line_memory *p, gt_rise rise, gt_amount left,
-                   bool leaks)
+static void report(const leak_search *state, const line_memory *p)
 {
+    bool leaks = is_leak(state, p);
     gt_finding *finding =
         gt_memory_finding(state->memory, leaks ? GT_KIND_LEAK : GT_KIND_GROWTH, p->owner);
-    gt_amount amount = leaks ? left : p->highest;
+    gt_amount amount = piled_up(p, leaks);
     int64_t counted = finding->row.count;
     if (!counted)
-        describe(p, rise, left, leaks, finding);
+        describe(state, p, leaks, finding);
     if (!counted || p->process == finding->row.process)
         say_caller(state, p, finding);
     gt_finding_occurs(finding, p->first_ns, 0, p->stack, p->process);
@@ -277,20 +362,15 @@ static void finish(void *context)
     leak_search *state = context;
     gt_shares held = {0};
     gt_map places = GT_MAP(size_t);
+    for (size_t i = 0; i < state->lines.count; i++)
+        state->lines.items[i]->growth = find_growth(state, state->lines.items[i]);
     for (size_t i = 0; i < state->lines.count; i++) {
-        line_memory *p = state->lines.items[i];
-        sample(state, p);
-        gt_amount left = p->abandoned;
-        gt_amount_add(&left, p->now, 1);
-        /* Python may or may not free its objects at exit, so that says nothing. */
-        bool unfreed = !p->owner->framework && gt_memory_exited(state->memory, p->process);
-        bool would_leak = unfreed && left.count >= FEWEST_BLOCKS;
-        gt_rise rise = find_rise(state, p, would_leak);
-        if (rise.gain > 0)
-            report(state, p, rise, left, would_leak && left.bytes >= rise.gain / 2);
-        else if (unfreed && left.bytes > 0 && !is_frameworks(p->owner) &&
+        const line_memory *p = state->lines.items[i];
+        if (p->growth.count)
+            report(state, p);
+        else if (exit_tells(state, p) && never_freed(p).bytes > 0 && !is_frameworks(p->owner) &&
                  !state->memory->run->options->range)
-            add_held(&held, &places, p->owner, left);
+            add_held(&held, &places, p->owner, never_freed(p));
     }
     gt_vector_sort(&held, larger_first);
     gt_memory_owner_row row = gt_memory_owner_blank;
@@ -304,18 +384,15 @@ static void finish(void *context)
 static void free_part(void *context)
 {
     leak_search *state = context;
-    for (size_t i = 0; i < state->lines.count; i++)
+    for (size_t i = 0; i < state->lines.count; i++) {
+        gt_accumulation_free(&state->lines.items[i]->blocks);
         free(state->lines.items[i]);
+    }
     gt_vector_free(&state->lines);
-    gt_vector_free(&state->stacks);
+    gt_vector_free(&state->of_stack);
     gt_map_free(&state->index);
-    free(state->processes);
     free(state);
 }
 
-const gt_memory_part gt_memory_leaks = {.begin = begin,
-                                        .call = on_call,
-                                        .range = on_range,
-                                        .block = on_block,
-                                        .finish = finish,
-                                        .free = free_part};
+const gt_memory_part gt_memory_leaks = {
+    .begin = begin, .block = on_block, .refusal = on_refusal, .finish = finish, .free = free_part};

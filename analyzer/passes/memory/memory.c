@@ -193,6 +193,7 @@ static void *begin(gt_run *run)
     memory->live->context = pass;
     memory->chained = chained == 1;
     memory->driver = gt_driver_usage_new(memory->live, memory->chained);
+    memory->clocks = gt_clocks_new(run->trace);
     memory->last_calls = gt_alloc(run->trace->threads.count + 1, sizeof(gt_last_call));
     if (run->options->range)
         pass->spans = gt_run_spans(run, &pass->span_count);
@@ -211,13 +212,21 @@ static void on_call(void *state, const gt_call *call)
     if (row->depth == 0 && thread)
         pass->memory.last_calls[thread] =
             (gt_last_call){row->id, call->start_ns, call->end_ns, row->result, call->name};
+    if (gt_memory_sets_limit(call) && row->object == GT_OBJECT_HEAP_LIMIT)
+        gt_driver_usage_expect_heap(pass->memory.driver, call->process, call->device, row->bytes);
+    gt_clocks_call(pass->memory.clocks, call);
     TELL_PARTS(pass, call, call);
 }
 
+/* Each process has steps of its own: one may be setting up while another is in its loop. */
 static void on_range(void *state, const gt_time_range_row *range)
 {
-    memory_pass *pass = state;
-    TELL_PARTS(pass, range, range);
+    const gt_memory *memory = &((memory_pass *)state)->memory;
+    const gt_run *run = memory->run;
+    int64_t process = gt_trace_thread(run->trace, range->thread)->process;
+    if (run->summary.step_name && gt_run_selects(run, process, range->start_ns) &&
+        gt_range_matches(run->summary.step_name, gt_trace_text(run->trace, range->name)))
+        gt_clocks_step(memory->clocks, range->thread);
 }
 
 static void on_memory(void *state, const gt_memory_event_row *row)
@@ -230,6 +239,7 @@ static void on_memory(void *state, const gt_memory_event_row *row)
     reach(pass, event->time_ns);
     gt_live_advance(pass->memory.live, event->time_ns);
     if (event->action == GT_MEMORY_REFUSED) {
+        pass->memory.out_of_memory = NULL;
         TELL_PARTS(pass, refusal, event);
         return;
     }
@@ -237,6 +247,7 @@ static void on_memory(void *state, const gt_memory_event_row *row)
         event->action == GT_MEMORY_ALLOCATED ? gt_run_site(run, event->thread, event->stack) : NULL;
     pass->memory.event = event;
     pass->observed = gt_run_selects(run, event->process, event->time_ns);
+    gt_clocks_memory(pass->memory.clocks, event, pass->observed);
     gt_live_apply(pass->memory.live, event, site, pass->observed);
     pass->memory.event = NULL;
 }
@@ -246,8 +257,8 @@ static void on_pool_sample(void *state, const gt_pool_sample_row *sample)
     memory_pass *pass = state;
     reach(pass, sample->time_ns);
     int64_t process = gt_trace_pool(pass->memory.trace, sample->pool)->process;
-    gt_live_sample(pass->memory.live, sample,
-                   gt_run_selects(pass->memory.run, process, sample->time_ns));
+    pass->observed = gt_run_selects(pass->memory.run, process, sample->time_ns);
+    gt_live_sample(pass->memory.live, sample, pass->observed);
 }
 
 static void on_reading(void *state, const gt_reading_row *reading)
@@ -282,6 +293,7 @@ static void free_pass(void *state)
         if (pass->states[i])
             parts[i]->free(pass->states[i]);
     gt_vector_free(&pass->early);
+    gt_clocks_free(pass->memory.clocks);
     gt_driver_usage_free(pass->memory.driver);
     gt_live_free(pass->memory.live);
     free(pass->memory.last_calls);

@@ -4,6 +4,7 @@
 #ifndef GT_PASSES_MEMORY_MEMORY_H
 #define GT_PASSES_MEMORY_MEMORY_H
 
+#include "analyzer/memory/clocks.h"
 #include "analyzer/memory/driver_usage.h"
 #include "analyzer/memory/owner_text.h"
 #include "analyzer/memory/refusal.h"
@@ -15,6 +16,11 @@
     X(footprint) \
     X(refusal) \
     X(leaks) \
+    X(objects) \
+    X(roles) \
+    X(reserve) \
+    X(limits) \
+    X(pinned) \
     X(between) \
     X(churn) \
     X(context) \
@@ -26,9 +32,12 @@ typedef struct {
     const gt_trace *trace;
     gt_live *live;
     gt_driver_usage *driver;
+    gt_clocks *clocks;
     bool chained;                     /* the trace has readings taken around calls */
     const gt_memory_event_row *event; /* behind the block that is changing; may be NULL */
     gt_last_call *last_calls;         /* by thread */
+    /* The finding for the refusal in hand, if that is its first and the GPU or a pool was full. */
+    gt_finding *out_of_memory;
 } gt_memory;
 
 /* Every function but `begin` and `free` may be NULL. */
@@ -38,7 +47,6 @@ typedef struct {
     /* No memory event before this moment is still to come. */
     void (*reach)(void *state, int64_t time_ns);
     void (*call)(void *state, const gt_call *call);
-    void (*range)(void *state, const gt_time_range_row *range);
     void (*block)(void *state, const gt_block *block, gt_block_change change, int64_t time_ns);
     void (*refusal)(void *state, const gt_memory_event_row *event);
     void (*reading)(void *state, const gt_reading_row *reading,
@@ -55,6 +63,13 @@ GT_MEMORY_PARTS(X)
 static inline const gt_last_call *gt_memory_last_call(const gt_memory *memory, int64_t thread)
 {
     return &memory->last_calls[gt_known_id(&memory->trace->threads, thread)];
+}
+
+/* cudaDeviceSetLimit or cuCtxSetLimit, where it worked. */
+static inline bool gt_memory_sets_limit(const gt_call *call)
+{
+    return call->type->role == GT_ROLE_OTHER && call->type->scope == GT_SCOPE_DEVICE &&
+           call->row->result <= 0 && gt_text_ends(call->name, "SetLimit");
 }
 
 /* GT_NONE for a device that the trace lacks. */

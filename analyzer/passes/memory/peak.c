@@ -154,7 +154,9 @@ static void store_owners(const gt_memory *memory, const gt_space *space, const g
         gt_memory_owner_row row = gt_memory_owner_blank;
         row.moment = "peak";
         row.peak = peak;
-        if (share->role != GT_OWNS_UNUSED && share->owner->site != &gt_live_earlier) {
+        /* A segment serves the whole program, so without this line another would have asked. */
+        if (share->role != GT_OWNS_UNUSED && share->role != GT_OWNS_SEGMENTS &&
+            share->owner->site != &gt_live_earlier) {
             gt_local_peak next = gt_owner_peak_without(share->owner);
             row.lowers_bytes = gt_owner_level(share->owner)->peak_bytes - next.bytes;
             if (row.lowers_bytes < share->amount.bytes && next.bytes > 0)

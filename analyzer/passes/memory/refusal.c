@@ -206,7 +206,7 @@ static void find_padding(const gt_memory *memory, const gt_refusal *r, const gt_
             gt_memory_find_padding(memory, &shares->items[i], GT_NOW, time_ns);
 }
 
-static void report(const gt_memory *memory, const gt_memory_event_row *event, const char *call,
+static void report(gt_memory *memory, const gt_memory_event_row *event, const char *call,
                    const gt_site *site)
 {
     gt_finding *finding =
@@ -228,6 +228,11 @@ static void report(const gt_memory *memory, const gt_memory_event_row *event, co
     say_free_space(finding, &r, finding->row.device);
     advise(finding, &r);
     blame_idle_pool(finding, &r);
+    bool has_other_cause =
+        r.padded_bytes > r.device_bytes ||
+        (r.idle_pool && r.padded_bytes <= r.device_free_bytes + r.idle_pool_bytes);
+    if ((r.limit == GT_LIMIT_DEVICE || r.limit == GT_LIMIT_POOL) && !has_other_cause)
+        memory->out_of_memory = finding;
     const gt_space *space = gt_live_space_of(memory->live, event);
     gt_shares shares = space ? gt_space_shares(space, GT_NOW) : (gt_shares){0};
     tell_owners(memory, finding, &shares, store(memory, &r, event, site));
@@ -251,7 +256,7 @@ static bool sees_inside(const gt_memory *memory, int64_t process, const gt_frame
  * has failed only when it says so itself or, where it cannot, when the second try fails too. */
 static void refuse(refusals *state, const gt_memory_event_row *event, const char *call)
 {
-    const gt_memory *memory = state->memory;
+    gt_memory *memory = state->memory;
     const gt_site *site = gt_run_site(memory->run, event->thread, event->stack);
     const gt_framework *framework = event->kind == GT_MEMORY_PIECE
                                         ? NULL

@@ -54,3 +54,8 @@ except RuntimeError:
 assert torch.cuda.get_sync_debug_mode() == 0
 
 assert cupy.get_default_memory_pool().get_limit() == 1 << 30
+
+cupy.fft.config.get_plan_cache().set_size(2)
+for size in range(8, 16):
+    cupy.fft.rfft(cupy.ones(size))
+assert cupy.fft.config.get_plan_cache().get_curr_size() == 2
