@@ -121,10 +121,10 @@ static const gt_advice pytorch_advice[] = {
      .fix = "leave the model on the GPU until the work is done. That one move has to wait."},
     {READS, .within = MOVING_A_MODULE, .cause = "move-model", .outlook = GT_UNAVOIDABLE,
      .title = "the library moves a model, which waits for each of its tensors",
-     .fix = "none: the move has to wait, and is made once for each such call."},
+     .fix = "none, because the move has to wait, and is made once for each such call."},
     {READS, .within = "torchvision/ops/boxes.py:nms|*:vision::ops::*nms*|:torchvision::nms",
      .cause = "nms", .outlook = GT_UNAVOIDABLE, .title = "NMS reads back how many boxes it keeps",
-     .fix = "none: the size of its result depends on the data."},
+     .fix = "none, because the size of its result depends on the data."},
     {FREES "|library-sync", .within = "*:*emptyCache*", .at = "*", .cause = "empty-cache",
      .outlook = GT_UNAVOIDABLE,
      .title = "the library empties PyTorch's cache, which waits for the whole GPU",
@@ -150,7 +150,8 @@ static const gt_advice pytorch_advice[] = {
     {READS, "*linalg?lu_factor", .fix = EX_FORM("lu_factor")},
     {READS, "*linalg*|*[.:]svd|*[.:]pinverse|Linalg*", .cause = "solver", .outlook = GT_UNAVOIDABLE,
      .title = "a solver reads its status back from the GPU",
-     .fix = "none: this solver always waits. One call on a batch of matrices waits less often than "
+     .fix = "none, because this solver always waits. One call on a batch of matrices waits less "
+            "often than "
             "a call for each."},
     {READS, "*etitem*|*index*|Index*", UPLOAD,
      .title = "indexing uploads its index or value, and waits for that",
@@ -158,10 +159,10 @@ static const gt_advice pytorch_advice[] = {
     {READS, "*.tensor|*as_tensor|*new_tensor", UPLOAD,
      .fix =
          "make the tensor once outside the loop, or on the GPU with torch.full or torch.arange."},
-    {READS, UPLOAD, PINNED,
+    {READS, UPLOAD, PINNED, .title = "an upload waits for the GPU",
      .fix = "pass non_blocking=True, and do not change the host tensor until the copy is done. Its "
             "memory is pinned already."},
-    {READS, UPLOAD,
+    {READS, UPLOAD, .title = "an upload waits for the GPU",
      .fix = "pin the host tensor (pin_memory=True in a DataLoader) and pass non_blocking=True, and "
             "do not change it until the copy is done."},
     {READS, "*is_nonzero|*bool*|*allclose|*equal",
@@ -270,6 +271,11 @@ static const gt_advice cupy_advice[] = {
     {0},
 };
 
+static char *jax_entry(const char *function)
+{
+    return gt_pattern_matches("*PjitFunction*", function) ? gt_strdup("a jitted function") : NULL;
+}
+
 static const gt_advice jax_advice[] = {
     {.within = "*:xla::*Autotun*|*:xla::gpu::GpuProfiler::*|*:xla::ConfigRunner::*",
      .cause = "autotune",
@@ -375,7 +381,7 @@ static const gt_advice lightning_advice[] = {
      .fix = "make the DataLoader with pin_memory=True."},
     {READS, .within = "*lightning/*:*teardown", .cause = "move-model", .outlook = GT_UNAVOIDABLE,
      .title = "Lightning moves the optimizer's state to the host at the end",
-     .fix = "none: it happens once, after the last step."},
+     .fix = "none, because it happens once, after the last step."},
     {0},
 };
 
@@ -404,7 +410,8 @@ static const gt_advice transformers_advice[] = {
            "transformers/generation/stopping_criteria.py:*",
      .cause = "stop-check", .outlook = GT_UNAVOIDABLE,
      .title = "generate() reads back after each token whether to stop",
-     .fix = "none: it has to know when every sequence has ended. A larger batch gets more tokens "
+     .fix = "none, because it has to know when every sequence has ended. A larger batch gets more "
+            "tokens "
             "for each wait."},
     {0},
 };
@@ -435,7 +442,7 @@ const gt_framework gt_frameworks[] = {
         .upload = "a PyTorch upload",
         .download = "a PyTorch download",
         .plumbing = "fn|_return_*|_consecutive_return_*|_unique*_impl|*custom_eval_frame*|dynamo_*|"
-                    "eval_custom*",
+                    "eval_custom*|__torch_function__",
         .entry_name = pytorch_entry,
         .autograd = {"torch::autograd::Engine::*|BackwardCFunction.apply",
                      "*backward|*autograd.grad", pytorch_node},
@@ -462,6 +469,7 @@ const gt_framework gt_frameworks[] = {
         .functions = "xla::*",
         .wait_entries = "*block_until_ready*",
         .wrappers = "jax/*",
+        .entry_name = jax_entry,
         .compile_ranges = "XlaCompile*",
         .owns_streams = true,
         .pool = {"array", "*BFCAllocator*", .preallocates = true, .asks_for_less = true},
@@ -499,7 +507,10 @@ const gt_framework gt_frameworks[] = {
     {.name = "Transformers",
      .packages = "transformers/*|accelerate/*",
      .advice = transformers_advice},
-    {.name = "PyG", .packages = "torch_geometric/*", .advice = geometric_advice},
+    {.name = "PyG",
+     .file_names = "*_propagate_????????.py|*_edge_updater_????????.py",
+     .packages = "torch_geometric/*",
+     .advice = geometric_advice},
 };
 
 const size_t gt_framework_count = GT_COUNT(gt_frameworks);

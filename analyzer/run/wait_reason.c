@@ -22,13 +22,13 @@ static const gt_advice general_advice[] = {
      .cause = "unload",
      .outlook = GT_UNAVOIDABLE,
      .title = "a library unloads GPU code, which waits for the whole GPU",
-     .fix = "none: the library decides when it unloads its code."},
+     .fix = "none, because the library decides when it unloads its code."},
     {READS, .within = "*:cusolver[A-Z]*", .cause = "solver", .outlook = GT_UNAVOIDABLE,
      .title = "cuSOLVER waits for its own intermediate results",
-     .fix = "none: the solver itself needs the values, not your code."},
+     .fix = "none, because the solver itself needs the values, not your code."},
     {READS, .within = "*:cusparseSpGEMM*", .cause = "solver", .outlook = GT_UNAVOIDABLE,
      .title = "cuSPARSE reads back the size of a sparse product",
-     .fix = "none: the library itself needs the size, not your code."},
+     .fix = "none, because the library itself needs the size, not your code."},
 
     {READS, "cublas[GS]et[MV]*",
      .fix =

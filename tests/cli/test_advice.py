@@ -97,7 +97,8 @@ class Evidence(Case):
             self.assertEqual("both sides are host" in self.waits(t)[0]["title"], titled)
 
     def test_generated_code_is_not_the_users_wherever_it_lies(self):
-        for name, line in (("c" + "j7o6vncy5twurdnmv" * 3, 5), ("compute_" + "x" * 44, 641)):
+        for name, line in (("c" + "j7o6vncy5twurdnmv" * 3, 5), ("compute_" + "x" * 44, 641),
+                           ("torch_geometric.nn.conv.gcn_conv_GCNConv_propagate_19n_lhyo", 5)):
             at = f"main app.py:5 > call /scratch/cache/j7/{name}.py:641 > {ITEM}"
             self.assertEqual(self.waits(waits((at, DEVICE, PINNED)))[0]["site"]["line"], line)
 
@@ -113,6 +114,14 @@ class Evidence(Case):
         for source in (PAGEABLE, PINNED):
             [finding] = self.waits(waits((at, source, DEVICE)))
             self.assertEqual("pin_memory=True" in finding["fix"], source == PAGEABLE)
+
+    def test_a_backward_pass_that_a_library_starts_belongs_to_the_users_line(self):
+        t = Timeline()
+        t.launch(0, (10, 1000), at=f"main app.py:5 > fit {SITE}/trainer/loop.py:9 > "
+                                   f"Tensor.backward {SITE}/torch/_tensor.py:631")
+        t.call("cudaStreamSynchronize", 20, 1010, f"torch::autograd::Engine::thread_main() {TORCH}",
+               t.thread(), stream=t.legacy)
+        self.assertEqual(self.waits(t)[0]["site"]["line"], 5)
 
     def test_operators_are_not_shown_as_calls(self):
         for function, shown in (("Scale::operator()(int) const", "in Scale()"),

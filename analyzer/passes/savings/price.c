@@ -170,7 +170,7 @@ static void explain_wait(const gt_price *price, const gt_run *run, const gt_call
         explain_together(price, log, is_free);
     } else if (is_free) {
         explain_free(price, log, fix.needs_data);
-    } else if (fix.repeats) {
+    } else if (fix.repeats && !finding->cause) {
         gt_finding_say(finding, "The saving holds if the CPU can go on without each value, and "
                                 "read them later or not at all.");
     }
