@@ -10,6 +10,7 @@ static const gt_option options[] = {
     {"json", 0, NULL, "write JSON, with every finding"},
     {"range", 0, "NAME", "count only what happens inside ranges of this name"},
     {"only", 0, "KIND,...", "list only findings of these kinds"},
+    {"all", 0, NULL, "list every finding, minor ones too"},
     {"top", 0, "N", "list the first N findings"},
     {"between", 0, "A B", "list the memory that changed between two checkpoints or marks"},
     {"source-dir", 0, "DIR", "look for source files under DIR"},
@@ -40,7 +41,8 @@ static bool read_report_options(const gt_arguments *arguments, gt_report_options
                                 gt_error *error)
 {
     struct stat folder;
-    *report = (gt_report_options){.source_dir = gt_arguments_value(arguments, "source-dir")};
+    *report = (gt_report_options){.source_dir = gt_arguments_value(arguments, "source-dir"),
+                                  .all = gt_arguments_value(arguments, "all")};
     if (report->source_dir && (stat(report->source_dir, &folder) != 0 || !S_ISDIR(folder.st_mode)))
         return gt_error_set(error, "--source-dir: %s is not a folder", report->source_dir);
     size_t position = 0;

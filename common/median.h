@@ -11,6 +11,13 @@ typedef struct {
     int64_t skip, skipped; /* how many are passed over between two that are kept */
 } gt_median;
 
+/* Cheaper than zeroing it. */
+static inline void gt_median_clear(gt_median *median)
+{
+    median->count = 0;
+    median->skip = median->skipped = 0;
+}
+
 void gt_median_add(gt_median *median, int64_t value);
 /* `fallback` if nothing was added. */
 int64_t gt_median_value(const gt_median *median, int64_t fallback);

@@ -35,6 +35,13 @@ static inline bool gt_role_makes_work(gt_role role)
            role == GT_ROLE_MEMSET || role == GT_ROLE_MEMSET_ASYNC;
 }
 
+/* Whether a loop makes such calls equally often in each iteration. It may poll any number of times,
+ * and it loads code only once. */
+static inline bool gt_role_is_steady(gt_role role)
+{
+    return role != GT_ROLE_OTHER && role != GT_ROLE_QUERY && role != GT_ROLE_LOAD_CODE;
+}
+
 /* The earlier GPU work that a call is ordered after. */
 typedef enum {
     GT_SCOPE_NOTHING,

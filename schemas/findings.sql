@@ -27,6 +27,20 @@ CREATE TABLE summary (
     step_name TEXT,                              -- NULL if steps were found from the calls
     first_step_ns INTEGER,
     last_step_ns INTEGER,                        -- when the last step and its GPU work end
+    warm_up_steps INTEGER,
+    window_kind INTEGER NOT NULL,                -- gt_window_kind
+    window_start_ns INTEGER,                     -- NULL for --range, which may have many parts
+    window_calls_ns INTEGER,                     -- when the first steady step's calls begin
+    window_ns INTEGER,
+    window_steps INTEGER,
+    step_ns INTEGER,                             -- their median
+    window_busy_ns INTEGER,
+    window_saving_ns INTEGER,                    -- from fixing the findings that are not minor
+    window_saving_low_ns INTEGER,
+    window_saving_high_ns INTEGER,
+    tracer_ns INTEGER,                           -- by how much tracing lengthened the window
+    has_collectives INTEGER NOT NULL,            -- 1 if some kernels wait for other ranks
+    peak_bytes INTEGER,                          -- the highest of the memory peaks
     to_device_bytes INTEGER,                     -- managed memory, prefetches included
     to_host_bytes INTEGER
 );
@@ -50,6 +64,10 @@ CREATE TABLE finding (
     hidden INTEGER NOT NULL,                     -- 1 for a hidden wait
     information INTEGER NOT NULL,                -- 1 if it is worth knowing but no fault
     startup INTEGER NOT NULL,                    -- 1 if it happens only before the first step
+    minor INTEGER NOT NULL,                      -- 1 if the text folds it away
+    leading INTEGER NOT NULL,                    -- 1 if it is among those that the text leads with
+    part_of INTEGER,                             -- the rank of the one that the text shows it under
+    own_fix INTEGER NOT NULL,                    -- 1 if it needs a fix apart from that one's
     call TEXT,
     via TEXT,                                    -- the library entry point or destructor
     function TEXT,                               -- the user's, or else the enclosing range
@@ -63,6 +81,7 @@ CREATE TABLE finding (
     process INTEGER REFERENCES process,          -- likewise
     device INTEGER,                              -- ordinal
     count INTEGER NOT NULL,
+    calls INTEGER,                               -- of a wait: with those that did not wait
     first_ns INTEGER,
     last_ns INTEGER,
     worst_ns INTEGER,                            -- when its costliest occurrence began
@@ -72,6 +91,10 @@ CREATE TABLE finding (
     saving_ns INTEGER,
     saving_low_ns INTEGER,
     saving_high_ns INTEGER,
+    budget_ns INTEGER,                           -- the budget's rows that lead to it or its parts
+    window_saving_ns INTEGER,                    -- with its parts; these add up to the summary's
+    window_saving_low_ns INTEGER,
+    window_saving_high_ns INTEGER,
     bytes INTEGER,
     waited_for TEXT,                             -- the GPU work that it waited longest for
     waited_file TEXT,                            -- where that was launched
@@ -114,7 +137,8 @@ CREATE TABLE track_page (
 
 CREATE VIEW findings AS
 SELECT rank, kind, call, via, function, file, line, count, blocked_ns, gpu_idle_ns, saving_ns,
-       bytes, hidden, startup, waited_for, title, detail, fix
+       bytes, hidden, startup, waited_for, title, detail, fix, minor, part_of, calls,
+       window_saving_ns
   FROM finding ORDER BY rank;
 
 CREATE VIEW stalls AS

@@ -15,6 +15,26 @@ CREATE TABLE gpu_time (
     shutdown_ns INTEGER NOT NULL                 -- idle after the last work
 );
 
+-- Where the window's time goes, averaged over the GPUs that work in it. The rows add up to
+-- summary.window_ns.
+CREATE TABLE budget (
+    id INTEGER PRIMARY KEY,
+    cause TEXT NOT NULL,                         -- a finding's kind, gpu-work or unexplained
+    ns INTEGER NOT NULL,
+    finding INTEGER REFERENCES finding,
+    text TEXT NOT NULL,                          -- what happens, in a few words
+    function TEXT,                               -- the site, as in a finding
+    file TEXT,
+    line INTEGER,
+    module TEXT,
+    offset INTEGER,
+    from_function TEXT,                          -- for host work, the site before the gap
+    from_file TEXT,
+    from_line INTEGER,
+    from_module TEXT,
+    from_offset INTEGER
+);
+
 -- What followed each wait.
 CREATE TABLE aftermath (
     id INTEGER PRIMARY KEY,                      -- the stall's

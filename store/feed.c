@@ -48,17 +48,26 @@ static void step(source *from)
 
 gt_feed *gt_feed_open(const gt_trace *trace, unsigned types)
 {
+    return gt_feed_open_from(trace, types, GT_NONE);
+}
+
+gt_feed *gt_feed_open_from(const gt_trace *trace, unsigned types, int64_t from_ns)
+{
     gt_feed *feed = GT_NEW(gt_feed);
+    int64_t key = from_ns == GT_NONE ? INT64_MIN : gt_time_key(from_ns);
     for (int type = 0; type < GT_FEED_TYPES; type++) {
         source *from = &feed->sources[type];
         from->open = types & 1U << type;
         if (from->open) {
-            gt_cursor_open(&from->cursor, trace->db, tables[type], "ORDER BY id");
+            gt_cursor_open(&from->cursor, trace->db, tables[type], "WHERE id >= ?1 ORDER BY id");
+            gt_cursor_seek(&from->cursor, key, 0);
             step(from);
         }
     }
     if (feed->sources[GT_FEED_CALL].open) {
-        gt_cursor_open(&feed->op_cursor, trace->db, &gt_gpu_op_table, "ORDER BY launch, sequence");
+        gt_cursor_open(&feed->op_cursor, trace->db, &gt_gpu_op_table,
+                       "WHERE launch >= ?1 ORDER BY launch, sequence");
+        gt_cursor_seek(&feed->op_cursor, key, 0);
         feed->has_op = gt_cursor_next(&feed->op_cursor, &feed->next_op);
     }
     return feed;

@@ -39,6 +39,8 @@ typedef struct gt_feed gt_feed;
 
 /* `types` has bit 1 << type set for each type wanted. */
 gt_feed *gt_feed_open(const gt_trace *trace, unsigned types);
+/* The same from a moment on; GT_NONE is the start. */
+gt_feed *gt_feed_open_from(const gt_trace *trace, unsigned types, int64_t from_ns);
 /* NULL at the end, and after a failure. */
 const gt_feed_item *gt_feed_next(gt_feed *feed);
 /* False if reading failed. */

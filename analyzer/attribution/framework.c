@@ -74,3 +74,11 @@ const char *gt_framework_fix(const gt_framework *framework, const char *topic,
         gt_advice_find(framework ? framework->advice : NULL, &(gt_advice_query){.topic = topic});
     return row ? row->fix : otherwise;
 }
+
+const gt_framework *gt_framework_of_loader(const char *name)
+{
+    for (GT_EACH_FRAMEWORK(framework))
+        if (gt_pattern_matches(framework->loader_ranges, name))
+            return framework;
+    return NULL;
+}

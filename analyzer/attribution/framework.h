@@ -87,6 +87,7 @@ typedef struct {
 
     const char *step_ranges;    /* ranges that mark one iteration each, without serial numbers */
     const char *compile_ranges; /* ranges in which it compiles or autotunes */
+    const char *loader_ranges;  /* ranges in which the program waits for its next batch */
 
     bool owns_streams; /* it decides which work goes on which stream, and the user cannot */
 
@@ -128,6 +129,8 @@ const gt_framework *gt_framework_of_pool(int64_t kind);
 /* Whether any framework gives ranges of this name that meaning. */
 bool gt_framework_marks_steps(const char *stem);
 bool gt_framework_marks_compiling(const char *name);
+/* The framework whose data loader has ranges of this name. */
+const gt_framework *gt_framework_of_loader(const char *name);
 
 /* The framework's fix for a topic, or else `otherwise`. */
 const char *gt_framework_fix(const gt_framework *framework, const char *topic,

@@ -450,6 +450,7 @@ const gt_framework gt_frameworks[] = {
         .wrapper_modules =
             "Sequential|CheckpointFunction|CheckpointWrapper|*DataParallel|OptimizedModule",
         .step_ranges = "ProfilerStep",
+        .loader_ranges = "enumerate(DataLoader)*",
         .pool = {"tensor", "*CUDACachingAllocator*", "*libc10_cuda.so*", GT_POOL_PYTORCH, "pytorch",
                  .has_own_module = true, .pins_powers_of_two = true, .workspace_library = "cuBLAS"},
         .advice = pytorch_advice,

@@ -6,7 +6,7 @@
 #include "analyzer/export/export.h"
 #include "analyzer/export/tracks.h"
 #include "analyzer/memory/live.h"
-#include "analyzer/report/report.h"
+#include "analyzer/report/findings.h"
 #include "common/alloc.h"
 #include "common/intern.h"
 #include "common/text.h"

@@ -3,11 +3,6 @@
 #include "common/alloc.h"
 #include "common/intern.h"
 
-/* A finding that costs less than this part of the run ranks below those about memory. */
-enum {
-    NEGLIGIBLE_PART = 200
-};
-
 struct gt_findings {
     GT_VECTOR(gt_finding *) all;
     gt_intern strings, keys;
@@ -115,67 +110,15 @@ void gt_finding_say(gt_finding *finding, const char *format, ...)
     gt_text_free(&line);
 }
 
-/* Compared in order; less comes first. */
-typedef struct {
-    int64_t keys[7];
-    gt_finding *finding;
-} standing;
-
-static int by_standing(const void *a, const void *b)
+int64_t gt_finding_window_part(const gt_finding_row *row, const gt_summary_row *summary, int64_t ns)
 {
-    const standing *left = a, *right = b;
-    for (size_t i = 0; i < GT_COUNT(left->keys); i++)
-        if (left->keys[i] != right->keys[i])
-            return gt_compare(left->keys[i], right->keys[i]);
-    return 0;
-}
-
-static standing standing_of(gt_finding *finding, int64_t run_ns)
-{
-    const gt_finding_row *row = &finding->row;
-    int64_t lost_ns = gt_max(0, gt_or(row->blocked_ns, row->cost_ns));
-    int64_t gain_ns = gt_max(0, gt_or(row->saving_ns, lost_ns));
-    /* An idle context costs the program no time, but its weight is how long it lasts. */
-    if (finding->kind == GT_KIND_IDLE_CONTEXT)
-        gain_ns = row->last_ns - row->first_ns;
-    bool holds_memory = gt_kind_is_about_memory(&gt_kinds[finding->kind]) &&
-                        finding->kind != GT_KIND_ALLOC_CHURN &&
-                        finding->kind != GT_KIND_HANDLE_CHURN;
-    int tier = gain_ns > run_ns / NEGLIGIBLE_PART ? 0 : holds_memory ? 1 : 2;
-    /* Every program ends with a synchronize that nothing can be done about. */
-    tier += tier == 2 && finding->kind == GT_KIND_EXPLICIT_SYNC;
-    /* The first failure may be the cause of the others. */
-    if (finding->kind == GT_KIND_FAILED_CALL)
-        return (standing){{-1, row->first_ns, row->id}, finding};
-    return (standing){{finding->weight, row->startup, tier,
-                       tier == 1 ? -gt_max(0, row->bytes) : -gain_ns, -lost_ns, finding->kind,
-                       row->id},
-                      finding};
-}
-
-void gt_findings_store(gt_findings *findings, const gt_summary_row *summary, gt_inserter *out)
-{
-    GT_VECTOR(standing) order = {0};
-    int64_t run_ns = gt_min(summary->duration_ns, gt_or(gt_summary_steps_ns(summary), INT64_MAX));
-    for (size_t i = 0; i < findings->all.count; i++) {
-        gt_finding *finding = findings->all.items[i];
-        gt_finding_row *row = &finding->row;
-        /* Memory that start-up takes stays taken. */
-        if (!gt_kind_is_about_memory(&gt_kinds[finding->kind]))
-            row->startup |= row->last_ns != GT_NONE && row->last_ns < summary->first_step_ns;
-        row->information = finding->weight == GT_WEIGHT_INFORMATION;
-        row->startup &= finding->weight != GT_WEIGHT_FAILURE;
-        row->detail = finding->detail.data;
-        /* The run that a fix would shorten is not the run that the user wants. */
-        if (summary->failed_calls > 0)
-            row->saving_ns = row->saving_low_ns = row->saving_high_ns = GT_NONE;
-        if (row->count > 0)
-            gt_vector_push(&order, standing_of(finding, run_ns));
+    if (!gt_finding_in_window(row, summary))
+        return 0;
+    if (summary->window_kind == GT_WINDOW_STEPS && row->last_ns > row->first_ns) {
+        int64_t inside_ns = gt_min(row->last_ns, summary->last_step_ns) -
+                            gt_max(row->first_ns, summary->window_calls_ns);
+        ns = (int64_t)((double)gt_min(ns, GT_TIME_LIMIT) * (double)gt_max(0, inside_ns) /
+                       (double)(row->last_ns - row->first_ns));
     }
-    gt_vector_sort(&order, by_standing);
-    for (size_t i = 0; i < order.count; i++) {
-        order.items[i].finding->row.rank = (int64_t)i + 1;
-        gt_inserter_add(out, &gt_finding_table, &order.items[i].finding->row);
-    }
-    gt_vector_free(&order);
+    return gt_min(ns, gt_summary_whole_ns(summary));
 }

@@ -1,4 +1,4 @@
-/* Collects findings while the passes run, then ranks and stores them. There is one finding for each
+/* Collects findings while the passes run. There is one finding for each
  * kind, call and site, however often it happens. */
 #ifndef GT_FINDINGS_FINDING_H
 #define GT_FINDINGS_FINDING_H
@@ -10,7 +10,7 @@
 
 /* A pass fills in the row's costs, and may replace its title and fix with strings that are static
  * or from gt_findings_keep. A finding whose count is 0 at the end is left out. */
-typedef struct {
+typedef struct gt_finding {
     gt_finding_row row; /* id counts from 1, in the order of creation */
     gt_kind_id kind;
     gt_weight weight; /* the kind's, unless a pass knows better */
@@ -21,6 +21,8 @@ typedef struct {
     /* A short static key, or NULL. Findings at the same line of the user's with the same key have
      * one cause and one fix, and the text shows them as one. */
     const char *cause;
+    bool pins;                  /* a slow copy whose fix is pinned memory */
+    struct gt_finding *part_of; /* the one that the text shows it under, which is no part itself */
 } gt_finding;
 
 typedef struct gt_findings gt_findings;
@@ -43,6 +45,13 @@ void gt_finding_occurs(gt_finding *finding, int64_t time_ns, int64_t cost, int64
 /* Adds a line to what the report says of it. */
 void gt_finding_say(gt_finding *finding, const char *format, ...) GT_PRINTF(2, 3);
 
+/* The window is the part of a run that its user wants to speed up. */
+typedef enum {
+    GT_WINDOW_RANGE,    /* --range */
+    GT_WINDOW_STEPS,    /* the steps after warm-up */
+    GT_WINDOW_GPU_WORK, /* from the first GPU work to the last */
+} gt_window_kind;
+
 /* From the start of the first step to the end of the last; GT_NONE without steps. */
 static inline int64_t gt_summary_steps_ns(const gt_summary_row *summary)
 {
@@ -51,7 +60,21 @@ static inline int64_t gt_summary_steps_ns(const gt_summary_row *summary)
     return known ? summary->last_step_ns - summary->first_step_ns : GT_NONE;
 }
 
-/* Ranks them and writes their rows. Those that end before the first step are start-up. */
-void gt_findings_store(gt_findings *findings, const gt_summary_row *summary, gt_inserter *out);
+/* Whether it happens at all in the window. */
+static inline bool gt_finding_in_window(const gt_finding_row *row, const gt_summary_row *summary)
+{
+    return summary->window_kind != GT_WINDOW_STEPS || row->last_ns == GT_NONE ||
+           (row->last_ns >= summary->window_calls_ns && row->first_ns <= summary->last_step_ns);
+}
+
+/* How much of a time that is spread evenly over a finding's occurrences falls in the window. */
+int64_t gt_finding_window_part(const gt_finding_row *row, const gt_summary_row *summary,
+                               int64_t ns);
+
+/* What shares of time refer to: the window, or the whole run if it has none. */
+static inline int64_t gt_summary_whole_ns(const gt_summary_row *summary)
+{
+    return summary->window_ns > 0 ? summary->window_ns : summary->duration_ns;
+}
 
 #endif

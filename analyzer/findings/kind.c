@@ -102,6 +102,36 @@ const gt_kind gt_kinds[GT_KIND_COUNT] = {
          "keep what each side writes in an allocation of its own, or put small shared values in "
          "pinned memory."},
 
+    [GT_KIND_SLOW_COPY] =
+        {"slow-copy", GT_FAMILY_BUDGET, GT_WEIGHT_FAULT, "copies take much of the time",
+         "No kernel runs during these copies, and they are slower than they need be. Pageable "
+         "memory goes through the driver's buffer, a tiny copy costs as much as one of many "
+         "kilobytes, and data that goes to the host and back makes both trips for nothing.",
+         "allocate the host buffer once with cudaMallocHost."},
+    [GT_KIND_LAUNCH_BOUND] =
+        {"launch-bound", GT_FAMILY_BUDGET, GT_WEIGHT_FAULT,
+         "the CPU cannot launch as fast as the GPU works",
+         "Each kernel ends before the next is launched. A launch takes a few microseconds in C++, "
+         "and tens of them through a framework, however little the kernel does.",
+         "give each launch more work, fuse kernels, or capture the step as a CUDA graph."},
+    [GT_KIND_HOST_WORK] =
+        {"host-work", GT_FAMILY_BUDGET, GT_WEIGHT_FAULT, "the GPU idles until the CPU gets here",
+         "The GPU has nothing queued, and the thread that launches next is somewhere between two "
+         "CUDA calls. The trace shows the lines on either side, but not whether the thread "
+         "computes, loads data, compiles or sleeps.",
+         "find what runs between the two lines with a CPU profiler. Shorten it, or queue the GPU's "
+         "next work before it."},
+    [GT_KIND_LOADER_WAIT] =
+        {"loader-wait", GT_FAMILY_BUDGET, GT_WEIGHT_FAULT, "the GPU idles while a batch is loaded",
+         "The GPU has nothing queued, and the framework's own ranges show the program waiting for "
+         "its data loader.",
+         "load with more workers, or do less work on each sample."},
+    [GT_KIND_COMPILE] =
+        {"compile", GT_FAMILY_BUDGET, GT_WEIGHT_FAULT, "code is compiled again after warm-up",
+         "A framework compiles or autotunes for each new shape, type or constant that a function "
+         "is given. Its own ranges show that it does so in the steps that should be steady.",
+         "pad the inputs to a few fixed shapes."},
+
     [GT_KIND_LEAK] = {"leak", GT_FAMILY_MEMORY, GT_WEIGHT_FAULT, "memory is never freed",
                       "The same line keeps allocating memory, or making streams, events, graphs, "
                       "handles or plans, and never gives them back. Memory "

@@ -23,6 +23,11 @@ typedef enum {
     GT_KIND_INTERFERENCE,
     GT_KIND_MANAGED_MIGRATION,
     GT_KIND_MANAGED_THRASHING,
+    GT_KIND_SLOW_COPY,
+    GT_KIND_LAUNCH_BOUND,
+    GT_KIND_HOST_WORK,
+    GT_KIND_LOADER_WAIT,
+    GT_KIND_COMPILE,
     GT_KIND_LEAK,
     GT_KIND_GROWTH,
     GT_KIND_ALLOC_CHURN,
@@ -50,6 +55,7 @@ typedef enum {
     GT_FAMILY_WAITS,
     GT_FAMILY_CONCURRENCY,
     GT_FAMILY_MANAGED,
+    GT_FAMILY_BUDGET, /* made from a large row of the time budget */
     GT_FAMILY_MEMORY,
     GT_FAMILY_CONTEXTS,
     GT_FAMILY_ERRORS,
@@ -80,6 +86,12 @@ const gt_kind *gt_kind_find(const char *name);
 static inline bool gt_kind_is_about_memory(const gt_kind *kind)
 {
     return kind->family == GT_FAMILY_MEMORY || kind->family == GT_FAMILY_CONTEXTS;
+}
+
+/* It says where the GPU idles, but the trace does not tell what would win that time back. */
+static inline bool gt_kind_is_symptom(gt_kind_id kind)
+{
+    return kind == GT_KIND_HOST_WORK || kind == GT_KIND_LAUNCH_BOUND;
 }
 
 static inline bool gt_kind_is_hidden_wait(const gt_kind *kind)

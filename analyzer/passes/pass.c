@@ -47,6 +47,7 @@ static void read_trace(gt_run *run, const running_pass *members, size_t count,
             gt_run_fail(run, &error);
         }
     }
+    gt_run_end(run);
     if (!gt_feed_close(feed, &error))
         gt_run_fail(run, &error);
 }

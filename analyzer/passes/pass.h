@@ -19,8 +19,8 @@
     /* managed memory */ \
     X(managed) \
     /* concurrency */ \
-    X(idle) \
     X(interference) \
+    X(idle) /* its budget leads to the findings above */ \
     X(legacy) \
     X(overlap) \
     X(contention) \

@@ -33,8 +33,14 @@ static void say_what_is_lacking(gt_run *run)
 }
 
 typedef struct {
+    int64_t count;
+    gt_finding *waits;
+} site_calls;
+
+typedef struct {
     gt_run *run;
     int64_t lost_launches;
+    gt_map calls; /* of those that can wait, by site and api */
 } totals;
 
 static void *begin(gt_run *run)
@@ -46,6 +52,7 @@ static void *begin(gt_run *run)
         run->summary.kernels = run->summary.kernel_ns = 0;
     totals *state = GT_NEW(totals);
     state->run = run;
+    state->calls = GT_MAP(site_calls);
     return state;
 }
 
@@ -57,12 +64,26 @@ static bool lost_its_kernel(const gt_call *call)
            row->flags == 0 && row->result <= 0 && !gt_text_contains(call->name, "Graph");
 }
 
+static void count_at_site(totals *state, const gt_call *call)
+{
+    gt_role role = call->type->role;
+    if (call->row->depth > 0 || role == GT_ROLE_LAUNCH || role == GT_ROLE_QUERY ||
+        (call->type->scope == GT_SCOPE_NOTHING && role != GT_ROLE_COPY_ASYNC))
+        return;
+    const gt_site *site = gt_run_site(state->run, call->row->thread, call->row->stack);
+    site_calls *calls = gt_map_put(&state->calls, site->id, call->row->api, NULL);
+    calls->count++;
+    if (call->stall && call->stall->finding)
+        calls->waits = call->stall->finding;
+}
+
 static void count_call(void *opaque, const gt_call *call)
 {
     totals *state = opaque;
     gt_summary_row *summary = &state->run->summary;
     if (!call->selected)
         return;
+    count_at_site(state, call);
     state->lost_launches += lost_its_kernel(call);
     if (call->row->id)
         summary->calls = gt_sum(summary->calls, 1);
@@ -77,6 +98,10 @@ static void count_call(void *opaque, const gt_call *call)
 static void finish(void *opaque)
 {
     const totals *state = opaque;
+    size_t position = 0;
+    for (const site_calls *calls; (calls = gt_map_next(&state->calls, &position, NULL)) != NULL;)
+        if (calls->waits)
+            calls->waits->row.calls = gt_sum(calls->waits->row.calls, calls->count);
     if (state->lost_launches && gt_trace_recorded(state->run->trace, "gpu_ops"))
         gt_run_caveat(
             state->run,
@@ -84,4 +109,11 @@ static void finish(void *opaque)
             GT_NUMBER(state->lost_launches), state->lost_launches == 1 ? "" : "es");
 }
 
-const gt_pass gt_pass_totals = {.begin = begin, .call = count_call, .finish = finish, .free = free};
+static void free_totals(void *opaque)
+{
+    gt_map_free(&((totals *)opaque)->calls);
+    free(opaque);
+}
+
+const gt_pass gt_pass_totals = {
+    .begin = begin, .call = count_call, .finish = finish, .free = free_totals};

@@ -46,8 +46,9 @@ typedef struct {
     gt_ordering *ordering;
     gt_causes *causes;
     gt_handoffs *handoffs;
-    int64_t nodes;  /* the number of logged calls, which as nodes count from 1 */
-    int64_t events; /* the number of distinct event handles */
+    int64_t nodes;           /* the number of logged calls, which as nodes count from 1 */
+    int64_t events;          /* the number of distinct event handles */
+    int64_t window_nodes[2]; /* the last node before the window, and the last within it */
     gt_typical typical;
     bool *working; /* by thread: it queued work or waited, and so is no mere watchdog */
     bool *crowded; /* by device: more than one stream used it */

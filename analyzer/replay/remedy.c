@@ -70,6 +70,8 @@ bool gt_remedy_finding(gt_trial *trial, const gt_call_log *log, const gt_finding
         return false;
     if (finding->kind == GT_KIND_ALLOC_CHURN)
         return keep_buffers(trial, log, finding->site);
+    if (finding->kind == GT_KIND_SLOW_COPY)
+        return finding->pins && gt_remedy_pin(trial, log, finding->site);
     bool found = false, legacy = finding->kind == GT_KIND_LEGACY_STREAM;
     bool no_overlap = finding->kind == GT_KIND_NO_OVERLAP;
     for (int64_t id = 1; id <= gt_causes_count(log->causes); id++) {

@@ -107,7 +107,7 @@ bool gt_trial_guesses_speed(const gt_trial *trial, const gt_call_log *log)
 
 gt_replay gt_replay_begin(const gt_call_log *log)
 {
-    return (gt_replay){GT_NONE, GT_NONE, gt_max(LEAST_BUDGET, RUNS_PER_NODE * log->nodes)};
+    return (gt_replay){GT_NONE, GT_NONE, GT_NONE, gt_max(LEAST_BUDGET, RUNS_PER_NODE * log->nodes)};
 }
 
 static void admit_trials(trial_round *round, gt_replay *replay, gt_trial *const *trials,
@@ -129,11 +129,28 @@ static void admit_trials(trial_round *round, gt_replay *replay, gt_trial *const 
     }
 }
 
+/* By how much the lead over the baseline grows across the window. `lead_ns` is the lead from where
+ * the simulator has come to on. */
+static int64_t window_gain(const gt_simulator *simulator, const gt_simulator *baseline,
+                           int64_t lead_ns)
+{
+    int64_t leads[2];
+    for (int end = 0; end < 2; end++)
+        leads[end] = simulator->window_ns[end] == GT_NONE
+                         ? lead_ns
+                         : baseline->window_ns[end] - simulator->window_ns[end];
+    return gt_max(0, gt_min(leads[1] - leads[0], lead_ns));
+}
+
 static void conclude(running_trial *running, int64_t saving_ns, int64_t at_most_ns)
 {
     gt_trial *trial = running->trial;
     trial->simulated = true;
     trial->saving_ns = gt_max(0, saving_ns);
+    const int64_t *window = running->simulator->log->window_nodes;
+    trial->window_saving_ns = trial->first_node > window[0] && trial->last_node <= window[1]
+                                  ? trial->saving_ns
+                                  : window_gain(running->simulator, running->baseline, saving_ns);
     trial->at_most_ns = gt_max(trial->saving_ns, at_most_ns);
     /* A thread that is joined may only have been running until it was told to stop. */
     const gt_clock_layout *layout = &running->simulator->layout;
@@ -248,6 +265,8 @@ void gt_replay_try(gt_replay *replay, gt_call_log *log, gt_trial *const *trials,
             run_batch(&round, batch);
         replay->replayed_ns = length_of(&round, round.recorded);
         replay->untraced_ns = length_of(&round, round.untraced);
+        replay->tracer_ns =
+            window_gain(round.untraced, round.recorded, replay->replayed_ns - replay->untraced_ns);
         for (size_t i = 0; i < round.running.count; i++) {
             running_trial *running = &round.running.items[i];
             if (running->simulator)

@@ -15,6 +15,7 @@ typedef struct {
 
     bool simulated;
     int64_t saving_ns;
+    int64_t window_saving_ns; /* the part of it that is gained within the window */
     /* More, if a thread gains more than one that nothing is known to tie it to. */
     int64_t at_most_ns;
     int64_t moved_to, moved_ns; /* the unchanged cause whose waits grew most, and by how much */
@@ -23,6 +24,7 @@ typedef struct {
 typedef struct {
     int64_t replayed_ns; /* the length of the trace with nothing changed */
     int64_t untraced_ns; /* and with the tracer's cost taken out */
+    int64_t tracer_ns;   /* the difference between the two within the window */
     int64_t budget;      /* how many more nodes may be simulated */
 } gt_replay;
 

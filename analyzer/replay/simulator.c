@@ -22,6 +22,8 @@ gt_simulator *gt_simulator_new(const gt_call_log *log, const gt_simulator *from,
     simulator->clocks = gt_alloc(gt_simulator_size(log), 1);
     simulator->blocked_ns = simulator->clocks + simulator->layout.count;
     simulator->bookings = (gt_bookings *)(simulator->blocked_ns + gt_causes_count(log->causes) + 1);
+    for (int i = 0; i < 2; i++)
+        simulator->window_ns[i] = from ? from->window_ns[i] : log->window_nodes[i] ? GT_NONE : 0;
     if (from)
         memcpy(simulator->clocks, from->clocks, gt_simulator_size(log));
     else
@@ -198,6 +200,10 @@ void gt_simulator_run(gt_simulator *simulator, const gt_node_batch *batch,
             bool removed = (changes & GT_CHANGE_CHEAP) && !node->cheap_ns && !node->op_count;
             observer->node(observer->context, node, call, removed, ops, times);
         }
+        for (int end = 0; end < 2; end++)
+            if (batch->first_node + (int64_t)i == simulator->log->window_nodes[end])
+                simulator->window_ns[end] =
+                    gt_clocks_last_moment(simulator->log, simulator->clocks);
         links += node->links_after;
         ops += node->op_count;
     }

@@ -40,7 +40,8 @@ typedef struct {
     gt_conditions conditions;
     gt_clock_layout layout;
     int64_t *clocks;
-    int64_t *blocked_ns; /* so far, by cause */
+    int64_t *blocked_ns;  /* so far, by cause */
+    int64_t window_ns[2]; /* how far the run had come after the log's window_nodes, or GT_NONE */
     gt_bookings *bookings;
     GT_VECTOR(gt_span) times;
 } gt_simulator;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analyzer/report/report.h"
+#include "analyzer/report/verdict.h"
 #include "common/path.h"
 #include "common/text.h"
 #include "common/vector.h"
@@ -24,7 +25,8 @@ static sentences gather_notes(const gt_analysis *analysis)
         add(&list, ((const gt_caveat_row *)gt_rows_get(&analysis->caveats, id))->text);
     for (int64_t rank = 1; rank <= (int64_t)analysis->findings.count; rank++) {
         const gt_finding_row *finding = gt_analysis_finding(analysis, rank);
-        if (finding->module == NULL || finding->file || finding->offset == GT_NONE)
+        if (finding->minor || finding->module == NULL || finding->file ||
+            finding->offset == GT_NONE)
             continue;
         gt_text hint = {0};
         gt_text_add(&hint,
@@ -44,15 +46,14 @@ static void print_next(const gt_report *report, gt_printer *printer)
     const gt_kind *kind = gt_kind_find(top->kind);
     char *file = gt_text_shell_word(analysis->trace->name);
     gt_print(printer, "\nNext: ");
-    if ((kind == NULL || top->information) && analysis->trace->complete &&
-        analysis->summary->stalls == 0 && gt_trace_meta_number(analysis->trace, "exit_status") <= 0)
+    if (gt_verdict_is_clear(analysis))
         gt_print(printer, "`gputrace check --write-rules %s` keeps it this way.\n", file);
-    else if (kind && !top->information && kind->family == GT_FAMILY_MEMORY)
+    else if (kind && top->leading && kind->family == GT_FAMILY_MEMORY)
         gt_print(printer, "`gputrace graph --memory -o memory.svg %s` draws who owns the peak.\n",
                  file);
     else if (kind && top->hidden && analysis->trace->light)
         gt_print(printer, "`gputrace record` without --light tells what a fix would save.\n");
-    else if (kind && !top->information)
+    else if (kind && top->leading)
         gt_print(printer, "`gputrace view %s` shows finding 1 on the timeline.\n", file);
     else
         gt_print(printer, "`gputrace view %s` shows the timeline.\n", file);

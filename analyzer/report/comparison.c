@@ -1,6 +1,8 @@
 #include "analyzer/report/comparison.h"
 
 #include "analyzer/findings/finding.h"
+#include "analyzer/report/findings.h"
+#include "analyzer/report/phrases.h"
 #include "analyzer/report/report.h"
 #include "analyzer/session/coverage.h"
 #include "common/alloc.h"
@@ -88,18 +90,25 @@ static void weigh_absence(finding_pair *one, const gt_analysis *before, const gt
     free(reason);
 }
 
+/* Idle time of unknown cause comes and goes as other findings are fixed. */
+static bool is_compared(const gt_finding_row *finding)
+{
+    const gt_kind *kind = gt_kind_find(finding->kind);
+    return !finding->information && !(kind && gt_kind_is_symptom((gt_kind_id)(kind - gt_kinds)));
+}
+
 static pair_list match(const gt_analysis *before, const gt_analysis *after)
 {
     pair_list pairs = {0};
     int64_t count = (int64_t)after->findings.count;
     gt_vector_reserve(&pairs, 1);
     for (int64_t rank = 1; rank <= (int64_t)before->findings.count; rank++)
-        if (!gt_analysis_finding(before, rank)->information)
+        if (is_compared(gt_analysis_finding(before, rank)))
             gt_vector_push(&pairs, (finding_pair){.before = gt_analysis_finding(before, rank)});
     bool *taken = gt_alloc((size_t)count + 1, sizeof *taken);
     for (int exactly = 1; exactly >= 0; exactly--)
         for (int64_t rank = 1; rank <= count; rank++)
-            if (!taken[rank] && !gt_analysis_finding(after, rank)->information)
+            if (!taken[rank] && is_compared(gt_analysis_finding(after, rank)))
                 match_nearest(&pairs, gt_analysis_finding(after, rank), exactly, &taken[rank]);
     int64_t noise_ns = gt_or(steps_ns(before), before->summary->duration_ns) / 100;
     for (finding_pair *one = pairs.items; one < pairs.items + pairs.count; one++)
@@ -110,7 +119,7 @@ static pair_list match(const gt_analysis *before, const gt_analysis *after)
                            ? CHANGED
                            : UNCHANGED;
     for (int64_t rank = 1; rank <= count; rank++)
-        if (!taken[rank] && !gt_analysis_finding(after, rank)->information)
+        if (!taken[rank] && is_compared(gt_analysis_finding(after, rank)))
             gt_vector_push(
                 &pairs, (finding_pair){.after = gt_analysis_finding(after, rank), .outcome = NEW});
     free(taken);
@@ -241,7 +250,7 @@ static void print_measure(const measure *one, int indent, gt_printer *printer)
 
 static void print_state(const char *prefix, const gt_finding_row *finding, gt_printer *printer)
 {
-    char *chain = gt_report_chain(finding), *costs = gt_report_costs(finding);
+    char *chain = gt_report_chain(finding), *costs = gt_report_costs(finding, true);
     gt_print_paragraph(printer, 4, GT_STYLE_FAINT, "%s%s%s%s%s%s", prefix, chain,
                        *chain && *costs ? "; " : "", costs, finding->bytes > 0 ? "; " : "",
                        finding->bytes > 0 ? GT_BYTES(finding->bytes) : "");

@@ -5,6 +5,7 @@
 #include "analyzer/attribution/symbol.h"
 #include "analyzer/cuda/call.h"
 #include "analyzer/report/graph.h"
+#include "analyzer/report/phrases.h"
 #include "analyzer/report/report.h"
 #include "common/alloc.h"
 #include "common/units.h"

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyzer/report/findings.h"
+#include "analyzer/report/phrases.h"
 #include "analyzer/session/merged.h"
 #include "common/alloc.h"
 #include "common/units.h"
@@ -225,15 +227,15 @@ static void print_notes(const gt_job *job, gt_printer *printer)
 static bool print_text(const job_report *whole, gt_report *fullest, gt_printer *printer)
 {
     print_verdict(whole, printer);
-    gt_finding_list list = {.options = whole->shown};
+    gt_finding_row *rows = gt_alloc(whole->findings.count + 1, sizeof *rows);
     for (size_t i = 0; i < whole->findings.count; i++) {
-        gt_finding_row row = whole->findings.items[i].row;
-        char *detail = detail_of(&whole->job, &whole->findings.items[i]);
-        row.detail = detail;
-        gt_report_list_add(&list, &row, printer);
-        free(detail);
+        rows[i] = whole->findings.items[i].row;
+        rows[i].detail = detail_of(&whole->job, &whole->findings.items[i]);
     }
-    gt_report_list_end(&list, printer);
+    gt_report_findings_text(rows, whole->findings.count, NULL, whole->shown, printer);
+    for (size_t i = 0; i < whole->findings.count; i++)
+        free((char *)rows[i].detail);
+    free(rows);
     if (whole->fullest->peak_bytes > 0) {
         gt_print(printer, "\nThe highest memory peak is that of %s.\n", whole->fullest->label);
         if (!gt_section_memory.text(fullest, printer))

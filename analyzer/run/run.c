@@ -5,10 +5,11 @@
 #include "analyzer/attribution/site_tracker.h"
 #include "analyzer/cuda/ordering.h"
 #include "analyzer/cuda/stalls.h"
-#include "analyzer/run/steps.h"
 #include "analyzer/run/wait_reason.h"
+#include "analyzer/run/window.h"
 #include "common/alloc.h"
 #include "common/intern.h"
+#include "common/median.h"
 
 typedef struct {
     int64_t context; /* of its last call that named one */
@@ -21,8 +22,9 @@ typedef struct {
 struct gt_run_model {
     gt_options defaults;
     gt_selection selection;
-    gt_steps steps;
-    int64_t step_end_ns;
+    gt_steps *steps;
+    gt_steady_steps steady;
+    gt_median step_lengths; /* of the steps in the window */
     gt_stalls *stalls;
     const gt_call_type **types; /* by api */
     thread_state *threads;
@@ -46,10 +48,41 @@ static bool find_spans(gt_run *run, gt_error *error)
         int64_t start_ns =
             gt_max(0, gt_min(gt_trace_meta_number(trace, "window_start_ns"), end_ns));
         gt_vector_push(&selection->all, (gt_span){start_ns, gt_max(start_ns, end_ns)});
-        return true;
+    } else if (!gt_selection_find(selection, trace, wanted, error) ||
+               !(selection->all.count || gt_range_missing(trace, wanted, error))) {
+        return false;
     }
-    return gt_selection_find(selection, trace, wanted, error) &&
-           (selection->all.count || gt_range_missing(trace, wanted, error));
+    run->summary.duration_ns = gt_spans_overlap(selection->all.items, selection->all.count,
+                                                (gt_span){-GT_TIME_LIMIT, GT_TIME_LIMIT});
+    return true;
+}
+
+static bool find_steps(gt_run *run, gt_error *error)
+{
+    gt_run_model *model = run->model;
+    gt_steady_steps *steady = &model->steady;
+    gt_summary_row *summary = &run->summary;
+    model->steps = gt_steps_new(run->trace, run->sites, run->options->step, error);
+    if (model->steps == NULL || !gt_steady_steps_find(steady, model->steps, run->trace, error))
+        return false;
+    run->window = run->options->range                ? GT_WINDOW_RANGE
+                  : steady->first_step_ns != GT_NONE ? GT_WINDOW_STEPS
+                                                     : GT_WINDOW_GPU_WORK;
+    summary->window_kind = run->window;
+    if (run->window == GT_WINDOW_RANGE)
+        summary->window_ns = summary->duration_ns;
+    if (steady->first_step_ns == GT_NONE)
+        return true;
+    summary->step_name = gt_steps_name(model->steps);
+    summary->first_step_ns = steady->first_step_ns;
+    summary->last_step_ns = steady->time.end_ns;
+    if (run->window == GT_WINDOW_STEPS) {
+        summary->warm_up_steps = steady->warm_up;
+        summary->window_start_ns = steady->time.start_ns;
+        summary->window_calls_ns = steady->calls.start_ns;
+        summary->window_ns = steady->time.end_ns - steady->time.start_ns;
+    }
+    return true;
 }
 
 gt_run *gt_run_new(const gt_trace *trace, const gt_options *options, gt_inserter *out,
@@ -72,16 +105,11 @@ gt_run *gt_run_new(const gt_trace *trace, const gt_options *options, gt_inserter
     for (int64_t id = (int64_t)trace->contexts.count; id > 0; id--)
         model->processes[gt_trace_process(trace, gt_trace_context(trace, id)->process)->id]
             .first_context = id;
-    if (!find_spans(run, error) || !gt_steps_find(&model->steps, trace, options->step, error)) {
+    run->summary.id = 1;
+    if (!find_spans(run, error) || !find_steps(run, error)) {
         gt_run_free(run);
         return NULL;
     }
-    run->summary.id = 1;
-    run->summary.duration_ns =
-        gt_spans_overlap(model->selection.all.items, model->selection.all.count,
-                         (gt_span){-GT_TIME_LIMIT, GT_TIME_LIMIT});
-    run->summary.step_name = model->steps.name;
-    run->summary.first_step_ns = model->steps.first_ns;
     gt_run_rewind(run);
     return run;
 }
@@ -95,6 +123,9 @@ void gt_run_rewind(gt_run *run)
         model->threads[id].context = 0;
     gt_wait_reasons_rewind(model->reasons);
     gt_site_tracker_rewind(model->tracker);
+    gt_steps_rewind(model->steps);
+    gt_median_clear(&model->step_lengths);
+    run->summary.window_steps = GT_NONE;
     run->now_ns = run->step = 0;
 }
 
@@ -105,7 +136,7 @@ void gt_run_free(gt_run *run)
     gt_run_model *model = run->model;
     gt_stalls_free(model->stalls);
     gt_selection_free(&model->selection);
-    gt_steps_free(&model->steps);
+    gt_steps_free(model->steps);
     gt_site_tracker_free(model->tracker);
     gt_wait_reasons_free(model->reasons);
     gt_map_free(&model->stall_findings);
@@ -245,34 +276,41 @@ static const gt_call *take_call(gt_run *run, const gt_feed_item *item)
     return call;
 }
 
-static void count_step(gt_run *run, const gt_feed_item *item)
+/* With --range, a step counts only if all its calls lie within. */
+static void count_step(gt_run *run, const gt_step *step)
 {
-    gt_summary_row *summary = &run->summary;
-    summary->steps = gt_max(summary->steps, ++run->step);
-    /* A step that only a call marks is taken to be as long as those before it. */
-    int64_t end_ns =
-        item->type == GT_FEED_RANGE
-            ? gt_range_end(item->range)
-            : item->time_ns + (item->time_ns - summary->first_step_ns) / gt_max(1, run->step - 1);
-    run->model->step_end_ns = gt_min(end_ns, run->trace->duration_ns);
-    summary->last_step_ns = gt_max(summary->last_step_ns, run->model->step_end_ns);
+    gt_run_model *model = run->model;
+    const gt_span_list *selected = &model->selection.all;
+    gt_span time = step->time;
+    int64_t length_ns = time.end_ns - time.start_ns;
+    if (run->window == GT_WINDOW_RANGE) {
+        length_ns = gt_spans_overlap(selected->items, selected->count, time);
+        if (length_ns == 0 || gt_spans_overlap(selected->items, selected->count, step->calls) <
+                                  step->calls.end_ns - step->calls.start_ns)
+            return;
+    } else if (step->number <= model->steady.warm_up) {
+        return;
+    }
+    run->summary.window_steps = gt_sum(run->summary.window_steps, 1);
+    gt_median_add(&model->step_lengths, length_ns);
 }
 
-/* A CPU that runs ahead leaves the steps long before their work is done. */
-static void extend_steps(gt_run *run, const gt_feed_item *item)
+void gt_run_end(gt_run *run)
 {
-    for (size_t i = 0; run->step && item->time_ns < run->model->step_end_ns && i < item->op_count;
-         i++)
-        if (gt_op_is_timed(&item->ops[i]))
-            run->summary.last_step_ns = gt_max(run->summary.last_step_ns, gt_op_end(&item->ops[i]));
+    if (run->step == 0)
+        return;
+    count_step(run, gt_steps_current(run->model->steps));
+    run->summary.steps = run->step;
+    run->summary.step_ns = gt_median_value(&run->model->step_lengths, GT_NONE);
 }
 
 const gt_call *gt_run_advance(gt_run *run, const gt_feed_item *item)
 {
     run->now_ns = item->time_ns;
-    if (gt_steps_begins(&run->model->steps, item))
-        count_step(run, item);
-    extend_steps(run, item);
+    const gt_step *ended = gt_steps_advance(run->model->steps, item);
+    if (ended)
+        count_step(run, ended);
+    run->step = gt_steps_current(run->model->steps)->number;
     gt_site_tracker_advance(run->model->tracker, item);
     return item->type == GT_FEED_CALL ? take_call(run, item) : NULL;
 }
@@ -292,6 +330,20 @@ const gt_span *gt_run_spans(const gt_run *run, size_t *count)
 {
     *count = run->model->selection.all.count;
     return run->model->selection.all.items;
+}
+
+const gt_span *gt_run_window(const gt_run *run, size_t *count)
+{
+    if (run->window != GT_WINDOW_STEPS)
+        return gt_run_spans(run, count);
+    *count = 1;
+    return &run->model->steady.time;
+}
+
+gt_span gt_run_window_calls(const gt_run *run)
+{
+    return run->window == GT_WINDOW_STEPS ? run->model->steady.calls
+                                          : (gt_span){-GT_TIME_LIMIT, GT_TIME_LIMIT};
 }
 
 void gt_run_caveat(gt_run *run, const char *format, ...)

@@ -18,6 +18,7 @@ typedef struct {
     gt_inserter *out;       /* for a pass's own derived tables */
     int64_t now_ns;
     int64_t step; /* 0 during start-up, and then the number of the iteration under way */
+    gt_window_kind window;
     gt_error error;
     bool failed;
     gt_run_model *model;
@@ -34,6 +35,8 @@ void gt_run_rewind(gt_run *run);
 /* Takes in the feed's next item, which must include ranges and calls. For a call it returns what
  * passes see, valid until the next item; otherwise NULL. */
 const gt_call *gt_run_advance(gt_run *run, const gt_feed_item *item);
+/* Call it when the feed has ended: it completes the summary's steps. */
+void gt_run_end(gt_run *run);
 
 /* Who is to blame for what this thread does now with this stack, which may be 0: the user's line,
  * the .backward() line for autograd's threads, or else the enclosing operator or range. */
@@ -52,6 +55,17 @@ bool gt_run_selects(const gt_run *run, int64_t process, int64_t time_ns);
  * traced, or the union of
  * --range over all processes. */
 const gt_span *gt_run_spans(const gt_run *run, size_t *count);
+/* The window, in the same form. Without steps or --range these are only its limits: it is the span
+ * of the GPU's work, which the budget finds. */
+const gt_span *gt_run_window(const gt_run *run, size_t *count);
+/* When the calls of the window's steps are made; all time, for another kind of window. */
+gt_span gt_run_window_calls(const gt_run *run);
+
+static inline bool gt_run_in_window(const gt_run *run, const gt_call *call)
+{
+    gt_span calls = gt_run_window_calls(run);
+    return call->selected && call->start_ns >= calls.start_ns && call->start_ns <= calls.end_ns;
+}
 
 /* Tells the reader what the trace lacks. The same sentence is kept once. */
 void gt_run_caveat(gt_run *run, const char *format, ...) GT_PRINTF(2, 3);

@@ -1,222 +1,207 @@
 #include "analyzer/run/steps.h"
 
-#include <inttypes.h>
-#include <string.h>
-
-#include "analyzer/attribution/framework.h"
-#include "analyzer/run/ranges.h"
+#include "analyzer/cuda/call.h"
+#include "analyzer/run/step_calls.h"
+#include "analyzer/run/step_ranges.h"
 #include "common/alloc.h"
-#include "common/intern.h"
-#include "schemas/calls.h"
-#include "store/database.h"
 
 enum {
-    FEWEST_STEPS = 3,
-    MANY_STEPS = 20,
-    /* A pattern is looked for in this many calls from the start, which bounds the extra reading. */
-    CALLS_SEARCHED = 100000,
+    RECENT = 3,
+    /* A call is no part of the last step once that has taken this many times the recent ones. */
+    OVERDUE = 4,
 };
 
-/* The ranges of one stem on one thread. */
 typedef struct {
-    int64_t stem, thread, count, covered_ns, first_ns, last_ns;
-    bool named_so; /* the program calls them steps or iterations */
-} range_family;
+    gt_step open, ended;
+    gt_step usual;       /* `open`, without what follows the usual number of calls */
+    int64_t marked_ns;   /* the end of the step's range, or the start of its first call */
+    int64_t later_calls; /* since then */
+    int64_t recent_calls[RECENT], recent_ns[RECENT];
+    int64_t usual_calls, overdue_ns;
+    int64_t node, leaf, call_end_ns, stream; /* of the thread's last call, and its last GPU work */
+} step_timer;
 
-static bool is_better(const range_family *a, const range_family *b)
-{
-    if (a->named_so != b->named_so)
-        return a->named_so;
-    return a->covered_ns != b->covered_ns ? a->covered_ns > b->covered_ns
-                                          : a->first_ns < b->first_ns;
-}
+struct gt_steps {
+    const gt_trace *trace;
+    gt_call_tree *tree;
+    char *name;
+    bool *marks;  /* by string id */
+    bool *steady; /* by api */
+    int64_t thread, node;
+    gt_span_list compiling;
+    gt_map first_steps; /* by leaf: the first step that it was in */
+    step_timer timer;
+};
 
-static bool gather_families(const gt_trace *trace, const char *wanted, gt_intern *stems,
-                            gt_map *families, gt_error *error)
+static bool find_marker(gt_steps *steps, gt_sites *sites, const char *wanted, gt_error *error)
 {
-    gt_map stem_of = GT_MAP(int64_t);
-    gt_cursor cursor;
-    gt_time_range_row range;
-    gt_cursor_open(&cursor, trace->db, &gt_time_range_table,
-                   wanted ? "ORDER BY id" : "WHERE kind IN (1, 2) ORDER BY id");
-    while (gt_cursor_next(&cursor, &range)) {
-        const char *name = gt_trace_text(trace, range.name);
-        bool added;
-        int64_t *stem = gt_map_put(&stem_of, range.name, 0, &added);
-        if (added && name && (wanted == NULL || gt_range_matches(wanted, name)))
-            *stem = wanted ? gt_intern_string(stems, wanted)
-                           : gt_intern_bytes(stems, name, gt_range_stem(name), NULL);
-        if (*stem == 0)
-            continue;
-        range_family *family = gt_map_put(families, *stem, range.thread, &added);
-        if (added)
-            *family = (range_family){*stem, range.thread, .first_ns = range.start_ns,
-                                     .last_ns = range.start_ns};
-        int64_t end_ns = range.start_ns + gt_max(0, range.duration_ns);
-        family->count++;
-        family->covered_ns += gt_max(0, end_ns - gt_max(family->last_ns, range.start_ns));
-        family->last_ns = gt_max(family->last_ns, end_ns);
-    }
-    gt_map_free(&stem_of);
-    return gt_cursor_close(&cursor, error);
-}
-
-/* A range that repeats only while the program starts is no step. */
-static bool spans_much_of_the_work(const gt_trace *trace, const range_family *family)
-{
-    char *sql =
-        gt_format("SELECT 3 * (SELECT count(*) FROM (SELECT 1 FROM call WHERE id BETWEEN "
-                  "%" PRId64 " AND %" PRId64 " LIMIT %d)) >= "
-                  "(SELECT count(*) FROM (SELECT 1 FROM call WHERE id > %" PRId64 " LIMIT %d))",
-                  gt_time_key(family->first_ns), gt_time_key(family->last_ns), CALLS_SEARCHED,
-                  gt_time_key(family->last_ns), CALLS_SEARCHED);
-    int64_t much = 0;
-    gt_error ignored;
-    gt_database_number(trace->db, sql, NULL, &much, &ignored);
-    free(sql);
-    return much == 1;
-}
-
-static bool find_range(gt_steps *steps, const gt_trace *trace, const char *wanted, gt_error *error)
-{
-    gt_intern stems = {0};
-    gt_map families = GT_MAP(range_family);
-    bool ok = gather_families(trace, wanted, &stems, &families, error);
-    const range_family *best = NULL;
-    size_t position = 0;
-    for (range_family *family; (family = gt_map_next(&families, &position, NULL)) != NULL;) {
-        const char *stem = gt_intern_get(&stems, family->stem);
-        bool fills = family->covered_ns >= (family->last_ns - family->first_ns) / 2;
-        /* "optimizer.step" is a part of a step. */
-        family->named_so =
-            (strcasestr(stem, "step") || strcasestr(stem, "iter")) && !strcasestr(stem, "optim");
-        if ((wanted || gt_framework_marks_steps(stem) ||
-             (family->count >= FEWEST_STEPS && (fills || family->named_so))) &&
-            (best == NULL || is_better(family, best)))
-            best = family;
-    }
-    if (best && (wanted || best->named_so || spans_much_of_the_work(trace, best))) {
-        steps->name = gt_strdup(gt_intern_get(&stems, best->stem));
-        steps->thread = best->thread;
-        steps->first_ns = best->first_ns;
-        steps->mark_count = trace->strings.count + 1;
-        steps->marks = gt_alloc(steps->mark_count, sizeof *steps->marks);
-        for (size_t id = 1; id < steps->mark_count; id++)
+    const gt_trace *trace = steps->trace;
+    gt_step_ranges ranges;
+    bool ok = gt_step_ranges_find(&ranges, trace, wanted, &steps->compiling, error);
+    steps->name = ranges.name;
+    steps->thread = gt_rows_id(&trace->threads, ranges.thread);
+    if (ok && steps->name) {
+        steps->marks = gt_alloc(trace->strings.count + 1, sizeof *steps->marks);
+        for (size_t id = 1; id <= trace->strings.count; id++)
             steps->marks[id] = gt_range_matches(steps->name, gt_trace_text(trace, (int64_t)id));
+    } else if (ok) {
+        gt_step_calls calls;
+        steps->tree = gt_call_tree_new(trace, sites);
+        ok = gt_step_calls_find(&calls, trace, steps->tree, &steps->compiling, error);
+        steps->node = calls.node;
+        steps->thread = calls.thread;
     }
-    gt_map_free(&families);
-    gt_intern_free(&stems);
-    return ok && (steps->name || wanted == NULL || gt_range_missing(trace, wanted, error));
+    return ok;
 }
 
-/* The calls that look alike; positions count the calls of all kinds on their thread. */
-typedef struct {
-    int64_t key[4]; /* api, stack, kernel, thread */
-    int64_t count, first, last, narrowest_gap, widest_gap, first_ns;
-} call_family;
-
-static void call_key(const gt_feed_item *item, int64_t key[4])
+gt_steps *gt_steps_new(const gt_trace *trace, gt_sites *sites, const char *wanted, gt_error *error)
 {
-    key[0] = item->call->api;
-    key[1] = item->call->stack;
-    key[2] = item->op_count ? item->ops[0].name : 0;
-    key[3] = item->call->thread;
-}
-
-/* It comes at even distances through most of its thread's calls. */
-static bool beats_time(const call_family *family, int64_t calls)
-{
-    if (family->count <= FEWEST_STEPS)
-        return false;
-    int64_t period = (family->last - family->first) / (family->count - 1);
-    /* The fewer the turns, the more alike they must be. */
-    int64_t slack = family->count < MANY_STEPS ? period / 8 : period / 2 + 2;
-    return family->widest_gap <= period + 2 * slack && family->narrowest_gap >= period - slack &&
-           3 * period * family->count >= 2 * calls;
-}
-
-static void count_call(call_family *family, int64_t position, int64_t time_ns)
-{
-    if (family->count++ == 0) {
-        family->first = position;
-        family->narrowest_gap = INT64_MAX;
-        family->first_ns = time_ns;
-    } else {
-        family->narrowest_gap = gt_min(family->narrowest_gap, position - family->last);
-        family->widest_gap = gt_max(family->widest_gap, position - family->last);
-    }
-    family->last = position;
-}
-
-static bool find_pattern(gt_steps *steps, const gt_trace *trace, gt_error *error)
-{
-    GT_VECTOR(call_family) families = {0};
-    gt_vector_reserve(&families, 1);
-    gt_intern keys = {0};
-    gt_map positions = GT_MAP(int64_t), roles = GT_MAP(gt_role);
-    gt_feed *feed = gt_feed_open(trace, 1U << GT_FEED_CALL);
-    const gt_feed_item *item;
-    int64_t busiest = 0;
-    for (int read = 0; read < CALLS_SEARCHED && (item = gt_feed_next(feed)) != NULL; read++) {
-        if (item->call == NULL || item->call->depth > 0)
-            continue;
-        bool added;
-        gt_role *role = gt_map_put(&roles, item->call->api, 0, &added);
-        if (added)
-            *role = gt_calls_find(gt_trace_api(trace, item->call->api)->name)->role;
-        if (*role == GT_ROLE_OTHER || *role == GT_ROLE_QUERY || *role == GT_ROLE_LOAD_CODE)
-            continue;
-        call_family fresh = {0};
-        call_key(item, fresh.key);
-        int64_t number = gt_intern_bytes(&keys, fresh.key, sizeof fresh.key, &added);
-        if (added)
-            gt_vector_push(&families, fresh);
-        int64_t *position = gt_map_put(&positions, item->call->thread, 0, NULL);
-        busiest = gt_max(busiest, ++*position);
-        count_call(&families.items[number - 1], *position, item->time_ns);
-    }
-    /* The rarest comes once a step. Of those about as rare, the earliest opens it. */
-    const call_family *best = NULL;
-    for (size_t i = 0; i < families.count; i++) {
-        const call_family *family = &families.items[i];
-        int64_t calls = *(int64_t *)gt_map_put(&positions, family->key[3], 0, NULL);
-        if (4 * calls >= busiest && beats_time(family, calls) &&
-            (best == NULL || family->count + 1 < best->count))
-            best = family;
-    }
-    if (best) {
-        memcpy(steps->call, best->key, sizeof steps->call);
-        steps->thread = best->key[3];
-        steps->first_ns = best->first_ns;
-    }
-    gt_vector_free(&families);
-    gt_intern_free(&keys);
-    gt_map_free(&positions);
-    gt_map_free(&roles);
-    return gt_feed_close(feed, error);
-}
-
-bool gt_steps_find(gt_steps *steps, const gt_trace *trace, const char *wanted, gt_error *error)
-{
-    *steps = (gt_steps){.first_ns = GT_NONE};
-    return find_range(steps, trace, wanted, error) &&
-           (steps->name || find_pattern(steps, trace, error));
-}
-
-bool gt_steps_begins(const gt_steps *steps, const gt_feed_item *item)
-{
-    if (steps->name)
-        return item->type == GT_FEED_RANGE && item->range->thread == steps->thread &&
-               (uint64_t)item->range->name < steps->mark_count && steps->marks[item->range->name];
-    if (steps->first_ns == GT_NONE || item->type != GT_FEED_CALL || item->call == NULL)
-        return false;
-    int64_t key[4];
-    call_key(item, key);
-    return key[3] == steps->thread && memcmp(key, steps->call, sizeof steps->call) == 0;
+    gt_steps *steps = GT_NEW(gt_steps);
+    steps->trace = trace;
+    steps->first_steps = GT_MAP(int64_t);
+    steps->steady = gt_alloc(trace->apis.count + 1, sizeof *steps->steady);
+    for (size_t id = 1; id <= trace->apis.count; id++)
+        steps->steady[id] =
+            gt_role_is_steady(gt_calls_find(gt_trace_api(trace, (int64_t)id)->name)->role);
+    gt_steps_rewind(steps);
+    if (find_marker(steps, sites, wanted, error))
+        return steps;
+    gt_steps_free(steps);
+    return NULL;
 }
 
 void gt_steps_free(gt_steps *steps)
 {
+    if (steps == NULL)
+        return;
+    gt_call_tree_free(steps->tree);
+    gt_vector_free(&steps->compiling);
+    gt_map_free(&steps->first_steps);
     free(steps->name);
     free(steps->marks);
+    free(steps->steady);
+    free(steps);
+}
+
+bool gt_steps_exist(const gt_steps *steps)
+{
+    return steps->name || steps->node;
+}
+
+const char *gt_steps_name(const gt_steps *steps)
+{
+    return steps->name;
+}
+
+void gt_steps_rewind(gt_steps *steps)
+{
+    gt_map_free(&steps->first_steps);
+    steps->timer = (step_timer){.call_end_ns = GT_NONE};
+}
+
+static bool begins_step(gt_steps *steps, const gt_feed_item *item, int64_t thread)
+{
+    if (thread != steps->thread || gt_spans_hold(&steps->compiling, item->time_ns))
+        return false;
+    if (steps->name)
+        return item->type == GT_FEED_RANGE &&
+               steps->marks[gt_rows_id(&steps->trace->strings, item->range->name)];
+    gt_tree_place place = gt_call_tree_place(steps->tree, item);
+    int64_t previous = steps->timer.node;
+    if (place.leaf == 0)
+        return false;
+    steps->timer.node = place.node;
+    steps->timer.leaf = place.leaf;
+    return place.leaf == steps->node || (gt_call_tree_holds(steps->tree, steps->node, place.node) &&
+                                         !gt_call_tree_holds(steps->tree, steps->node, previous));
+}
+
+static void remember(step_timer *timer)
+{
+    const gt_step *step = &timer->ended;
+    for (int64_t i = 0; i < RECENT; i++)
+        if (step->number == 1 || i == step->number % RECENT) {
+            timer->recent_calls[i] = timer->later_calls;
+            timer->recent_ns[i] = step->time.end_ns - step->time.start_ns;
+        }
+    const int64_t *calls = timer->recent_calls, *times = timer->recent_ns;
+    timer->usual_calls =
+        gt_max(gt_min(calls[0], calls[1]), gt_min(gt_max(calls[0], calls[1]), calls[2]));
+    timer->overdue_ns = OVERDUE * gt_max(times[0], gt_max(times[1], times[2]));
+}
+
+static void begin_step(step_timer *timer, gt_span marker)
+{
+    timer->ended = timer->open;
+    int64_t start_ns = timer->ended.number ? timer->ended.time.end_ns : marker.start_ns;
+    if (timer->ended.number)
+        remember(timer);
+    timer->usual = timer->open = (gt_step){
+        timer->ended.number + 1,
+        marker,
+        {start_ns, gt_max(start_ns, marker.end_ns)},
+        timer->call_end_ns == GT_NONE ? GT_NONE : gt_max(0, marker.start_ns - timer->call_end_ns)};
+    timer->marked_ns = marker.end_ns;
+    timer->later_calls = 0;
+}
+
+/* Another thread's work belongs to the step if it shares the stream, as a backward pass does. */
+static void add_call(step_timer *timer, const gt_feed_item *item, bool own, bool is_new)
+{
+    gt_step *step = &timer->open;
+    if (own) {
+        timer->call_end_ns = item->time_ns + gt_max(0, item->call->duration_ns);
+        timer->later_calls += item->time_ns >= timer->marked_ns;
+        step->calls.end_ns = gt_max(step->calls.end_ns, timer->call_end_ns);
+        step->time.end_ns = gt_max(step->time.end_ns, timer->call_end_ns);
+    }
+    for (const gt_gpu_op_row *op = item->ops; op < item->ops + item->op_count; op++) {
+        if (own)
+            timer->stream = op->stream;
+        if (gt_op_is_timed(op) && (op->stream == timer->stream || timer->stream == 0))
+            step->time.end_ns = gt_max(step->time.end_ns, gt_op_end(op));
+    }
+    bool is_usual =
+        !is_new && timer->later_calls <= timer->usual_calls &&
+        item->time_ns - gt_max(step->time.start_ns, timer->marked_ns) <= timer->overdue_ns;
+    if (item->time_ns < timer->marked_ns || is_usual)
+        timer->usual = *step;
+}
+
+/* Whether no earlier step made the thread's last call. */
+static bool is_new_call(gt_steps *steps)
+{
+    int64_t number = steps->timer.open.number;
+    if (steps->name || number == 0)
+        return false;
+    int64_t *first = gt_map_put(&steps->first_steps, steps->timer.leaf, 0, NULL);
+    *first = *first ? *first : number;
+    return *first == number;
+}
+
+const gt_step *gt_steps_advance(gt_steps *steps, const gt_feed_item *item)
+{
+    const gt_trace *trace = steps->trace;
+    const gt_call_row *call = item->type == GT_FEED_CALL ? item->call : NULL;
+    if (!gt_steps_exist(steps) || (item->type != GT_FEED_CALL && item->type != GT_FEED_RANGE))
+        return NULL;
+    int64_t thread = item->type == GT_FEED_RANGE ? item->range->thread : call ? call->thread : 0;
+    thread = gt_rows_id(&trace->threads, thread);
+    bool begins = begins_step(steps, item, thread);
+    if (begins) {
+        int64_t end_ns = item->type == GT_FEED_RANGE ? gt_range_end(item->range) : item->time_ns;
+        begin_step(
+            &steps->timer,
+            (gt_span){item->time_ns, gt_max(item->time_ns, gt_min(end_ns, trace->duration_ns))});
+    }
+    bool own = call && thread == steps->thread && call->depth == 0 &&
+               steps->steady[gt_rows_id(&trace->apis, call->api)];
+    if (own || item->op_count)
+        add_call(&steps->timer, item, own, own && is_new_call(steps));
+    return begins && steps->timer.ended.number ? &steps->timer.ended : NULL;
+}
+
+const gt_step *gt_steps_current(const gt_steps *steps)
+{
+    return &steps->timer.usual;
 }

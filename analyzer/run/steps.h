@@ -1,22 +1,36 @@
-/* Finds the marker that begins each iteration of the program: a repeated range, or else a call that
- * is made once in each iteration. */
+/* A step is one iteration of the program's main loop. This finds what marks the steps, a repeated
+ * range or else a place among the calls, and then follows the feed to count and time them.
+ *
+ * A step ends when its last call has returned and its GPU work is done, and lasts from the end of
+ * the step before. So a CPU that runs ahead of the GPU does not make steps look short. */
 #ifndef GT_RUN_STEPS_H
 #define GT_RUN_STEPS_H
 
-#include "store/feed.h"
+#include "analyzer/run/call_tree.h"
+#include "analyzer/run/ranges.h"
 
 typedef struct {
-    char *name;       /* of the range; NULL if a call marks them, or nothing does */
-    int64_t thread;   /* whose ranges or calls count; 0 for any */
-    int64_t call[3];  /* the call's api, stack and kernel; zeroed if no call marks them */
-    int64_t first_ns; /* GT_NONE if the program does not repeat itself */
-    bool *marks;      /* by string id */
-    size_t mark_count;
-} gt_steps;
+    int64_t number;  /* from 1 */
+    gt_span calls;   /* from its marker to the end of its range or its last call */
+    gt_span time;    /* from the end of the step before; for the first, from its marker */
+    int64_t idle_ns; /* from the thread's last call before it to its marker; GT_NONE without one */
+} gt_step;
 
-/* `wanted` is --step, or NULL. */
-bool gt_steps_find(gt_steps *steps, const gt_trace *trace, const char *wanted, gt_error *error);
-bool gt_steps_begins(const gt_steps *steps, const gt_feed_item *item);
+typedef struct gt_steps gt_steps;
+
+/* `wanted` is --step, or NULL. Returns NULL on an error. */
+gt_steps *gt_steps_new(const gt_trace *trace, gt_sites *sites, const char *wanted, gt_error *error);
 void gt_steps_free(gt_steps *steps);
+bool gt_steps_exist(const gt_steps *steps);
+/* The range's name; NULL if calls mark the steps, or nothing does. */
+const char *gt_steps_name(const gt_steps *steps);
+
+/* Starts again, for a feed of ranges and calls that may begin anywhere. */
+void gt_steps_rewind(gt_steps *steps);
+/* Returns the step that the item has ended by beginning the next, or NULL. */
+const gt_step *gt_steps_advance(gt_steps *steps, const gt_feed_item *item);
+/* The step under way, or number 0. No marker will end the last step of a run, so this one is taken
+ * to have the calls of those before it, and no more. */
+const gt_step *gt_steps_current(const gt_steps *steps);
 
 #endif

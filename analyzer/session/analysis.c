@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyzer/findings/ranking.h"
 #include "analyzer/import/import.h"
 #include "analyzer/passes/pass.h"
 #include "common/alloc.h"
@@ -32,7 +33,7 @@ static bool derive(gt_analysis *analysis, const char *stamp, const gt_progress *
     gt_run *run = gt_run_new(analysis->trace, analysis->options, &out, error);
     bool ok = run && gt_passes_run(run, passes, progress, error);
     if (ok) {
-        gt_findings_store(run->findings, &run->summary, &out);
+        gt_ranking_store(run->findings, &run->summary, &out);
         gt_inserter_add(&out, &gt_summary_table, &run->summary);
         gt_inserter_add(&out, &gt_stamp_table, &(gt_stamp_row){stamp});
         gt_inserter_run(&out, "COMMIT");
@@ -58,6 +59,18 @@ static bool find_or_derive(gt_analysis *analysis, const gt_progress *progress, g
     return ok;
 }
 
+/* Reports use ranks as indexes, and findings that were kept in a file may be damaged. */
+static void mend_ranks(gt_rows *findings)
+{
+    gt_finding_row *rows = findings->items;
+    for (int64_t rank = 1; rank <= (int64_t)findings->count; rank++) {
+        gt_finding_row *row = &rows[rank - 1];
+        row->rank = rank;
+        if (row->part_of < 1 || row->part_of >= rank || rows[row->part_of - 1].part_of != GT_NONE)
+            row->part_of = GT_NONE;
+    }
+}
+
 gt_analysis *gt_analysis_open(const char *path, const gt_options *options,
                               const gt_progress *progress, gt_error *error)
 {
@@ -70,6 +83,7 @@ gt_analysis *gt_analysis_open(const char *path, const gt_options *options,
                      error) &&
         gt_rows_load(&analysis->findings, analysis->derived, &gt_finding_table, "ORDER BY rank",
                      error)) {
+        mend_ranks(&analysis->findings);
         analysis->summary = gt_rows_get(&analysis->summaries, 1);
         return analysis;
     }

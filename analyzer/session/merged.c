@@ -39,6 +39,11 @@ static void add(gt_merged *merged, const gt_member *member, const gt_finding_row
     merged->row.saving_ns = gt_max(sum.saving_ns, row->saving_ns);
     merged->row.saving_low_ns = gt_max(sum.saving_low_ns, row->saving_low_ns);
     merged->row.saving_high_ns = gt_max(sum.saving_high_ns, row->saving_high_ns);
+    merged->row.calls = gt_sum(sum.calls, row->calls);
+    merged->row.budget_ns = gt_sum(sum.budget_ns, row->budget_ns);
+    merged->row.window_saving_ns = gt_max(sum.window_saving_ns, row->window_saving_ns);
+    merged->row.minor = sum.minor && row->minor;
+    merged->row.leading = sum.leading || row->leading;
     merged->row.startup = sum.startup && row->startup;
     merged->row.information = sum.information && row->information;
 }
@@ -47,7 +52,7 @@ static int64_t gain_of(const gt_merged *merged)
 {
     const gt_finding_row *row = &merged->row;
     bool timed = row->blocked_ns != GT_NONE || row->cost_ns != GT_NONE;
-    return gt_or(row->saving_ns, timed ? merged->worst.cost : 0);
+    return gt_or(gt_or(row->window_saving_ns, row->saving_ns), timed ? merged->worst.cost : 0);
 }
 
 static int by_standing(const void *a, const void *b)
@@ -58,10 +63,12 @@ static int by_standing(const void *a, const void *b)
         const gt_merged *merged = sides[side];
         const gt_kind *kind = gt_kind_find(merged->row.kind);
         int64_t *key = keys[side];
-        key[0] = merged->row.information                     ? GT_WEIGHT_INFORMATION
+        bool is_part = merged->row.part_of != GT_NONE;
+        key[0] = merged->row.information && (is_part || !merged->row.leading)
+                     ? GT_WEIGHT_INFORMATION
                  : kind && kind->weight == GT_WEIGHT_FAILURE ? GT_WEIGHT_FAILURE
                                                              : GT_WEIGHT_FAULT;
-        key[1] = merged->row.startup;
+        key[1] = 4 * merged->row.minor + 2 * is_part + !merged->row.leading;
         key[2] = -gt_max(0, gain_of(merged));
         key[3] = merged->best_rank;
         key[4] = -merged->worst.cost;
@@ -87,6 +94,19 @@ int64_t gt_merged_number(gt_intern *keys, gt_intern *strings, const gt_finding_r
     return gt_intern_bytes(keys, key, sizeof key, NULL);
 }
 
+/* Turns each part_of from an id into a rank. Members may disagree on which finding leads. */
+static void rank_parts(gt_merged_list *list)
+{
+    int64_t *leader_rank = gt_alloc(list->count + 1, sizeof *leader_rank);
+    for (size_t i = 0; i < list->count; i++) {
+        gt_finding_row *row = &list->items[i].row;
+        int64_t leader = row->part_of == GT_NONE ? 0 : leader_rank[row->part_of];
+        row->part_of = leader ? leader : GT_NONE;
+        leader_rank[row->id] = leader ? 0 : (int64_t)i + 1;
+    }
+    free(leader_rank);
+}
+
 gt_merged_list gt_merged_findings(const gt_job *job)
 {
     gt_merged_list list = {0};
@@ -103,7 +123,13 @@ gt_merged_list gt_merged_findings(const gt_job *job)
             add(&list.items[number - 1], member, row);
             list.items[number - 1].row.id = (int64_t)number;
         }
+    /* A finding is a part of what it is a part of in the member where it costs most. */
+    for (gt_merged *merged = list.items; merged < list.items + list.count; merged++)
+        if (merged->row.part_of != GT_NONE)
+            merged->row.part_of = gt_merged_number(
+                &keys, &strings, &merged->worst.member->findings.items[merged->row.part_of - 1]);
     gt_vector_sort(&list, by_standing);
+    rank_parts(&list);
     int64_t *costs = gt_alloc(job->count, sizeof *costs);
     for (size_t i = 0; i < list.count; i++) {
         gt_merged *merged = &list.items[i];

@@ -4,7 +4,9 @@
 #include <glib.h>
 #include <inttypes.h>
 
+#include "analyzer/report/phrases.h"
 #include "analyzer/report/report.h"
+#include "analyzer/report/verdict.h"
 #include "common/alloc.h"
 #include "common/path.h"
 #include "common/text.h"
@@ -142,13 +144,13 @@ static char *finding_subtitle(const gt_finding_row *row)
 
 static void add_costs(gt_details *details, const gt_finding_row *row, const gt_analysis *analysis)
 {
-    char *saving = saving_text(row), *share = gt_report_share(analysis, row);
-    if (row->saving_ns > 0)
-        gt_details_fact(details, "A fix saves", "%s (%s)", saving, share);
-    else if (row->saving_ns != GT_NONE)
-        gt_details_fact(details, "A fix saves", "%s", saving);
+    char *saving = gt_report_saving(analysis->summary, row);
+    if (row->part_of != GT_NONE)
+        gt_details_fact(details, "A fix saves", "see finding %s", GT_NUMBER(row->part_of));
+    else if (saving || row->saving_ns != GT_NONE)
+        gt_details_fact(details, "A fix saves", "%s",
+                        saving ? saving : (saving = saving_text(row)));
     free(saving);
-    free(share);
     if (row->blocked_ns != GT_NONE)
         gt_details_fact(details, "CPU blocked", "%s", GT_TIME(row->blocked_ns));
     if (row->gpu_idle_ns != GT_NONE)
@@ -225,24 +227,15 @@ static void add_job_verdict(gt_text *text, const gt_scene *scene)
 char *gt_scene_verdict(const gt_scene *scene)
 {
     const gt_analysis *analysis = scene->parts.items[0]->analysis;
-    const gt_summary_row *summary = analysis->summary;
     gt_text text = {0};
     if (scene->parts.count > 1) {
         add_job_verdict(&text, scene);
         return gt_text_take(&text);
     }
-    gt_text_add(&text, "Ran for %s", GT_TIME(summary->duration_ns));
-    if (summary->gpu_busy_ns != GT_NONE)
-        gt_text_add(&text, ", GPU busy %s", GT_PERCENT(summary->gpu_busy_ns, summary->duration_ns));
-    gt_text_add(&text, ".");
-    if (summary->blocked_ns > 0)
-        gt_text_add(&text, " Hidden waits blocked the CPU for %s.", GT_TIME(summary->blocked_ns));
-    else if (summary->blocked_ns == 0)
-        gt_text_add(&text, " No hidden waits.");
-    char *saving = gt_report_total_saving(analysis);
-    if (saving)
-        gt_text_add(&text, " Fixes would save %s.", saving);
-    free(saving);
+    char *window = gt_verdict_window(analysis, ""), *sentences = gt_verdict_sentences(analysis);
+    gt_text_add(&text, "%s. %s", window, sentences);
+    free(sentences);
+    free(window);
     return gt_text_take(&text);
 }
 

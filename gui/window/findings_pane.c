@@ -1,6 +1,7 @@
 /* The verdict, the ranked findings, and what the trace lacks. */
 #include <inttypes.h>
 
+#include "analyzer/report/findings.h"
 #include "analyzer/report/report.h"
 #include "common/alloc.h"
 #include "common/text.h"
@@ -23,17 +24,15 @@ static void add_text(GtkWidget *box, char *text, const char *style, PangoEllipsi
 /* The report's groups. In a job, one finding can be in another group in each trace. */
 static void add_heading(GtkListBoxRow *row, GtkListBoxRow *before, void *context)
 {
-    static const char *const headings[GT_GROUP_COUNT] = {
-        [GT_GROUP_STARTUP] = "At start-up, before the first step",
-        [GT_GROUP_INFORMATION] = "Worth knowing, but not faults"};
     const gt_window *w = context;
     if (w->updating || w->view == NULL || w->view->scene->parts.count > 1)
         return;
     const gt_listed *finding = &w->view->scene->findings.items[gtk_list_box_row_get_index(row)];
     gt_finding_group group = gt_report_group(finding->row);
-    if (headings[group] && !gtk_list_box_row_get_header(row) &&
+    const char *heading = gt_report_group_heading(group);
+    if (heading && !gtk_list_box_row_get_header(row) &&
         (!before || gt_report_group(finding[-1].row) != group))
-        gtk_list_box_row_set_header(row, gt_widget_label(headings[group], "section"));
+        gtk_list_box_row_set_header(row, gt_widget_label(heading, "section"));
 }
 
 /* It breaks only after a dot. */

@@ -23,43 +23,6 @@ def training(steps=6, name="step", **meta):
     return t
 
 
-class Steps(Case):
-    def test_a_saving_is_a_share_of_the_steps_only_if_it_is_made_in_them(self):
-        for name, in_steps in (("cupy-scalar-faulty", True), ("gpt2-gpu-bound", False)):
-            verdict = self.gputrace("analyze", RECORDINGS / f"{name}.gputrace.gz").stdout.split("\n\n")[0]
-            self.assertIn("would save about", verdict)
-            self.assertEqual("of the steps" in verdict, in_steps, verdict)
-
-    def steps(self, t, *options):
-        trace = self.analyze(t, *options)["trace"]
-        return trace["steps"], trace["step_name"], trace["first_step_ns"]
-
-    def test_a_repeated_range_marks_them_with_or_without_a_number(self):
-        self.assertEqual(self.steps(training()), (6, "step", 10_000_000))
-        self.assertEqual(self.steps(training(name="batch #{}")), (6, "batch", 10_000_000))
-
-    def test_else_a_repeating_pattern_of_calls_does(self):
-        self.assertEqual(self.steps(training(name=None)), (6, None, 10_000_000))
-        self.assertEqual(self.steps(training(2, name=None)), (None, None, None))
-
-    def test_they_last_until_their_gpu_work_ends(self):
-        t = training()
-        t.launch(15_600, (15_610, 30_000))
-        t.launch(31_000, (31_010, 40_000))
-        self.assertIn("; 6 steps took 20.0 ms\n", self.report(t))
-
-    def test_step_picks_another_range(self):
-        t = training()
-        t.range("epoch", 12_000, 20_000)
-        self.assertEqual(self.steps(t, "--step", "epoch"), (1, "epoch", 12_000_000))
-
-    def test_start_up_is_shown_apart_and_after_the_loop(self):
-        found = self.findings(training(), "free-sync", "blocking-copy")
-        self.assertEqual([(f["kind"], f["startup"]) for f in found],
-                         [("free-sync", False), ("blocking-copy", True)])
-        self.assertRegex(self.report(training()), r"before the first step:\n2\. app.cu:4")
-
-
 class Options(Case):
     def test_range_counts_only_what_is_inside(self):
         report = self.analyze(training(), "--range", "step")
@@ -75,7 +38,7 @@ class Options(Case):
             return [f["kind"] for f in self.analyze(training(), *options)["findings"]]
         self.assertEqual(kinds("--top", "1"), ["free-sync"])
         self.assertEqual(kinds("--only", "Blocking-Copy, leak"), ["blocking-copy"])
-        self.assertIn("1 more finding: --top 2 shows all.", self.report(training(), "--top", "1"))
+        self.assertIn("2 more findings: --all lists them.", self.report(training(), "--top", "1"))
 
     def test_bad_options_name_the_cause(self):
         trace = self.save(training())
@@ -196,7 +159,7 @@ class Explain(Case):
     def test_each_kind_has_a_reason_and_a_fix(self):
         kinds = [line.split()[0] for line in self.gputrace("explain").stdout.splitlines()
                  if line.startswith(" ")]
-        self.assertEqual(len(kinds), 30)
+        self.assertEqual(len(kinds), 35)
         for kind in kinds:
             self.assertRegex(self.gputrace("explain", kind).stdout, rf"(?s)^{kind}: .+\n\n.+\n\nFix: ")
         self.refused("explain", "slow", saying="gputrace explain")

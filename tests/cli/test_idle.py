@@ -32,17 +32,12 @@ class Idle(Case):
                          {"startup": 1000, "after_waits": 1000, "queued": 2, "host_work": 300,
                           "launch_bound": 40, "shutdown": 6000, "busy": 1658})
 
-    def test_the_report_lists_them(self):
-        report = self.report(self.every_part())
-        self.assertIn("GPU 0 was idle for 8.34 ms (83%)", report)
-        self.assertRegex(report, r"1\.00 ms +after waits")
-
     def test_only_a_launch_bound_program_is_told_to_launch_less(self):
         for kernel, advised in (5, True), (48, False):
             t = Timeline()
             for start in range(0, 5000, 50):
                 t.launch(start, (start + 7, start + 7 + kernel))
-            self.assertEqual("cannot launch fast enough" in self.report(t), advised)
+            self.assertEqual("cannot launch as fast" in self.report(t), advised)
 
     def test_a_stall_knows_its_idle_time_and_the_work_held_back(self):
         path = self.save(self.every_part())

@@ -88,7 +88,7 @@ class Jobs(Case):
     def test_equal_findings_merge_and_no_rank_differs(self):
         files = [self.rank(rank) for rank in range(12)]
         report = json.loads(self.gputrace("analyze", "--json", *sorted(files)).stdout)
-        (finding,) = report["findings"]
+        (finding,) = [found for found in report["findings"] if found["hidden"]]
         self.assertEqual((finding["count"], finding["blocked_ns"], finding["members"]),
                          (60, 60 * 480_000, list(range(12))))
         self.assertEqual((report["trace"]["kernels"], report["differences"]), (60, []))
@@ -99,7 +99,7 @@ class Jobs(Case):
     def test_the_rank_that_differs_is_named(self):
         files = [self.rank(0, extra=True), self.rank(1, state="incomplete"),
                  self.rank(2, kernel=3000), self.rank(3, size=3 * GIB)]
-        text = self.gputrace("analyze", *files).stdout
+        text = self.gputrace("analyze", "--all", *files).stdout
         for part in ("rank 2 differs: it ran kernels for 14.9 ms", "Most in rank 2: 14.9 ms, against a median of 2.40 ms.",
                      "rank 3 differs: it had a peak of 3.00 GiB, against a median of 1.00 GiB.",
                      "Only in rank 0.", "rank 1 is incomplete.", "peak is that of rank 3"):

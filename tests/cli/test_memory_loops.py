@@ -34,7 +34,7 @@ class Piles(Loops):
         self.assertEqual(self.piles(t), [("leak", 3, 50)])
         self.assertEqual(self.findings(t, "leak")[0]["bytes"], 200 * KIB)
         self.assertEqual(places(self.analyze(t)["held_at_exit"]), [(1, GIB)])
-        self.assertIn("4.00 KiB in each of 50 steps", self.report(t))
+        self.assertIn("4.00 KiB in each of 50 steps", self.report(t, "--all"))
 
     def test_it_needs_no_ranges_and_no_kernels(self):
         light = Program(recorded=("calls", "stacks", "allocations"), mode="light")

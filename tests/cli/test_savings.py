@@ -25,7 +25,7 @@ def free_in_loop(m, fixed=False, streams=1, host=0, blocks=1, then_synchronize=F
 class Savings(Case):
     def at(self, report, number):
         [finding] = [f for f in report["findings"] if f["site"]["line"] == number
-                     and f["kind"] != "alloc-churn"]
+                     and f["kind"] not in ("alloc-churn", "slow-copy", "host-work", "launch-bound")]
         return finding
 
     def words(self, timeline):

@@ -14,7 +14,7 @@ PRIVATE = ["alice", "node17", "corp", "secret", "Plans", "bob-job", "10.1.2.3", 
 def sites(report):
     return [(finding["kind"], finding["via"], finding["count"], finding["blocked_ns"],
              finding["site"]["function"], (finding["site"]["file"] or "").rpartition("/")[2],
-             finding["site"]["line"]) for finding in report["findings"]]
+             finding["site"]["line"]) for finding in report["findings"] if finding["hidden"]]
 
 
 class Scrub(Case):
@@ -112,10 +112,10 @@ class Scrub(Case):
 class Recorded(RecordCase):
     def test_the_sources_are_found_again(self):
         self.whole("malloc a 1M; launch k 200000; free a")
-        before = self.report(self.trace)
+        before = self.report(self.trace, "--all")
         self.gputrace("scrub", self.trace, "-o", "clean")
         for folder in (ROOT, self.dir, standin.FOLDER):
             self.assertNotIn(str(folder).encode(), (self.dir / "clean").read_bytes())
         line = next(line for line in before.splitlines() if " | " in line)
-        self.assertNotIn(line, self.report("clean"))
-        self.assertIn(line, self.report("clean", "--source-dir", ROOT / "tests"))
+        self.assertNotIn(line, self.report("clean", "--all"))
+        self.assertIn(line, self.report("clean", "--all", "--source-dir", ROOT / "tests"))

@@ -41,7 +41,7 @@ class Findings(WindowCase):
 
     def test_clicks_and_keys_choose_findings_and_occurrences(self):
         viewer, state = self.open_solver()
-        state = viewer.click(state.all("listed", "solver.cu:34")[0])
+        state = viewer.click(state.all("listed", "blocking-copy")[0])
         self.assertIn("blocking-copy", state.text("chosen"))
         self.assertStallAt(state, step_ns(STEPS, 20), 300_000)
         self.assertIn("solver.cu:12", viewer.key("k").text("chosen"))
@@ -105,9 +105,10 @@ class Findings(WindowCase):
 
     def test_a_saving_is_the_same_share_as_in_the_report(self):
         trace = RECORDINGS / "torch-item-faulty.gputrace.gz"
-        share, = re.findall(r"\(\d+% of the steps\)", self.gputrace("analyze", trace).stdout)
-        shown = self.start(trace).see("stall").text()
-        self.assertEqual(shown.count(share), 2, "in the verdict and in the details")
+        report = " ".join(self.gputrace("analyze", trace).stdout.split())
+        shown = " ".join(self.start(trace).see("stall").text().split())
+        for pattern in r"bring a step to about .*? less\)", r"saves (about .*? a step \(\d+%\))":
+            self.assertIn(re.findall(pattern, report)[0], shown)
 
     def test_a_click_on_memory_lists_the_owners_at_that_moment(self):
         viewer, _ = self.open_solver()

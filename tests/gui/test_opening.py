@@ -105,7 +105,7 @@ class Opening(WindowCase):
     def test_with_no_finding_it_opens_where_cuda_begins(self):
         timeline = Timeline()
         for start in (900_000, 990_000):
-            timeline.launch(start, (start + 10, start + 9000))
+            timeline.launch(start, (start + 10, min(start + 89_900, 999_000)))
         viewer = self.start(self.named(timeline))
         state = viewer.see("listed", "No findings")
         self.assertIn(state["start_ns"], range(880_000_000, 900_000_001))

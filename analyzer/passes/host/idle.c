@@ -5,12 +5,11 @@
  * have been there anyway. */
 #include <stdlib.h>
 
+#include "analyzer/passes/host/budget.h"
 #include "analyzer/passes/pass.h"
 #include "common/alloc.h"
 
 enum {
-    /* A launch after a longer pause than this comes after other work, not just after a launch. */
-    LAUNCH_BOUND_NS = 100000,
     /* Work that has not started this long after its launch is waiting on the GPU's side. */
     START_DELAY_NS = 50000,
     /* GPU times may lie a little before their launch, so they are put in order this far behind. */
@@ -30,6 +29,7 @@ typedef struct {
     int64_t start_ns, end_ns;
     int64_t queued_ns, launch, sequence, process;
     wait *wait;
+    gt_launch call;
 } moment;
 
 typedef struct {
@@ -49,6 +49,7 @@ typedef struct {
     gpu_idle *gpus;
     wait **unanswered; /* by thread: its last wait, until it queues more work */
     int64_t first_step_ns;
+    gt_budget *budget;
 } idle;
 
 static void *begin(gt_run *run)
@@ -61,6 +62,7 @@ static void *begin(gt_run *run)
     state->gpu_count = run->trace->devices.count + 1;
     state->gpus = gt_alloc(state->gpu_count, sizeof *state->gpus);
     state->unanswered = gt_alloc(run->trace->threads.count + 1, sizeof *state->unanswered);
+    state->budget = gt_budget_new(run);
     state->first_step_ns = run->summary.first_step_ns;
     for (size_t i = 0; i < state->gpu_count; i++)
         state->gpus[i].until_ns = -GT_TIME_LIMIT;
@@ -131,12 +133,14 @@ static void open_wait(idle *state, gpu_idle *device, wait *opened)
     device->wait_count = kept + 1;
 }
 
-/* Gives the waits their part of a gap, from its start on. Returns the part that the analysis
- * covers after `steady_ns`. */
+/* Gives the waits their part of a gap, from its start on, and books all of it in the budget.
+ * Returns the waits' part that the analysis covers after `steady_ns`. */
 static int64_t blame_waits(idle *state, gpu_idle *device, gt_span gap, int64_t steady_ns,
                            const moment *next)
 {
     int64_t steady_part_ns = 0;
+    gt_span whole = gap;
+    bool books = gt_budget_wants(state->budget, (gt_span){gap.start_ns, next->start_ns});
     for (int i = device->wait_count - 1; i >= 0; i--) {
         wait *cause = device->waits[i];
         int64_t start_ns = gt_max(gap.start_ns, cause->from_ns);
@@ -152,7 +156,16 @@ static int64_t blame_waits(idle *state, gpu_idle *device, gt_span gap, int64_t s
             cause->row.held_sequence = next->sequence;
         }
         steady_part_ns += covered(state, device, gt_max(start_ns, steady_ns), end_ns);
+        if (books) {
+            gt_budget_book_starved(state->budget, (gt_span){gap.start_ns, start_ns}, whole,
+                                   &next->call);
+            gt_budget_book_wait(state->budget, (gt_span){start_ns, end_ns}, cause->finding);
+        }
         gap.start_ns = end_ns;
+    }
+    if (books) {
+        gt_budget_book_starved(state->budget, gap, whole, &next->call);
+        gt_budget_book_queued(state->budget, (gt_span){whole.end_ns, next->start_ns}, &next->call);
     }
     return steady_part_ns;
 }
@@ -171,7 +184,7 @@ static void book_gap(idle *state, gpu_idle *device, const moment *next)
     row->startup_ns += covered(state, device, start_ns, gt_min(steady_ns, end_ns));
     row->queued_ns += covered(state, device, gt_max(starved_ns, steady_ns), end_ns);
     row->after_waits_ns += waits_ns;
-    *(starved_ns - start_ns > LAUNCH_BOUND_NS ? &row->host_work_ns : &row->launch_bound_ns) +=
+    *(starved_ns - start_ns > GT_LAUNCH_BOUND_NS ? &row->host_work_ns : &row->launch_bound_ns) +=
         rest_ns;
 }
 
@@ -185,6 +198,8 @@ static void book_until(idle *state, gpu_idle *device, int64_t time_ns)
         }
         if (next.start_ns > device->until_ns)
             book_gap(state, device, &next);
+        gt_budget_book_work(state->budget, (size_t)(device - state->gpus),
+                            (gt_span){next.start_ns, next.end_ns}, &next.call);
         device->row.busy_ns +=
             covered(state, device, gt_max(next.start_ns, device->until_ns), next.end_ns);
         device->until_ns = gt_max(device->until_ns, next.end_ns);
@@ -234,6 +249,7 @@ static void on_call(void *pass, const gt_call *call)
     idle *state = pass;
     const gt_trace *trace = state->run->trace;
     int64_t thread = gt_rows_id(&trace->threads, call->row->thread);
+    gt_launch launch = gt_budget_take_call(state->budget, call);
     bool stalled = call->stall && call->stall->finding;
     /* A launch that waited was itself held back. A copy is the reason for its wait. */
     bool holds_own = call->type->role == GT_ROLE_LAUNCH;
@@ -247,11 +263,21 @@ static void on_call(void *pass, const gt_call *call)
         gpu_idle *device = gpu_of(state, context->device);
         answer(state, thread, op);
         push(device, (moment){op->start_ns, gt_op_end(op), queued_ns, op->launch, op->sequence,
-                              call->process ? call->process : context->process, NULL});
+                              call->process ? call->process : context->process, NULL, launch});
         book_until(state, device, call->start_ns - LAG_NS);
     }
     if (stalled && !holds_own)
         add_wait(state, call, thread);
+}
+
+static void on_range(void *pass, const gt_time_range_row *range)
+{
+    gt_budget_take_range(((idle *)pass)->budget, range);
+}
+
+static void on_migration(void *pass, const gt_migration_row *migration)
+{
+    gt_budget_take_migration(((idle *)pass)->budget, migration);
 }
 
 static void drain(idle *state, gpu_idle *device)
@@ -280,6 +306,7 @@ static void finish(void *pass)
             gt_inserter_add(state->run->out, &gt_gpu_time_table, &device->row);
     }
     state->run->summary.gpu_busy_ns = used ? busy_ns / used : 0;
+    gt_budget_finish(state->budget);
 }
 
 static void free_idle(void *pass)
@@ -292,9 +319,15 @@ static void free_idle(void *pass)
             free(device->waits[i]);
         gt_vector_free(&device->heap);
     }
+    gt_budget_free(state->budget);
     free(state->gpus);
     free(state->unanswered);
     free(state);
 }
 
-const gt_pass gt_pass_idle = {.begin = begin, .call = on_call, .finish = finish, .free = free_idle};
+const gt_pass gt_pass_idle = {.begin = begin,
+                              .call = on_call,
+                              .range = on_range,
+                              .migration = on_migration,
+                              .finish = finish,
+                              .free = free_idle};

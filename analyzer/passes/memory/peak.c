@@ -222,6 +222,7 @@ static int64_t store_peak(const gt_memory *memory, const gt_space *space, gt_mem
         if (space->allocated.peak_bytes > 0)
             row.bytes = space->allocated.peak_bytes;
     }
+    memory->run->summary.peak_bytes = gt_max(memory->run->summary.peak_bytes, row.bytes);
     int64_t id = gt_inserter_add(memory->run->out, &gt_memory_peak_table, &row);
     if (shares.count) {
         store_owners(memory, space, &shares, id);

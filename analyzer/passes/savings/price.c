@@ -29,8 +29,7 @@ static bool moves(const gt_price *price, const gt_trial *trial)
     return trial->moved_to && trial->moved_ns >= lost_time(price->finding) / 4;
 }
 
-/* Whether the joint fix gains much more than its parts do apart. */
-static bool pays_together(const gt_price *price, const gt_run *run, const gt_call_log *log)
+bool gt_price_pays_together(const gt_price *price, const gt_run *run, const gt_call_log *log)
 {
     if (!price->together || !price->together->simulated)
         return false;
@@ -48,7 +47,7 @@ bool gt_price_needs_partner(const gt_price *price, const gt_run *run, const gt_c
 {
     const gt_trial *last = price->together ? price->together : price->alone;
     if (!last->simulated || price->partner_count == GT_PRICE_PARTNERS || !moves(price, last) ||
-        price->finding->weight == GT_WEIGHT_INFORMATION || pays_together(price, run, log))
+        price->finding->weight == GT_WEIGHT_INFORMATION || gt_price_pays_together(price, run, log))
         return false;
     if (log->nodes > SHORT_LOG_NODES && !is_free_alone(price))
         return false;
@@ -99,7 +98,7 @@ static void explain_together(const gt_price *price, const gt_call_log *log, bool
     }
     gt_finding_say(price->finding,
                    "The fix pays %s together with %s, where the CPU would wait instead: removing "
-                   "%s saves about %s%s.",
+                   "%s saves about %s in all%s.",
                    free_alone ? "only" : "more", gt_text_string(&partners),
                    price->partner_count == 1 ? "both" : "them all",
                    GT_TIME(price->together->saving_ns),
@@ -107,7 +106,8 @@ static void explain_together(const gt_price *price, const gt_call_log *log, bool
     gt_text_free(&partners);
 }
 
-static void explain_free(const gt_price *price, const gt_call_log *log, bool needs_data)
+static void explain_free(const gt_price *price, const gt_run *run, const gt_call_log *log,
+                         bool needs_data)
 {
     gt_finding *finding = price->finding;
     gt_text why = {0};
@@ -128,6 +128,8 @@ static void explain_free(const gt_price *price, const gt_call_log *log, bool nee
                    finding->row.saving_ns > lost_time(finding) / 200 ? "next to nothing"
                                                                      : "nothing",
                    gt_text_string(&why));
+    if (gt_price_matters(run, finding->row.window_saving_ns))
+        gt_finding_say(finding, "What a fix saves is the calls' own time.");
     gt_text_free(&why);
 }
 
@@ -166,10 +168,14 @@ static void explain_wait(const gt_price *price, const gt_run *run, const gt_call
     } else if (fix.needs_data && !fix.repeats && is_free) {
         gt_finding_say(finding, "This wait costs nothing that a fix could win back: the CPU needs "
                                 "the data, and reads it only once.");
-    } else if (pays_together(price, run, log)) {
+    } else if (gt_price_pays_together(price, run, log)) {
         explain_together(price, log, is_free);
+    } else if (is_free && gt_price_matters(run, finding->row.window_saving_ns - 2 * saving_ns)) {
+        gt_finding_say(
+            finding,
+            "The fix pays only together with others: alone, the CPU would wait elsewhere instead.");
     } else if (is_free) {
-        explain_free(price, log, fix.needs_data);
+        explain_free(price, run, log, fix.needs_data);
     } else if (fix.repeats && !finding->cause) {
         gt_finding_say(finding, "The saving holds if the CPU can go on without each value, and "
                                 "read them later or not at all.");
@@ -193,7 +199,7 @@ void gt_price_explain(const gt_price *price, const gt_run *run, const gt_call_lo
         return;
     if (is_wait(finding))
         explain_wait(price, run, log);
-    else if (pays_together(price, run, log))
+    else if (gt_price_pays_together(price, run, log))
         explain_together(price, log, is_free_alone(price));
     if (row->saving_low_ns == GT_NONE)
         return;
@@ -203,14 +209,12 @@ void gt_price_explain(const gt_price *price, const gt_run *run, const gt_call_lo
     else if (row->saving_low_ns < row->saving_ns && !log->has_collectives)
         gt_finding_say(finding,
                        "The saving is a range because the trace does not show how fast pinned "
-                       "memory is here: %s if the copies stay as slow, %s at %.0f GB/s.",
-                       GT_TIME(row->saving_low_ns), GT_TIME(row->saving_ns),
+                       "memory is here: the copies may stay as slow, or reach %.0f GB/s.",
                        1 / log->typical.pinned_ns_per_byte);
     else if (row->saving_low_ns < row->saving_ns)
         gt_finding_say(finding,
                        "The saving is a range because NCCL collectives wait for the other ranks: "
-                       "%s if only this one gets faster, %s if all do.",
-                       GT_TIME(row->saving_low_ns), GT_TIME(row->saving_ns));
+                       "it is least if only this one gets faster, and most if all do.");
     if (row->saving_high_ns > row->saving_ns)
         gt_finding_say(finding,
                        "The saving is a range because this thread gains %s, but another thread or "

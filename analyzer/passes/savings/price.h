@@ -3,6 +3,7 @@
 #ifndef GT_PASSES_SAVINGS_PRICE_H
 #define GT_PASSES_SAVINGS_PRICE_H
 
+#include "analyzer/findings/ranking.h"
 #include "analyzer/replay/replay.h"
 
 #define GT_PRICE_PARTNERS 3
@@ -18,16 +19,17 @@ typedef struct {
 
 /* Whether much of its wait would only move, so that it is worth trying with where it moves. */
 bool gt_price_needs_partner(const gt_price *price, const gt_run *run, const gt_call_log *log);
+/* Whether the fix with its partners gains much more than they all do apart. */
+bool gt_price_pays_together(const gt_price *price, const gt_run *run, const gt_call_log *log);
 /* Fills in the finding's saving. */
 void gt_price_set(const gt_price *price, const gt_run *run);
 /* Once every saving is set, says what a reader must know to trust this one. */
 void gt_price_explain(const gt_price *price, const gt_run *run, const gt_call_log *log);
 
-/* Whether a difference is worth a reader's notice, beside the length of the steady part. */
+/* Whether a difference is worth a reader's notice. */
 static inline bool gt_price_matters(const gt_run *run, int64_t ns)
 {
-    int64_t startup_ns = run->options->range ? 0 : gt_max(0, run->summary.first_step_ns);
-    return ns > (run->summary.duration_ns - startup_ns) / 100;
+    return ns > gt_summary_whole_ns(&run->summary) / GT_MINOR_PART;
 }
 
 /* Whether the two ends lie too far apart for one figure to stand for them. */

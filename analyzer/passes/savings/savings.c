@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "analyzer/passes/pass.h"
-#include "analyzer/passes/savings/price.h"
+#include "analyzer/passes/savings/groups.h"
 #include "analyzer/replay/remedy.h"
 #include "common/alloc.h"
 #include "common/units.h"
@@ -33,9 +33,15 @@ static void *begin(gt_run *run)
     return state;
 }
 
-static void on_call(void *state, const gt_call *call)
+static void on_call(void *pass, const gt_call *call)
 {
-    gt_call_log_add(((savings *)state)->log, call);
+    savings *state = pass;
+    gt_span window = gt_run_window_calls(state->run);
+    gt_call_log_add(state->log, call);
+    if (call->start_ns < window.start_ns)
+        state->log->window_nodes[0] = state->log->nodes;
+    if (call->start_ns <= window.end_ns)
+        state->log->window_nodes[1] = state->log->nodes;
 }
 
 static int by_cost(const void *a, const void *b)
@@ -53,7 +59,8 @@ static void list_findings(savings *state)
         gt_finding *finding = gt_findings_at(state->run->findings, (int64_t)id);
         gt_kind_id kind = finding->kind;
         bool has_fix = gt_kinds[kind].family == GT_FAMILY_WAITS || kind == GT_KIND_LEGACY_STREAM ||
-                       kind == GT_KIND_NO_OVERLAP || kind == GT_KIND_ALLOC_CHURN;
+                       kind == GT_KIND_NO_OVERLAP || kind == GT_KIND_ALLOC_CHURN ||
+                       kind == GT_KIND_SLOW_COPY;
         if (kind == GT_KIND_QUEUE_FULL)
             finding->row.saving_ns = 0;
         if (!finding->row.count)
@@ -65,6 +72,13 @@ static void list_findings(savings *state)
             gt_vector_push(&state->prices, (gt_price){.finding = finding});
     }
     gt_vector_sort(&state->prices, by_cost);
+}
+
+/* The whole run's total leaves out the budget's kinds, which belong to the window. */
+static bool counts_in_total(const gt_finding *finding)
+{
+    return finding->weight != GT_WEIGHT_INFORMATION &&
+           gt_kinds[finding->kind].family != GT_FAMILY_BUDGET;
 }
 
 static void prepare_price(savings *state, gt_price *price)
@@ -80,7 +94,7 @@ static void prepare_price(savings *state, gt_price *price)
         price->cautious = gt_trial_copy(log, price->alone);
         price->cautious->cautious = true;
     }
-    if (price->finding->weight == GT_WEIGHT_INFORMATION)
+    if (!counts_in_total(price->finding))
         return;
     gt_trial_add(state->all, log, price->alone);
     if (price->finding->kind == GT_KIND_NO_OVERLAP)
@@ -154,7 +168,7 @@ static const char *set_total(savings *state)
     /* Work that starts sooner can take an engine from other work, so more fixes may gain less. */
     for (size_t id = 1; id <= gt_findings_count(state->run->findings); id++) {
         const gt_finding *finding = gt_findings_at(state->run->findings, (int64_t)id);
-        if (finding->row.count && finding->weight != GT_WEIGHT_INFORMATION)
+        if (finding->row.count && counts_in_total(finding))
             saving_ns = gt_max(saving_ns, finding->row.saving_ns);
     }
     summary->saving_ns = saving_ns = gt_min(saving_ns, summary->duration_ns);
@@ -222,13 +236,17 @@ static void finish(void *pass)
     }
     while (try_partners(state)) {
     }
+    gt_groups_price(run, state->log, &state->replay, state->prices.items, state->prices.count,
+                    state->all);
+    for (size_t i = 0; i < state->prices.count; i++)
+        gt_price_explain(&state->prices.items[i], run, state->log);
+    run->summary.has_collectives = state->log->has_collectives;
+    run->summary.tracer_ns = state->replay.tracer_ns;
     gt_error error;
     if (!gt_call_log_check(state->log, &error)) {
         gt_run_fail(run, &error);
         return;
     }
-    for (size_t i = 0; i < state->prices.count; i++)
-        gt_price_explain(&state->prices.items[i], run, state->log);
     if (unpriced)
         gt_run_caveat(run,
                       "The trace is long, so %s of the smaller findings got no saving of their "

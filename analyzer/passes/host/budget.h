@@ -1,0 +1,44 @@
+/* The time budget: every nanosecond of the window goes to one row. idle.c walks each GPU's time in
+ * order, and tells this module what each stretch was. budget_rows.c then names the rows, and makes
+ * a finding of each large one that has none. */
+#ifndef GT_PASSES_HOST_BUDGET_H
+#define GT_PASSES_HOST_BUDGET_H
+
+#include "analyzer/run/run.h"
+
+/* A launch after a longer pause than this comes after other work, not just after a launch. */
+#define GT_LAUNCH_BOUND_NS 100000
+
+/* What the budget needs to know of a call once the GPU has come to its work. */
+typedef struct {
+    const gt_site *site;
+    const gt_site *site_before; /* of the process's call before it; NULL for the first */
+    int64_t thread, process, stack, step;
+    int64_t copies; /* the entry of its copies between host and GPU, or 0 */
+    bool is_graph;
+} gt_launch;
+
+typedef struct gt_budget gt_budget;
+
+gt_budget *gt_budget_new(gt_run *run);
+void gt_budget_free(gt_budget *budget);
+
+/* These follow the feed. */
+gt_launch gt_budget_take_call(gt_budget *budget, const gt_call *call);
+void gt_budget_take_range(gt_budget *budget, const gt_time_range_row *range);
+void gt_budget_take_migration(gt_budget *budget, const gt_migration_row *migration);
+
+/* These follow each GPU, whose operations come in the order that they start. `gap` is the whole of
+ * the idle time before the operation of `next`, and `part` the piece of it that is booked. */
+void gt_budget_book_work(gt_budget *budget, size_t gpu, gt_span work, const gt_launch *launch);
+void gt_budget_book_wait(gt_budget *budget, gt_span part, gt_finding *wait);
+void gt_budget_book_starved(gt_budget *budget, gt_span part, gt_span gap, const gt_launch *next);
+void gt_budget_book_queued(gt_budget *budget, gt_span part, const gt_launch *next);
+
+/* Whether a gap is any of the budget's business. A GPU that sits out the whole window is not. */
+bool gt_budget_wants(const gt_budget *budget, gt_span gap);
+
+/* Completes the summary's window, makes the findings and writes the rows. */
+void gt_budget_finish(gt_budget *budget);
+
+#endif

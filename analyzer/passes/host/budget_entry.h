@@ -1,0 +1,46 @@
+/* One way in which the window's time is spent, at one site. */
+#ifndef GT_PASSES_HOST_BUDGET_ENTRY_H
+#define GT_PASSES_HOST_BUDGET_ENTRY_H
+
+#include "analyzer/run/run.h"
+
+typedef enum {
+    GT_SPENT_WORKING, /* kernels, memsets and copies within the GPU */
+    GT_SPENT_COPYING, /* between host and GPU, with no kernel running */
+    GT_SPENT_AFTER_WAIT,
+    GT_SPENT_LAUNCHING, /* short gaps */
+    GT_SPENT_ON_HOST,   /* long ones */
+    GT_SPENT_IN_CALL,   /* a slow CUDA call that queues nothing, such as an allocation */
+    GT_SPENT_LOADING,
+    GT_SPENT_COMPILING,
+    GT_SPENT_MIGRATING,
+    GT_SPENT_QUEUED, /* work was queued, and had yet to start */
+} gt_spent;
+
+#define GT_LONGEST_PAUSES 3
+
+typedef struct {
+    int64_t start_ns, ns, step;
+} gt_budget_pause;
+
+typedef struct {
+    gt_spent how;
+    const gt_site *site, *site_before; /* each may be NULL */
+    const gt_framework *framework;
+    const char *call;
+    gt_finding *finding;
+    int64_t ns, count;
+    int64_t steps, last_step; /* in how many steps it came up */
+    int64_t first_ns, last_ns;
+    gt_budget_pause longest[GT_LONGEST_PAUSES]; /* the longest first */
+    int64_t stack, process;                     /* of the first of those */
+    int64_t before_votes; /* site_before is the one that has most of the time */
+    int64_t own_ns;       /* for the launching of all sites together: that of `site` */
+    int64_t graphs;       /* of `count` */
+    /* For copies, `count` is of the copies, and `ns` includes `idle_ns`. */
+    int64_t idle_ns;
+    int64_t bytes, pageable_bytes, uploaded_bytes, returned_bytes;
+    int64_t last_bytes, repeats; /* how many were as large as the one before */
+} gt_budget_entry;
+
+#endif

@@ -1,0 +1,150 @@
+#include "analyzer/passes/host/budget_findings.h"
+
+#include "common/units.h"
+
+enum {
+    /* Below this size a copy's time is mostly that of starting it. */
+    TINY_COPY_BYTES = 64 << 10,
+    MANY_COPIES_IN_A_STEP = 8,
+    MANY_COPIES = 100,
+};
+
+static gt_finding *make(gt_run *run, gt_kind_id kind, const gt_budget_entry *entry,
+                        const gt_site *site, const char *call)
+{
+    gt_finding *finding =
+        gt_findings_get(run->findings, kind, call, site, entry->uploaded_bytes > 0);
+    gt_finding_row *row = &finding->row;
+    gt_span calls = gt_run_window_calls(run);
+    gt_finding_occurs(finding, entry->longest->start_ns, entry->longest->ns, entry->stack,
+                      entry->process);
+    row->count = gt_max(1, entry->count);
+    row->first_ns = gt_min(entry->first_ns, calls.end_ns);
+    row->last_ns = gt_max(entry->last_ns, calls.start_ns);
+    row->cost_ns = entry->ns;
+    row->fix = gt_framework_fix(entry->framework, row->kind, row->fix);
+    return finding;
+}
+
+static void advise(gt_finding *finding, const gt_budget_entry *entry, const char *topic,
+                   const char *title, const char *fix)
+{
+    finding->row.title = title;
+    finding->row.fix = gt_framework_fix(entry->framework, topic, fix);
+}
+
+gt_finding *gt_budget_finding_for_copies(gt_run *run, const gt_budget_entry *copies)
+{
+    int64_t count = gt_max(1, copies->count), each = copies->bytes / count;
+    bool has_steps = run->summary.window_steps > 1, uploads = copies->uploaded_bytes > 0;
+    bool tiny = each < TINY_COPY_BYTES;
+    bool many = has_steps ? count >= MANY_COPIES_IN_A_STEP * copies->steps : count >= MANY_COPIES;
+    bool returns = !tiny && copies->returned_bytes > copies->bytes / 2;
+    /* Pinning a buffer takes longer than one copy from it. */
+    bool pageable = !tiny && copies->pageable_bytes > copies->bytes / 2 && count > 2 &&
+                    (has_steps ? copies->steps > 2 : 2 * copies->repeats >= count);
+    if (!(tiny && many) && !returns && !pageable)
+        return NULL;
+    gt_finding *finding = make(run, GT_KIND_SLOW_COPY, copies, copies->site, copies->call);
+    finding->row.bytes = copies->bytes;
+    if (tiny) {
+        advise(finding, copies, "slow-copy/tiny", "many tiny copies take much of the time",
+               "gather the pieces in one buffer and copy that, or keep them on the GPU.");
+        gt_finding_say(finding, "Each moves about %s, and takes %s.", GT_BYTES(each),
+                       GT_TIME(copies->ns / count));
+        return finding;
+    }
+    gt_finding_say(finding, "Each %s about %s in %s (%.1f GB/s), while no kernel runs.",
+                   uploads ? "uploads" : "downloads", GT_BYTES(each), GT_TIME(copies->ns / count),
+                   (double)copies->bytes / (double)copies->ns);
+    if (returns) {
+        advise(finding, copies, "slow-copy/round-trip", "data goes to the host and comes back",
+               "if it is the same data, do the host's part on the GPU and drop both copies.");
+        gt_finding_say(finding, "Each follows a download of the same size in its step.");
+    } else {
+        advise(finding, copies, uploads ? "slow-copy/upload" : "slow-copy/download",
+               uploads ? "uploads are slow because their memory is pageable"
+                       : "downloads are slow because their memory is pageable",
+               finding->row.fix);
+    }
+    finding->pins = pageable && !returns;
+    return finding;
+}
+
+static void describe_launching(gt_run *run, gt_finding *finding, const gt_budget_entry *entry)
+{
+    int64_t steps = run->summary.window_steps;
+    int64_t times = steps > 1 ? (entry->count + steps / 2) / steps : entry->count;
+    if (times > 1)
+        gt_finding_say(finding, "The GPU runs dry %s times%s, for about %s each.", GT_NUMBER(times),
+                       steps > 1 ? " a step" : "", GT_TIME(entry->ns / entry->count));
+    if (entry->own_ns < entry->ns / 10 * 9)
+        gt_finding_say(finding, "Of all places this one has the most of it, %s.",
+                       GT_PERCENT(entry->own_ns, entry->ns));
+    if (gt_trace_meta(run->trace, "xla_graphs")) {
+        finding->weight = GT_WEIGHT_INFORMATION;
+        finding->row.title = "launches are slower because gputrace turned XLA's graphs off";
+        finding->row.fix = "none. Run without gputrace, the program launches them as graphs.";
+    } else if (2 * entry->graphs > entry->count) {
+        finding->row.fix = "put more work in each graph: a larger batch, or several steps.";
+    }
+}
+
+static void say_between(gt_finding *finding, const gt_budget_entry *entry)
+{
+    const gt_site *from = entry->site_before;
+    if (from == NULL)
+        return;
+    char *label = gt_site_label(from->function, from->file, from->line, from->module, from->offset);
+    if (entry->site && from->place == entry->site->place)
+        gt_finding_say(finding, "The CUDA calls on either side of the pause both come from here.");
+    else
+        gt_finding_say(finding, "The pause begins after %s.", label);
+    free(label);
+}
+
+static void say_how_often(gt_run *run, gt_finding *finding, const gt_budget_entry *entry)
+{
+    int64_t steps = run->summary.window_steps, sum_ns = 0, count = 0;
+    while (count < GT_LONGEST_PAUSES && entry->longest[count].ns > entry->ns / 8)
+        sum_ns += entry->longest[count++].ns;
+    if (steps <= 4 * count || sum_ns < entry->ns / 2) {
+        if (entry->count > 1)
+            gt_finding_say(finding, "It happens %s times, and the longest takes %s.",
+                           GT_NUMBER(entry->count), GT_TIME(entry->longest->ns));
+        return;
+    }
+    gt_text list = {0};
+    for (int64_t i = 0; i < count; i++)
+        gt_text_add(&list, "%s%s in step %s",
+                    i == 0          ? ""
+                    : i + 1 < count ? ", "
+                                    : " and ",
+                    GT_TIME(entry->longest[i].ns),
+                    GT_NUMBER(gt_max(0, entry->longest[i].step - 1)));
+    gt_finding_say(finding, "Most of it is %s, counting from 0.", list.data);
+    gt_text_free(&list);
+}
+
+gt_finding *gt_budget_finding_for_host(gt_run *run, gt_kind_id kind, const gt_budget_entry *entry)
+{
+    bool in_call = entry->how == GT_SPENT_IN_CALL;
+    /* What the next launch goes through has nothing to do with the pause before it. */
+    const gt_site *site =
+        in_call ? entry->site : gt_sites_move(run->sites, NULL, NULL, entry->site, NULL);
+    gt_finding *finding = make(run, kind, entry, site, in_call ? entry->call : NULL);
+    if (kind == GT_KIND_LAUNCH_BOUND) {
+        describe_launching(run, finding, entry);
+        return finding;
+    }
+    if (in_call)
+        advise(finding, entry, "host-work/call", "the GPU idles during a slow CUDA call",
+               entry->count > 2 ? "make this call once, outside the loop, and reuse what it gives."
+                                : "make this call before the GPU's work begins, or after it ends.");
+    if (kind == GT_KIND_COMPILE && run->window != GT_WINDOW_STEPS)
+        advise(finding, entry, "compile/once", "the GPU idles while code is compiled",
+               "keep compiled code between runs in the framework's compilation cache.");
+    say_between(finding, entry);
+    say_how_often(run, finding, entry);
+    return finding;
+}

@@ -1,0 +1,247 @@
+#include "analyzer/passes/host/budget_rows.h"
+
+#include "analyzer/findings/ranking.h"
+#include "analyzer/passes/host/budget_findings.h"
+#include "common/alloc.h"
+#include "common/units.h"
+
+/* A row under this part of the window is joined with the other small ones of its cause. */
+#define SMALL_ROW_PART 200
+
+#define GPU_WORK "gpu-work"
+#define UNEXPLAINED "unexplained"
+
+typedef struct {
+    gt_run *run;
+    GT_VECTOR(gt_budget_row) rows;
+    gt_budget_entry launching; /* of all sites, with the site that has most */
+    gt_map finding_at;         /* by place: the costliest fault there */
+} budget_table;
+
+static bool is_large(const budget_table *table, int64_t ns)
+{
+    return ns > 0 && ns >= table->run->summary.window_ns / GT_LARGE_ROW_PART;
+}
+
+static void add_row(budget_table *table, const char *cause, int64_t ns, const char *text,
+                    gt_finding *finding, const gt_budget_entry *where)
+{
+    static const gt_site nowhere = {.line = GT_NONE, .offset = GT_NONE};
+    const gt_site *site = finding ? finding->site : where && where->site ? where->site : &nowhere;
+    const gt_site *from = where && where->site_before ? where->site_before : &nowhere;
+    if (ns <= 0)
+        return;
+    if (finding)
+        finding->row.budget_ns = gt_sum(finding->row.budget_ns, ns);
+    else if (where && ns < table->run->summary.window_ns / SMALL_ROW_PART)
+        site = from = &nowhere;
+    gt_budget_row row = {0,
+                         finding ? finding->row.kind : cause,
+                         ns,
+                         finding ? finding->row.id : 0,
+                         text,
+                         site->function,
+                         site->file,
+                         site->line,
+                         site->module,
+                         site->offset,
+                         from->function,
+                         from->file,
+                         from->line,
+                         from->module,
+                         from->offset};
+    gt_vector_push(&table->rows, row);
+}
+
+static int64_t lost_ns(const gt_finding *finding)
+{
+    return gt_max(0, gt_or(finding->row.blocked_ns, finding->row.cost_ns));
+}
+
+static bool can_lead_to(const gt_run *run, const gt_finding *finding)
+{
+    return finding->row.count > 0 && finding->weight == GT_WEIGHT_FAULT && lost_ns(finding) > 0 &&
+           gt_finding_in_window(&finding->row, &run->summary);
+}
+
+static void index_findings(budget_table *table)
+{
+    gt_findings *findings = table->run->findings;
+    for (size_t id = 1; id <= gt_findings_count(findings); id++) {
+        gt_finding *finding = gt_findings_at(findings, (int64_t)id);
+        gt_family family = gt_kinds[finding->kind].family;
+        if (!can_lead_to(table->run, finding))
+            continue;
+        bool is_general = family == GT_FAMILY_MANAGED || finding->kind == GT_KIND_INTERFERENCE;
+        if (!is_general && (family == GT_FAMILY_CONCURRENCY || !gt_site_is_known(finding->site)))
+            continue;
+        gt_finding **best = is_general
+                                ? gt_map_put(&table->finding_at, -1, family, NULL)
+                                : gt_map_put(&table->finding_at, finding->site->place, 0, NULL);
+        if (*best == NULL || lost_ns(finding) > lost_ns(*best))
+            *best = finding;
+    }
+}
+
+static gt_finding *finding_at(const budget_table *table, int64_t place, int64_t family)
+{
+    gt_finding **found = gt_map_find(&table->finding_at, place, family);
+    return found ? *found : NULL;
+}
+
+static void add_launching(budget_table *table, const gt_budget_entry *entry, int64_t ns)
+{
+    gt_budget_entry *all = &table->launching;
+    gt_budget_entry sum = *all;
+    if (ns <= 0)
+        return;
+    if (ns > all->own_ns) {
+        *all = *entry;
+        all->own_ns = ns;
+    }
+    all->ns = sum.ns + ns;
+    all->count = sum.count + entry->count;
+    all->graphs = sum.graphs + entry->graphs;
+    all->first_ns = sum.ns ? gt_min(sum.first_ns, entry->first_ns) : entry->first_ns;
+    all->last_ns = sum.ns ? gt_max(sum.last_ns, entry->last_ns) : entry->last_ns;
+}
+
+static void add_copies(budget_table *table, const gt_budget_entry *entry)
+{
+    /* A wait at the same line is priced with the copy's time, which then needs its name. */
+    gt_finding *wait = finding_at(table, entry->site->place, 0);
+    bool matters = is_large(table, entry->ns) ||
+                   (wait && entry->ns >= table->run->summary.window_ns / GT_MINOR_PART);
+    gt_finding *finding = matters ? gt_budget_finding_for_copies(table->run, entry) : NULL;
+    if (finding) {
+        add_row(table, NULL, entry->ns,
+                entry->uploaded_bytes ? "copying to the GPU" : "copying from the GPU", finding,
+                entry);
+        return;
+    }
+    add_row(table, GPU_WORK, entry->ns - entry->idle_ns, "copies, with no kernel running", NULL,
+            NULL);
+    if (wait)
+        add_row(table, NULL, entry->idle_ns, "after a hidden wait", wait, NULL);
+    else
+        add_launching(table, entry, entry->idle_ns);
+}
+
+static void add_host(budget_table *table, const gt_budget_entry *entry, gt_kind_id kind,
+                     const char *text, gt_finding *finding)
+{
+    if (finding == NULL && is_large(table, entry->ns))
+        finding = gt_budget_finding_for_host(table->run, kind, entry);
+    add_row(table, gt_kinds[kind].name, entry->ns, text, finding, entry);
+}
+
+/* Another process can hold queued work back for no longer than it was measured to. */
+static void add_queued(budget_table *table, const gt_budget_entry *entry)
+{
+    gt_finding *other = finding_at(table, -1, GT_FAMILY_CONCURRENCY);
+    int64_t held_ns = other ? gt_min(entry->ns, lost_ns(other)) : 0;
+    add_row(table, NULL, held_ns, "another process has the GPU", other, NULL);
+    add_row(table, UNEXPLAINED, entry->ns - held_ns, "queued work has yet to start", NULL, NULL);
+}
+
+static void add_entry(budget_table *table, const gt_budget_entry *entry)
+{
+    switch (entry->how) {
+    case GT_SPENT_WORKING:
+        add_row(table, GPU_WORK, entry->ns, "GPU work", NULL, NULL);
+        break;
+    case GT_SPENT_COPYING:
+        add_copies(table, entry);
+        break;
+    case GT_SPENT_AFTER_WAIT:
+        add_row(table, NULL, entry->ns,
+                entry->finding->row.hidden ? "after a hidden wait" : "after a synchronize",
+                entry->finding, NULL);
+        break;
+    case GT_SPENT_LAUNCHING:
+        add_launching(table, entry, entry->ns);
+        break;
+    case GT_SPENT_ON_HOST:
+        add_host(table, entry, GT_KIND_HOST_WORK, "host work", NULL);
+        break;
+    case GT_SPENT_IN_CALL:
+        add_host(table, entry, GT_KIND_HOST_WORK,
+                 gt_findings_keep(table->run->findings, "inside %s", entry->call),
+                 finding_at(table, entry->site->place, 0));
+        break;
+    case GT_SPENT_LOADING:
+        add_host(table, entry, GT_KIND_LOADER_WAIT, "waiting for the data loader", NULL);
+        break;
+    case GT_SPENT_COMPILING:
+        add_host(table, entry, GT_KIND_COMPILE, "compiling", NULL);
+        break;
+    case GT_SPENT_MIGRATING:
+        add_row(table, UNEXPLAINED, entry->ns, "managed memory moves",
+                finding_at(table, -1, GT_FAMILY_MANAGED), NULL);
+        break;
+    case GT_SPENT_QUEUED:
+        add_queued(table, entry);
+        break;
+    }
+}
+
+static bool has_site(const gt_budget_row *row)
+{
+    return row->function || row->file || row->module || row->from_function || row->from_file ||
+           row->from_module;
+}
+
+/* Joins the rows that lead to one finding in the same words, and those that have no site. */
+static void join_rows(budget_table *table)
+{
+    gt_map kept_at = GT_MAP(size_t);
+    size_t kept = 0;
+    for (size_t i = 0; i < table->rows.count; i++) {
+        gt_budget_row row = table->rows.items[i];
+        bool added = true;
+        if (!row.finding && !has_site(&row) && row.cause == gt_kinds[GT_KIND_HOST_WORK].name)
+            row.text = "host work elsewhere";
+        size_t *at =
+            row.finding || !has_site(&row)
+                ? gt_map_put(&kept_at, row.finding,
+                             (intptr_t)gt_findings_keep(table->run->findings, "%s", row.text),
+                             &added)
+                : NULL;
+        if (!added) {
+            table->rows.items[*at].ns += row.ns;
+            continue;
+        }
+        if (at)
+            *at = kept;
+        table->rows.items[kept++] = row;
+    }
+    table->rows.count = kept;
+    gt_map_free(&kept_at);
+}
+
+void gt_budget_rows_store(gt_run *run, gt_budget_entry *entries, size_t count, int64_t gpus)
+{
+    budget_table table = {run, .finding_at = GT_MAP(gt_finding *)};
+    index_findings(&table);
+    for (gt_budget_entry *entry = entries; entry < entries + count; entry++) {
+        entry->ns /= gpus;
+        entry->idle_ns /= gpus;
+        if (entry->ns > 0)
+            add_entry(&table, entry);
+    }
+    add_host(&table, &table.launching, GT_KIND_LAUNCH_BOUND, "launching small work", NULL);
+    int64_t rest_ns = run->summary.window_ns;
+    for (size_t i = 0; i < table.rows.count; i++)
+        rest_ns -= table.rows.items[i].ns;
+    add_row(&table, UNEXPLAINED, rest_ns, UNEXPLAINED, NULL, NULL);
+    join_rows(&table);
+    for (size_t i = 0; run->out && i < table.rows.count; i++) {
+        gt_budget_row *row = &table.rows.items[i];
+        /* Many small pauses may add up to a large row, which then has no line to name. */
+        if (is_large(&table, row->ns) && !row->finding && !gt_text_equal(row->cause, GPU_WORK))
+            row->cause = UNEXPLAINED;
+        gt_inserter_add(run->out, &gt_budget_table, row);
+    }
+    gt_vector_free(&table.rows);
+    gt_map_free(&table.finding_at);
+}

@@ -1,0 +1,286 @@
+#include "analyzer/passes/savings/groups.h"
+
+#include "common/alloc.h"
+#include "common/units.h"
+
+enum {
+    /* The groups after these are priced as one. */
+    MOST_PRICED_APART = 10,
+};
+
+/* A finding, and for the leader of a group the whole group. */
+typedef struct {
+    gt_finding *finding;
+    const gt_price *price; /* NULL if replay has none */
+    int64_t leader;        /* an id; following them leads to the group's */
+    int64_t fix;           /* likewise, among those that one change removes */
+    int64_t own_ns;        /* its saving in the window; GT_NONE if that is not known */
+    int64_t alone_ns;      /* the group's, with no other fix, as far as that was tried */
+    int64_t saving_ns;     /* the group's, on top of the larger groups */
+    gt_trial *trial;       /* the group's changes */
+} grouped;
+
+typedef struct {
+    gt_run *run;
+    gt_call_log *log;
+    grouped *members; /* by finding's id */
+    int64_t count;
+} grouping;
+
+typedef GT_VECTOR(grouped *) group_list;
+
+static grouped *leader_of(const grouping *state, int64_t id)
+{
+    while (state->members[id].leader != id)
+        id = state->members[id].leader = state->members[state->members[id].leader].leader;
+    return &state->members[id];
+}
+
+static int64_t fix_of(const grouping *state, int64_t id)
+{
+    while (state->members[id].fix != id)
+        id = state->members[id].fix = state->members[state->members[id].fix].fix;
+    return id;
+}
+
+static int64_t lost_ns(const gt_finding *finding)
+{
+    return gt_max(0, gt_or(finding->row.blocked_ns, finding->row.cost_ns));
+}
+
+/* A fault leads before information, and then what saves clearly more, or else loses more. */
+static bool leads(const grouped *a, const grouped *b)
+{
+    if (a->finding->weight != b->finding->weight)
+        return a->finding->weight < b->finding->weight;
+    int64_t a_ns = gt_max(0, a->own_ns), b_ns = gt_max(0, b->own_ns);
+    if (llabs(a_ns - b_ns) > gt_max(a_ns, b_ns) / 2)
+        return a_ns > b_ns;
+    a_ns = gt_sum(lost_ns(a->finding), a->finding->row.budget_ns);
+    b_ns = gt_sum(lost_ns(b->finding), b->finding->row.budget_ns);
+    return a_ns != b_ns ? a_ns > b_ns : a < b;
+}
+
+static void join(grouping *state, int64_t a, int64_t b, bool one_fix)
+{
+    const gt_summary_row *summary = &state->run->summary;
+    const gt_finding *first = state->members[a].finding, *second = state->members[b].finding;
+    if (!a || !b || !first->row.count || !second->row.count || first->weight == GT_WEIGHT_FAILURE ||
+        second->weight == GT_WEIGHT_FAILURE ||
+        (!one_fix &&
+         gt_finding_in_window(&first->row, summary) != gt_finding_in_window(&second->row, summary)))
+        return;
+    if (one_fix)
+        state->members[fix_of(state, a)].fix = fix_of(state, b);
+    grouped *leader = leader_of(state, a), *part = leader_of(state, b);
+    if (leader == part)
+        return;
+    bool a_inside = gt_finding_in_window(&leader->finding->row, summary);
+    if (a_inside != gt_finding_in_window(&part->finding->row, summary) ? !a_inside
+                                                                       : leads(part, leader)) {
+        grouped *other = leader;
+        leader = part;
+        part = other;
+    }
+    part->leader = leader->leader;
+    leader->alone_ns = gt_max(leader->alone_ns, part->alone_ns);
+    leader->saving_ns = gt_sum(leader->saving_ns, part->saving_ns);
+}
+
+static void join_by_cause(grouping *state)
+{
+    gt_map first_at = GT_MAP(int64_t);
+    for (int64_t id = 1; id <= state->count; id++) {
+        const gt_finding *finding = state->members[id].finding;
+        if (finding->cause == NULL || !finding->row.count)
+            continue;
+        const char *cause = gt_findings_keep(state->run->findings, "%s", finding->cause);
+        int64_t *first = gt_map_put(&first_at, finding->site->place, (intptr_t)cause, NULL);
+        join(state, *first, id, true);
+        *first = *first ? *first : id;
+    }
+    gt_map_free(&first_at);
+}
+
+/* Whether the fix is counted with its partners: a synchronize of the program's may be needed. */
+static bool counts_together(const grouping *state, const gt_price *price)
+{
+    for (int i = 0; i < price->partner_count; i++)
+        if (gt_causes_at(state->log->causes, price->partners[i])->kind == GT_KIND_EXPLICIT_SYNC)
+            return false;
+    return gt_price_pays_together(price, state->run, state->log);
+}
+
+/* `changed_by` has, for each cause, the first finding whose fix changes it. */
+static void join_by_changes(grouping *state, const gt_price *price, int64_t *changed_by)
+{
+    const gt_causes *causes = state->log->causes;
+    int64_t id = price->finding->row.id;
+    for (int64_t cause = 1; cause <= gt_causes_count(causes); cause++) {
+        if (!price->alone->changes[cause])
+            continue;
+        join(state, id, gt_causes_at(causes, cause)->finding, true);
+        join(state, id, changed_by[cause], true);
+        changed_by[cause] = changed_by[cause] ? changed_by[cause] : id;
+    }
+    for (int i = 0; counts_together(state, price) && i < price->partner_count; i++)
+        join(state, id, gt_causes_at(causes, price->partners[i])->finding, false);
+}
+
+static const gt_trial *trial_of(const grouping *state, const gt_price *price)
+{
+    return counts_together(state, price) ? price->together : price->alone;
+}
+
+static void list_members(grouping *state, const gt_price *prices, size_t count)
+{
+    const gt_summary_row *summary = &state->run->summary;
+    for (int64_t id = 1; id <= state->count; id++) {
+        gt_finding *finding = gt_findings_at(state->run->findings, id);
+        int64_t saving_ns = finding->row.saving_ns;
+        if (saving_ns != GT_NONE)
+            saving_ns = gt_finding_window_part(&finding->row, summary, saving_ns);
+        state->members[id] = (grouped){finding, NULL, id, id, saving_ns, saving_ns, GT_NONE, NULL};
+    }
+    for (const gt_price *price = prices; price < prices + count; price++) {
+        grouped *member = &state->members[price->finding->row.id];
+        if (price->alone == NULL || !price->alone->simulated)
+            continue;
+        member->price = price;
+        member->own_ns = price->alone->window_saving_ns;
+        member->alone_ns = trial_of(state, price)->window_saving_ns;
+    }
+}
+
+static int by_saving(const void *a, const void *b)
+{
+    const grouped *left = *(grouped *const *)a, *right = *(grouped *const *)b;
+    int order = gt_compare(right->alone_ns, left->alone_ns);
+    order = order ? order : gt_compare(lost_ns(right->finding), lost_ns(left->finding));
+    return order ? order : gt_compare(left->leader, right->leader);
+}
+
+/* The groups that replay prices and the headline may count, the largest first. */
+static group_list list_groups(grouping *state)
+{
+    group_list groups = {0};
+    for (int64_t id = 1; id <= state->count; id++) {
+        const gt_price *price = state->members[id].price;
+        grouped *leader = leader_of(state, id);
+        if (price == NULL || price->finding->weight == GT_WEIGHT_INFORMATION ||
+            !gt_finding_in_window(&price->finding->row, &state->run->summary))
+            continue;
+        if (leader->trial == NULL) {
+            leader->trial = gt_trial_new(state->log);
+            gt_vector_push(&groups, leader);
+        }
+        gt_trial_add(leader->trial, state->log, trial_of(state, price));
+    }
+    gt_vector_sort(&groups, by_saving);
+    return groups;
+}
+
+/* Where the savings add up already, the call log need not be read again. */
+static bool adds_up(const grouping *state, const group_list *groups, const gt_trial *all)
+{
+    int64_t sum_ns = 0, window_ns = gt_summary_whole_ns(&state->run->summary);
+    for (size_t i = 0; i < groups->count; i++)
+        sum_ns = gt_sum(sum_ns, groups->items[i]->alone_ns);
+    return llabs(sum_ns - all->window_saving_ns) <= gt_max(window_ns / 500, sum_ns / 50);
+}
+
+/* A group that gains far more after the others than alone belongs with the waits that gained next
+ * to nothing before it, or else with the largest group. */
+static void join_helpers(grouping *state, const group_list *groups, size_t index, bool all_after)
+{
+    int64_t id = groups->items[index]->finding->row.id;
+    bool found = false;
+    for (size_t i = 0; i < groups->count; i++) {
+        const grouped *other = leader_of(state, groups->items[i]->finding->row.id);
+        bool helps = i < index ? !gt_price_matters(state->run, other->saving_ns) : all_after;
+        if (helps && other != leader_of(state, id)) {
+            join(state, id, other->finding->row.id, false);
+            found = true;
+        }
+    }
+    if (!found)
+        join(state, id, groups->items[0]->finding->row.id, false);
+}
+
+static void price_in_turn(grouping *state, const group_list *groups, gt_replay *replay)
+{
+    gt_trial *trials[MOST_PRICED_APART + 1];
+    size_t count = groups->count < GT_COUNT(trials) ? groups->count : GT_COUNT(trials);
+    for (size_t i = 0; i < groups->count; i++) {
+        if (i < count)
+            trials[i] = i ? gt_trial_copy(state->log, trials[i - 1]) : gt_trial_new(state->log);
+        gt_trial_add(trials[i < count ? i : count - 1], state->log, groups->items[i]->trial);
+    }
+    gt_replay_try(replay, state->log, trials, count);
+    int64_t before_ns = 0;
+    for (size_t i = 0; i < count && trials[i]->simulated; i++) {
+        grouped *group = groups->items[i];
+        int64_t more_ns = gt_max(0, trials[i]->window_saving_ns - before_ns);
+        int64_t alone_ns = group->alone_ns;
+        before_ns += more_ns;
+        group->saving_ns = more_ns;
+        for (size_t later = count; i + 1 == count && later < groups->count; later++)
+            groups->items[later]->saving_ns = 0;
+        if (i > 0 && gt_price_matters(state->run, more_ns - alone_ns) && more_ns / 2 > alone_ns)
+            join_helpers(state, groups, i, i + 1 == count);
+    }
+    for (size_t i = 0; i < count; i++)
+        gt_trial_free(trials[i]);
+}
+
+/* The range of a group's saving is as wide as that of its leader's own. */
+static void store_price(const grouping *state, const grouped *group)
+{
+    gt_finding_row *row = &group->finding->row;
+    int64_t window_ns = gt_summary_whole_ns(&state->run->summary);
+    int64_t saving_ns = gt_min(gt_or(group->saving_ns, group->alone_ns), window_ns);
+    row->window_saving_ns = saving_ns;
+    if (row->saving_low_ns != GT_NONE && row->saving_high_ns > row->saving_low_ns) {
+        int64_t own_ns = gt_max(0, row->saving_ns), more_ns = row->saving_high_ns - own_ns;
+        row->window_saving_ns = saving_ns = gt_max(0, saving_ns);
+        row->window_saving_low_ns =
+            own_ns ? (int64_t)((double)saving_ns * (double)row->saving_low_ns / (double)own_ns) : 0;
+        row->window_saving_high_ns = gt_min(
+            window_ns, saving_ns + gt_finding_window_part(row, &state->run->summary, more_ns));
+    }
+    if (saving_ns != GT_NONE && saving_ns < group->alone_ns / 2 &&
+        gt_price_matters(state->run, group->alone_ns - saving_ns))
+        gt_finding_say(group->finding,
+                       "Fixed alone it saves about %s, but larger fixes win the same time.",
+                       GT_PERCENT(group->alone_ns, window_ns));
+}
+
+void gt_groups_price(gt_run *run, gt_call_log *log, gt_replay *replay, const gt_price *prices,
+                     size_t count, const gt_trial *all)
+{
+    grouping state = {run, log, NULL, (int64_t)gt_findings_count(run->findings)};
+    state.members = gt_alloc((size_t)state.count + 1, sizeof *state.members);
+    list_members(&state, prices, count);
+    join_by_cause(&state);
+    int64_t *changed_by = gt_alloc((size_t)gt_causes_count(log->causes) + 1, sizeof *changed_by);
+    for (size_t i = 0; i < count; i++)
+        if (prices[i].alone)
+            join_by_changes(&state, &prices[i], changed_by);
+    free(changed_by);
+    group_list groups = list_groups(&state);
+    if (groups.count && !adds_up(&state, &groups, all))
+        price_in_turn(&state, &groups, replay);
+    for (int64_t id = 1; id <= state.count; id++) {
+        grouped *member = &state.members[id], *leader = leader_of(&state, id);
+        if (leader == member) {
+            store_price(&state, member);
+        } else {
+            member->finding->part_of = leader->finding;
+            member->finding->row.own_fix = fix_of(&state, id) != fix_of(&state, leader->leader);
+        }
+        gt_trial_free(member->trial);
+    }
+    run->summary.window_saving_ns = run->summary.window_ns == GT_NONE ? GT_NONE : 0;
+    gt_vector_free(&groups);
+    free(state.members);
+}

@@ -1,0 +1,228 @@
+/* The report's section on where the window's time goes. */
+#include <string.h>
+
+#include "analyzer/findings/ranking.h"
+#include "analyzer/report/phrases.h"
+#include "analyzer/report/report.h"
+#include "common/alloc.h"
+#include "common/units.h"
+
+enum {
+    MOST_ROWS_SHOWN = 8,
+    /* The text mentions the tracer's cost from this part of the window on. */
+    TRACER_PART = 10,
+};
+
+typedef struct {
+    gt_budget_row row;
+    const gt_finding_row *finding; /* the one that the text shows, or NULL */
+} budget_line;
+
+typedef struct {
+    gt_rows stored;
+    GT_VECTOR(budget_line) lines; /* the longest first */
+} budget_lines;
+
+static int by_time(const void *a, const void *b)
+{
+    const gt_budget_row *left = a, *right = b;
+    return left->ns != right->ns ? gt_compare(right->ns, left->ns)
+                                 : gt_compare(left->id, right->id);
+}
+
+/* A finding has one row, with the words of its longest and with its own kind and site. */
+static void join_by_finding(budget_lines *budget)
+{
+    gt_map first_at = GT_MAP(size_t);
+    size_t kept = 0;
+    for (size_t i = 0; i < budget->lines.count; i++) {
+        budget_line line = budget->lines.items[i];
+        const gt_finding_row *finding = line.finding;
+        bool added = true;
+        size_t *first = finding ? gt_map_put(&first_at, finding->id, 0, &added) : NULL;
+        if (!added) {
+            budget->lines.items[*first].row.ns += line.row.ns;
+            continue;
+        }
+        if (finding) {
+            *first = kept;
+            line.row.cause = finding->kind;
+            line.row.function = finding->function;
+            line.row.file = finding->file;
+            line.row.line = finding->line;
+            line.row.module = finding->module;
+            line.row.offset = finding->offset;
+        }
+        budget->lines.items[kept++] = line;
+    }
+    budget->lines.count = kept;
+    gt_map_free(&first_at);
+    gt_vector_sort(&budget->lines, by_time);
+}
+
+/* Without GPU work in the trace, all of a window is unexplained. */
+static bool load(gt_report *report, budget_lines *budget)
+{
+    const gt_analysis *analysis = report->analysis;
+    *budget = (budget_lines){0};
+    if (!gt_rows_load(&budget->stored, analysis->derived, &gt_budget_table, "ORDER BY id",
+                      &report->error))
+        return false;
+    gt_map shown_as = GT_MAP(const gt_finding_row *);
+    for (int64_t rank = 1; rank <= (int64_t)analysis->findings.count; rank++) {
+        const gt_finding_row *row = gt_analysis_finding(analysis, rank);
+        *(const gt_finding_row **)gt_map_put(&shown_as, row->id, 0, NULL) =
+            gt_analysis_finding(analysis, gt_or(row->part_of, rank));
+    }
+    for (int64_t id = 1; id <= (int64_t)budget->stored.count; id++) {
+        const gt_budget_row *row = gt_rows_get(&budget->stored, id);
+        const gt_finding_row **finding = gt_map_find(&shown_as, row->finding, 0);
+        gt_vector_push(&budget->lines, (budget_line){*row, finding ? *finding : NULL});
+    }
+    if (budget->stored.count == 0 && analysis->summary->window_ns > 0) {
+        budget_line all = {.row = gt_budget_blank};
+        all.row.cause = all.row.text = "unexplained";
+        all.row.ns = analysis->summary->window_ns;
+        gt_vector_push(&budget->lines, all);
+    }
+    gt_map_free(&shown_as);
+    gt_vector_sort(&budget->lines, by_time);
+    join_by_finding(budget);
+    return true;
+}
+
+static void free_budget(budget_lines *budget)
+{
+    gt_vector_free(&budget->lines);
+    gt_rows_free(&budget->stored);
+}
+
+static char *place_of(const gt_budget_row *row)
+{
+    char *site = row->function || row->file || row->module
+                     ? gt_site_label(row->function, row->file, row->line, row->module, row->offset)
+                     : NULL;
+    char *from = row->from_function || row->from_file || row->from_module
+                     ? gt_site_label(row->from_function, row->from_file, row->from_line,
+                                     row->from_module, row->from_offset)
+                     : NULL;
+    bool same_file = row->file && gt_text_equal(row->file, row->from_file) && row->line != GT_NONE;
+    char *place = from && site && strcmp(from, site) != 0
+                      ? gt_format("from %s to %s", from, same_file ? strrchr(site, ':') + 1 : site)
+                  : from && !site ? gt_format("after %s", from)
+                                  : gt_strdup(site ? site : "");
+    free(from);
+    free(site);
+    return place;
+}
+
+static void print_line(const gt_summary_row *summary, const budget_line *line, int widths[2],
+                       gt_printer *printer)
+{
+    char *place = place_of(&line->row);
+    int64_t steps = gt_report_by_step(summary) ? summary->window_steps : 1;
+    gt_text text = {0};
+    gt_text_add(&text, "%9s %4s  %-*s  %-*s", GT_TIME(line->row.ns / steps),
+                GT_PERCENT(line->row.ns, summary->window_ns), widths[0], line->row.text, widths[1],
+                place);
+    if (line->finding && !line->finding->minor)
+        gt_text_add(&text, "  finding %s", GT_NUMBER(line->finding->rank));
+    while (text.data[text.length - 1] == ' ')
+        text.length--;
+    gt_print(printer, "%.*s\n", (int)text.length, text.data);
+    gt_text_free(&text);
+    free(place);
+}
+
+static void print_table(const gt_summary_row *summary, const budget_lines *budget,
+                        gt_printer *printer)
+{
+    const budget_line *lines = budget->lines.items;
+    budget_line rest = {.row = gt_budget_blank};
+    int widths[2] = {0, 0};
+    size_t shown = 0;
+    for (size_t i = 0; i < budget->lines.count; i++) {
+        int64_t part = i < MOST_ROWS_SHOWN ? GT_MINOR_PART : GT_LARGE_ROW_PART;
+        if (shown < i || lines[i].row.ns < summary->window_ns / part) {
+            rest.row.ns += lines[i].row.ns;
+            continue;
+        }
+        char *place = place_of(&lines[shown++].row);
+        widths[0] = (int)gt_max(widths[0], (int64_t)strlen(lines[i].row.text));
+        widths[1] = (int)gt_min(48, gt_max(widths[1], (int64_t)strlen(place)));
+        free(place);
+    }
+    for (size_t i = 0; i < shown; i++)
+        print_line(summary, &lines[i], widths, printer);
+    rest.row.text = "all else";
+    if (rest.row.ns >= summary->window_ns / GT_MINOR_PART / 2 && shown < budget->lines.count)
+        print_line(summary, &rest, widths, printer);
+}
+
+static bool write_text(gt_report *report, gt_printer *printer)
+{
+    const gt_summary_row *summary = report->analysis->summary;
+    budget_lines budget;
+    if (report->options->filtered || summary->failed_calls > 0 || summary->window_busy_ns <= 0)
+        return true;
+    if (!load(report, &budget))
+        return false;
+    if (gt_report_by_step(summary))
+        gt_print_styled(printer, GT_STYLE_STRONG, "\nWhere a step goes\n");
+    else if (summary->window_steps > 1)
+        gt_print_styled(printer, GT_STYLE_STRONG, "\nWhere the %s of %s uneven steps go\n",
+                        GT_TIME(summary->window_ns), GT_NUMBER(summary->window_steps));
+    else
+        gt_print_styled(printer, GT_STYLE_STRONG, "\nWhere the time goes\n");
+    print_table(summary, &budget, printer);
+    if (summary->tracer_ns > summary->window_ns / TRACER_PART) {
+        char *time = gt_report_window_time(summary, gt_min(summary->tracer_ns, summary->window_ns));
+        gt_print_paragraph(printer, 2, GT_STYLE_FAINT, "Tracing itself adds about %s to that.",
+                           time);
+        free(time);
+    }
+    free_budget(&budget);
+    return true;
+}
+
+static void write_site(gt_json *json, const char *key, const char *function, const char *file,
+                       int64_t line, const char *module, int64_t offset)
+{
+    if (!function && !file && !module) {
+        gt_json_string(json, key, NULL);
+        return;
+    }
+    gt_json_begin_object(json, key);
+    gt_json_string(json, "function", function);
+    gt_json_string(json, "file", file);
+    gt_json_number(json, "line", line);
+    gt_json_string(json, "module", module);
+    gt_json_number(json, "offset", offset);
+    gt_json_end_object(json);
+}
+
+static bool write_json(gt_report *report, gt_json *json)
+{
+    budget_lines budget;
+    if (!load(report, &budget))
+        return false;
+    gt_json_begin_array(json, "budget");
+    for (size_t i = 0; i < budget.lines.count; i++) {
+        const budget_line *line = &budget.lines.items[i];
+        const gt_budget_row *row = &line->row;
+        gt_json_begin_object(json, NULL);
+        gt_json_string(json, "cause", row->cause);
+        gt_json_number(json, "ns", row->ns);
+        write_site(json, "site", row->function, row->file, row->line, row->module, row->offset);
+        write_site(json, "from_site", row->from_function, row->from_file, row->from_line,
+                   row->from_module, row->from_offset);
+        gt_json_number(json, "finding", line->finding ? line->finding->rank : GT_NONE);
+        gt_json_string(json, "text", row->text);
+        gt_json_end_object(json);
+    }
+    gt_json_end_array(json);
+    free_budget(&budget);
+    return true;
+}
+
+const gt_section gt_section_budget = {write_text, write_json};
