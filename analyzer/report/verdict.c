@@ -2,6 +2,7 @@
 
 #include "analyzer/report/phrases.h"
 #include "analyzer/report/report.h"
+#include "analyzer/session/coverage.h"
 #include "common/alloc.h"
 #include "common/units.h"
 
@@ -100,12 +101,12 @@ static finding_counts count_findings(const gt_analysis *analysis)
 
 static bool is_whole(const gt_analysis *analysis)
 {
-    const gt_trace *trace = analysis->trace;
-    return trace->complete && analysis->summary->stalls != GT_NONE &&
-           analysis->summary->calls > 0 && gt_trace_counter(trace, "dropped") <= 0 &&
-           gt_max(0, gt_trace_counter(trace, "impossible")) +
-                   gt_max(0, gt_trace_counter(trace, "unmatched")) <=
-               analysis->summary->kernels / 100;
+    const gt_kind *waits = &gt_kinds[GT_KIND_IMPLICIT_SYNC];
+    char *doubt = gt_coverage_incomplete(analysis->trace);
+    doubt = doubt ? doubt : gt_coverage_gap(analysis, waits);
+    bool whole = doubt == NULL && gt_coverage_has_records(analysis, waits);
+    free(doubt);
+    return whole;
 }
 
 static bool is_busy(const gt_summary_row *summary)
@@ -190,8 +191,7 @@ static void add_outcome(gt_text *line, const gt_analysis *analysis, const findin
                     : summary->window_kind == GT_WINDOW_STEPS ? ", but cost the steps little"
                                                               : ", but cost little");
     else
-        gt_text_add(line, "No hidden waits%s.",
-                    is_whole(analysis) || analysis->trace->light ? "" : " in what was recorded");
+        gt_text_add(line, "No hidden waits%s.", is_whole(analysis) ? "" : " in what was recorded");
     if (summary->window_busy_ns == 0 && summary->calls > 0)
         gt_text_add(line, " No GPU work was recorded%s.", analysis->options->range ? " there" : "");
     else if (summary->window_busy_ns > 0 && !is_busy(summary) && is_whole(analysis) &&

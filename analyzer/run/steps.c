@@ -9,6 +9,7 @@ enum {
     RECENT = 3,
     /* A call is no part of the last step once that has taken this many times the recent ones. */
     OVERDUE = 4,
+    LONG_CALL_NS = 100000,
 };
 
 typedef struct {
@@ -18,7 +19,8 @@ typedef struct {
     int64_t later_calls; /* since then */
     int64_t recent_calls[RECENT], recent_ns[RECENT];
     int64_t usual_calls, overdue_ns;
-    int64_t node, leaf, call_end_ns, stream; /* of the thread's last call, and its last GPU work */
+    int64_t node, leaf;          /* of the thread's last call */
+    int64_t stream, launched_ns; /* of its last GPU work, or the end of a long call since */
 } step_timer;
 
 struct gt_steps {
@@ -96,7 +98,7 @@ const char *gt_steps_name(const gt_steps *steps)
 void gt_steps_rewind(gt_steps *steps)
 {
     gt_map_free(&steps->first_steps);
-    steps->timer = (step_timer){.call_end_ns = GT_NONE};
+    steps->timer = (step_timer){.launched_ns = GT_NONE};
 }
 
 static bool begins_step(gt_steps *steps, const gt_feed_item *item, int64_t thread)
@@ -140,7 +142,7 @@ static void begin_step(step_timer *timer, gt_span marker)
         timer->ended.number + 1,
         marker,
         {start_ns, gt_max(start_ns, marker.end_ns)},
-        timer->call_end_ns == GT_NONE ? GT_NONE : gt_max(0, marker.start_ns - timer->call_end_ns)};
+        timer->launched_ns == GT_NONE ? GT_NONE : gt_max(0, marker.start_ns - timer->launched_ns)};
     timer->marked_ns = marker.end_ns;
     timer->later_calls = 0;
 }
@@ -150,10 +152,12 @@ static void add_call(step_timer *timer, const gt_feed_item *item, bool own, bool
 {
     gt_step *step = &timer->open;
     if (own) {
-        timer->call_end_ns = item->time_ns + gt_max(0, item->call->duration_ns);
+        int64_t end_ns = item->time_ns + gt_max(0, item->call->duration_ns);
+        if (item->op_count || item->call->duration_ns > LONG_CALL_NS)
+            timer->launched_ns = end_ns;
         timer->later_calls += item->time_ns >= timer->marked_ns;
-        step->calls.end_ns = gt_max(step->calls.end_ns, timer->call_end_ns);
-        step->time.end_ns = gt_max(step->time.end_ns, timer->call_end_ns);
+        step->calls.end_ns = gt_max(step->calls.end_ns, end_ns);
+        step->time.end_ns = gt_max(step->time.end_ns, end_ns);
     }
     for (const gt_gpu_op_row *op = item->ops; op < item->ops + item->op_count; op++) {
         if (own)

@@ -20,6 +20,15 @@ char *gt_coverage_incomplete(const gt_trace *trace)
     return NULL;
 }
 
+/* Only a framework's own profiler records these. */
+static bool has_loader_ranges(const gt_trace *trace)
+{
+    for (int64_t id = 1; id <= (int64_t)trace->strings.count; id++)
+        if (gt_framework_of_loader(gt_trace_text(trace, id)))
+            return true;
+    return false;
+}
+
 bool gt_coverage_has_records(const gt_analysis *analysis, const gt_kind *kind)
 {
     const gt_trace *trace = analysis->trace;
@@ -32,6 +41,10 @@ bool gt_coverage_has_records(const gt_analysis *analysis, const gt_kind *kind)
                (trace->light || gt_trace_recorded(trace, "gpu_ops"));
     case GT_FAMILY_MANAGED:
         return gt_trace_recorded(trace, "migrations");
+    case GT_FAMILY_BUDGET:
+        return gt_trace_recorded(trace, "calls") && gt_trace_recorded(trace, "gpu_ops") &&
+               (kind != &gt_kinds[GT_KIND_LOADER_WAIT] || has_loader_ranges(trace)) &&
+               (kind != &gt_kinds[GT_KIND_COMPILE] || gt_trace_recorded(trace, "ranges"));
     case GT_FAMILY_MEMORY:
         return gt_trace_recorded(trace, "allocations");
     case GT_FAMILY_CONTEXTS:

@@ -177,6 +177,7 @@ class Prices(Case):
                     m.work(200 * waits)
             report, truth = self.compare(program)
             self.assertAlmostEqual(report["window"]["saving_ns"], truth, delta=0.06 * truth)
+            self.assertEqual({found["kind"] for found in shown(report)}, {"free-sync"})
             self.assertLessEqual(len(shown(report)), 3)
 
     def test_separate_causes_have_separate_prices_that_add_up(self):

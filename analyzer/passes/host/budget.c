@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyzer/cuda/measured.h"
 #include "analyzer/passes/host/budget_rows.h"
 #include "common/alloc.h"
 
@@ -35,6 +36,12 @@ typedef struct {
     int64_t work_end_ns, copy_end_ns, copies;
     int64_t busy_ns;
     gt_launch last;
+    /* How far ahead the CPU would be without the hidden waits: by those among the GPU's latest
+     * operations, and by those before. It cannot get further ahead than the launch queue is deep.
+     */
+    int64_t lead_ns[2], operations;
+    gt_finding *last_wait;
+    int64_t waiting_process;
 } gpu_budget;
 
 typedef struct {
@@ -281,6 +288,10 @@ void gt_budget_book_work(gt_budget *budget, size_t gpu_id, gt_span work, const g
         gpu->copies = launch->copies;
     }
     gpu->last = *launch;
+    if (++gpu->operations % (GT_LAUNCH_QUEUE_DEPTH / 2) == 0) {
+        gpu->lead_ns[1] = gpu->lead_ns[0];
+        gpu->lead_ns[0] = 0;
+    }
     budget->work.start_ns = gt_min(budget->work.start_ns, work.start_ns);
     budget->work.end_ns = gt_max(budget->work.end_ns, work.end_ns);
 }
@@ -294,11 +305,41 @@ bool gt_budget_wants(const gt_budget *budget, gt_span gap)
     return ns > 0 && ns < run->summary.window_ns;
 }
 
-void gt_budget_book_wait(gt_budget *budget, gt_span part, gt_finding *wait)
+void gt_budget_open_wait(gt_budget *budget, size_t gpu_id, gt_finding *wait, int64_t process,
+                         int64_t blocked_ns)
+{
+    gpu_budget *gpu = &budget->gpus[gpu_id];
+    bool can_go = wait->row.hidden && !wait->unavoidable;
+    if (!can_go || process != gpu->waiting_process)
+        gpu->lead_ns[0] = gpu->lead_ns[1] = 0;
+    gpu->waiting_process = process;
+    gpu->last_wait = wait;
+    gpu->lead_ns[0] = gt_sum(gpu->lead_ns[0], can_go ? blocked_ns : 0);
+}
+
+/* Returns how much of that time the lead covered. */
+static int64_t spend_lead(gpu_budget *gpu, int64_t ns)
+{
+    int64_t spent_ns = 0;
+    for (int i = 1; i >= 0; i--) {
+        int64_t part_ns = gt_min(gpu->lead_ns[i], ns - spent_ns);
+        gpu->lead_ns[i] -= part_ns;
+        spent_ns += part_ns;
+    }
+    return spent_ns;
+}
+
+static void add_wait_time(gt_budget *budget, gt_finding *wait, int64_t ns)
 {
     int64_t id = entry_for(budget, GT_SPENT_AFTER_WAIT, NULL, wait->row.id);
     budget->entries.items[id].finding = wait;
-    budget->entries.items[id].ns += in_window(budget, part);
+    budget->entries.items[id].ns += ns;
+}
+
+void gt_budget_book_wait(gt_budget *budget, size_t gpu, gt_span part, gt_finding *wait)
+{
+    spend_lead(&budget->gpus[gpu], part.end_ns - part.start_ns);
+    add_wait_time(budget, wait, in_window(budget, part));
 }
 
 static size_t first_stretch(const stretch_list *list, int64_t time_ns)
@@ -376,14 +417,22 @@ static void vote_for_before(gt_budget_entry *entry, const gt_site *before, int64
     }
 }
 
-void gt_budget_book_starved(gt_budget *budget, gt_span part, gt_span gap, const gt_launch *next)
+void gt_budget_book_starved(gt_budget *budget, size_t gpu_id, gt_span part, gt_span gap,
+                            const gt_launch *next)
 {
+    gpu_budget *gpu = &budget->gpus[gpu_id];
     int64_t rest_ns = part.end_ns > part.start_ns ? book_known(budget, part, next) : 0;
+    int64_t known_ns = in_window(budget, part) - rest_ns;
+    /* Several waits in a row hold the CPU back by their sum. */
+    int64_t held_ns = next->process == gpu->waiting_process ? spend_lead(gpu, rest_ns) : 0;
+    if (held_ns)
+        add_wait_time(budget, gpu->last_wait, held_ns);
+    rest_ns -= held_ns;
     if (rest_ns == 0)
         return;
     const gt_site *site = next->site, *before = next->site_before;
     bool in_library = site && before && site->place == before->place && site->framework;
-    int64_t pause_ns = gap.end_ns - gap.start_ns - (in_window(budget, part) - rest_ns), id;
+    int64_t pause_ns = gap.end_ns - gap.start_ns - known_ns, id;
     bool is_short = pause_ns <= (in_library ? LIBRARY_PAUSE_NS : GT_LAUNCH_BOUND_NS);
     if (is_short && next->copies) {
         id = next->copies;
@@ -394,7 +443,8 @@ void gt_budget_book_starved(gt_budget *budget, gt_span part, gt_span gap, const 
         if (!is_short)
             vote_for_before(entry, before, rest_ns);
         if (gap.end_ns != entry->last_ns)
-            occur(entry, gap, next);
+            occur(entry, (gt_span){gt_max(gap.start_ns, budget->window->start_ns), gap.end_ns},
+                  next);
     }
     budget->entries.items[id].ns += rest_ns;
 }
@@ -424,7 +474,7 @@ void gt_budget_finish(gt_budget *budget)
         after.site_before = after.site;
         after.copies = 0;
         tail.end_ns = budget->window[budget->window_count - 1].end_ns;
-        gt_budget_book_starved(budget, tail, tail, &after);
+        gt_budget_book_starved(budget, (size_t)(gpu - budget->gpus), tail, tail, &after);
     }
     if (run->window == GT_WINDOW_GPU_WORK) {
         summary->window_ns = in_window(budget, budget->work);

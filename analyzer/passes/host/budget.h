@@ -31,8 +31,12 @@ void gt_budget_take_migration(gt_budget *budget, const gt_migration_row *migrati
 /* These follow each GPU, whose operations come in the order that they start. `gap` is the whole of
  * the idle time before the operation of `next`, and `part` the piece of it that is booked. */
 void gt_budget_book_work(gt_budget *budget, size_t gpu, gt_span work, const gt_launch *launch);
-void gt_budget_book_wait(gt_budget *budget, gt_span part, gt_finding *wait);
-void gt_budget_book_starved(gt_budget *budget, gt_span part, gt_span gap, const gt_launch *next);
+/* A wait has just held the CPU back for `blocked_ns`. */
+void gt_budget_open_wait(gt_budget *budget, size_t gpu, gt_finding *wait, int64_t process,
+                         int64_t blocked_ns);
+void gt_budget_book_wait(gt_budget *budget, size_t gpu, gt_span part, gt_finding *wait);
+void gt_budget_book_starved(gt_budget *budget, size_t gpu, gt_span part, gt_span gap,
+                            const gt_launch *next);
 void gt_budget_book_queued(gt_budget *budget, gt_span part, const gt_launch *next);
 
 /* Whether a gap is any of the budget's business. A GPU that sits out the whole window is not. */

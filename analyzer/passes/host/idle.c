@@ -129,6 +129,9 @@ static void open_wait(idle *state, gpu_idle *device, wait *opened)
         else
             close_wait(state, earlier);
     }
+    if (gt_budget_wants(state->budget, (gt_span){opened->from_ns, opened->from_ns + 1}))
+        gt_budget_open_wait(state->budget, (size_t)(device - state->gpus), opened->finding,
+                            opened->process, opened->credit_ns);
     device->waits[kept] = opened;
     device->wait_count = kept + 1;
 }
@@ -140,6 +143,7 @@ static int64_t blame_waits(idle *state, gpu_idle *device, gt_span gap, int64_t s
 {
     int64_t steady_part_ns = 0;
     gt_span whole = gap;
+    size_t gpu = (size_t)(device - state->gpus);
     bool books = gt_budget_wants(state->budget, (gt_span){gap.start_ns, next->start_ns});
     for (int i = device->wait_count - 1; i >= 0; i--) {
         wait *cause = device->waits[i];
@@ -157,14 +161,14 @@ static int64_t blame_waits(idle *state, gpu_idle *device, gt_span gap, int64_t s
         }
         steady_part_ns += covered(state, device, gt_max(start_ns, steady_ns), end_ns);
         if (books) {
-            gt_budget_book_starved(state->budget, (gt_span){gap.start_ns, start_ns}, whole,
+            gt_budget_book_starved(state->budget, gpu, (gt_span){gap.start_ns, start_ns}, whole,
                                    &next->call);
-            gt_budget_book_wait(state->budget, (gt_span){start_ns, end_ns}, cause->finding);
+            gt_budget_book_wait(state->budget, gpu, (gt_span){start_ns, end_ns}, cause->finding);
         }
         gap.start_ns = end_ns;
     }
     if (books) {
-        gt_budget_book_starved(state->budget, gap, whole, &next->call);
+        gt_budget_book_starved(state->budget, gpu, gap, whole, &next->call);
         gt_budget_book_queued(state->budget, (gt_span){whole.end_ns, next->start_ns}, &next->call);
     }
     return steady_part_ns;
