@@ -68,6 +68,9 @@ typedef struct {
     const char *fix;
 } gt_advice;
 
+/* The cause of waits that time kernels, to choose among them. */
+#define GT_CAUSE_AUTOTUNE "autotune"
+
 /* Topics for advice on waits. */
 #define GT_TOPICS_COPIES "blocking-copy|pageable-copy"
 #define GT_TOPICS_READS GT_TOPICS_COPIES "|library-sync"

@@ -63,7 +63,7 @@ static bool is_inductors(const char *name)
 }
 
 #define CUDNN_SEARCH                                                                               \
-    .cause = "autotune", .title = "cuDNN times its algorithms for each new input shape",           \
+    .cause = GT_CAUSE_AUTOTUNE, .title = "cuDNN times its algorithms for each new input shape",    \
     .fix = "if shapes vary, set torch.backends.cudnn.benchmark = False, or pad the inputs to a "   \
            "few sizes. With fixed shapes it happens only once."
 #define MOVING_A_MODULE "torch/nn/modules/module.py:*convert|torch/nn/modules/module.py:*<lambda>"
@@ -96,7 +96,7 @@ static const gt_advice pytorch_advice[] = {
     {FREES, "*[.:]conv*|Conv*Backward*", .within = "*:*emptyCache*", CUDNN_SEARCH},
     {.within = "torch/_inductor/*:*benchmark_all_configs|torch/_inductor/*:*autotun*|"
                "torch/_inductor/select_algorithm.py:*|torch/_inductor/fx_passes/pad_mm.py:*",
-     .cause = "autotune",
+     .cause = GT_CAUSE_AUTOTUNE,
      .outlook = GT_UNAVOIDABLE,
      .title = "torch.compile times the kernels that it has made",
      .fix = "none for the wait, which is part of compiling. If it recurs after warm-up, pad the "
@@ -237,6 +237,14 @@ static const gt_advice pytorch_advice[] = {
                              "what lives long before the temporaries."},
     {"stray-context", .fix = "call torch.cuda.set_device() before anything touches CUDA, give "
                              "torch.load a map_location, or set CUDA_VISIBLE_DEVICES."},
+
+    {"slow-copy/upload", .fix = "keep the host tensor pinned: give a DataLoader pin_memory=True, "
+                                "or call pin_memory() once on a tensor that you reuse."},
+    {"slow-copy/download",
+     .fix = "make one host tensor with pin_memory(), and copy into it with copy_()."},
+    {"launch-bound", .fix = "use larger batches, or torch.compile with mode=\"reduce-overhead\", "
+                            "which fuses kernels and launches them as a CUDA graph."},
+    {"loader-wait", .fix = "raise the DataLoader's num_workers, or do less work on each sample."},
     {0},
 };
 
@@ -268,6 +276,8 @@ static const gt_advice cupy_advice[] = {
                                 "free_all_blocks() when the sizes change."},
     {"failed-alloc/idle-pool",
      .fix = "call the pool's free_all_blocks() first, or allocate this through CuPy."},
+    {"slow-copy/upload|slow-copy/download",
+     .fix = "keep the host's data in one array from cupyx.empty_pinned, or leave it on the GPU."},
     {0},
 };
 
@@ -278,7 +288,7 @@ static char *jax_entry(const char *function)
 
 static const gt_advice jax_advice[] = {
     {.within = "*:xla::*Autotun*|*:xla::gpu::GpuProfiler::*|*:xla::ConfigRunner::*",
-     .cause = "autotune",
+     .cause = GT_CAUSE_AUTOTUNE,
      .outlook = GT_UNAVOIDABLE,
      .title = "XLA times kernels while it compiles",
      .fix = "none for the wait, which is part of compiling. If it recurs after warm-up, a jitted "
@@ -292,6 +302,9 @@ static const gt_advice jax_advice[] = {
     {"unused-reserve/preallocation",
      .fix = "if the GPU is shared, set XLA_PYTHON_CLIENT_PREALLOCATE=false, or a smaller "
             "XLA_PYTHON_CLIENT_MEM_FRACTION. memory_stats() of a jax.Device tells what is in use."},
+    {"launch-bound", .fix = "use larger batches, or put more of the step in one jitted function."},
+    {"slow-copy/upload", .fix = "pass JAX arrays, not NumPy's, for data that does not change."},
+    {"slow-copy/download", .fix = "keep the result as a JAX array, and read less of it."},
     {0},
 };
 
@@ -336,6 +349,9 @@ static const gt_advice thrust_advice[] = {
             "which leaves it on the GPU."},
     {READS, .fix = "pass thrust::cuda::par_nosync.on(stream), and synchronize before the CPU needs "
                    "the result."},
+    {"slow-copy/upload|slow-copy/download",
+     .fix = "copy from or to host memory that is allocated once with cudaMallocHost, or keep the "
+            "data on the GPU."},
     {0},
 };
 
@@ -353,7 +369,7 @@ static const gt_advice openacc_advice[] = {
 
 static const gt_advice triton_advice[] = {
     {.within = "triton/runtime/autotuner.py:*bench*",
-     .cause = "autotune",
+     .cause = GT_CAUSE_AUTOTUNE,
      .outlook = GT_UNAVOIDABLE,
      .title = "Triton times a kernel's configurations",
      .fix = "none for the wait, which is part of autotuning. It recurs for each new value of the "

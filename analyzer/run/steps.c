@@ -9,7 +9,6 @@ enum {
     RECENT = 3,
     /* A call is no part of the last step once that has taken this many times the recent ones. */
     OVERDUE = 4,
-    LONG_CALL_NS = 100000,
 };
 
 typedef struct {
@@ -19,16 +18,16 @@ typedef struct {
     int64_t later_calls; /* since then */
     int64_t recent_calls[RECENT], recent_ns[RECENT];
     int64_t usual_calls, overdue_ns;
-    int64_t node, leaf;          /* of the thread's last call */
-    int64_t stream, launched_ns; /* of its last GPU work, or the end of a long call since */
+    int64_t node, leaf, call_end_ns; /* of the thread's last call */
+    int64_t stream;                  /* of its last GPU work */
 } step_timer;
 
 struct gt_steps {
     const gt_trace *trace;
     gt_call_tree *tree;
     char *name;
-    bool *marks;  /* by string id */
-    bool *steady; /* by api */
+    bool *marks;    /* by string id */
+    gt_role *roles; /* by api */
     int64_t thread, node;
     gt_span_list compiling;
     gt_map first_steps; /* by leaf: the first step that it was in */
@@ -61,10 +60,9 @@ gt_steps *gt_steps_new(const gt_trace *trace, gt_sites *sites, const char *wante
     gt_steps *steps = GT_NEW(gt_steps);
     steps->trace = trace;
     steps->first_steps = GT_MAP(int64_t);
-    steps->steady = gt_alloc(trace->apis.count + 1, sizeof *steps->steady);
-    for (size_t id = 1; id <= trace->apis.count; id++)
-        steps->steady[id] =
-            gt_role_is_steady(gt_calls_find(gt_trace_api(trace, (int64_t)id)->name)->role);
+    steps->roles = gt_alloc(trace->apis.count + 1, sizeof *steps->roles);
+    for (size_t id = 0; id <= trace->apis.count; id++)
+        steps->roles[id] = gt_calls_find(gt_trace_api(trace, (int64_t)id)->name)->role;
     gt_steps_rewind(steps);
     if (find_marker(steps, sites, wanted, error))
         return steps;
@@ -81,7 +79,7 @@ void gt_steps_free(gt_steps *steps)
     gt_map_free(&steps->first_steps);
     free(steps->name);
     free(steps->marks);
-    free(steps->steady);
+    free(steps->roles);
     free(steps);
 }
 
@@ -98,7 +96,7 @@ const char *gt_steps_name(const gt_steps *steps)
 void gt_steps_rewind(gt_steps *steps)
 {
     gt_map_free(&steps->first_steps);
-    steps->timer = (step_timer){.launched_ns = GT_NONE};
+    steps->timer = (step_timer){.call_end_ns = GT_NONE};
 }
 
 static bool begins_step(gt_steps *steps, const gt_feed_item *item, int64_t thread)
@@ -142,7 +140,7 @@ static void begin_step(step_timer *timer, gt_span marker)
         timer->ended.number + 1,
         marker,
         {start_ns, gt_max(start_ns, marker.end_ns)},
-        timer->launched_ns == GT_NONE ? GT_NONE : gt_max(0, marker.start_ns - timer->launched_ns)};
+        timer->call_end_ns == GT_NONE ? GT_NONE : gt_max(0, marker.start_ns - timer->call_end_ns)};
     timer->marked_ns = marker.end_ns;
     timer->later_calls = 0;
 }
@@ -153,8 +151,7 @@ static void add_call(step_timer *timer, const gt_feed_item *item, bool own, bool
     gt_step *step = &timer->open;
     if (own) {
         int64_t end_ns = item->time_ns + gt_max(0, item->call->duration_ns);
-        if (item->op_count || item->call->duration_ns > LONG_CALL_NS)
-            timer->launched_ns = end_ns;
+
         timer->later_calls += item->time_ns >= timer->marked_ns;
         step->calls.end_ns = gt_max(step->calls.end_ns, end_ns);
         step->time.end_ns = gt_max(step->time.end_ns, end_ns);
@@ -198,10 +195,15 @@ const gt_step *gt_steps_advance(gt_steps *steps, const gt_feed_item *item)
             &steps->timer,
             (gt_span){item->time_ns, gt_max(item->time_ns, gt_min(end_ns, trace->duration_ns))});
     }
-    bool own = call && thread == steps->thread && call->depth == 0 &&
-               steps->steady[gt_rows_id(&trace->apis, call->api)];
+    gt_role role = call && thread == steps->thread && call->depth == 0
+                       ? steps->roles[gt_rows_id(&trace->apis, call->api)]
+                       : GT_ROLE_OTHER;
+    bool own = gt_role_is_steady(role);
     if (own || item->op_count)
         add_call(&steps->timer, item, own, own && is_new_call(steps));
+    /* Streams are put in order just before the work that follows. */
+    if (own && role != GT_ROLE_EVENT_RECORD && role != GT_ROLE_STREAM_WAIT)
+        steps->timer.call_end_ns = item->time_ns + gt_max(0, call->duration_ns);
     return begins && steps->timer.ended.number ? &steps->timer.ended : NULL;
 }
 

@@ -13,7 +13,7 @@ typedef struct {
     int64_t number;  /* from 1 */
     gt_span calls;   /* from its marker to the end of its range or its last call */
     gt_span time;    /* from the end of the step before; for the first, from its marker */
-    int64_t idle_ns; /* from the thread's last launch or long call to its marker, or GT_NONE */
+    int64_t idle_ns; /* from the thread's last call before it to its marker, or GT_NONE */
 } gt_step;
 
 typedef struct gt_steps gt_steps;

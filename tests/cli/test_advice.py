@@ -206,11 +206,11 @@ class Recorded(Case):
     @needs_shared
     def test_thrust_sort(self):
         found = self.case("thrust_sort")
-        [upload] = self.at(found, 29)
+        [upload] = [f for f in self.at(found, 29) if f["hidden"]]
         self.assertEqual(upload["via"], "thrust::device_vector::operator=")
         self.assertIn("uploads from pageable memory", upload["title"])
         self.assertNotIn("par_nosync", upload["fix"])
-        [fix] = {f["fix"] for f in found if f["site"]["line"] == 30}
+        [fix] = {f["fix"] for f in found if f["site"]["line"] == 30 and f["kind"] != "launch-bound"}
         self.assertIn("caching allocator", fix)
 
     @needs_shared

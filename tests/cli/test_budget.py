@@ -177,8 +177,8 @@ class Prices(Case):
                     m.work(200 * waits)
             report, truth = self.compare(program)
             self.assertAlmostEqual(report["window"]["saving_ns"], truth, delta=0.06 * truth)
-            self.assertEqual({found["kind"] for found in shown(report)}, {"free-sync"})
-            self.assertLessEqual(len(shown(report)), 3)
+            self.assertLess(share(report, "host-work"), 0.12, "the waits keep it from overlapping")
+            self.assertLessEqual(len([found for found in shown(report) if found["hidden"]]), 3)
 
     def test_separate_causes_have_separate_prices_that_add_up(self):
         def program(m, fixed=False):

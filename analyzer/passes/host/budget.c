@@ -56,6 +56,7 @@ struct gt_budget {
     gt_span work; /* from the first operation's start to the last one's end */
     GT_VECTOR(gt_budget_entry) entries;
     gt_map entry_of;
+    gt_map tunings;          /* by place and step: a wait for autotuning */
     int64_t working, queued; /* entries */
     gpu_budget *gpus;
     process_budget *processes;
@@ -87,6 +88,7 @@ gt_budget *gt_budget_new(gt_run *run)
     budget->window = gt_run_window(run, &budget->window_count);
     budget->work = (gt_span){INT64_MAX, INT64_MIN};
     budget->entry_of = GT_MAP(int64_t);
+    budget->tunings = GT_MAP(const gt_finding *);
     budget->working = entry_for(budget, GT_SPENT_WORKING, NULL, 0);
     budget->queued = entry_for(budget, GT_SPENT_QUEUED, NULL, 0);
     budget->gpus = gt_alloc(trace->devices.count + 1, sizeof *budget->gpus);
@@ -107,6 +109,7 @@ void gt_budget_free(gt_budget *budget)
         gt_vector_free(&budget->threads[i]);
     gt_vector_free(&budget->entries);
     gt_map_free(&budget->entry_of);
+    gt_map_free(&budget->tunings);
     free(budget->gpus);
     free(budget->processes);
     free(budget->threads);
@@ -216,6 +219,10 @@ gt_launch gt_budget_take_call(gt_budget *budget, const gt_call *call)
                         call->row->stack,
                         run->step,
                         .is_graph = role == GT_ROLE_LAUNCH && strstr(call->name, "Graph")};
+    const gt_finding *wait = call->stall ? call->stall->finding : NULL;
+    if (wait && gt_text_equal(wait->cause, GT_CAUSE_AUTOTUNE))
+        *(const gt_finding **)gt_map_put(&budget->tunings, launch.site->place, run->step, NULL) =
+            wait;
     known_stretch own = {{from_ns, call->end_ns}, .how = GT_SPENT_IN_CALL};
     if (call->op_count && (role == GT_ROLE_COPY || role == GT_ROLE_COPY_ASYNC) &&
         gt_memory_is_host(call->source) != gt_memory_is_host(call->target)) {
@@ -405,6 +412,20 @@ static int64_t book_known(gt_budget *budget, gt_span part, const gt_launch *next
     return rest_ns + book_calls(budget, part, next);
 }
 
+/* A line that autotunes in a step also compiles there, and that is its host work. */
+static void end_step(gt_budget *budget, gt_budget_entry *entry)
+{
+    const gt_finding **wait =
+        entry->site && entry->step_ns
+            ? gt_map_find(&budget->tunings, entry->site->place, entry->last_step)
+            : NULL;
+    if (wait) {
+        entry->tuning = *wait;
+        entry->tuning_ns += entry->step_ns;
+    }
+    entry->step_ns = 0;
+}
+
 /* Boyer and Moore's majority vote, by time. */
 static void vote_for_before(gt_budget_entry *entry, const gt_site *before, int64_t ns)
 {
@@ -440,11 +461,14 @@ void gt_budget_book_starved(gt_budget *budget, size_t gpu_id, gt_span part, gt_s
     } else {
         id = entry_for(budget, is_short ? GT_SPENT_LAUNCHING : GT_SPENT_ON_HOST, site, 0);
         gt_budget_entry *entry = &budget->entries.items[id];
-        if (!is_short)
+        if (!is_short) {
             vote_for_before(entry, before, rest_ns);
+            if (next->step != entry->last_step)
+                end_step(budget, entry);
+            entry->step_ns += rest_ns;
+        }
         if (gap.end_ns != entry->last_ns)
-            occur(entry, (gt_span){gt_max(gap.start_ns, budget->window->start_ns), gap.end_ns},
-                  next);
+            occur(entry, (gt_span){gap.end_ns - rest_ns, gap.end_ns}, next);
     }
     budget->entries.items[id].ns += rest_ns;
 }
@@ -476,6 +500,8 @@ void gt_budget_finish(gt_budget *budget)
         tail.end_ns = budget->window[budget->window_count - 1].end_ns;
         gt_budget_book_starved(budget, (size_t)(gpu - budget->gpus), tail, tail, &after);
     }
+    for (size_t i = 0; i < budget->entries.count; i++)
+        end_step(budget, &budget->entries.items[i]);
     if (run->window == GT_WINDOW_GPU_WORK) {
         summary->window_ns = in_window(budget, budget->work);
         summary->window_start_ns = summary->window_ns ? budget->work.start_ns : GT_NONE;

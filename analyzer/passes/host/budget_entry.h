@@ -34,9 +34,12 @@ typedef struct {
     int64_t first_ns, last_ns;
     gt_budget_pause longest[GT_LONGEST_PAUSES]; /* the longest first */
     int64_t stack, process;                     /* of the first of those */
-    int64_t before_votes; /* site_before is the one that has most of the time */
-    int64_t own_ns;       /* for the launching of all sites together: that of `site` */
-    int64_t graphs;       /* of `count` */
+    int64_t before_votes;     /* site_before is the one that has most of the time */
+    int64_t step_ns;          /* of `ns`, the part in `last_step` */
+    int64_t tuning_ns;        /* and that in steps in which its line waited for autotuning */
+    const gt_finding *tuning; /* that wait */
+    int64_t own_ns;           /* for the launching of all sites together: that of `site` */
+    int64_t graphs;           /* of `count` */
     /* For copies, `count` is of the copies, and `ns` includes `idle_ns`. */
     int64_t idle_ns;
     int64_t bytes, pageable_bytes, uploaded_bytes, returned_bytes;

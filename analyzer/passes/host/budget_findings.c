@@ -79,7 +79,7 @@ static void describe_launching(gt_run *run, gt_finding *finding, const gt_budget
         gt_finding_say(finding, "The GPU runs dry %s times%s, for about %s each.", GT_NUMBER(times),
                        steps > 1 ? " a step" : "", GT_TIME(entry->ns / entry->count));
     if (entry->own_ns < entry->ns / 10 * 9)
-        gt_finding_say(finding, "Of all places this one has the most of it, %s.",
+        gt_finding_say(finding, "The largest part of that, %s, is here.",
                        GT_PERCENT(entry->own_ns, entry->ns));
     if (gt_trace_meta(run->trace, "xla_graphs")) {
         finding->weight = GT_WEIGHT_INFORMATION;
@@ -88,6 +88,27 @@ static void describe_launching(gt_run *run, gt_finding *finding, const gt_budget
     } else if (2 * entry->graphs > entry->count) {
         finding->row.fix = "put more work in each graph: a larger batch, or several steps.";
     }
+}
+
+/* Every run compiles once, so only compiling among the steps can go. */
+static void describe_compiling(gt_run *run, gt_finding *finding, const gt_budget_entry *entry)
+{
+    const gt_finding *tuning = entry->tuning;
+    if (run->summary.window_steps <= 1) {
+        advise(finding, entry, "compile/once", "the GPU idles while code is compiled",
+               "keep compiled code between runs in the framework's compilation cache.");
+        return;
+    }
+    finding->cause = GT_CAUSE_AUTOTUNE;
+    finding->row.saving_ns = tuning ? entry->tuning_ns : entry->ns;
+    if (tuning && !tuning->unavoidable) {
+        finding->row.title = tuning->row.title;
+        finding->row.fix = tuning->row.fix;
+    }
+    if (tuning)
+        gt_finding_say(
+            finding,
+            "The CPU works at this line in the steps in which the line also times kernels.");
 }
 
 static void say_between(gt_finding *finding, const gt_budget_entry *entry)
@@ -141,10 +162,10 @@ gt_finding *gt_budget_finding_for_host(gt_run *run, gt_kind_id kind, const gt_bu
         advise(finding, entry, "host-work/call", "the GPU idles during a slow CUDA call",
                entry->count > 2 ? "make this call once, outside the loop, and reuse what it gives."
                                 : "make this call before the GPU's work begins, or after it ends.");
-    if (kind == GT_KIND_COMPILE && run->window != GT_WINDOW_STEPS)
-        advise(finding, entry, "compile/once", "the GPU idles while code is compiled",
-               "keep compiled code between runs in the framework's compilation cache.");
-    say_between(finding, entry);
+    if (kind == GT_KIND_COMPILE)
+        describe_compiling(run, finding, entry);
+    else
+        say_between(finding, entry);
     say_how_often(run, finding, entry);
     return finding;
 }

@@ -162,7 +162,10 @@ static void add_entry(budget_table *table, const gt_budget_entry *entry)
         add_launching(table, entry, entry->ns);
         break;
     case GT_SPENT_ON_HOST:
-        add_host(table, entry, GT_KIND_HOST_WORK, "host work", NULL);
+        if (entry->tuning_ns > entry->ns / 4 * 3 && table->run->summary.window_steps > 1)
+            add_host(table, entry, GT_KIND_COMPILE, "compiling and autotuning", NULL);
+        else
+            add_host(table, entry, GT_KIND_HOST_WORK, "host work", NULL);
         break;
     case GT_SPENT_IN_CALL:
         add_host(table, entry, GT_KIND_HOST_WORK,
@@ -226,6 +229,7 @@ void gt_budget_rows_store(gt_run *run, gt_budget_entry *entries, size_t count, i
     for (gt_budget_entry *entry = entries; entry < entries + count; entry++) {
         entry->ns /= gpus;
         entry->idle_ns /= gpus;
+        entry->tuning_ns /= gpus;
         if (entry->ns > 0)
             add_entry(&table, entry);
     }

@@ -17,6 +17,7 @@ typedef struct {
     int64_t own_ns;        /* its saving in the window; GT_NONE if that is not known */
     int64_t alone_ns;      /* the group's, with no other fix, as far as that was tried */
     int64_t saving_ns;     /* the group's, on top of the larger groups */
+    int64_t host_ns;       /* what it saves besides, in host time that replay leaves alone */
     gt_trial *trial;       /* the group's changes */
 } grouped;
 
@@ -84,6 +85,7 @@ static void join(grouping *state, int64_t a, int64_t b, bool one_fix)
     }
     part->leader = leader->leader;
     leader->alone_ns = gt_max(leader->alone_ns, part->alone_ns);
+    leader->host_ns = gt_sum(leader->host_ns, part->host_ns);
     leader->saving_ns = gt_sum(leader->saving_ns, part->saving_ns);
 }
 
@@ -138,9 +140,14 @@ static void list_members(grouping *state, const gt_price *prices, size_t count)
     for (int64_t id = 1; id <= state->count; id++) {
         gt_finding *finding = gt_findings_at(state->run->findings, id);
         int64_t saving_ns = finding->row.saving_ns;
-        if (saving_ns != GT_NONE)
+        bool on_host = finding->kind == GT_KIND_COMPILE;
+        if (saving_ns != GT_NONE && !on_host)
             saving_ns = gt_finding_window_part(&finding->row, summary, saving_ns);
-        state->members[id] = (grouped){finding, NULL, id, id, saving_ns, saving_ns, GT_NONE, NULL};
+        state->members[id] = (grouped){finding,   NULL,
+                                       id,        id,
+                                       saving_ns, on_host ? GT_NONE : saving_ns,
+                                       GT_NONE,   on_host ? saving_ns : GT_NONE,
+                                       NULL};
     }
     for (const gt_price *price = prices; price < prices + count; price++) {
         grouped *member = &state->members[price->finding->row.id];
@@ -238,7 +245,8 @@ static void store_price(const grouping *state, const grouped *group)
 {
     gt_finding_row *row = &group->finding->row;
     int64_t window_ns = gt_summary_whole_ns(&state->run->summary);
-    int64_t saving_ns = gt_min(gt_or(group->saving_ns, group->alone_ns), window_ns);
+    int64_t saving_ns =
+        gt_min(gt_sum(gt_or(group->saving_ns, group->alone_ns), group->host_ns), window_ns);
     row->window_saving_ns = saving_ns;
     if (row->saving_low_ns != GT_NONE && row->saving_high_ns > row->saving_low_ns) {
         int64_t own_ns = gt_max(0, row->saving_ns), more_ns = row->saving_high_ns - own_ns;
@@ -276,7 +284,10 @@ void gt_groups_price(gt_run *run, gt_call_log *log, gt_replay *replay, const gt_
             store_price(&state, member);
         } else {
             member->finding->part_of = leader->finding;
-            member->finding->row.own_fix = fix_of(&state, id) != fix_of(&state, leader->leader);
+            /* Pinning alone leaves a wait in place. */
+            member->finding->row.own_fix =
+                fix_of(&state, id) != fix_of(&state, leader->leader) ||
+                (leader->finding->kind == GT_KIND_SLOW_COPY && member->finding->row.hidden);
         }
         gt_trial_free(member->trial);
     }
