@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/pattern.h"
+#include "common/text.h"
 
 const char *gt_path_within_packages(const char *path)
 {
@@ -81,4 +82,15 @@ const gt_framework *gt_framework_of_loader(const char *name)
         if (gt_pattern_matches(framework->loader_ranges, name))
             return framework;
     return NULL;
+}
+
+bool gt_framework_autotunes(const gt_library_frame *frames, size_t count)
+{
+    gt_advice_query query = {.frames = frames, .frame_count = count};
+    for (GT_EACH_FRAMEWORK(framework))
+        for (const gt_advice *row = framework->advice; row && row->fix; row++)
+            if (!row->topics && gt_text_equal(row->cause, GT_CAUSE_AUTOTUNE) &&
+                gt_advice_frame(row, &query))
+                return true;
+    return false;
 }

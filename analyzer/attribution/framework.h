@@ -129,6 +129,8 @@ const gt_framework *gt_framework_of_pool(int64_t kind);
 /* Whether any framework gives ranges of this name that meaning. */
 bool gt_framework_marks_steps(const char *stem);
 bool gt_framework_marks_compiling(const char *name);
+/* Whether one of the frames is among those whose waits have the cause GT_CAUSE_AUTOTUNE. */
+bool gt_framework_autotunes(const gt_library_frame *frames, size_t count);
 /* The framework whose data loader has ranges of this name. */
 const gt_framework *gt_framework_of_loader(const char *name);
 

@@ -15,7 +15,9 @@ gt_birth gt_birth_now(const gt_process_clock *clock, int64_t time_ns, int64_t st
     return (gt_birth){time_ns,
                       bytes,
                       clock->work,
-                      clock->steps, clock->rounds, clock->launch_stack,
+                      clock->steps,
+                      clock->rounds,
+                      clock->launch_stack,
                       clock->steps ? clock->steps : step,
                       clock->rounds,
                       clock->work};

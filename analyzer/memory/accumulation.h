@@ -13,7 +13,7 @@
 
 typedef struct {
     int64_t time_ns;
-    int64_t bytes;                          /* that the line held just before */
+    int64_t bytes;                                         /* that the line held just before */
     int64_t work, named_step, process_round, launch_stack; /* from the process's clock */
     int64_t step;  /* named or inferred; it words a rate, and decides nothing */
     int64_t round; /* changes only where the program has surely gone round a loop */

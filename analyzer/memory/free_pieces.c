@@ -46,7 +46,8 @@ static bool measure_gaps(gt_free_pieces *gaps, address_ranges *regions, address_
     return regions->count && next == pieces->count;
 }
 
-gt_free_pieces gt_free_pieces_of(const gt_live *live, const gt_pool_row *pool, const gt_block *except)
+gt_free_pieces gt_free_pieces_of(const gt_live *live, const gt_pool_row *pool,
+                                 const gt_block *except)
 {
     gt_free_pieces gaps = {0};
     const gt_framework *framework = gt_framework_of_pool(pool->kind);

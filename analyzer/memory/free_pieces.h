@@ -11,6 +11,7 @@ typedef struct {
 } gt_free_pieces;
 
 /* `except` is a segment to leave out, or NULL. */
-gt_free_pieces gt_free_pieces_of(const gt_live *live, const gt_pool_row *pool, const gt_block *except);
+gt_free_pieces gt_free_pieces_of(const gt_live *live, const gt_pool_row *pool,
+                                 const gt_block *except);
 
 #endif

@@ -298,8 +298,7 @@ static bool is_graph_pool(const gt_live *live, int64_t id)
 }
 
 /* Makes the graphs' block the difference between the pool's use and its other blocks. */
-static void resize_graphs(gt_live *live, int64_t id, int64_t time_ns,
-                          bool observed)
+static void resize_graphs(gt_live *live, int64_t id, int64_t time_ns, bool observed)
 {
     gt_live_pool *pool = gt_live_pool_state(live, id);
     gt_block *block = &pool->graphs;

@@ -64,9 +64,9 @@ typedef struct {
     gt_map regions; /* the announced pool that starts at an address */
     size_t stack_count;
     int64_t total_bytes;
-    gt_live_pool *pools;            /* by id; 0 stands for any id that the trace lacks */
-    gt_live_device *devices;        /* likewise */
-    GT_VECTOR(gt_process_end) ends; /* still to come, the next one last */
+    gt_live_pool *pools;                 /* by id; 0 stands for any id that the trace lacks */
+    gt_live_device *devices;             /* likewise */
+    GT_VECTOR(gt_process_end) ends;      /* still to come, the next one last */
     GT_VECTOR(int64_t) busy_graph_pools; /* those with `graphs_used_bytes` */
     /* Optional. Hears of each change once it is counted, and must not change `blocks`. */
     void (*listener)(void *context, const gt_block *block, gt_block_change change, int64_t time_ns);

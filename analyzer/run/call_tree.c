@@ -10,7 +10,8 @@ struct gt_call_tree {
     GT_VECTOR(gt_tree_node) nodes;
     GT_VECTOR(int64_t) pending; /* stacks on the way to one that has its node */
     int64_t *node_of_stack;
-    bool *telling; /* by api */
+    signed char *autotunes; /* by stack: 0 if not yet known, or else 1 or -1 */
+    bool *telling;          /* by api */
     gt_intern labels;
     gt_map children; /* by parent and label */
 };
@@ -21,6 +22,7 @@ gt_call_tree *gt_call_tree_new(const gt_trace *trace, gt_sites *sites)
     *tree = (gt_call_tree){trace, sites, .children = GT_MAP(int64_t)};
     gt_vector_push(&tree->nodes, (gt_tree_node){0});
     tree->node_of_stack = gt_alloc(trace->stacks.count + 1, sizeof *tree->node_of_stack);
+    tree->autotunes = gt_alloc(trace->stacks.count + 1, sizeof *tree->autotunes);
     tree->telling = gt_alloc(trace->apis.count + 1, sizeof *tree->telling);
     for (size_t id = 1; id <= trace->apis.count; id++)
         tree->telling[id] =
@@ -37,6 +39,7 @@ void gt_call_tree_free(gt_call_tree *tree)
     gt_intern_free(&tree->labels);
     gt_map_free(&tree->children);
     free(tree->node_of_stack);
+    free(tree->autotunes);
     free(tree->telling);
     free(tree);
 }
@@ -47,6 +50,7 @@ static int64_t child_of(gt_call_tree *tree, int64_t caller, int64_t label, int64
     gt_tree_node node = tree->nodes.items[caller];
     bool added, is_user = frame && gt_sites_is_user_frame(tree->sites, frame);
     bool is_python = gt_trace_frame(tree->trace, frame)->kind == GT_FRAME_PYTHON;
+    node.is_python = is_python;
     node.parent = is_user || !frame ? node.user_line : caller;
     int64_t *child = gt_map_put(&tree->children, node.parent, label, &added);
     if (!added)
@@ -83,6 +87,17 @@ static int64_t node_of(gt_call_tree *tree, int64_t stack)
     return node;
 }
 
+static bool autotunes(gt_call_tree *tree, int64_t stack)
+{
+    signed char *known = &tree->autotunes[gt_rows_id(&tree->trace->stacks, stack)];
+    if (*known == 0) {
+        size_t count;
+        const gt_library_frame *frames = gt_sites_library_frames(tree->sites, stack, &count);
+        *known = gt_framework_autotunes(frames, count) ? 1 : -1;
+    }
+    return *known > 0;
+}
+
 gt_tree_place gt_call_tree_place(gt_call_tree *tree, const gt_feed_item *item)
 {
     const gt_trace *trace = tree->trace;
@@ -92,7 +107,7 @@ gt_tree_place gt_call_tree_place(gt_call_tree *tree, const gt_feed_item *item)
     int64_t kernel = item->op_count ? gt_rows_id(&trace->strings, item->ops[0].name) : 0;
     int64_t label = kernel * (int64_t)(trace->apis.count + 1) + call->api;
     int64_t node = node_of(tree, call->stack);
-    return (gt_tree_place){node, child_of(tree, node, -label, 0)};
+    return (gt_tree_place){node, child_of(tree, node, -label, 0), autotunes(tree, call->stack)};
 }
 
 const gt_tree_node *gt_call_tree_node(const gt_call_tree *tree, int64_t node)

@@ -14,8 +14,9 @@
 typedef struct {
     int64_t parent;
     int64_t user_line; /* the innermost node on its path that is in the user's code, or 0 */
-    bool in_library;   /* its path goes from the user's code into a library */
-    bool in_python;    /* that line is Python, so native frames below it may be the interpreter's */
+    bool is_python;
+    bool in_library; /* its path goes from the user's code into a library */
+    bool in_python;  /* that line is Python, so native frames below it may be the interpreter's */
 } gt_tree_node;
 
 typedef struct gt_call_tree gt_call_tree;
@@ -26,6 +27,7 @@ void gt_call_tree_free(gt_call_tree *tree);
 /* Where a call is made. */
 typedef struct {
     int64_t node, leaf;
+    bool autotunes; /* its stack shows a framework that is timing kernels */
 } gt_tree_place;
 
 /* Zeroed for a call that says nothing of where a program is, such as a query or one made inside

@@ -32,7 +32,6 @@ typedef struct {
     int64_t leaves;                /* how many distinct calls it has */
     int64_t first_leaf, last_leaf; /* the positions of the first and the last of those */
     bool in_user_code;             /* the user wrote the loop's body */
-    bool waits;                    /* each iteration waits for the GPU */
     bool only_waits;
 } level;
 
@@ -94,7 +93,8 @@ static void keep_positions(loop_search *search, size_t size)
     count_entries(search);
 }
 
-static void measure(entries *entered, const int32_t *positions)
+/* The first turn of the user's own loop counts in full: it may hold any amount of warm-up. */
+static void measure(entries *entered, const int32_t *positions, bool is_users)
 {
     gt_median lengths;
     gt_median_clear(&lengths);
@@ -104,7 +104,7 @@ static void measure(entries *entered, const int32_t *positions)
     for (int64_t i = 1; i < entered->count; i++) {
         int64_t length = positions[i] - positions[i - 1];
         entered->alike += 4 * llabs(length - period) <= period;
-        entered->weight += gt_min(length, 2 * period);
+        entered->weight += i == 1 && is_users ? length : gt_min(length, 2 * period);
     }
 }
 
@@ -118,10 +118,10 @@ static void join(level *loop, const loop_search *search, int64_t node)
         loop->marker = node;
         loop->entered = *entered;
     }
-    if (about->user_line == node) {
-        loop->in_user_code |= !about->in_library;
+    loop->in_user_code |= about->user_line == node && !about->in_library;
+    /* A library's native code differs between its first call and the others. */
+    if (about->user_line == node || about->is_python)
         loop->votes += SURE_VOTE;
-    }
     if (!is_leaf(search, node))
         return;
     gt_role role = search->calls[entered->first].role;
@@ -129,8 +129,21 @@ static void join(level *loop, const loop_search *search, int64_t node)
     loop->leaves++;
     loop->first_leaf = gt_min(loop->first_leaf, entered->first);
     loop->last_leaf = gt_max(loop->last_leaf, entered->last);
-    loop->waits |= role == GT_ROLE_SYNCHRONIZE || role == GT_ROLE_COPY;
     loop->only_waits &= role == GT_ROLE_SYNCHRONIZE;
+}
+
+/* Whether each iteration waits for the GPU, going by three in the middle. */
+static bool waits(const loop_search *search, const level *loop)
+{
+    const int32_t *starts = search->positions + loop->entered.offset + loop->count / 2 - 2;
+    bool found = true;
+    for (int i = 0; i < 3 && found; i++) {
+        found = false;
+        for (const gt_loop_call *call = search->calls + starts[i];
+             call < search->calls + starts[i + 1]; call++)
+            found |= call->role == GT_ROLE_SYNCHRONIZE || call->role == GT_ROLE_COPY;
+    }
+    return found;
 }
 
 static bool is_even(const level *loop)
@@ -161,7 +174,9 @@ static level_list list_levels(loop_search *search, size_t size)
     int64_t heaviest = 0;
     for (entries *entered = search->nodes; entered < search->nodes + size; entered++)
         if (entered->offset) {
-            measure(entered, search->positions + entered->offset);
+            int64_t node = entered - search->nodes;
+            measure(entered, search->positions + entered->offset,
+                    gt_call_tree_node(search->tree, node)->user_line == node);
             heaviest = gt_max(heaviest, entered->weight);
         }
     gt_map by_entries = GT_MAP(level);
@@ -205,7 +220,7 @@ static bool is_outvoted(const level *loop, const level_list *levels)
 
 /* Whether the inner loop's iterations are the steps, and the outer one is an epoch or something
  * that is done every few steps. */
-static bool holds_the_steps(const level *inner, const level *outer)
+static bool holds_the_steps(const loop_search *search, const level *inner, const level *outer)
 {
     const entries *body = &inner->entered;
     int64_t repeats = inner->count / outer->count;
@@ -215,9 +230,10 @@ static bool holds_the_steps(const level *inner, const level *outer)
     bool even = inner->in_user_code ? is_even(inner)
                                     : 10 * (body->alike + 2) >= 9 * (inner->count - outer->count);
     if (body->period < 2 || inner->leaves < 2 || !even ||
+        inner->leaves * inner->count < 2 * outer->leaves * outer->count ||
         (outer->in_user_code && !inner->in_user_code && (opens || closes)))
         return false;
-    if (body->period >= LARGE_BODY || (inner->waits && repeats >= LONG_INNER_LOOP))
+    if (body->period >= LARGE_BODY || (waits(search, inner) && repeats >= LONG_INNER_LOOP))
         return true;
     int64_t own_calls = outer->entered.period - repeats * body->period;
     bool nests = inner->count % outer->count == 0 && (opens || closes);
@@ -230,8 +246,8 @@ static bool is_within_one_call(const loop_search *search, const level *loop)
 {
     int64_t line = gt_call_tree_node(search->tree, loop->marker)->user_line;
     int64_t before = loop->entered.first - 1, after = loop->entered.last + loop->entered.period;
-    if (line == 0 || loop->in_user_code || loop->waits || loop->entered.period >= LARGE_BODY ||
-        before < 0 || after >= (int64_t)search->count)
+    if (line == 0 || loop->in_user_code || waits(search, loop) ||
+        loop->entered.period >= LARGE_BODY || before < 0 || after >= (int64_t)search->count)
         return false;
     return gt_call_tree_holds(search->tree, line, search->calls[before].node) &&
            gt_call_tree_holds(search->tree, line, search->calls[after].node);
@@ -249,7 +265,7 @@ gt_loop gt_loops_find(const gt_call_tree *tree, const gt_loop_call *calls, size_
         if (is_outvoted(loop, &levels))
             continue;
         if (best == NULL ||
-            (overlap(&loop->entered, &best->entered) ? holds_the_steps(loop, best)
+            (overlap(&loop->entered, &best->entered) ? holds_the_steps(&search, loop, best)
                                                      : loop->entered.weight > best->entered.weight))
             best = loop;
     }

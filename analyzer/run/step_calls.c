@@ -56,7 +56,7 @@ static bool read_calls(call_sample *sample, gt_feed *feed, const gt_span_list *c
             gpu_ns,
             {(int32_t)place.node, (int32_t)place.leaf, sample->roles[item->call->api]},
             (int32_t)id,
-            gt_spans_hold(compiling, item->time_ns)};
+            place.autotunes || gt_spans_hold(compiling, item->time_ns)};
         gt_vector_push(&sample->calls, call);
         sampled_thread *thread = &sample->threads[id];
         if (!call.compiling && thread->calls++ == 0)

@@ -11,7 +11,8 @@ typedef struct {
     int64_t thread;
 } gt_step_calls;
 
-/* Calls made while `compiling` are autotuning, and left out. False only if reading failed. */
+/* Calls that autotune, by their stack or since they are made while `compiling`, are left out. False
+ * only if reading failed. */
 bool gt_step_calls_find(gt_step_calls *found, const gt_trace *trace, gt_call_tree *tree,
                         const gt_span_list *compiling, gt_error *error);
 

@@ -19,6 +19,7 @@ typedef struct {
     int64_t recent_calls[RECENT], recent_ns[RECENT];
     int64_t usual_calls, overdue_ns;
     int64_t node, leaf, call_end_ns; /* of the thread's last call */
+    int64_t line_began_ns;           /* the end of its last call from another of the user's lines */
     int64_t stream;                  /* of its last GPU work */
 } step_timer;
 
@@ -96,7 +97,7 @@ const char *gt_steps_name(const gt_steps *steps)
 void gt_steps_rewind(gt_steps *steps)
 {
     gt_map_free(&steps->first_steps);
-    steps->timer = (step_timer){.call_end_ns = GT_NONE};
+    steps->timer = (step_timer){.call_end_ns = GT_NONE, .line_began_ns = GT_NONE};
 }
 
 static bool begins_step(gt_steps *steps, const gt_feed_item *item, int64_t thread)
@@ -108,8 +109,11 @@ static bool begins_step(gt_steps *steps, const gt_feed_item *item, int64_t threa
                steps->marks[gt_rows_id(&steps->trace->strings, item->range->name)];
     gt_tree_place place = gt_call_tree_place(steps->tree, item);
     int64_t previous = steps->timer.node;
-    if (place.leaf == 0)
+    if (place.leaf == 0 || place.autotunes)
         return false;
+    int64_t line = gt_call_tree_node(steps->tree, place.node)->user_line;
+    if (line == 0 || line != gt_call_tree_node(steps->tree, previous)->user_line)
+        steps->timer.line_began_ns = steps->timer.call_end_ns;
     steps->timer.node = place.node;
     steps->timer.leaf = place.leaf;
     return place.leaf == steps->node || (gt_call_tree_holds(steps->tree, steps->node, place.node) &&
@@ -136,11 +140,10 @@ static void begin_step(step_timer *timer, gt_span marker)
     int64_t start_ns = timer->ended.number ? timer->ended.time.end_ns : marker.start_ns;
     if (timer->ended.number)
         remember(timer);
-    timer->usual = timer->open = (gt_step){
-        timer->ended.number + 1,
-        marker,
-        {start_ns, gt_max(start_ns, marker.end_ns)},
-        timer->call_end_ns == GT_NONE ? GT_NONE : gt_max(0, marker.start_ns - timer->call_end_ns)};
+    timer->usual = timer->open = (gt_step){timer->ended.number + 1,
+                                           marker,
+                                           {start_ns, gt_max(start_ns, marker.end_ns)},
+                                           timer->line_began_ns};
     timer->marked_ns = marker.end_ns;
     timer->later_calls = 0;
 }
@@ -201,8 +204,7 @@ const gt_step *gt_steps_advance(gt_steps *steps, const gt_feed_item *item)
     bool own = gt_role_is_steady(role);
     if (own || item->op_count)
         add_call(&steps->timer, item, own, own && is_new_call(steps));
-    /* Streams are put in order just before the work that follows. */
-    if (own && role != GT_ROLE_EVENT_RECORD && role != GT_ROLE_STREAM_WAIT)
+    if (own)
         steps->timer.call_end_ns = item->time_ns + gt_max(0, call->duration_ns);
     return begins && steps->timer.ended.number ? &steps->timer.ended : NULL;
 }

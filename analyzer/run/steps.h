@@ -10,10 +10,11 @@
 #include "analyzer/run/ranges.h"
 
 typedef struct {
-    int64_t number;  /* from 1 */
-    gt_span calls;   /* from its marker to the end of its range or its last call */
-    gt_span time;    /* from the end of the step before; for the first, from its marker */
-    int64_t idle_ns; /* from the thread's last call before it to its marker, or GT_NONE */
+    int64_t number; /* from 1 */
+    gt_span calls;  /* from its marker to the end of its range or its last call */
+    gt_span time;   /* from the end of the step before; for the first, from its marker */
+    /* For a step that calls mark, the thread can have come to its line no earlier; or GT_NONE. */
+    int64_t earliest_ns;
 } gt_step;
 
 typedef struct gt_steps gt_steps;

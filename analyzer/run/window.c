@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "common/alloc.h"
-#include "common/median.h"
 #include "store/database.h"
 
 enum {
@@ -53,7 +52,7 @@ static int64_t count_warm_up(const gt_step *steps, int64_t count)
 typedef struct {
     bool more; /* they are not all */
     gt_step first;
-    int64_t median_ns;
+    int64_t mean_ns; /* of those between the first and the last */
 } first_steps;
 
 static bool read_first(gt_steady_steps *steady, gt_steps *steps, const gt_trace *trace,
@@ -75,11 +74,9 @@ static bool read_first(gt_steady_steps *steady, gt_steps *steps, const gt_trace 
         int64_t warm_up = count_warm_up(first, count);
         *steady = (gt_steady_steps){first[0].calls.start_ns, warm_up, first[warm_up].time,
                                     first[warm_up].calls};
-        gt_median lengths = {0};
-        for (int64_t i = 0; i < count; i++)
-            gt_median_add(&lengths, length_of(&first[i]));
         seen->first = first[0];
-        seen->median_ns = gt_median_value(&lengths, 0);
+        seen->mean_ns =
+            count > 2 ? (first[count - 1].time.start_ns - first[1].time.start_ns) / (count - 2) : 0;
     }
     return gt_feed_close(feed, error);
 }
@@ -119,11 +116,11 @@ bool gt_steady_steps_find(gt_steady_steps *steady, gt_steps *steps, const gt_tra
     const gt_step *last = gt_steps_current(steps);
     steady->time.end_ns = gt_max(steady->time.end_ns, last->time.end_ns);
     steady->calls.end_ns = gt_max(steady->calls.end_ns, last->calls.end_ns);
-    /* Calls do not show where the loop's first host work began. It is taken to be what the first
-     * and the last step lack of their usual length, as far as the thread was free. */
-    int64_t lacking_ns = 2 * seen.median_ns - length_of(&seen.first) - length_of(last);
-    if (steady->warm_up == 0 && gt_steps_name(steps) == NULL)
+    /* Calls do not show where the loop's first host work began. It is taken to be what the first or
+     * the last step lacks of the usual length, as far as the thread was free. */
+    int64_t lacking_ns = gt_max(0, seen.mean_ns - gt_min(length_of(&seen.first), length_of(last)));
+    if (steady->warm_up == 0 && seen.first.earliest_ns != GT_NONE)
         steady->time.start_ns -=
-            gt_max(0, gt_min(gt_min(lacking_ns, seen.median_ns), seen.first.idle_ns));
+            gt_max(0, gt_min(lacking_ns, steady->time.start_ns - seen.first.earliest_ns));
     return true;
 }

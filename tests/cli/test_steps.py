@@ -157,6 +157,27 @@ class Loops(Case):
                 m.launch(m.legacy, 5, LAYER.format(9), name="head")
             self.assertEqual(self.count(m), steps)
 
+    def test_a_kernel_that_recurs_within_a_librarys_iteration_does_not_split_it(self):
+        m = Machine()
+        for _ in range(50):
+            for number, kernel in enumerate("spmv scale add dot scale add norm scale add test".split()):
+                m.launch(m.legacy, 5, LAYER.format(number + 1), name=kernel)
+            m.synchronize(m.legacy, LAYER.format(20))
+        self.assertEqual(self.count(m), 50)
+
+    def test_autotuning_is_no_loop_before_the_steps_or_within_the_first(self):
+        tuner = "main app.py:{} > Autotuner._bench /env/site-packages/triton/runtime/autotuner.py:150"
+        for before, at in (True, tuner.format(3)), (False, tuner.format(5)), (False, LAYER.format(1)):
+            m = Machine()
+            for step in range(-before, 12):
+                for _ in range(300 if step == -before else 0):
+                    m.launch(m.legacy, 5, at, name="flush")
+                    m.launch(m.legacy, 5, at, name="candidate")
+                if step >= 0:
+                    m.launch(m.legacy, 5, LAYER.format(2), name="best")
+                    m.launch(m.legacy, 5, "main app.py:6", name="scale")
+            self.assertEqual(self.count(m), 12, at)
+
     def test_uploading_a_model_is_no_loop(self):
         m = Machine()
         for _ in range(100):
