@@ -244,6 +244,8 @@ static const gt_advice pytorch_advice[] = {
      .fix = "make one host tensor with pin_memory(), and copy into it with copy_()."},
     {"launch-bound", .fix = "use larger batches, or torch.compile with mode=\"reduce-overhead\", "
                             "which fuses kernels and launches them as a CUDA graph."},
+    {"slow-copy/tiny", "*.to|*::to|*cuda|*copy_|*.tensor|*as_tensor|*setitem*", UPLOAD,
+     .fix = "gather the values in one tensor on the CPU and upload that, or keep them on the GPU."},
     {"loader-wait", .fix = "raise the DataLoader's num_workers, or do less work on each sample."},
     {0},
 };
@@ -276,6 +278,8 @@ static const gt_advice cupy_advice[] = {
                                 "free_all_blocks() when the sizes change."},
     {"failed-alloc/idle-pool",
      .fix = "call the pool's free_all_blocks() first, or allocate this through CuPy."},
+    {"slow-copy/tiny", "*array|*.set|*setitem*", UPLOAD,
+     .fix = "gather the values in one NumPy array and upload that, or keep them on the GPU."},
     {"slow-copy/upload|slow-copy/download",
      .fix = "keep the host's data in one array from cupyx.empty_pinned, or leave it on the GPU."},
     {0},
@@ -349,6 +353,9 @@ static const gt_advice thrust_advice[] = {
             "which leaves it on the GPU."},
     {READS, .fix = "pass thrust::cuda::par_nosync.on(stream), and synchronize before the CPU needs "
                    "the result."},
+    {"slow-copy/tiny", "*operator*|*reference*|*push_back",
+     .fix = "each element that the host touches is a copy. Work on a host_vector, and assign it "
+            "whole."},
     {"slow-copy/upload|slow-copy/download",
      .fix = "copy from or to host memory that is allocated once with cudaMallocHost, or keep the "
             "data on the GPU."},

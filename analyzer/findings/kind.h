@@ -88,6 +88,13 @@ static inline bool gt_kind_is_about_memory(const gt_kind *kind)
     return kind->family == GT_FAMILY_MEMORY || kind->family == GT_FAMILY_CONTEXTS;
 }
 
+/* The other kinds about memory cost time. */
+static inline bool gt_kind_holds_memory(gt_kind_id kind)
+{
+    return gt_kind_is_about_memory(&gt_kinds[kind]) && kind != GT_KIND_ALLOC_CHURN &&
+           kind != GT_KIND_HANDLE_CHURN && kind != GT_KIND_CONTEXT_CHURN;
+}
+
 /* It says where the GPU idles, but the trace does not tell what would win that time back. */
 static inline bool gt_kind_is_symptom(gt_kind_id kind)
 {

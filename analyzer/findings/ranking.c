@@ -13,11 +13,11 @@ typedef enum {
     TIER_MINOR,
     TIER_INFORMATION,
     TIER_MINOR_INFORMATION,
-} tier;
+} rank_tier;
 
 typedef struct {
     gt_finding *finding;
-    tier tier;
+    rank_tier tier;
     double share;
 } standing;
 
@@ -33,14 +33,6 @@ static double part(int64_t amount, int64_t whole)
 static int64_t lost_ns(const gt_finding_row *row)
 {
     return gt_max(0, gt_or(row->blocked_ns, row->cost_ns));
-}
-
-/* The others of these families cost time. */
-static bool holds_memory(const gt_finding *finding)
-{
-    return gt_kind_is_about_memory(&gt_kinds[finding->kind]) &&
-           finding->kind != GT_KIND_ALLOC_CHURN && finding->kind != GT_KIND_HANDLE_CHURN &&
-           finding->kind != GT_KIND_CONTEXT_CHURN;
 }
 
 /* What a fix saves or, where that is not known, what the finding costs. */
@@ -73,7 +65,8 @@ static standing standing_of(gt_finding *finding, const gt_summary_row *summary)
     const gt_finding_row *row = &finding->row;
     if (finding->weight == GT_WEIGHT_FAILURE)
         return (standing){finding, TIER_FAILURE, 0};
-    bool counts_bytes = holds_memory(finding) && !(row->information && summary->steps > 0);
+    bool counts_bytes =
+        gt_kind_holds_memory(finding->kind) && !(row->information && summary->steps > 0);
     double share = !counts_bytes           ? window_share(finding, summary)
                    : row->bytes == GT_NONE ? 1.0 / GT_MINOR_PART
                                            : part(row->bytes, summary->peak_bytes);
@@ -127,7 +120,7 @@ static void complete_row(gt_finding *finding, const gt_summary_row *summary)
 {
     gt_finding_row *row = &finding->row;
     /* Memory that start-up takes stays taken. */
-    if (!holds_memory(finding))
+    if (!gt_kind_holds_memory(finding->kind))
         row->startup |= row->last_ns != GT_NONE &&
                         row->last_ns < gt_or(summary->window_calls_ns, summary->first_step_ns);
     row->information = finding->weight == GT_WEIGHT_INFORMATION;

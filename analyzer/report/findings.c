@@ -132,24 +132,37 @@ static void print_parts(const finding_list *list, const gt_finding_row *finding,
         char *name = name_of_part(part, finding);
         bool is_new = (part->own_fix != 0) == own_fix && gt_intern_string(&named, name) > count;
         if (is_new && count++ < most) {
-            gt_text_add(&names, "%s%s", names.length ? ", " : "", name);
-            if (own_fix && part->fix && !gt_text_equal(part->fix, last_fix)) {
+            if (own_fix && part->fix && !gt_text_equal(part->fix, last_fix))
                 gt_print_paragraph(list->printer, INDENT, GT_STYLE_ADVICE, "And for %s: %s", name,
-                                   part->fix);
-                last_fix = part->fix;
-            }
+                                   last_fix = part->fix);
+            else
+                gt_text_add(&names, "%s%s", names.length ? ", " : "", name);
         }
         free(name);
     }
     if (count > most)
-        gt_text_add(&names, " and %s more", GT_NUMBER(count - most));
-    if (count)
+        gt_text_add(&names, "%s%s more", names.length ? " and " : "", GT_NUMBER(count - most));
+    if (names.length)
         gt_print_paragraph(list->printer, INDENT, GT_STYLE_FAINT,
                            own_fix ? "The saving takes fixing these too: %s."
-                                   : "The same fix removes %s.",
+                                   : "The same cause is behind %s.",
                            names.data);
     gt_text_free(&names);
     gt_intern_free(&named);
+}
+
+static void print_fix(const finding_list *list, const gt_finding_row *finding)
+{
+    const gt_finding_row *first = list->rows;
+    /* Unless kinds are picked, all before one that leads are shown. */
+    bool may_refer = !list->options->filtered && finding->leading && finding->rank <= DEFAULT_TOP;
+    while (may_refer && first < finding && !gt_text_equal(first->fix, finding->fix))
+        first++;
+    if (finding->fix && may_refer && first < finding)
+        gt_print_paragraph(list->printer, INDENT, GT_STYLE_ADVICE, "Fix: as for finding %s.",
+                           GT_NUMBER(first->rank));
+    else if (finding->fix)
+        gt_print_paragraph(list->printer, INDENT, GT_STYLE_ADVICE, "Fix: %s", finding->fix);
 }
 
 static void print_fully(const finding_list *list, const gt_finding_row *finding)
@@ -168,8 +181,7 @@ static void print_fully(const finding_list *list, const gt_finding_row *finding)
         print_taking(printer, gt_format("%.*s", length, line));
         line += length;
     }
-    if (finding->fix)
-        gt_print_paragraph(printer, INDENT, GT_STYLE_ADVICE, "Fix: %s", finding->fix);
+    print_fix(list, finding);
     if (finding->part_of != GT_NONE) {
         print_taking(printer,
                      gt_format("It is a part of finding %s.", GT_NUMBER(finding->part_of)));

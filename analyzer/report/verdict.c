@@ -67,6 +67,7 @@ typedef struct {
     rank_list priced;   /* those whose fix saves time */
     rank_list unpriced; /* those that take time, for no known gain */
     int64_t unpriced_ns;
+    const gt_finding_row *memory; /* the first that holds memory */
     int64_t leading, outside, faults, idle_explained;
 } finding_counts;
 
@@ -89,6 +90,10 @@ static finding_counts count_findings(const gt_analysis *analysis)
         if (!row->leading)
             continue;
         counts.leading++;
+        const gt_kind *kind = gt_kind_find(row->kind);
+        if (!counts.memory && kind && kind->weight == GT_WEIGHT_FAULT &&
+            gt_kind_holds_memory((gt_kind_id)(kind - gt_kinds)) && row->bytes > 0)
+            counts.memory = row;
         if (!row->information && gt_max(row->window_saving_ns, row->window_saving_high_ns) > 0) {
             add_rank(&counts.priced, rank);
         } else if (row->budget_ns > 0 && (row->information || row->window_saving_ns == GT_NONE)) {
@@ -202,6 +207,12 @@ static void add_outcome(gt_text *line, const gt_analysis *analysis, const findin
                     " NCCL's kernels count as work here, but may be waiting for other ranks.");
 }
 
+static void add_memory(gt_text *line, const gt_finding_row *finding)
+{
+    gt_text_add(line, "Finding %s takes %s of memory. ", GT_NUMBER(finding->rank),
+                GT_BYTES(finding->bytes));
+}
+
 char *gt_verdict_sentences(const gt_analysis *analysis)
 {
     const gt_summary_row *summary = analysis->summary;
@@ -210,6 +221,11 @@ char *gt_verdict_sentences(const gt_analysis *analysis)
     int64_t status = gt_trace_meta_number(analysis->trace, "exit_status");
     if (status > 0)
         gt_text_add(&line, "The program failed, with exit status %s. ", GT_NUMBER(status));
+    const gt_finding_row *top = gt_analysis_finding(analysis, 1);
+    if (gt_kind_find(top->kind) == &gt_kinds[GT_KIND_FAILED_ALLOC] && top->leading)
+        gt_text_add(&line, "An allocation failed. ");
+    if (counts.memory == top)
+        add_memory(&line, top);
     if (summary->failed_calls > 0)
         gt_text_add(&line, "%s CUDA call%s failed. No saving is given for a run that went wrong.",
                     GT_NUMBER(summary->failed_calls), GT_PLURAL(summary->failed_calls));
@@ -217,6 +233,10 @@ char *gt_verdict_sentences(const gt_analysis *analysis)
         add_gains(&line, summary, &counts);
     else
         add_outcome(&line, analysis, &counts);
+    if (counts.memory && counts.memory != top) {
+        gt_text_add(&line, "%s", gt_text_ends(line.data, " ") ? "" : " ");
+        add_memory(&line, counts.memory);
+    }
     while (line.length && line.data[line.length - 1] == ' ')
         line.data[--line.length] = '\0';
     return gt_text_take(&line);

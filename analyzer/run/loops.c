@@ -33,7 +33,7 @@ typedef struct {
     int64_t first_leaf, last_leaf; /* the positions of the first and the last of those */
     bool in_user_code;             /* the user wrote the loop's body */
     bool only_waits;
-} level;
+} loop_level;
 
 typedef struct {
     const gt_call_tree *tree;
@@ -108,12 +108,12 @@ static void measure(entries *entered, const int32_t *positions, bool is_users)
     }
 }
 
-static void join(level *loop, const loop_search *search, int64_t node)
+static void join(loop_level *loop, const loop_search *search, int64_t node)
 {
     const entries *entered = &search->nodes[node];
     const gt_tree_node *about = gt_call_tree_node(search->tree, node);
     if (loop->marker == 0)
-        *loop = (level){entered->count, .first_leaf = INT64_MAX, .only_waits = true};
+        *loop = (loop_level){entered->count, .first_leaf = INT64_MAX, .only_waits = true};
     if (loop->marker == 0 || entered->first < loop->entered.first) {
         loop->marker = node;
         loop->entered = *entered;
@@ -133,7 +133,7 @@ static void join(level *loop, const loop_search *search, int64_t node)
 }
 
 /* Whether each iteration waits for the GPU, going by three in the middle. */
-static bool waits(const loop_search *search, const level *loop)
+static bool waits(const loop_search *search, const loop_level *loop)
 {
     const int32_t *starts = search->positions + loop->entered.offset + loop->count / 2 - 2;
     bool found = true;
@@ -146,13 +146,13 @@ static bool waits(const loop_search *search, const level *loop)
     return found;
 }
 
-static bool is_even(const level *loop)
+static bool is_even(const loop_level *loop)
 {
     return 5 * loop->entered.alike >= 3 * (loop->count - 1);
 }
 
 /* One call that recurs among many others may do so by chance. */
-static bool is_loop(const level *loop)
+static bool is_loop(const loop_level *loop)
 {
     if (loop->in_user_code)
         return is_even(loop) || loop->leaves > 1;
@@ -163,13 +163,13 @@ static bool is_loop(const level *loop)
 
 static int by_count(const void *a, const void *b)
 {
-    return gt_compare(((const level *)a)->count, ((const level *)b)->count);
+    return gt_compare(((const loop_level *)a)->count, ((const loop_level *)b)->count);
 }
 
-typedef GT_VECTOR(level) level_list;
+typedef GT_VECTOR(loop_level) loop_levels;
 
 /* The loops that account for much of the thread's calls, outermost first. */
-static level_list list_levels(loop_search *search, size_t size)
+static loop_levels list_levels(loop_search *search, size_t size)
 {
     int64_t heaviest = 0;
     for (entries *entered = search->nodes; entered < search->nodes + size; entered++)
@@ -179,14 +179,22 @@ static level_list list_levels(loop_search *search, size_t size)
                     gt_call_tree_node(search->tree, node)->user_line == node);
             heaviest = gt_max(heaviest, entered->weight);
         }
-    gt_map by_entries = GT_MAP(level);
+    gt_map by_entries = GT_MAP(loop_level);
     for (size_t node = 1; node < size; node++)
         if (search->nodes[node].offset && 5 * search->nodes[node].weight >= 3 * heaviest)
             join(gt_map_put(&by_entries, search->nodes[node].count, 0, NULL), search,
                  (int64_t)node);
-    level_list levels = {0};
+    /* The calls that follow a long warm-up account for little, but belong to their loop. */
+    for (size_t node = 1; node < size; node++) {
+        const entries *entered = &search->nodes[node];
+        loop_level *loop = gt_map_find(&by_entries, entered->count, 0);
+        if (entered->offset && 5 * entered->weight < 3 * heaviest && loop &&
+            entered->period == loop->entered.period && entered->first > loop->entered.first)
+            join(loop, search, (int64_t)node);
+    }
+    loop_levels levels = {0};
     size_t position = 0;
-    for (const level *loop; (loop = gt_map_next(&by_entries, &position, NULL)) != NULL;)
+    for (const loop_level *loop; (loop = gt_map_next(&by_entries, &position, NULL)) != NULL;)
         if (is_loop(loop))
             gt_vector_push(&levels, *loop);
     gt_map_free(&by_entries);
@@ -203,14 +211,14 @@ static bool overlap(const entries *a, const entries *b)
 
 /* Some calls are missing from a few iterations, and others come twice in a few. Of counts that lie
  * close together, the true one has the most calls behind it, and the most even iterations. */
-static int64_t support(const level *loop)
+static int64_t support(const loop_level *loop)
 {
     return loop->votes * (loop->entered.alike + 1) * 1024 / loop->count;
 }
 
-static bool is_outvoted(const level *loop, const level_list *levels)
+static bool is_outvoted(const loop_level *loop, const loop_levels *levels)
 {
-    for (const level *other = levels->items; other < levels->items + levels->count; other++)
+    for (const loop_level *other = levels->items; other < levels->items + levels->count; other++)
         if (2 * gt_max(loop->count, other->count) < 3 * gt_min(loop->count, other->count) &&
             overlap(&loop->entered, &other->entered) &&
             (support(other) != support(loop) ? support(other) > support(loop) : other > loop))
@@ -220,7 +228,8 @@ static bool is_outvoted(const level *loop, const level_list *levels)
 
 /* Whether the inner loop's iterations are the steps, and the outer one is an epoch or something
  * that is done every few steps. */
-static bool holds_the_steps(const loop_search *search, const level *inner, const level *outer)
+static bool holds_the_steps(const loop_search *search, const loop_level *inner,
+                            const loop_level *outer)
 {
     const entries *body = &inner->entered;
     int64_t repeats = inner->count / outer->count;
@@ -229,8 +238,8 @@ static bool holds_the_steps(const loop_search *search, const level *inner, const
     /* Only the iterations that hold the outer loop's own calls have a reason to differ. */
     bool even = inner->in_user_code ? is_even(inner)
                                     : 10 * (body->alike + 2) >= 9 * (inner->count - outer->count);
-    if (body->period < 2 || inner->leaves < 2 || !even ||
-        inner->leaves * inner->count < 2 * outer->leaves * outer->count ||
+    if (body->period < 2 || inner->votes <= SURE_VOTE || !even ||
+        inner->votes * inner->count < 2 * outer->votes * outer->count ||
         (outer->in_user_code && !inner->in_user_code && (opens || closes)))
         return false;
     if (body->period >= LARGE_BODY || (waits(search, inner) && repeats >= LONG_INNER_LOOP))
@@ -242,7 +251,7 @@ static bool holds_the_steps(const loop_search *search, const level *inner, const
 }
 
 /* A loop over layers or passes, within one call that the user makes into a library. */
-static bool is_within_one_call(const loop_search *search, const level *loop)
+static bool is_within_one_call(const loop_search *search, const loop_level *loop)
 {
     int64_t line = gt_call_tree_node(search->tree, loop->marker)->user_line;
     int64_t before = loop->entered.first - 1, after = loop->entered.last + loop->entered.period;
@@ -259,9 +268,9 @@ gt_loop gt_loops_find(const gt_call_tree *tree, const gt_loop_call *calls, size_
     loop_search search = {tree, calls, count, gt_alloc(size, sizeof(entries)), NULL};
     count_entries(&search);
     keep_positions(&search, size);
-    level_list levels = list_levels(&search, size);
-    const level *best = NULL;
-    for (const level *loop = levels.items; loop < levels.items + levels.count; loop++) {
+    loop_levels levels = list_levels(&search, size);
+    const loop_level *best = NULL;
+    for (const loop_level *loop = levels.items; loop < levels.items + levels.count; loop++) {
         if (is_outvoted(loop, &levels))
             continue;
         if (best == NULL ||

@@ -38,7 +38,7 @@ class Options(Case):
             return [f["kind"] for f in self.analyze(training(), *options)["findings"]]
         self.assertEqual(kinds("--top", "1"), ["free-sync"])
         self.assertEqual(kinds("--only", "Blocking-Copy, leak"), ["blocking-copy"])
-        self.assertIn("1 more finding: --all lists it.", self.report(training(), "--top", "1"))
+        self.assertIn("1 minor finding: --all lists it.", self.report(training(), "--top", "1"))
 
     def test_bad_options_name_the_cause(self):
         trace = self.save(training())

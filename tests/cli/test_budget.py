@@ -143,6 +143,14 @@ class Rows(Case):
         self.assertIn("tiny", shown(self.loop(lambda m: step(m, 50)))[0]["title"])
         self.assertNotIn("slow-copy", self.kinds(lambda m: step(m, 1)))
 
+    def test_values_that_a_library_reads_are_no_tiny_copies(self):
+        def step(m):
+            m.launch(m.legacy, 3, line(9), name="first")
+            for _ in range(50):
+                m.copy(m.legacy, 3, "main app.py:10 > solve /env/site-packages/ode/run.py:5", bytes=1)
+            m.launch(m.legacy, 3, line(11), name="last")
+        self.assertNotIn("slow-copy", self.kinds(step))
+
     def test_there_and_back_within_a_step_is_slow_and_across_two_is_not(self):
         def step(m, order):
             for part in order:

@@ -18,8 +18,9 @@ enum {
 typedef struct {
     gt_span span;
     gt_spent how;
-    int64_t entry; /* 0 if its site is that of the next launch */
+    int64_t entry; /* 0 for a range, whose entry is made once the GPU is seen to idle in it */
     const gt_framework *framework;
+    const gt_site *site; /* a range's line, if it has a stack */
 } known_stretch;
 
 /* In order, and apart. */
@@ -179,8 +180,9 @@ static int64_t take_copy(gt_budget *budget, const gt_call *call, const gt_launch
 {
     bool uploads = gt_memory_is_host(call->source);
     process_budget *process = process_of(budget, call->process);
-    int64_t id = entry_for(budget, GT_SPENT_COPYING, launch->site, uploads);
     int64_t bytes = gt_max(0, gt_or(call->row->bytes, call->ops->bytes));
+    int64_t id = entry_for(budget, GT_SPENT_COPYING, launch->site,
+                           launch->site->id * 4 + 2 * uploads + (bytes < GT_TINY_COPY_BYTES));
     gt_budget_entry *entry = &budget->entries.items[id];
     if (gt_run_in_window(budget->run, call)) {
         occur(entry, (gt_span){call->start_ns, call->end_ns + 1}, launch);
@@ -251,12 +253,14 @@ void gt_budget_take_range(gt_budget *budget, const gt_time_range_row *range)
         *meaning =
             (range_meaning){true, gt_framework_marks_compiling(name), gt_framework_of_loader(name)};
     }
-    if (meaning->compiles || meaning->loader)
-        add_stretch(&process_of(budget, gt_trace_thread(trace, range->thread)->process)->stretches,
-                    (known_stretch){{range->start_ns, gt_range_end(range)},
-                                    meaning->compiles ? GT_SPENT_COMPILING : GT_SPENT_LOADING,
-                                    0,
-                                    meaning->loader});
+    if (!meaning->compiles && !meaning->loader)
+        return;
+    const gt_site *site = gt_sites_of_stack(budget->run->sites, range->stack);
+    add_stretch(&process_of(budget, gt_trace_thread(trace, range->thread)->process)->stretches,
+                (known_stretch){{range->start_ns, gt_range_end(range)},
+                                meaning->compiles ? GT_SPENT_COMPILING : GT_SPENT_LOADING,
+                                .framework = meaning->loader,
+                                .site = is_line(site) ? site : NULL});
 }
 
 void gt_budget_take_migration(gt_budget *budget, const gt_migration_row *migration)
@@ -266,8 +270,7 @@ void gt_budget_take_migration(gt_budget *budget, const gt_migration_row *migrati
             &process_of(budget, migration->process)->stretches,
             (known_stretch){{migration->start_ns, migration->start_ns + migration->duration_ns},
                             GT_SPENT_MIGRATING,
-                            entry_for(budget, GT_SPENT_MIGRATING, NULL, 0),
-                            NULL});
+                            .entry = entry_for(budget, GT_SPENT_MIGRATING, NULL, 0)});
 }
 
 /* A copy counts only while nothing else runs. */
@@ -362,6 +365,17 @@ static size_t first_stretch(const stretch_list *list, int64_t time_ns)
     return low;
 }
 
+/* Boyer and Moore's majority vote, by time. */
+static void vote(const gt_site **leader, int64_t *votes, const gt_site *site, int64_t ns)
+{
+    bool same = site && *leader ? site->place == (*leader)->place : site == *leader;
+    *votes += same ? ns : -ns;
+    if (*votes < 0) {
+        *votes = -*votes;
+        *leader = site;
+    }
+}
+
 static int64_t book_stretch(gt_budget *budget, const known_stretch *stretch, gt_span part,
                             const gt_launch *next)
 {
@@ -371,11 +385,14 @@ static int64_t book_stretch(gt_budget *budget, const known_stretch *stretch, gt_
     if (ns == 0)
         return 0;
     if (id == 0) {
-        id = entry_for(budget, stretch->how,
-                       stretch->how == GT_SPENT_LOADING && !is_line(next->site) ? NULL : next->site,
-                       0);
+        /* The line of a range without a stack is a guess, so the most frequent guess stands. */
+        id = entry_for(budget, stretch->how, stretch->site, 0);
         gt_budget_entry *entry = &budget->entries.items[id];
-        entry->framework = stretch->framework ? stretch->framework : entry->framework;
+        if (stretch->site == NULL)
+            vote(&entry->site, &entry->votes, is_line(next->site) ? next->site : NULL, ns);
+        entry->framework = stretch->framework ? stretch->framework
+                           : entry->site      ? entry->site->framework
+                                              : NULL;
         if (stretch->span.end_ns != entry->last_ns)
             occur(entry, stretch->span, next);
     }
@@ -426,18 +443,6 @@ static void end_step(gt_budget *budget, gt_budget_entry *entry)
     entry->step_ns = 0;
 }
 
-/* Boyer and Moore's majority vote, by time. */
-static void vote_for_before(gt_budget_entry *entry, const gt_site *before, int64_t ns)
-{
-    bool same = before && entry->site_before ? before->place == entry->site_before->place
-                                             : before == entry->site_before;
-    entry->before_votes += same ? ns : -ns;
-    if (entry->before_votes < 0) {
-        entry->before_votes = -entry->before_votes;
-        entry->site_before = before;
-    }
-}
-
 void gt_budget_book_starved(gt_budget *budget, size_t gpu_id, gt_span part, gt_span gap,
                             const gt_launch *next)
 {
@@ -462,7 +467,7 @@ void gt_budget_book_starved(gt_budget *budget, size_t gpu_id, gt_span part, gt_s
         id = entry_for(budget, is_short ? GT_SPENT_LAUNCHING : GT_SPENT_ON_HOST, site, 0);
         gt_budget_entry *entry = &budget->entries.items[id];
         if (!is_short) {
-            vote_for_before(entry, before, rest_ns);
+            vote(&entry->site_before, &entry->votes, before, rest_ns);
             if (next->step != entry->last_step)
                 end_step(budget, entry);
             entry->step_ns += rest_ns;

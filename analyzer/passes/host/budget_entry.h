@@ -17,6 +17,8 @@ typedef enum {
     GT_SPENT_QUEUED, /* work was queued, and had yet to start */
 } gt_spent;
 
+/* Below this size a copy's time is mostly that of starting it. */
+#define GT_TINY_COPY_BYTES (64 << 10)
 #define GT_LONGEST_PAUSES 3
 
 typedef struct {
@@ -34,8 +36,8 @@ typedef struct {
     int64_t first_ns, last_ns;
     gt_budget_pause longest[GT_LONGEST_PAUSES]; /* the longest first */
     int64_t stack, process;                     /* of the first of those */
-    int64_t before_votes;     /* site_before is the one that has most of the time */
-    int64_t step_ns;          /* of `ns`, the part in `last_step` */
+    int64_t votes;                              /* for a site that is chosen by most of the time */
+    int64_t step_ns;                            /* of `ns`, the part in `last_step` */
     int64_t tuning_ns;        /* and that in steps in which its line waited for autotuning */
     const gt_finding *tuning; /* that wait */
     int64_t own_ns;           /* for the launching of all sites together: that of `site` */

@@ -3,17 +3,34 @@
 #include "common/units.h"
 
 enum {
-    /* Below this size a copy's time is mostly that of starting it. */
-    TINY_COPY_BYTES = 64 << 10,
     MANY_COPIES_IN_A_STEP = 8,
     MANY_COPIES = 100,
 };
 
+static bool is_tiny(const gt_budget_entry *copies)
+{
+    return copies->bytes / gt_max(1, copies->count) < GT_TINY_COPY_BYTES;
+}
+
+/* How the user can gather tiny copies; NULL for those that a library makes for its own ends. */
+static const char *fix_for_tiny(const gt_budget_entry *copies)
+{
+    const gt_site *site = copies->site;
+    gt_advice_query query = {.topic = "slow-copy/tiny",
+                             .via = site->via,
+                             .direction =
+                                 copies->uploaded_bytes ? GT_COPY_TO_DEVICE : GT_COPY_TO_HOST};
+    if (!site->in_library)
+        return "gather the pieces in one buffer and copy that, or keep them on the GPU.";
+    const gt_advice *row = gt_advice_find(site->framework ? site->framework->advice : NULL, &query);
+    return row ? row->fix : NULL;
+}
+
 static gt_finding *make(gt_run *run, gt_kind_id kind, const gt_budget_entry *entry,
                         const gt_site *site, const char *call)
 {
-    gt_finding *finding =
-        gt_findings_get(run->findings, kind, call, site, entry->uploaded_bytes > 0);
+    gt_finding *finding = gt_findings_get(run->findings, kind, call, site,
+                                          2 * (entry->uploaded_bytes > 0) + is_tiny(entry));
     gt_finding_row *row = &finding->row;
     gt_span calls = gt_run_window_calls(run);
     gt_finding_occurs(finding, entry->longest->start_ns, entry->longest->ns, entry->stack,
@@ -37,19 +54,19 @@ gt_finding *gt_budget_finding_for_copies(gt_run *run, const gt_budget_entry *cop
 {
     int64_t count = gt_max(1, copies->count), each = copies->bytes / count;
     bool has_steps = run->summary.window_steps > 1, uploads = copies->uploaded_bytes > 0;
-    bool tiny = each < TINY_COPY_BYTES;
+    bool tiny = is_tiny(copies);
     bool many = has_steps ? count >= MANY_COPIES_IN_A_STEP * copies->steps : count >= MANY_COPIES;
     bool returns = !tiny && copies->returned_bytes > copies->bytes / 2;
     /* Pinning a buffer takes longer than one copy from it. */
     bool pageable = !tiny && copies->pageable_bytes > copies->bytes / 2 && count > 2 &&
                     (has_steps ? copies->steps > 2 : 2 * copies->repeats >= count);
-    if (!(tiny && many) && !returns && !pageable)
+    if (!(tiny && many && fix_for_tiny(copies)) && !returns && !pageable)
         return NULL;
     gt_finding *finding = make(run, GT_KIND_SLOW_COPY, copies, copies->site, copies->call);
     finding->row.bytes = copies->bytes;
     if (tiny) {
-        advise(finding, copies, "slow-copy/tiny", "many tiny copies take much of the time",
-               "gather the pieces in one buffer and copy that, or keep them on the GPU.");
+        finding->row.title = "many tiny copies take much of the time";
+        finding->row.fix = fix_for_tiny(copies);
         gt_finding_say(finding, "Each moves about %s, and takes %s.", GT_BYTES(each),
                        GT_TIME(copies->ns / count));
         return finding;
@@ -71,6 +88,19 @@ gt_finding *gt_budget_finding_for_copies(gt_run *run, const gt_budget_entry *cop
     return finding;
 }
 
+static bool must_wait_in_each_step(const gt_run *run)
+{
+    for (size_t id = 1; id <= gt_findings_count(run->findings); id++) {
+        const gt_finding *finding = gt_findings_at(run->findings, (int64_t)id);
+        const gt_finding_row *row = &finding->row;
+        if (finding->unavoidable && gt_finding_in_window(row, &run->summary) &&
+            row->first_ns <= run->summary.window_calls_ns + run->summary.window_ns / 2 &&
+            4 * row->count >= run->summary.window_steps && run->summary.window_steps > 1)
+            return true;
+    }
+    return false;
+}
+
 static void describe_launching(gt_run *run, gt_finding *finding, const gt_budget_entry *entry)
 {
     int64_t steps = run->summary.window_steps;
@@ -87,6 +117,9 @@ static void describe_launching(gt_run *run, gt_finding *finding, const gt_budget
         finding->row.fix = "none. Run without gputrace, the program launches them as graphs.";
     } else if (2 * entry->graphs > entry->count) {
         finding->row.fix = "put more work in each graph: a larger batch, or several steps.";
+    } else if (must_wait_in_each_step(run)) {
+        finding->row.fix = "give each launch more work, such as a larger batch. A graph cannot be "
+                           "captured across the waits that a library makes in each step.";
     }
 }
 
@@ -117,7 +150,9 @@ static void say_between(gt_finding *finding, const gt_budget_entry *entry)
     if (from == NULL)
         return;
     char *label = gt_site_label(from->function, from->file, from->line, from->module, from->offset);
-    if (entry->site && from->place == entry->site->place)
+    if (entry->site &&
+        (from->place == entry->site->place ||
+         (from->file && from->file == entry->site->file && from->line == entry->site->line)))
         gt_finding_say(finding, "The CUDA calls on either side of the pause both come from here.");
     else
         gt_finding_say(finding, "The pause begins after %s.", label);
@@ -160,8 +195,12 @@ gt_finding *gt_budget_finding_for_host(gt_run *run, gt_kind_id kind, const gt_bu
     }
     if (in_call)
         advise(finding, entry, "host-work/call", "the GPU idles during a slow CUDA call",
-               entry->count > 2 ? "make this call once, outside the loop, and reuse what it gives."
-                                : "make this call before the GPU's work begins, or after it ends.");
+               entry->site->in_library
+                   ? "the library makes this call when it meets something new, such as a larger "
+                     "size. Keep sizes fixed, or run the largest first."
+               : entry->count > 2
+                   ? "make this call once, outside the loop, and reuse what it gives."
+                   : "make this call before the GPU's work begins, or after it ends.");
     if (kind == GT_KIND_COMPILE)
         describe_compiling(run, finding, entry);
     else

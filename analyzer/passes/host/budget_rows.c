@@ -1,9 +1,10 @@
 #include "analyzer/passes/host/budget_rows.h"
 
+#include "analyzer/cuda/engine.h"
 #include "analyzer/findings/ranking.h"
 #include "analyzer/passes/host/budget_findings.h"
 #include "common/alloc.h"
-#include "common/units.h"
+#include "common/pattern.h"
 
 /* A row under this part of the window is joined with the other small ones of its cause. */
 #define SMALL_ROW_PART 200
@@ -15,7 +16,7 @@ typedef struct {
     gt_run *run;
     GT_VECTOR(gt_budget_row) rows;
     gt_budget_entry launching; /* of all sites, with the site that has most */
-    gt_map finding_at;         /* by place: the costliest fault there */
+    gt_map finding_at;         /* by place and lead_type: the costliest fault */
 } budget_table;
 
 static bool is_large(const budget_table *table, int64_t ns)
@@ -58,10 +59,29 @@ static int64_t lost_ns(const gt_finding *finding)
     return gt_max(0, gt_or(finding->row.blocked_ns, finding->row.cost_ns));
 }
 
-static bool can_lead_to(const gt_run *run, const gt_finding *finding)
+/* What a row can lead to: a fault at its place, or one that has no one place. */
+typedef enum {
+    LEAD_TIME,   /* costs time there */
+    LEAD_MEMORY, /* makes a pool grow there */
+    LEAD_MANAGED,
+    LEAD_INTERFERENCE,
+    LEAD_NONE,
+} lead_type;
+
+static lead_type lead_of(const gt_run *run, const gt_finding *finding)
 {
-    return finding->row.count > 0 && finding->weight == GT_WEIGHT_FAULT && lost_ns(finding) > 0 &&
-           gt_finding_in_window(&finding->row, &run->summary);
+    gt_family family = gt_kinds[finding->kind].family;
+    if (finding->row.count == 0 || finding->weight != GT_WEIGHT_FAULT)
+        return LEAD_NONE;
+    if (lost_ns(finding) == 0)
+        return family == GT_FAMILY_MEMORY && gt_site_is_known(finding->site) ? LEAD_MEMORY
+                                                                             : LEAD_NONE;
+    if (!gt_finding_in_window(&finding->row, &run->summary))
+        return LEAD_NONE;
+    if (family == GT_FAMILY_MANAGED || finding->kind == GT_KIND_INTERFERENCE)
+        return family == GT_FAMILY_MANAGED ? LEAD_MANAGED : LEAD_INTERFERENCE;
+    return family != GT_FAMILY_CONCURRENCY && gt_site_is_known(finding->site) ? LEAD_TIME
+                                                                              : LEAD_NONE;
 }
 
 static void index_findings(budget_table *table)
@@ -69,23 +89,17 @@ static void index_findings(budget_table *table)
     gt_findings *findings = table->run->findings;
     for (size_t id = 1; id <= gt_findings_count(findings); id++) {
         gt_finding *finding = gt_findings_at(findings, (int64_t)id);
-        gt_family family = gt_kinds[finding->kind].family;
-        if (!can_lead_to(table->run, finding))
-            continue;
-        bool is_general = family == GT_FAMILY_MANAGED || finding->kind == GT_KIND_INTERFERENCE;
-        if (!is_general && (family == GT_FAMILY_CONCURRENCY || !gt_site_is_known(finding->site)))
-            continue;
-        gt_finding **best = is_general
-                                ? gt_map_put(&table->finding_at, -1, family, NULL)
-                                : gt_map_put(&table->finding_at, finding->site->place, 0, NULL);
+        lead_type lead = lead_of(table->run, finding);
+        gt_finding **best = gt_map_put(&table->finding_at,
+                                       lead < LEAD_MANAGED ? finding->site->place : 0, lead, NULL);
         if (*best == NULL || lost_ns(finding) > lost_ns(*best))
             *best = finding;
     }
 }
 
-static gt_finding *finding_at(const budget_table *table, int64_t place, int64_t family)
+static gt_finding *finding_at(const budget_table *table, int64_t place, lead_type lead)
 {
-    gt_finding **found = gt_map_find(&table->finding_at, place, family);
+    gt_finding **found = gt_map_find(&table->finding_at, place, lead);
     return found ? *found : NULL;
 }
 
@@ -109,9 +123,10 @@ static void add_launching(budget_table *table, const gt_budget_entry *entry, int
 static void add_copies(budget_table *table, const gt_budget_entry *entry)
 {
     /* A wait at the same line is priced with the copy's time, which then needs its name. */
-    gt_finding *wait = finding_at(table, entry->site->place, 0);
-    bool matters = is_large(table, entry->ns) ||
-                   (wait && entry->ns >= table->run->summary.window_ns / GT_MINOR_PART);
+    gt_finding *wait = finding_at(table, entry->site->place, LEAD_TIME);
+    bool matters =
+        is_large(table, entry->ns) || (wait && entry->bytes >= entry->count * GT_LARGE_COPY_BYTES &&
+                                       entry->ns >= table->run->summary.window_ns / GT_MINOR_PART);
     gt_finding *finding = matters ? gt_budget_finding_for_copies(table->run, entry) : NULL;
     if (finding) {
         add_row(table, NULL, entry->ns,
@@ -135,10 +150,20 @@ static void add_host(budget_table *table, const gt_budget_entry *entry, gt_kind_
     add_row(table, gt_kinds[kind].name, entry->ns, text, finding, entry);
 }
 
+static void add_call(budget_table *table, const gt_budget_entry *entry)
+{
+    gt_finding *finding = finding_at(table, entry->site->place, LEAD_TIME);
+    if (finding == NULL &&
+        gt_pattern_matches("*Alloc*|*alloc*|*Create*|*MemMap|*SetAccess", entry->call))
+        finding = finding_at(table, entry->site->place, LEAD_MEMORY);
+    add_host(table, entry, GT_KIND_HOST_WORK,
+             gt_findings_keep(table->run->findings, "inside %s", entry->call), finding);
+}
+
 /* Another process can hold queued work back for no longer than it was measured to. */
 static void add_queued(budget_table *table, const gt_budget_entry *entry)
 {
-    gt_finding *other = finding_at(table, -1, GT_FAMILY_CONCURRENCY);
+    gt_finding *other = finding_at(table, 0, LEAD_INTERFERENCE);
     int64_t held_ns = other ? gt_min(entry->ns, lost_ns(other)) : 0;
     add_row(table, NULL, held_ns, "another process has the GPU", other, NULL);
     add_row(table, UNEXPLAINED, entry->ns - held_ns, "queued work has yet to start", NULL, NULL);
@@ -168,9 +193,7 @@ static void add_entry(budget_table *table, const gt_budget_entry *entry)
             add_host(table, entry, GT_KIND_HOST_WORK, "host work", NULL);
         break;
     case GT_SPENT_IN_CALL:
-        add_host(table, entry, GT_KIND_HOST_WORK,
-                 gt_findings_keep(table->run->findings, "inside %s", entry->call),
-                 finding_at(table, entry->site->place, 0));
+        add_call(table, entry);
         break;
     case GT_SPENT_LOADING:
         add_host(table, entry, GT_KIND_LOADER_WAIT, "waiting for the data loader", NULL);
@@ -180,7 +203,7 @@ static void add_entry(budget_table *table, const gt_budget_entry *entry)
         break;
     case GT_SPENT_MIGRATING:
         add_row(table, UNEXPLAINED, entry->ns, "managed memory moves",
-                finding_at(table, -1, GT_FAMILY_MANAGED), NULL);
+                finding_at(table, 0, LEAD_MANAGED), NULL);
         break;
     case GT_SPENT_QUEUED:
         add_queued(table, entry);
