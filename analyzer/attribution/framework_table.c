@@ -471,7 +471,8 @@ const gt_framework gt_frameworks[] = {
                      "*backward|*autograd.grad", pytorch_node},
         .phases = pytorch_phases,
         .wrapper_modules =
-            "Sequential|CheckpointFunction|CheckpointWrapper|*DataParallel|OptimizedModule",
+            "Sequential|CheckpointFunction|CheckpointWrapper|*DataParallel|OptimizedModule|"
+            "CompiledFunction",
         .step_ranges = "ProfilerStep",
         .loader_ranges = "enumerate(DataLoader)*",
         .pool = {"tensor", "*CUDACachingAllocator*", "*libc10_cuda.so*", GT_POOL_PYTORCH, "pytorch",

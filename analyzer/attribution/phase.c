@@ -44,7 +44,7 @@ static const char *module_class(gt_phases *phases, const gt_framework *framework
     while (start > function && start[-1] != '.')
         start--;
     char *name = gt_format("%.*s", (int)(end - start), start);
-    const char *kept = gt_pattern_matches(framework->wrapper_modules, name)
+    const char *kept = *name == '<' || gt_pattern_matches(framework->wrapper_modules, name)
                            ? NULL
                            : gt_intern_keep(&phases->names, name);
     free(name);

@@ -23,3 +23,10 @@ class Modes(PoolCase):
                 self.assertEqual([(f["count"], f["bytes"]) for f in report["findings"]
                                   if f["kind"] in ("leak", "growth")], [(40, 40 * KIB)])
                 self.assertEqual([refusal["limit"] for refusal in report["refusals"]], ["device"])
+
+    def test_an_event_is_recorded_with_its_handle_when_it_is_made(self):
+        self.record(standin.APP, "launch k 10; record first; record second; sync")
+        handles = "SELECT object FROM call c JOIN api a ON a.id = c.api WHERE a.name = '{}' ORDER BY c.id"
+        made = self.column(handles.format("cudaEventCreate"))
+        self.assertEqual(len(set(made)), 2)
+        self.assertEqual(made, self.column(handles.format("cudaEventRecord")))

@@ -136,7 +136,8 @@ static void find_leak(const between_state *state, const owner_change *e)
     const gt_memory *memory = state->memory;
     const gt_owner *owner = e->change.owner;
     if (e->left.count < 1 || e->change.amount.count < 1 || owner->framework ||
-        owner->role == GT_OWNS_WORKSPACE || !gt_memory_exited(memory, e->source->process))
+        owner->role == GT_OWNS_WORKSPACE || owner->role == GT_OWNS_GRAPHS ||
+        !gt_memory_exited(memory, e->source->process))
         return;
     gt_finding *finding = gt_memory_finding(memory, GT_KIND_LEAK, owner);
     if (!finding->row.count) {
