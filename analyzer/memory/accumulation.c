@@ -278,7 +278,11 @@ static gt_growth measure(const gt_accumulation *a, const birth_series *series,
     if (growth.bursts)
         pair = inner_births(series, true);
     double gained = each * (double)(pair.to - pair.from);
-    growth.bytes_per_ns = gained / (double)gt_max(1, pair.to->time_ns - pair.from->time_ns);
+    /* The first steps are slow, and say little of how long later ones take. */
+    birth_series later = {series->first + growth.count / 4, series->last, series->by_step};
+    birth_pair timed = inner_births(&later, growth.bursts > 0);
+    growth.bytes_per_ns = each * (double)(timed.to - timed.from) /
+                          (double)gt_max(1, timed.to->time_ns - timed.from->time_ns);
     growth.bytes_per_burst = growth.period == 1
                                  ? gained / (double)gt_max(1, pair.to->step - pair.from->step)
                                  : (double)growth.bytes / (double)gt_max(1, growth.bursts);

@@ -24,7 +24,8 @@ const char *gt_owner_role_name(gt_owner_role role)
 
 const char *gt_owner_noun(const gt_owner *owner)
 {
-    return owner->role == GT_OWNS_TENSORS ? owner->framework->pool.noun : roles[owner->role].noun;
+    return owner->role == GT_OWNS_TENSORS && owner->framework ? owner->framework->pool.noun
+                                                              : roles[owner->role].noun;
 }
 
 char *gt_owner_place(const gt_site *site)

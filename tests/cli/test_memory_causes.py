@@ -4,7 +4,6 @@ from harness import SHARED, Case, needs_shared
 from memory_timeline import *
 from timeline import KIB, PINNED
 
-MEMORY_KINDS = ("leak", "growth", "unused-reserve", "driver-memory", "padding")
 PACKAGES = "/lib/python3/site-packages"
 CALL = f"Module._call_impl {PACKAGES}/torch/nn/modules/module.py:1"
 ENGINE = (f"? @/lib/libc.so.6 > torch::autograd::Engine::thread_main @{PACKAGES}/torch/lib/libtorch_cpu.so"
@@ -56,6 +55,17 @@ class Growth(Case):
         self.assertRegex(growth["fix"], r"detach\(\).*no_grad\(\)")
         self.assertIn("30.0 MiB in each of 8 steps", growth["detail"])
         self.assertIn(f"GPU is full after about {(16 * 1024 - 242) // 30} more steps", growth["detail"])
+
+    def test_the_lines_of_the_users_own_model_are_one_finding_that_names_its_caller(self):
+        t = Training()
+        for _ in range(8):
+            t.release([t.tensor(MIB, "train train.py:1")])
+            for number in (20, 21, 22):
+                t.tensor(number * MIB, f"train train.py:7 > {CALL} > Net.forward model.py:{number}")
+        whole, *parts = self.findings(t, "growth")
+        self.assertEqual((whole["site"]["line"], [f["part_of"] for f in parts]), (22, [whole["rank"]] * 2))
+        self.assertIn("called from train.py:7", whole["detail"])
+        self.assertIn("328 MiB more from 2 other lines", whole["detail"])
 
     def test_one_result_of_each_pass_is_no_graph(self):
         t = Training()
@@ -276,7 +286,7 @@ class Roles(Case):
 class OtherPeoplesPrograms(Case):
     def first(self, name, kind, number):
         self.result = self.analyze(SHARED / "cases" / "recorded" / f"{name}.gputrace.gz")
-        first = next(f for f in self.result["findings"] if f["kind"] in MEMORY_KINDS)
+        first = self.result["findings"][0]
         self.assertEqual((first["kind"], first["site"]["line"]), (kind, number))
         return first
 

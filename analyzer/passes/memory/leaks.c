@@ -42,7 +42,8 @@ typedef struct {
     GT_VECTOR(line_memory *) of_stack; /* by gt_owner_stack's index */
     GT_VECTOR(line_memory *) lines;
     gt_map index;
-    bool ran_out; /* of memory, which may have cut one long forward pass short */
+    bool has_joined; /* several processes share findings, whose parts can have only one whole */
+    bool ran_out;    /* of memory, which may have cut one long forward pass short */
 } leak_search;
 
 static void *begin(gt_memory *memory)
@@ -191,6 +192,12 @@ static gt_growth find_growth(const leak_search *state, line_memory *p)
     return growth.count ? growth : find_resizing(state, p);
 }
 
+static bool is_kept_from_forward(const line_memory *p)
+{
+    return p->growth.count && p->made_in_forward && p->owner->role == GT_OWNS_TENSORS &&
+           !p->resizes;
+}
+
 /* The line that keeps most of a process's autograd graphs, or NULL. A kept result is one tensor of
  * each forward pass; several are what autograd saved. */
 static const line_memory *find_kept_graphs(const leak_search *state, int64_t process)
@@ -199,8 +206,7 @@ static const line_memory *find_kept_graphs(const leak_search *state, int64_t pro
     int64_t count = 0, passes = 0;
     for (size_t i = 0; i < state->lines.count; i++) {
         const line_memory *p = state->lines.items[i];
-        if (p->process != process || !p->made_in_forward || p->owner->role != GT_OWNS_TENSORS ||
-            p->resizes || !p->growth.count)
+        if (p->process != process || !is_kept_from_forward(p))
             continue;
         count += p->growth.count;
         passes = gt_max(passes, p->made_in_model ? p->growth.rounds : 0);
@@ -239,8 +245,41 @@ static const char *fix_for(const line_memory *p, bool leaks)
                : "free it when its iteration is over, or put a limit on what is kept.";
 }
 
-static void say_cause(const leak_search *state, const line_memory *p, gt_finding *finding,
-                      bool leaks)
+/* The user's line from which the model was entered. */
+static const gt_site *model_caller(const gt_memory *memory, int64_t stack)
+{
+    const gt_stack_row *row = gt_trace_stack(memory->trace, stack);
+    while (row->caller > 0 && row->caller < row->id &&
+           gt_clocks_phase(memory->clocks, 0, row->id).phase == GT_PHASE_FORWARD)
+        row = gt_trace_stack(memory->trace, row->caller);
+    return gt_sites_of_stack(memory->run->sites, row->id);
+}
+
+/* A model of the user's own keeps tensors at many of its lines, for one reason. */
+static void join_graph_lines(leak_search *state, const line_memory *largest, gt_finding *whole)
+{
+    int64_t lines = 0, bytes = 0;
+    for (size_t i = 0; i < state->lines.count; i++) {
+        const line_memory *p = state->lines.items[i];
+        if (p == largest || p->process != largest->process || !is_kept_from_forward(p))
+            continue;
+        gt_finding *part = gt_memory_finding(state->memory, GT_KIND_GROWTH, p->owner);
+        part->part_of = part == whole || state->has_joined ? part->part_of : whole;
+        lines++;
+        bytes += p->growth.bytes;
+    }
+    state->has_joined = true;
+    const gt_site *caller = model_caller(state->memory, largest->stack);
+    char *place = gt_owner_place(caller);
+    if (gt_site_is_known(caller) && caller->place != whole->site->place)
+        gt_finding_say(whole, "The model is called from %s.", place);
+    free(place);
+    if (lines)
+        gt_finding_say(whole, "The same graphs keep %s more from %s other line%s.", GT_BYTES(bytes),
+                       GT_NUMBER(lines), GT_PLURAL(lines));
+}
+
+static void say_cause(leak_search *state, const line_memory *p, gt_finding *finding, bool leaks)
 {
     const gt_owner *owner = p->owner;
     finding->row.fix = cache_fix(state, p);
@@ -262,6 +301,8 @@ static void say_cause(const leak_search *state, const line_memory *p, gt_finding
         finding->row.title =
             "activations outlive their step, so something keeps the autograd graph";
         finding->row.fix = gt_framework_fix(owner->framework, "growth/graph", finding->row.fix);
+        if (graphs == p)
+            join_graph_lines(state, p, finding);
     } else if (graphs && graphs->growth.bytes > p->growth.bytes) {
         char *place = gt_owner_place(graphs->owner->site);
         gt_finding_say(finding,
@@ -295,8 +336,7 @@ static gt_amount piled_up(const line_memory *p, bool leaks)
     return (gt_amount){.bytes = p->growth.bytes, .count = p->growth.count};
 }
 
-static void describe(const leak_search *state, const line_memory *p, bool leaks,
-                     gt_finding *finding)
+static void describe(leak_search *state, const line_memory *p, bool leaks, gt_finding *finding)
 {
     const char *noun = gt_owner_noun(p->owner);
     gt_amount amount = piled_up(p, leaks);
@@ -315,7 +355,7 @@ static void describe(const leak_search *state, const line_memory *p, bool leaks,
     say_cause(state, p, finding, leaks);
 }
 
-static void report(const leak_search *state, const line_memory *p)
+static void report(leak_search *state, const line_memory *p)
 {
     bool leaks = is_leak(state, p);
     gt_finding *finding =

@@ -41,7 +41,9 @@ static void reach(void *context, int64_t time_ns)
     const role_pass *state = context;
     const gt_memory *memory = state->memory;
     /* What is already live when a range begins belongs to its peak. */
-    for (size_t id = 1; memory->run->options->range && id <= memory->trace->devices.count; id++)
+    if (!memory->run->options->range || time_ns > memory->trace->duration_ns)
+        return;
+    for (size_t id = 1; id <= memory->trace->devices.count; id++)
         for (int64_t process = 1;
              state->devices[id] && process <= (int64_t)memory->trace->processes.count; process++)
             if (gt_run_selects(memory->run, process, time_ns))
