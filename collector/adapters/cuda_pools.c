@@ -168,11 +168,11 @@ static bool is_captured(const struct gt_hook_call *call)
 
 static void before(const struct gt_hook_call *call)
 {
-    bool destroys = call->cause == GT_HOOK_POOL && strcmp(call->name, "cuMemPoolDestroy") == 0;
+    bool destroys = call->cause == GT_HOOK_POOL && call->parameters &&
+                    strcmp(call->name, "cuMemPoolDestroy") == 0;
     bool adds_node = call->cause == GT_HOOK_POOL && strstr(call->name, "AllocNode");
     bool allocates = adds_node || (call->cause == GT_HOOK_ALLOCATE && strstr(call->name, "Async"));
-    if (!(destroys && call->parameters) &&
-        !(allocates && is_usable() && gt_adapter_knows_device(call->device)))
+    if (!destroys && !(allocates && is_usable() && gt_adapter_knows_device(call->device)))
         return;
     pthread_mutex_lock(&lock);
     if (destroys)
