@@ -15,6 +15,7 @@ typedef struct gt_finding {
     gt_kind_id kind;
     gt_weight weight; /* the kind's, unless a pass knows better */
     const gt_site *site;
+    const gt_site *undo_site; /* where what it makes is given back, if that costs time too */
     gt_text detail;
     int64_t worst_cost;
     bool unavoidable; /* the user cannot remove this wait, so no saving is computed or promised */

@@ -3,7 +3,7 @@
 #include "common/vector.h"
 
 /* Outside the window, a finding matters from this part of the time there on. */
-#define OUTSIDE_PART 10
+#define OUTSIDE_PART 20
 
 typedef enum {
     TIER_FAILURE,

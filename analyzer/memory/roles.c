@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/text.h"
 
 typedef struct {
     int64_t sequence, process;
@@ -13,7 +14,8 @@ typedef struct {
 } live_tensor;
 
 typedef struct {
-    int64_t sequence; /* the tensors up to this one had been made */
+    int64_t sequence;   /* the tensors up to this one had been made */
+    int64_t unfinished; /* how many of the last came from a backward node that was still running */
     gt_role_split split;
     gt_map modules; /* gt_module_bytes */
     gt_map sizes;   /* size_count, of long-lived tensors by size and process */
@@ -35,6 +37,9 @@ struct gt_roles {
     gt_map gradients; /* by size and process */
     int64_t sequence, bytes, peak_bytes;
     GT_VECTOR(role_moment) moments;
+    /* The backward node that made the latest tensors, if one did. */
+    const char *node;
+    int64_t node_stack, node_tensors; /* the stack of its first, and how many it made */
     bool has_python;
 };
 
@@ -47,10 +52,10 @@ const char *gt_tensor_role_name(gt_tensor_role role)
 
 size_t gt_roles_mark(gt_roles *roles, int64_t time_ns)
 {
-    gt_vector_push(&roles->moments, (role_moment){roles->sequence,
-                                                  {.time_ns = time_ns},
-                                                  GT_MAP(gt_module_bytes),
-                                                  GT_MAP(size_count)});
+    gt_vector_push(
+        &roles->moments,
+        (role_moment){
+            roles->sequence, 0, {.time_ns = time_ns}, GT_MAP(gt_module_bytes), GT_MAP(size_count)});
     return roles->moments.count - 1;
 }
 
@@ -81,18 +86,34 @@ void gt_roles_free(gt_roles *roles)
     free(roles);
 }
 
-void gt_roles_observe(gt_roles *roles, int64_t time_ns)
+void gt_roles_observe(gt_roles *roles, int64_t time_ns, bool while_adding)
 {
     if (roles->bytes <= roles->peak_bytes)
         return;
     roles->peak_bytes = roles->bytes;
     free_moment(roles->moments.items);
-    roles->moments.items[0] = (role_moment){
-        roles->sequence, {.time_ns = time_ns}, GT_MAP(gt_module_bytes), GT_MAP(size_count)};
+    roles->moments.items[0] = (role_moment){roles->sequence,
+                                            while_adding ? roles->node_tensors : 0,
+                                            {.time_ns = time_ns},
+                                            GT_MAP(gt_module_bytes),
+                                            GT_MAP(size_count)};
 }
 
-void gt_roles_add(gt_roles *roles, const gt_block *block, int64_t thread, bool is_workspace)
+/* Two runs of one kind of node in a row begin with the same stack. */
+static void follow_node(gt_roles *roles, const char *node, int64_t stack)
 {
+    if (!gt_text_equal(node, roles->node) || stack == roles->node_stack) {
+        roles->node = node;
+        roles->node_stack = stack;
+        roles->node_tensors = 0;
+    }
+    roles->node_tensors += node != NULL;
+}
+
+void gt_roles_add(gt_roles *roles, const gt_block *block, int64_t thread, const char *node,
+                  bool is_workspace)
+{
+    follow_node(roles, node, block->source->stack);
     int64_t process = block->source->process;
     const gt_process_clock *clock = gt_clocks_of(roles->clocks, process);
     gt_stack_phase phase = gt_clocks_phase(roles->clocks, thread, block->source->stack);
@@ -160,7 +181,9 @@ static void settle(gt_roles *roles, const live_tensor *tensor, tensor_end end)
          moment++) {
         if (tensor->sequence > moment->sequence)
             continue;
-        moment->split.bytes[role] += tensor->bytes;
+        bool in_making =
+            role == GT_TENSOR_GRADIENTS && tensor->sequence > moment->sequence - moment->unfinished;
+        moment->split.bytes[in_making ? GT_TENSOR_OTHER : role] += tensor->bytes;
         moment->split.bytes[GT_TENSOR_OTHER] += tensor->padding;
         if (role == GT_TENSOR_PARAMETERS || may_be_parameter) {
             size_count *same = gt_map_put(&moment->sizes, tensor->bytes, tensor->process, NULL);

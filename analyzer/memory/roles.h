@@ -36,12 +36,14 @@ typedef struct gt_roles gt_roles;
 gt_roles *gt_roles_new(gt_clocks *clocks);
 void gt_roles_free(gt_roles *roles);
 
-/* `thread` is the one that allocates or frees, or 0. A block that `is_workspace` belongs to a
- * library. */
-void gt_roles_add(gt_roles *roles, const gt_block *block, int64_t thread, bool is_workspace);
+/* `thread` is the one that allocates or frees, or 0. `node` names the backward node that allocates,
+ * and is otherwise NULL. A block that `is_workspace` belongs to a library. */
+void gt_roles_add(gt_roles *roles, const gt_block *block, int64_t thread, const char *node,
+                  bool is_workspace);
 void gt_roles_remove(gt_roles *roles, const gt_block *block, int64_t thread);
-/* Lets the present level count toward the peak. */
-void gt_roles_observe(gt_roles *roles, int64_t time_ns);
+/* Lets the present level count toward the peak. `while_adding` says that the latest block is being
+ * allocated, so that its node has yet to hand over its gradients. */
+void gt_roles_observe(gt_roles *roles, int64_t time_ns, bool while_adding);
 /* Asks for the split at this moment too, and returns its number. The peak's is 0. Each slows every
  * later free, so ask for few. */
 size_t gt_roles_mark(gt_roles *roles, int64_t time_ns);

@@ -113,8 +113,12 @@ static char *name_of_part(const gt_finding_row *part, const gt_finding_row *lead
 {
     char *site = gt_report_site(part), *beside = gt_report_site(leader);
     bool elsewhere = site && !gt_text_equal(site, beside);
-    char *name = gt_format("%s%s%s [%s]", part->call ? part->call : part->title,
-                           elsewhere ? " at " : "", elsewhere ? site : "", part->kind);
+    char *name =
+        gt_format("%s%s%s [%s]",
+                  part->call  ? part->call
+                  : elsewhere ? ""
+                              : "another finding here",
+                  part->call && elsewhere ? " at " : "", elsewhere ? site : "", part->kind);
     free(beside);
     free(site);
     return name;

@@ -69,6 +69,7 @@ typedef struct {
     int64_t unpriced_ns;
     const gt_finding_row *memory; /* the first that holds memory */
     int64_t leading, outside, faults, idle_explained;
+    bool grows; /* however little so far */
 } finding_counts;
 
 static void add_rank(rank_list *list, int64_t rank)
@@ -82,6 +83,9 @@ static finding_counts count_findings(const gt_analysis *analysis)
     finding_counts counts = {0};
     for (int64_t rank = 1; rank <= (int64_t)analysis->findings.count; rank++) {
         const gt_finding_row *row = gt_analysis_finding(analysis, rank);
+        const gt_kind *kind = gt_kind_find(row->kind);
+        counts.grows |= !row->information &&
+                        (kind == &gt_kinds[GT_KIND_LEAK] || kind == &gt_kinds[GT_KIND_GROWTH]);
         counts.faults += !row->information;
         counts.idle_explained += row->budget_ns > 0 && !row->minor;
         if (row->part_of != GT_NONE || row->minor)
@@ -90,7 +94,6 @@ static finding_counts count_findings(const gt_analysis *analysis)
         if (!row->leading)
             continue;
         counts.leading++;
-        const gt_kind *kind = gt_kind_find(row->kind);
         if (!counts.memory && kind && kind->weight == GT_WEIGHT_FAULT &&
             gt_kind_holds_memory((gt_kind_id)(kind - gt_kinds)) && row->bytes > 0)
             counts.memory = row;
@@ -122,7 +125,7 @@ static bool is_busy(const gt_summary_row *summary)
 bool gt_verdict_is_clear(const gt_analysis *analysis)
 {
     finding_counts counts = count_findings(analysis);
-    return counts.leading + counts.outside == 0 && is_whole(analysis) &&
+    return counts.leading + counts.outside == 0 && !counts.grows && is_whole(analysis) &&
            is_busy(analysis->summary) && !analysis->summary->has_collectives &&
            gt_trace_meta_number(analysis->trace, "exit_status") <= 0;
 }
@@ -233,10 +236,11 @@ char *gt_verdict_sentences(const gt_analysis *analysis)
         add_gains(&line, summary, &counts);
     else
         add_outcome(&line, analysis, &counts);
-    if (counts.memory && counts.memory != top) {
-        gt_text_add(&line, "%s", gt_text_ends(line.data, " ") ? "" : " ");
+    gt_text_add(&line, "%s", gt_text_ends(line.data, " ") ? "" : " ");
+    if (counts.memory && counts.memory != top)
         add_memory(&line, counts.memory);
-    }
+    else if (counts.grows && !counts.memory)
+        gt_text_add(&line, "Memory grows, though little so far: --all shows where.");
     while (line.length && line.data[line.length - 1] == ' ')
         line.data[--line.length] = '\0';
     return gt_text_take(&line);

@@ -218,6 +218,12 @@ class Prices(Case):
             self.assertEqual("app.cu:3" in self.report(timeline), not minor)
             self.assertIn("app.cu:3", self.report(timeline, "--all"))
 
+    def test_both_halves_of_a_churn_lead_to_its_one_finding(self):
+        for name in "alloc-churn", "handles":
+            report = self.analyze(RECORDINGS / f"{name}-faulty.gputrace.gz")
+            self.assertGreater(share(report, shown(report)[0]["kind"]), 0.6)
+            self.assertLess(share(report, "host-work"), 0.1)
+
     def test_calls_are_counted_beside_those_that_waited(self):
         m = Machine()
         for step in range(STEPS):
@@ -250,7 +256,11 @@ class Verdict(Case):
         no_work.malloc(0, 4096, 4096, line(3))
         dropped = self.busy()
         dropped.add("counter", name="dropped", value=5)
-        cases = {"idle": self.busy(delay=800), "no work": no_work, "dropped": dropped,
+        leaking = self.busy()
+        leaking.malloc(0, 1 << 40, 1024 * MIB, line(3))
+        for step in range(20):
+            leaking.malloc(step * 1000 + 100, 4096 * (step + 1), 4096, line(11))
+        cases = {"small leak": leaking, "idle": self.busy(delay=800), "no work": no_work, "dropped": dropped,
                  "incomplete": self.busy(state="incomplete"), "failed": self.busy(exit_status=1),
                  "no calls": self.busy(recorded=("gpu_ops",)), "light": self.busy(mode="light"),
                  "collectives": self.busy("ncclDevKernel_AllReduce_Sum_f32_RING_LL")}

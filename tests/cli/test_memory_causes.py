@@ -1,6 +1,8 @@
 """From totals to causes: kept graphs, leaked objects, unused reserve, the driver's limits, and roles."""
 
-from harness import SHARED, Case, needs_shared
+import json
+
+from harness import RECORDINGS, SHARED, Case, needs_shared
 from memory_timeline import *
 from timeline import KIB, PINNED
 
@@ -331,3 +333,14 @@ class OtherPeoplesPrograms(Case):
     def test_lightnings_backward_pass_has_a_line(self):
         owners = self.analyze(SHARED / "cases" / "recorded" / "lit.gputrace.gz")["memory"][0]["owners"]
         self.assertEqual([o for o in owners if o["site"]["line"] is None and o["role"] != "unused"], [])
+
+
+class RecordedRoles(Case):
+    def test_at_the_peak_they_are_the_programs_own_sums(self):
+        for model in "gpt2", "resnet", "checkpointed":
+            printed = json.loads((RECORDINGS / f"torch-roles-{model}.json").read_text())["output"]
+            sums = dict(line.split(": ") for line in printed.splitlines())
+            roles = self.analyze(RECORDINGS / f"torch-roles-{model}.gputrace.gz")["memory"][0]["roles"]
+            for role in "parameters", "gradients", "optimizer":
+                own = int(sums[f"{role}_before_peak"])
+                self.assertAlmostEqual(roles[role], own, delta=own / 100, msg=f"{model}: {role}")

@@ -4,30 +4,17 @@
 
 #include "analyzer/cuda/measured.h"
 #include "analyzer/passes/host/budget_rows.h"
+#include "analyzer/passes/host/stretches.h"
 #include "common/alloc.h"
 
 enum {
     /* A framework's own code may take this long between two launches from one line. */
     LIBRARY_PAUSE_NS = 500000,
     SLOW_CALL_NS = 20000,
-    /* The GPU is never this many known stretches behind the feed, unless it idles through them. */
-    MOST_STRETCHES = 1 << 14,
 };
 
-/* Host time whose cause the trace tells. */
 typedef struct {
-    gt_span span;
-    gt_spent how;
-    int64_t entry; /* 0 for a range, whose entry is made once the GPU is seen to idle in it */
-    const gt_framework *framework;
-    const gt_site *site; /* a range's line, if it has a stack */
-} known_stretch;
-
-/* In order, and apart. */
-typedef GT_VECTOR(known_stretch) stretch_list;
-
-typedef struct {
-    stretch_list stretches;
+    gt_stretch_list stretches;
     const gt_site *last_site;
     int64_t downloaded_bytes, download_step; /* of its last GPU work, if that was a download */
 } process_budget;
@@ -61,7 +48,7 @@ struct gt_budget {
     int64_t working, queued; /* entries */
     gpu_budget *gpus;
     process_budget *processes;
-    stretch_list *threads;
+    gt_stretch_list *threads;
     range_meaning *ranges; /* by string id */
 };
 
@@ -130,39 +117,6 @@ static process_budget *process_of(const gt_budget *budget, int64_t process)
     return &budget->processes[gt_rows_id(&budget->run->trace->processes, process)];
 }
 
-static void add_stretch(stretch_list *list, known_stretch stretch)
-{
-    if (list->count)
-        stretch.span.start_ns = gt_max(stretch.span.start_ns, gt_vector_last(list)->span.end_ns);
-    if (stretch.span.end_ns <= stretch.span.start_ns)
-        return;
-    if (list->count == MOST_STRETCHES) {
-        list->count /= 2;
-        memmove(list->items, list->items + list->count, list->count * sizeof *list->items);
-    }
-    gt_vector_push(list, stretch);
-}
-
-static void occur(gt_budget_entry *entry, gt_span span, const gt_launch *launch)
-{
-    entry->count++;
-    entry->graphs += launch->is_graph;
-    entry->steps += launch->step != entry->last_step;
-    entry->last_step = launch->step;
-    entry->first_ns = gt_or(entry->first_ns, span.start_ns);
-    entry->last_ns = gt_max(entry->last_ns, span.end_ns);
-    gt_budget_pause pause = {span.start_ns, span.end_ns - span.start_ns, launch->step};
-    if (pause.ns > entry->longest[0].ns) {
-        entry->stack = launch->stack;
-        entry->process = launch->process;
-    }
-    for (int i = GT_LONGEST_PAUSES - 1; i >= 0 && pause.ns > entry->longest[i].ns; i--) {
-        if (i + 1 < GT_LONGEST_PAUSES)
-            entry->longest[i + 1] = entry->longest[i];
-        entry->longest[i] = pause;
-    }
-}
-
 static bool is_line(const gt_site *site)
 {
     return site && (site->file || site->module);
@@ -185,7 +139,7 @@ static int64_t take_copy(gt_budget *budget, const gt_call *call, const gt_launch
                            launch->site->id * 4 + 2 * uploads + (bytes < GT_TINY_COPY_BYTES));
     gt_budget_entry *entry = &budget->entries.items[id];
     if (gt_run_in_window(budget->run, call)) {
-        occur(entry, (gt_span){call->start_ns, call->end_ns + 1}, launch);
+        gt_budget_entry_occurs(entry, (gt_span){call->start_ns, call->end_ns + 1}, launch);
         entry->call = call->name;
         entry->repeats += bytes == entry->last_bytes;
         entry->last_bytes = bytes;
@@ -225,19 +179,19 @@ gt_launch gt_budget_take_call(gt_budget *budget, const gt_call *call)
     if (wait && gt_text_equal(wait->cause, GT_CAUSE_AUTOTUNE))
         *(const gt_finding **)gt_map_put(&budget->tunings, launch.site->place, run->step, NULL) =
             wait;
-    known_stretch own = {{from_ns, call->end_ns}, .how = GT_SPENT_IN_CALL};
+    gt_stretch own = {{from_ns, call->end_ns}, .how = GT_SPENT_IN_CALL};
     if (call->op_count && (role == GT_ROLE_COPY || role == GT_ROLE_COPY_ASYNC) &&
         gt_memory_is_host(call->source) != gt_memory_is_host(call->target)) {
         own.entry = launch.copies = take_copy(budget, call, &launch);
     } else if (is_slow && gt_run_in_window(run, call)) {
         own.entry = entry_for(budget, GT_SPENT_IN_CALL, launch.site, call->row->api);
         budget->entries.items[own.entry].call = call->name;
-        occur(&budget->entries.items[own.entry], own.span, &launch);
+        gt_budget_entry_occurs(&budget->entries.items[own.entry], own.span, &launch);
     } else if (call->op_count) {
         process->downloaded_bytes = 0;
     }
     if (own.entry)
-        add_stretch(&budget->threads[launch.thread], own);
+        gt_stretches_add(&budget->threads[launch.thread], own);
     /* A gap is named by the work on either side, and not by what is made or freed within it. */
     if (gt_site_is_known(launch.site) && (call->op_count || role == GT_ROLE_SYNCHRONIZE))
         process->last_site = launch.site;
@@ -256,21 +210,21 @@ void gt_budget_take_range(gt_budget *budget, const gt_time_range_row *range)
     if (!meaning->compiles && !meaning->loader)
         return;
     const gt_site *site = gt_sites_of_stack(budget->run->sites, range->stack);
-    add_stretch(&process_of(budget, gt_trace_thread(trace, range->thread)->process)->stretches,
-                (known_stretch){{range->start_ns, gt_range_end(range)},
-                                meaning->compiles ? GT_SPENT_COMPILING : GT_SPENT_LOADING,
-                                .framework = meaning->loader,
-                                .site = is_line(site) ? site : NULL});
+    gt_stretches_add(&process_of(budget, gt_trace_thread(trace, range->thread)->process)->stretches,
+                     (gt_stretch){{range->start_ns, gt_range_end(range)},
+                                  meaning->compiles ? GT_SPENT_COMPILING : GT_SPENT_LOADING,
+                                  .framework = meaning->loader,
+                                  .site = is_line(site) ? site : NULL});
 }
 
 void gt_budget_take_migration(gt_budget *budget, const gt_migration_row *migration)
 {
     if (migration->duration_ns > 0 && migration->cause != GT_CAUSE_PREFETCH)
-        add_stretch(
+        gt_stretches_add(
             &process_of(budget, migration->process)->stretches,
-            (known_stretch){{migration->start_ns, migration->start_ns + migration->duration_ns},
-                            GT_SPENT_MIGRATING,
-                            .entry = entry_for(budget, GT_SPENT_MIGRATING, NULL, 0)});
+            (gt_stretch){{migration->start_ns, migration->start_ns + migration->duration_ns},
+                         GT_SPENT_MIGRATING,
+                         .entry = entry_for(budget, GT_SPENT_MIGRATING, NULL, 0)});
 }
 
 /* A copy counts only while nothing else runs. */
@@ -352,31 +306,7 @@ void gt_budget_book_wait(gt_budget *budget, size_t gpu, gt_span part, gt_finding
     add_wait_time(budget, wait, in_window(budget, part));
 }
 
-static size_t first_stretch(const stretch_list *list, int64_t time_ns)
-{
-    size_t low = 0, high = list->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (list->items[middle].span.end_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-/* Boyer and Moore's majority vote, by time. */
-static void vote(const gt_site **leader, int64_t *votes, const gt_site *site, int64_t ns)
-{
-    bool same = site && *leader ? site->place == (*leader)->place : site == *leader;
-    *votes += same ? ns : -ns;
-    if (*votes < 0) {
-        *votes = -*votes;
-        *leader = site;
-    }
-}
-
-static int64_t book_stretch(gt_budget *budget, const known_stretch *stretch, gt_span part,
+static int64_t book_stretch(gt_budget *budget, const gt_stretch *stretch, gt_span part,
                             const gt_launch *next)
 {
     part = (gt_span){gt_max(part.start_ns, stretch->span.start_ns),
@@ -389,12 +319,13 @@ static int64_t book_stretch(gt_budget *budget, const known_stretch *stretch, gt_
         id = entry_for(budget, stretch->how, stretch->site, 0);
         gt_budget_entry *entry = &budget->entries.items[id];
         if (stretch->site == NULL)
-            vote(&entry->site, &entry->votes, is_line(next->site) ? next->site : NULL, ns);
+            gt_budget_entry_vote(&entry->site, &entry->votes,
+                                 is_line(next->site) ? next->site : NULL, ns);
         entry->framework = stretch->framework ? stretch->framework
                            : entry->site      ? entry->site->framework
                                               : NULL;
         if (stretch->span.end_ns != entry->last_ns)
-            occur(entry, stretch->span, next);
+            gt_budget_entry_occurs(entry, stretch->span, next);
     }
     budget->entries.items[id].ns += ns;
     budget->entries.items[id].idle_ns += ns;
@@ -403,11 +334,11 @@ static int64_t book_stretch(gt_budget *budget, const known_stretch *stretch, gt_
 
 static int64_t book_calls(gt_budget *budget, gt_span part, const gt_launch *next)
 {
-    const stretch_list *list = &budget->threads[next->thread];
+    const gt_stretch_list *list = &budget->threads[next->thread];
     int64_t rest_ns = in_window(budget, part);
     if (rest_ns == 0)
         return 0;
-    for (size_t i = first_stretch(list, part.start_ns);
+    for (size_t i = gt_stretches_first(list, part.start_ns);
          i < list->count && list->items[i].span.start_ns < part.end_ns; i++)
         rest_ns -= book_stretch(budget, &list->items[i], part, next);
     return rest_ns;
@@ -417,11 +348,11 @@ static int64_t book_calls(gt_budget *budget, gt_span part, const gt_launch *next
  * time that is left. */
 static int64_t book_known(gt_budget *budget, gt_span part, const gt_launch *next)
 {
-    const stretch_list *list = &process_of(budget, next->process)->stretches;
+    const gt_stretch_list *list = &process_of(budget, next->process)->stretches;
     int64_t rest_ns = 0;
-    for (size_t i = first_stretch(list, part.start_ns);
+    for (size_t i = gt_stretches_first(list, part.start_ns);
          i < list->count && list->items[i].span.start_ns < part.end_ns; i++) {
-        const known_stretch *stretch = &list->items[i];
+        const gt_stretch *stretch = &list->items[i];
         rest_ns += book_calls(budget, (gt_span){part.start_ns, stretch->span.start_ns}, next);
         book_stretch(budget, stretch, part, next);
         part.start_ns = stretch->span.end_ns;
@@ -467,13 +398,13 @@ void gt_budget_book_starved(gt_budget *budget, size_t gpu_id, gt_span part, gt_s
         id = entry_for(budget, is_short ? GT_SPENT_LAUNCHING : GT_SPENT_ON_HOST, site, 0);
         gt_budget_entry *entry = &budget->entries.items[id];
         if (!is_short) {
-            vote(&entry->site_before, &entry->votes, before, rest_ns);
+            gt_budget_entry_vote(&entry->site_before, &entry->votes, before, rest_ns);
             if (next->step != entry->last_step)
                 end_step(budget, entry);
             entry->step_ns += rest_ns;
         }
         if (gap.end_ns != entry->last_ns)
-            occur(entry, (gt_span){gap.end_ns - rest_ns, gap.end_ns}, next);
+            gt_budget_entry_occurs(entry, (gt_span){gap.end_ns - rest_ns, gap.end_ns}, next);
     }
     budget->entries.items[id].ns += rest_ns;
 }

@@ -4,19 +4,10 @@
 #ifndef GT_PASSES_HOST_BUDGET_H
 #define GT_PASSES_HOST_BUDGET_H
 
-#include "analyzer/run/run.h"
+#include "analyzer/passes/host/budget_entry.h"
 
 /* A launch after a longer pause than this comes after other work, not just after a launch. */
 #define GT_LAUNCH_BOUND_NS 100000
-
-/* What the budget needs to know of a call once the GPU has come to its work. */
-typedef struct {
-    const gt_site *site;
-    const gt_site *site_before; /* of the process's call before it; NULL for the first */
-    int64_t thread, process, stack, step;
-    int64_t copies; /* the entry of its copies between host and GPU, or 0 */
-    bool is_graph;
-} gt_launch;
 
 typedef struct gt_budget gt_budget;
 

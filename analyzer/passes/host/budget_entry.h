@@ -48,4 +48,18 @@ typedef struct {
     int64_t last_bytes, repeats; /* how many were as large as the one before */
 } gt_budget_entry;
 
+/* What the budget needs to know of a call once the GPU has come to its work. */
+typedef struct {
+    const gt_site *site;
+    const gt_site *site_before; /* of the process's call before it; NULL for the first */
+    int64_t thread, process, stack, step;
+    int64_t copies; /* the entry of its copies between host and GPU, or 0 */
+    bool is_graph;
+} gt_launch;
+
+/* Counts one occurrence, whose call or whose next launch is `launch`. */
+void gt_budget_entry_occurs(gt_budget_entry *entry, gt_span span, const gt_launch *launch);
+/* After all votes, `leader` is the place that has more than half of the time, if one has. */
+void gt_budget_entry_vote(const gt_site **leader, int64_t *votes, const gt_site *site, int64_t ns);
+
 #endif

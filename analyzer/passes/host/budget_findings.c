@@ -144,6 +144,22 @@ static void describe_compiling(gt_run *run, gt_finding *finding, const gt_budget
             "The CPU works at this line in the steps in which the line also times kernels.");
 }
 
+static void describe_call(gt_finding *finding, const gt_budget_entry *entry)
+{
+    bool recurs = entry->steps > 2;
+    finding->cause = "slow-call";
+    finding->row.title = "the GPU idles during a slow CUDA call";
+    if (entry->site->in_library)
+        finding->row.fix = recurs ? "call the library less often, with the same sizes, and keep "
+                                    "what it has made between calls."
+                                  : "if the library is setting itself up, that happens once: use "
+                                    "it before the part that you time.";
+    else
+        finding->row.fix = recurs || entry->count > 2
+                               ? "make this call once, outside the loop, and reuse what it gives."
+                               : "make this call before the GPU's work begins, or after it ends.";
+}
+
 static void say_between(gt_finding *finding, const gt_budget_entry *entry)
 {
     const gt_site *from = entry->site_before;
@@ -194,13 +210,7 @@ gt_finding *gt_budget_finding_for_host(gt_run *run, gt_kind_id kind, const gt_bu
         return finding;
     }
     if (in_call)
-        advise(finding, entry, "host-work/call", "the GPU idles during a slow CUDA call",
-               entry->site->in_library
-                   ? "the library makes this call when it meets something new, such as a larger "
-                     "size. Keep sizes fixed, or run the largest first."
-               : entry->count > 2
-                   ? "make this call once, outside the loop, and reuse what it gives."
-                   : "make this call before the GPU's work begins, or after it ends.");
+        describe_call(finding, entry);
     if (kind == GT_KIND_COMPILE)
         describe_compiling(run, finding, entry);
     else

@@ -84,16 +84,22 @@ static lead_type lead_of(const gt_run *run, const gt_finding *finding)
                                                                               : LEAD_NONE;
 }
 
+static void offer(budget_table *table, int64_t place, lead_type lead, gt_finding *finding)
+{
+    gt_finding **best = gt_map_put(&table->finding_at, place, lead, NULL);
+    if (*best == NULL || lost_ns(finding) > lost_ns(*best))
+        *best = finding;
+}
+
 static void index_findings(budget_table *table)
 {
     gt_findings *findings = table->run->findings;
     for (size_t id = 1; id <= gt_findings_count(findings); id++) {
         gt_finding *finding = gt_findings_at(findings, (int64_t)id);
         lead_type lead = lead_of(table->run, finding);
-        gt_finding **best = gt_map_put(&table->finding_at,
-                                       lead < LEAD_MANAGED ? finding->site->place : 0, lead, NULL);
-        if (*best == NULL || lost_ns(finding) > lost_ns(*best))
-            *best = finding;
+        offer(table, lead < LEAD_MANAGED ? finding->site->place : 0, lead, finding);
+        if (finding->undo_site && gt_site_is_known(finding->undo_site))
+            offer(table, finding->undo_site->place, lead, finding);
     }
 }
 

@@ -18,7 +18,7 @@ enum {
 };
 
 typedef struct {
-    const gt_site *site;
+    const gt_site *site, *undo_site;
     const char *call;
     const gt_origin *origin; /* NULL for allocations */
     bool ordered;
@@ -36,6 +36,7 @@ typedef struct {
 typedef struct {
     int64_t spent_ns, blocked_ns, end_ns;
     const gt_advice *advice;
+    const gt_site *site;
 } effort;
 
 typedef struct {
@@ -102,11 +103,12 @@ static cycle *make(churn *state, const gt_call *call, const gt_origin *origin)
     return c;
 }
 
-static effort effort_of(const gt_call *call, int64_t from_ns)
+static effort effort_of(const churn *state, const gt_call *call, int64_t from_ns)
 {
     int64_t blocked_ns = call->stall ? call->stall->blocked_ns : 0;
     return (effort){gt_max(0, call->end_ns - from_ns - blocked_ns), blocked_ns, call->end_ns,
-                    call->reason && call->reason->variant ? call->reason->advice : NULL};
+                    call->reason && call->reason->variant ? call->reason->advice : NULL,
+                    gt_run_site(state->memory->run, call->row->thread, call->row->stack)};
 }
 
 /* Only what making it once would save is counted. */
@@ -114,6 +116,8 @@ static void spend(cycle *c, int64_t *total_ns, effort e)
 {
     if (!c->repeating)
         return;
+    if (total_ns == &c->destroying_ns)
+        c->undo_site = e.site;
     *total_ns = gt_sum(*total_ns, e.spent_ns);
     c->blocked_ns = gt_sum(c->blocked_ns, e.blocked_ns);
     c->last_ns = gt_max(c->last_ns, e.end_ns);
@@ -123,7 +127,7 @@ static void on_allocation(churn *state, churn_thread *thread, const gt_call *cal
 {
     cycle *c = thread->allocated = make(state, call, NULL);
     thread->allocation = call->row->id;
-    spend(c, &c->making_ns, effort_of(call, call->start_ns));
+    spend(c, &c->making_ns, effort_of(state, call, call->start_ns));
 }
 
 static void count_free(cycle *c, effort e)
@@ -140,7 +144,7 @@ static void count_free(cycle *c, effort e)
 static void on_free(const churn *state, churn_thread *thread, const gt_call *call)
 {
     thread->free = call->row->id;
-    thread->freeing = effort_of(call, call->start_ns);
+    thread->freeing = effort_of(state, call, call->start_ns);
     if (!state->sees_blocks)
         count_free(thread->allocated, thread->freeing);
 }
@@ -185,7 +189,7 @@ static void on_handle(churn *state, churn_thread *thread, const gt_call *call,
         thread->handle = *last;
     }
     cycle *c = thread->handle;
-    effort e = effort_of(call, continues ? thread->end_ns : call->start_ns);
+    effort e = effort_of(state, call, continues ? thread->end_ns : call->start_ns);
     if (c)
         spend(c, creates ? &c->making_ns : &c->destroying_ns, e);
     if (c && c->repeating)
@@ -294,6 +298,7 @@ static void finish(void *context)
             gt_findings_get(findings, c->origin ? GT_KIND_HANDLE_CHURN : GT_KIND_ALLOC_CHURN,
                             gt_text_equal(c->call, c->site->via) ? NULL : c->call, c->site, 0);
         gt_finding_occurs(finding, c->loop_ns, 1, c->stack, c->process);
+        finding->undo_site = c->undo_site;
         finding->row.first_ns = c->first_ns;
         finding->row.last_ns = c->last_ns;
         finding->row.count = c->made;

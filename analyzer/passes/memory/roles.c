@@ -47,7 +47,7 @@ static void reach(void *context, int64_t time_ns)
         for (int64_t process = 1;
              state->devices[id] && process <= (int64_t)memory->trace->processes.count; process++)
             if (gt_run_selects(memory->run, process, time_ns))
-                gt_roles_observe(state->devices[id], time_ns);
+                gt_roles_observe(state->devices[id], time_ns, false);
 }
 
 static void on_block(void *context, const gt_block *block, gt_block_change change, int64_t time_ns)
@@ -71,11 +71,12 @@ static void on_block(void *context, const gt_block *block, gt_block_change chang
         return;
     }
     const char *handle = state->new_handles[thread];
-    gt_roles_add(*roles, block, thread,
+    const gt_site *site = gt_sites_of_stack(memory->run->sites, block->source->stack);
+    gt_roles_add(*roles, block, thread, site->in_autograd ? site->via : NULL,
                  handle && gt_text_equal(handle, owner->framework->pool.workspace_library));
     state->new_handles[thread] = NULL;
     if (gt_run_selects(memory->run, block->source->process, time_ns))
-        gt_roles_observe(*roles, time_ns);
+        gt_roles_observe(*roles, time_ns, true);
 }
 
 static void on_refusal(void *context, const gt_memory_event_row *event)

@@ -247,6 +247,10 @@ static void store_price(const grouping *state, const grouped *group)
     int64_t window_ns = gt_summary_whole_ns(&state->run->summary);
     int64_t saving_ns =
         gt_min(gt_sum(gt_or(group->saving_ns, group->alone_ns), group->host_ns), window_ns);
+    if (!gt_finding_in_window(row, &state->run->summary)) {
+        row->window_saving_ns = gt_min(saving_ns, 0);
+        return;
+    }
     row->window_saving_ns = saving_ns;
     if (row->saving_low_ns != GT_NONE && row->saving_high_ns > row->saving_low_ns) {
         int64_t own_ns = gt_max(0, row->saving_ns), more_ns = row->saving_high_ns - own_ns;
