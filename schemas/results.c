@@ -10,6 +10,7 @@
 #define ANSWER GT_RESULT_ANSWER
 
 /* The names follow "cudaError" and "CUDA_ERROR_". A test holds them to CUDA's headers. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the rows read best in this order */
 static const struct result {
     int number;
     const char *runtime, *driver;

@@ -46,7 +46,7 @@ typedef struct {
 static void enter(loop_search *search, int64_t node, size_t position)
 {
     entries *entered = &search->nodes[node];
-    if (entered->offset)
+    if (search->positions && entered->offset)
         search->positions[entered->offset + (size_t)entered->count] = (int32_t)position;
     if (entered->count++ == 0)
         entered->first = (int64_t)position;

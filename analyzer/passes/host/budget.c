@@ -127,7 +127,7 @@ static const gt_site *site_of(gt_budget *budget, const gt_call *call)
 {
     const gt_site *site = gt_run_site(budget->run, call->row->thread, call->row->stack);
     const gt_site *last = process_of(budget, call->process)->last_site;
-    return !is_line(site) && is_line(last) ? last : site;
+    return !site->file && !site->module && is_line(last) ? last : site;
 }
 
 static int64_t take_copy(gt_budget *budget, const gt_call *call, const gt_launch *launch)

@@ -120,6 +120,9 @@ static void close_wait(idle *state, wait *done)
  * synchronize that follows it. */
 static void open_wait(idle *state, gpu_idle *device, wait *opened)
 {
+    if (gt_budget_wants(state->budget, (gt_span){opened->from_ns, opened->from_ns + 1}))
+        gt_budget_open_wait(state->budget, (size_t)(device - state->gpus), opened->finding,
+                            opened->process, opened->credit_ns);
     int kept = 0;
     for (int i = 0; i < device->wait_count; i++) {
         wait *earlier = device->waits[i];
@@ -129,9 +132,6 @@ static void open_wait(idle *state, gpu_idle *device, wait *opened)
         else
             close_wait(state, earlier);
     }
-    if (gt_budget_wants(state->budget, (gt_span){opened->from_ns, opened->from_ns + 1}))
-        gt_budget_open_wait(state->budget, (size_t)(device - state->gpus), opened->finding,
-                            opened->process, opened->credit_ns);
     device->waits[kept] = opened;
     device->wait_count = kept + 1;
 }

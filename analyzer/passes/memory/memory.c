@@ -14,6 +14,10 @@ static const gt_memory_part *const parts[] = {
         if ((pass)->states[part] && parts[part]->hook)                                             \
     parts[part]->hook((pass)->states[part], __VA_ARGS__)
 
+enum {
+    MANY_OBJECTS = 4
+};
+
 /* A reading taken after a driver call includes an allocation whose event comes only when the
  * runtime call around it ends, so it waits until then. */
 typedef struct {
@@ -141,6 +145,18 @@ static void on_block(void *context, const gt_block *block, gt_block_change chang
 
 static void take_reading(memory_pass *pass, const gt_reading_row *reading)
 {
+    int64_t *objects =
+        &pass->memory.unread_objects[gt_rows_id(&pass->memory.trace->processes, reading->process)];
+    gt_reading_row corrected;
+    /* Any launch may be slow by chance, and its reading then holds all that was not read before. */
+    if (reading->cause == GT_SINCE_FIRST_USE && pass->memory.run->step > 1 &&
+        *objects >= MANY_OBJECTS) {
+        corrected = *reading;
+        corrected.cause = GT_SINCE_OBJECT;
+        reading = &corrected;
+    }
+    if (reading->cause != GT_NONE)
+        *objects = 0;
     bool observed = gt_run_selects(pass->memory.run, reading->process, reading->time_ns);
     gt_driver_usage_change change = gt_driver_usage_read(pass->memory.driver, reading, observed);
     TELL_PARTS(pass, reading, reading, &change);
@@ -187,6 +203,7 @@ static void *begin(gt_run *run)
     memory_pass *pass = GT_NEW(memory_pass);
     gt_memory *memory = &pass->memory;
     memory->run = run;
+    memory->unread_objects = gt_alloc(run->trace->processes.count + 1, sizeof(int64_t));
     memory->trace = run->trace;
     memory->live = gt_live_new(run->trace);
     memory->live->listener = on_block;
@@ -297,6 +314,7 @@ static void free_pass(void *state)
     gt_driver_usage_free(pass->memory.driver);
     gt_live_free(pass->memory.live);
     free(pass->memory.last_calls);
+    free(pass->memory.unread_objects);
     free(pass);
 }
 

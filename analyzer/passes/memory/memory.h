@@ -35,7 +35,8 @@ typedef struct {
     gt_clocks *clocks;
     bool chained;                     /* the trace has readings taken around calls */
     const gt_memory_event_row *event; /* behind the block that is changing; may be NULL */
-    gt_last_call *last_calls;         /* by thread */
+    int64_t *unread_objects;  /* by process: streams and graphs gained since its last reading */
+    gt_last_call *last_calls; /* by thread */
     /* The finding for the refusal in hand, if that is its first and the GPU or a pool was full. */
     gt_finding *out_of_memory;
 } gt_memory;

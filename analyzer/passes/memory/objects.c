@@ -95,6 +95,7 @@ static void destroy(object_search *state, int64_t handle, int64_t scope)
     object_line *line = *found;
     gt_accumulation_remove(&line->objects, 0);
     usage_of(state, line->process, line->device)->live -= line->type->is_read;
+    state->memory->unread_objects[line->process] -= line->type->is_read;
     gt_map_remove(&state->live, handle, scope);
 }
 
@@ -126,6 +127,7 @@ static void make(object_search *state, const gt_call *call, const struct object_
                         gt_birth_now(gt_clocks_of(memory->clocks, call->process), call->start_ns,
                                      memory->run->step, (int64_t)line->objects.live));
     usage_of(state, line->process, line->device)->live += type->is_read;
+    state->memory->unread_objects[line->process] += type->is_read;
     *(object_line **)gt_map_put(&state->live, handle, scope, NULL) = line;
 }
 
