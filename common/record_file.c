@@ -30,41 +30,42 @@ static const char *scratch_folder(void)
 
 gt_record_file *gt_record_file_new(size_t memory_bytes)
 {
-    gt_record_file *tape = GT_NEW(gt_record_file);
-    tape->capacity = memory_bytes + LONGEST_RECORD;
-    tape->bytes = gt_alloc(tape->capacity, 1);
-    return tape;
+    gt_record_file *records = GT_NEW(gt_record_file);
+    records->capacity = memory_bytes + LONGEST_RECORD;
+    records->bytes = gt_alloc(records->capacity, 1);
+    return records;
 }
 
-void gt_record_file_free(gt_record_file *tape)
+void gt_record_file_free(gt_record_file *records)
 {
-    if (!tape)
+    if (!records)
         return;
-    if (tape->file)
-        fclose(tape->file);
-    free(tape->bytes);
-    free(tape);
+    if (records->file)
+        fclose(records->file);
+    free(records->bytes);
+    free(records);
 }
 
-static void open_file(gt_record_file *tape)
+static void open_file(gt_record_file *records)
 {
     char *path = gt_format("%s/gputrace-replay-XXXXXX", scratch_folder());
     int descriptor = mkostemp(path, O_CLOEXEC);
-    if (descriptor < 0 || unlink(path) != 0 || !(tape->file = fdopen(descriptor, "w+")))
-        tape->failure = errno;
-    if (descriptor >= 0 && !tape->file)
+    if (descriptor < 0 || unlink(path) != 0 || !(records->file = fdopen(descriptor, "w+")))
+        records->failure = errno;
+    if (descriptor >= 0 && !records->file)
         close(descriptor);
     free(path);
 }
 
-static void spill(gt_record_file *tape)
+static void spill(gt_record_file *records)
 {
-    if (!tape->file && !tape->failure)
-        open_file(tape);
-    if (tape->file && !tape->failure &&
-        (fwrite(tape->bytes, 1, tape->length, tape->file) != tape->length || fflush(tape->file)))
-        tape->failure = errno;
-    tape->length = 0;
+    if (!records->file && !records->failure)
+        open_file(records);
+    if (records->file && !records->failure &&
+        (fwrite(records->bytes, 1, records->length, records->file) != records->length ||
+         fflush(records->file)))
+        records->failure = errno;
+    records->length = 0;
 }
 
 static unsigned char *put_number(unsigned char *out, uint64_t number)
@@ -75,43 +76,44 @@ static unsigned char *put_number(unsigned char *out, uint64_t number)
     return out;
 }
 
-void gt_record_file_put(gt_record_file *tape, const void *record, size_t size)
+void gt_record_file_put(gt_record_file *records, const void *record, size_t size)
 {
-    if (tape->capacity - tape->length < LONGEST_RECORD)
-        spill(tape);
+    if (records->capacity - records->length < LONGEST_RECORD)
+        spill(records);
     const int64_t *fields = record;
     uint64_t mask = 0;
     for (size_t i = 0; i < size / sizeof *fields; i++)
         mask |= (uint64_t)(fields[i] != 0) << i;
-    unsigned char *out = put_number(tape->bytes + tape->length, mask);
+    unsigned char *out = put_number(records->bytes + records->length, mask);
     for (; mask; mask &= mask - 1) {
         int64_t field = fields[__builtin_ctzll(mask)];
         out = put_number(out, ((uint64_t)field << 1) ^ (field < 0 ? UINT64_MAX : 0));
     }
-    tape->length = (size_t)(out - tape->bytes);
+    records->length = (size_t)(out - records->bytes);
 }
 
-void gt_record_file_rewind(gt_record_file *tape)
+void gt_record_file_rewind(gt_record_file *records)
 {
-    if (tape->file && !tape->reading)
-        spill(tape);
-    tape->reading = true;
-    tape->position = 0;
-    if (!tape->file)
+    if (records->file && !records->reading)
+        spill(records);
+    records->reading = true;
+    records->position = 0;
+    if (!records->file)
         return;
-    tape->length = 0;
-    if (fseek(tape->file, 0, SEEK_SET) != 0)
-        tape->failure = errno;
+    records->length = 0;
+    if (fseek(records->file, 0, SEEK_SET) != 0)
+        records->failure = errno;
 }
 
-static void refill(gt_record_file *tape)
+static void refill(gt_record_file *records)
 {
-    tape->length -= tape->position;
-    memmove(tape->bytes, tape->bytes + tape->position, tape->length);
-    tape->position = 0;
-    tape->length += fread(tape->bytes + tape->length, 1, tape->capacity - tape->length, tape->file);
-    if (ferror(tape->file))
-        tape->failure = errno ? errno : EIO;
+    records->length -= records->position;
+    memmove(records->bytes, records->bytes + records->position, records->length);
+    records->position = 0;
+    records->length += fread(records->bytes + records->length, 1,
+                             records->capacity - records->length, records->file);
+    if (ferror(records->file))
+        records->failure = errno ? errno : EIO;
 }
 
 static inline uint64_t get_number(const unsigned char **in)
@@ -128,27 +130,28 @@ static inline uint64_t get_number(const unsigned char **in)
     }
 }
 
-bool gt_record_file_get(gt_record_file *tape, void *record, size_t size)
+bool gt_record_file_get(gt_record_file *records, void *record, size_t size)
 {
-    if (tape->file && tape->length - tape->position < LONGEST_RECORD && !feof(tape->file))
-        refill(tape);
-    if (tape->failure || tape->position == tape->length)
+    if (records->file && records->length - records->position < LONGEST_RECORD &&
+        !feof(records->file))
+        refill(records);
+    if (records->failure || records->position == records->length)
         return false;
     int64_t *fields = memset(record, 0, size);
-    const unsigned char *in = tape->bytes + tape->position;
+    const unsigned char *in = records->bytes + records->position;
     for (uint64_t mask = get_number(&in); mask; mask &= mask - 1) {
         uint64_t number = get_number(&in);
         fields[__builtin_ctzll(mask)] = (int64_t)(number >> 1) ^ -(int64_t)(number & 1);
     }
-    tape->position = (size_t)(in - tape->bytes);
+    records->position = (size_t)(in - records->bytes);
     return true;
 }
 
-bool gt_record_file_check(const gt_record_file *tape, gt_error *error)
+bool gt_record_file_check(const gt_record_file *records, gt_error *error)
 {
-    return !tape->failure ||
+    return !records->failure ||
            gt_error_set(error,
                         "cannot keep replay's scratch file in %s: %s; set TMPDIR to a folder with "
                         "room",
-                        scratch_folder(), strerror(tape->failure));
+                        scratch_folder(), strerror(records->failure));
 }

@@ -15,14 +15,14 @@
 typedef struct gt_record_file gt_record_file;
 
 gt_record_file *gt_record_file_new(size_t memory_bytes);
-void gt_record_file_free(gt_record_file *tape);
+void gt_record_file_free(gt_record_file *records);
 
-void gt_record_file_put(gt_record_file *tape, const void *record, size_t size);
+void gt_record_file_put(gt_record_file *records, const void *record, size_t size);
 /* Ends the writing, and goes back to the first record. */
-void gt_record_file_rewind(gt_record_file *tape);
+void gt_record_file_rewind(gt_record_file *records);
 /* `size` must be what the record was put with. False at the end, and after a failure. */
-bool gt_record_file_get(gt_record_file *tape, void *record, size_t size);
+bool gt_record_file_get(gt_record_file *records, void *record, size_t size);
 /* False if the file could not be written or read. */
-bool gt_record_file_check(const gt_record_file *tape, gt_error *error);
+bool gt_record_file_check(const gt_record_file *records, gt_error *error);
 
 #endif

@@ -41,7 +41,7 @@ static const gt_table *const tables[GT_FEED_TYPES] = {
     [GT_FEED_MIGRATION] = &gt_migration_table,
 };
 
-static void step(source *from)
+static void read_next(source *from)
 {
     from->has_row = gt_cursor_next(&from->cursor, &from->row);
 }
@@ -61,7 +61,7 @@ gt_feed *gt_feed_open_from(const gt_trace *trace, unsigned types, int64_t from_n
         if (from->open) {
             gt_cursor_open(&from->cursor, trace->db, tables[type], "WHERE id >= ?1 ORDER BY id");
             gt_cursor_seek(&from->cursor, key, 0);
-            step(from);
+            read_next(from);
         }
     }
     if (feed->sources[GT_FEED_CALL].open) {
@@ -87,7 +87,7 @@ static void take_ops(gt_feed *feed, int64_t launch)
 const gt_feed_item *gt_feed_next(gt_feed *feed)
 {
     if (feed->taken)
-        step(feed->taken);
+        read_next(feed->taken);
     source *first = NULL;
     for (source *from = feed->sources; from < feed->sources + GT_FEED_TYPES; from++)
         if (from->has_row && (first == NULL || from->row.head.time_ns < first->row.head.time_ns))

@@ -189,6 +189,8 @@ void gt_simulator_run(gt_simulator *simulator, const gt_node_batch *batch,
     if (observer)
         gt_vector_reserve(&simulator->times, batch->ops.count);
     gt_span *times = observer ? simulator->times.items : NULL;
+    int64_t before_window = simulator->log->window_nodes[0] - batch->first_node;
+    int64_t last_in_window = simulator->log->window_nodes[1] - batch->first_node;
     for (size_t i = 0; i < batch->nodes.count; i++) {
         const gt_node *node = &batch->nodes.items[i];
         unsigned changes = changes_of(node, simulator->conditions.changes);
@@ -200,10 +202,10 @@ void gt_simulator_run(gt_simulator *simulator, const gt_node_batch *batch,
             bool removed = (changes & GT_CHANGE_CHEAP) && !node->cheap_ns && !node->op_count;
             observer->node(observer->context, node, call, removed, ops, times);
         }
-        for (int end = 0; end < 2; end++)
-            if (batch->first_node + (int64_t)i == simulator->log->window_nodes[end])
-                simulator->window_ns[end] =
-                    gt_clocks_last_moment(simulator->log, simulator->clocks);
+        if ((int64_t)i == before_window)
+            simulator->window_ns[0] = gt_clocks_last_moment(simulator->log, simulator->clocks);
+        if ((int64_t)i == last_in_window)
+            simulator->window_ns[1] = gt_clocks_last_moment(simulator->log, simulator->clocks);
         links += node->links_after;
         ops += node->op_count;
     }

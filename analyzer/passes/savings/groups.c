@@ -1,5 +1,7 @@
 #include "analyzer/passes/savings/groups.h"
 
+#include <string.h>
+
 #include "common/alloc.h"
 #include "common/units.h"
 
@@ -187,10 +189,25 @@ static group_list list_groups(grouping *state)
     return groups;
 }
 
+/* Whether one of its findings' trials has simulated just the group's changes. */
+static bool is_simulated(const grouping *state, const grouped *group)
+{
+    size_t size = (size_t)gt_causes_count(state->log->causes) + 1;
+    for (int64_t id = 1; id <= state->count; id++) {
+        const gt_price *price = state->members[id].price;
+        if (price && leader_of(state, id) == group &&
+            memcmp(trial_of(state, price)->changes, group->trial->changes, size) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* Where the savings add up already, the call log need not be read again. */
 static bool adds_up(const grouping *state, const group_list *groups, const gt_trial *all)
 {
     int64_t sum_ns = 0, window_ns = gt_summary_whole_ns(&state->run->summary);
+    if (groups->count == 1 && is_simulated(state, groups->items[0]))
+        return true;
     for (size_t i = 0; i < groups->count; i++)
         sum_ns = gt_sum(sum_ns, groups->items[i]->alone_ns);
     return llabs(sum_ns - all->window_saving_ns) <= gt_max(window_ns / 500, sum_ns / 50);
