@@ -59,15 +59,12 @@ gt_feed *gt_feed_open_from(const gt_trace *trace, unsigned types, int64_t from_n
         source *from = &feed->sources[type];
         from->open = types & 1U << type;
         if (from->open) {
-            gt_cursor_open(&from->cursor, trace->db, tables[type], "WHERE id >= ?1 ORDER BY id");
-            gt_cursor_seek(&from->cursor, key, 0);
+            gt_cursor_scan(&from->cursor, trace->db, tables[type], 1, key);
             read_next(from);
         }
     }
     if (feed->sources[GT_FEED_CALL].open) {
-        gt_cursor_open(&feed->op_cursor, trace->db, &gt_gpu_op_table,
-                       "WHERE launch >= ?1 ORDER BY launch, sequence");
-        gt_cursor_seek(&feed->op_cursor, key, 0);
+        gt_cursor_scan(&feed->op_cursor, trace->db, &gt_gpu_op_table, 2, key);
         feed->has_op = gt_cursor_next(&feed->op_cursor, &feed->next_op);
     }
     return feed;

@@ -15,16 +15,22 @@ char *gt_table_columns(const gt_table *table)
     return gt_text_take(&list);
 }
 
-void gt_cursor_open(gt_cursor *cursor, sqlite3 *db, const gt_table *table, const char *clause)
+static void prepare(gt_cursor *cursor, sqlite3 *db, const gt_table *table, char *sql)
 {
     cursor->table = table;
-    char *columns = gt_table_columns(table);
-    char *sql = gt_format("SELECT %s FROM [%s] %s", columns, table->name, clause ? clause : "");
+    cursor->scans = false;
     cursor->failed = sqlite3_prepare_v2(db, sql, -1, &cursor->statement, NULL) != SQLITE_OK;
     cursor->done = cursor->failed;
     if (cursor->failed)
         gt_database_fail(db, &cursor->error);
     free(sql);
+}
+
+void gt_cursor_open(gt_cursor *cursor, sqlite3 *db, const gt_table *table, const char *clause)
+{
+    char *columns = gt_table_columns(table);
+    prepare(cursor, db, table,
+            gt_format("SELECT %s FROM [%s] %s", columns, table->name, clause ? clause : ""));
     free(columns);
 }
 
@@ -57,10 +63,49 @@ static void read_column(sqlite3_value *value, const gt_column *column, void *fie
     }
 }
 
+/* SQLite hands a function all its arguments at once, which is much cheaper than asking a statement
+ * for each column. */
+static void take_row(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    const gt_cursor *cursor = count ? sqlite3_value_pointer(values[0], "gt_cursor") : NULL;
+    if (cursor == NULL) {
+        sqlite3_result_error(context, "gt_row is for gputrace's own use", -1);
+        return;
+    }
+    const gt_column *columns = cursor->table->columns;
+    for (int i = 1; i < count; i++)
+        read_column(values[i], &columns[i - 1], (char *)cursor->row + columns[i - 1].offset);
+}
+
+bool gt_cursor_prepare_scans(sqlite3 *db, gt_error *error)
+{
+    return sqlite3_create_function(db, "gt_row", -1, SQLITE_UTF8, NULL, take_row, NULL, NULL) ==
+               SQLITE_OK ||
+           gt_database_fail(db, error);
+}
+
+void gt_cursor_scan(gt_cursor *cursor, sqlite3 *db, const gt_table *table, int key_columns,
+                    int64_t first)
+{
+    char *columns = gt_table_columns(table);
+    const char *key = table->columns[0].name;
+    prepare(cursor, db, table,
+            gt_format("SELECT gt_row(?2, %s) FROM [%s] WHERE [%s] >= ?1 ORDER BY [%s]%s%s", columns,
+                      table->name, key, key, key_columns > 1 ? ", " : "",
+                      key_columns > 1 ? table->columns[1].name : ""));
+    free(columns);
+    cursor->scans = true;
+    if (cursor->failed)
+        return;
+    sqlite3_bind_int64(cursor->statement, 1, first);
+    sqlite3_bind_pointer(cursor->statement, 2, cursor, "gt_cursor", NULL);
+}
+
 bool gt_cursor_next(gt_cursor *cursor, void *row)
 {
     if (cursor->done)
         return false;
+    cursor->row = row;
     int status = sqlite3_step(cursor->statement);
     if (status != SQLITE_ROW) {
         cursor->done = true;
@@ -69,6 +114,8 @@ bool gt_cursor_next(gt_cursor *cursor, void *row)
             gt_database_fail(sqlite3_db_handle(cursor->statement), &cursor->error);
         return false;
     }
+    if (cursor->scans)
+        return true;
     /* A connection belongs to one thread, so its unprotected values are safe to read. */
     const gt_column *columns = cursor->table->columns;
     for (int i = 0; i < cursor->table->column_count; i++)

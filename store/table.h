@@ -64,13 +64,20 @@ static inline int64_t gt_key_time(int64_t key)
 typedef struct {
     const gt_table *table;
     sqlite3_stmt *statement;
+    void *row; /* where a scan puts its next row */
     gt_error error;
-    bool failed, done;
+    bool scans, failed, done;
 } gt_cursor;
 
 /* `clause` follows "SELECT ... FROM table" and may be NULL. It is never text from a trace: bind
  * that to the cursor's statement. A failure shows in gt_cursor_close. */
 void gt_cursor_open(gt_cursor *cursor, sqlite3 *db, const gt_table *table, const char *clause);
+/* A faster cursor for a table of numbers, in the order of its primary key, from `first` in that
+ * key's first column on. `db` must have had gt_cursor_prepare_scans, and the cursor must not move.
+ */
+void gt_cursor_scan(gt_cursor *cursor, sqlite3 *db, const gt_table *table, int key_columns,
+                    int64_t first);
+bool gt_cursor_prepare_scans(sqlite3 *db, gt_error *error);
 /* Starts again, with two numbers for the clause's parameters. */
 void gt_cursor_seek(gt_cursor *cursor, int64_t first, int64_t second);
 bool gt_cursor_next(gt_cursor *cursor, void *row);

@@ -79,7 +79,7 @@ gt_trace *gt_trace_open(const char *path, gt_error *error)
     trace->name = gt_strdup(path);
     undo_interrupted_write(path);
     trace->db = gt_database_open(path, SQLITE_OPEN_READONLY, error);
-    if (trace->db && load(trace, error))
+    if (trace->db && gt_cursor_prepare_scans(trace->db, error) && load(trace, error))
         return trace;
     gt_trace_close(trace);
     return NULL;

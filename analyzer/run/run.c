@@ -34,6 +34,7 @@ struct gt_run_model {
     gt_map stall_findings;
     gt_intern caveats;
     gt_call call;
+    const gt_site *call_site; /* of that call, once a pass has asked */
     gt_stall stall;
 };
 
@@ -177,7 +178,13 @@ const char *gt_run_range_name(gt_run *run, int64_t thread)
 
 const gt_site *gt_run_site(gt_run *run, int64_t thread, int64_t stack)
 {
-    return gt_site_tracker_site(run->model->tracker, thread, stack);
+    gt_run_model *model = run->model;
+    const gt_call_row *row = model->call.row;
+    if (row == NULL || row->thread != thread || row->stack != stack)
+        return gt_site_tracker_site(model->tracker, thread, stack);
+    if (model->call_site == NULL)
+        model->call_site = gt_site_tracker_site(model->tracker, thread, stack);
+    return model->call_site;
 }
 
 static gt_kind_id kind_at(gt_kind_id mechanism, const gt_site *site)
@@ -297,6 +304,7 @@ static void count_step(gt_run *run, const gt_step *step)
 
 void gt_run_end(gt_run *run)
 {
+    run->model->call.row = NULL;
     if (run->step == 0)
         return;
     count_step(run, gt_steps_current(run->model->steps));
@@ -307,6 +315,8 @@ void gt_run_end(gt_run *run)
 const gt_call *gt_run_advance(gt_run *run, const gt_feed_item *item)
 {
     run->now_ns = item->time_ns;
+    run->model->call.row = NULL;
+    run->model->call_site = NULL;
     const gt_step *ended = gt_steps_advance(run->model->steps, item);
     if (ended)
         count_step(run, ended);

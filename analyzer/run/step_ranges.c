@@ -120,11 +120,11 @@ static bool gather(const gt_trace *trace, const char *wanted, gt_intern *stems, 
     return gt_cursor_close(&cursor, error);
 }
 
-static int64_t calls_within(const gt_trace *trace, gt_span span)
+static int64_t calls_within(const gt_trace *trace, gt_span span, int64_t most)
 {
     char *sql = gt_format("SELECT count(*) FROM (SELECT 1 FROM call WHERE id BETWEEN %" PRId64
-                          " AND %" PRId64 " LIMIT %d)",
-                          gt_time_key(span.start_ns), gt_time_key(span.end_ns), CALLS_COUNTED);
+                          " AND %" PRId64 " LIMIT %" PRId64 ")",
+                          gt_time_key(span.start_ns), gt_time_key(span.end_ns), most);
     int64_t count = 0;
     gt_error ignored;
     gt_database_number(trace->db, sql, NULL, &count, &ignored);
@@ -139,16 +139,17 @@ static bool marks_steps(const gt_trace *trace, const range_family *family)
     int64_t first_ns = family->first[0].start_ns;
     if (family->meaning == NAME_IS_CERTAIN)
         return true;
-    if (3 * calls_within(trace, (gt_span){first_ns, family->last_ns}) <
-        calls_within(trace, (gt_span){family->last_ns, GT_TIME_LIMIT}))
+    int64_t after = calls_within(trace, (gt_span){family->last_ns, GT_TIME_LIMIT}, CALLS_COUNTED);
+    if (3 * calls_within(trace, (gt_span){first_ns, family->last_ns}, after) < after)
         return false;
     if (family->meaning == NAME_SAYS_STEP)
         return true;
     int64_t sampled = gt_min(family->count, RANGES_SAMPLED), inside = 0;
     for (int64_t i = 0; i < sampled; i++)
-        inside += calls_within(trace, family->first[i]);
-    return 4 * inside >
-           3 * calls_within(trace, (gt_span){first_ns, family->first[sampled - 1].end_ns});
+        inside += calls_within(trace, family->first[i], CALLS_COUNTED);
+    return 4 * inside > 3 * calls_within(trace,
+                                         (gt_span){first_ns, family->first[sampled - 1].end_ns},
+                                         CALLS_COUNTED);
 }
 
 static bool is_candidate(const range_family *family)

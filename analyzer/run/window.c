@@ -6,7 +6,7 @@
 #include "store/database.h"
 
 enum {
-    FIRST_STEPS = 64,
+    FIRST_STEPS = 32,
     /* The last step is timed against the three before it, and the feed may begin within a step. */
     LAST_STEPS = 6,
     FIRST_TAIL_CALLS = 4096,
