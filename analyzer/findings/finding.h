@@ -22,6 +22,7 @@ typedef struct gt_finding {
     /* A short static key, or NULL. Findings at the same line of the user's with the same key have
      * one cause and one fix, and the text shows them as one. */
     const char *cause;
+    bool costs_more;            /* than the trace shows, so it is never called minor */
     bool pins;                  /* a slow copy whose fix is pinned memory */
     struct gt_finding *part_of; /* the one that the text shows it under, which is no part itself */
 } gt_finding;

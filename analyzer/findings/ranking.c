@@ -45,9 +45,10 @@ static double window_share(const gt_finding *finding, const gt_summary_row *summ
     if (row->window_saving_ns != GT_NONE)
         return part(gt_max(row->window_saving_ns, row->window_saving_high_ns / 2), whole_ns);
     /* The budget knows how long the GPU idled after a wait. */
-    if (row->budget_ns != GT_NONE || (row->blocked_ns != GT_NONE && row->gpu_idle_ns != GT_NONE))
+    if (row->blocked_ns != GT_NONE && row->gpu_idle_ns != GT_NONE)
         return part(row->budget_ns, whole_ns);
-    return part(gt_finding_window_part(row, summary, lost_ns(row)), whole_ns);
+    return part(gt_max(row->budget_ns, gt_finding_window_part(row, summary, lost_ns(row))),
+                whole_ns);
 }
 
 static double outside_share(const gt_finding *finding, const gt_summary_row *summary)
@@ -72,7 +73,8 @@ static standing standing_of(gt_finding *finding, const gt_summary_row *summary)
                                            : part(row->bytes, summary->peak_bytes);
     double outside = outside_share(finding, summary);
     bool large_row = part(row->budget_ns, summary->window_ns) * GT_LARGE_ROW_PART >= 1;
-    bool matters = share * GT_MINOR_PART >= 1 || large_row;
+    bool matters = share * GT_MINOR_PART >= 1 || large_row ||
+                   (finding->costs_more && gt_finding_in_window(row, summary));
     /* What else a run does is beside the point once it has gone wrong. */
     if (summary->failed_calls > 0 && !counts_bytes) {
         matters = large_row = false;
@@ -129,6 +131,11 @@ static void complete_row(gt_finding *finding, const gt_summary_row *summary)
     /* The run that a fix would shorten is not the run that the user wants. */
     if (summary->failed_calls > 0)
         row->saving_ns = row->saving_low_ns = row->saving_high_ns = GT_NONE;
+    if (gt_finding_in_window(row, summary) && summary->window_ns > 0) {
+        row->saving_ns = gt_min(row->saving_ns, summary->window_ns);
+        row->saving_low_ns = gt_min(row->saving_low_ns, summary->window_ns);
+        row->saving_high_ns = gt_min(row->saving_high_ns, summary->window_ns);
+    }
     if (finding->part_of)
         finding->part_of->row.budget_ns = gt_sum(finding->part_of->row.budget_ns, row->budget_ns);
 }

@@ -40,7 +40,7 @@ typedef struct {
 typedef struct {
     gt_run *run;
     int64_t lost_launches;
-    gt_map calls; /* of those that can wait, by site and api */
+    gt_map calls; /* of those that can wait, by site, reason and api */
 } totals;
 
 static void *begin(gt_run *run)
@@ -71,7 +71,9 @@ static void count_at_site(totals *state, const gt_call *call)
         (call->type->scope == GT_SCOPE_NOTHING && role != GT_ROLE_COPY_ASYNC))
         return;
     const gt_site *site = gt_run_site(state->run, call->row->thread, call->row->stack);
-    site_calls *calls = gt_map_put(&state->calls, site->id, call->row->api, NULL);
+    site_calls *calls =
+        gt_map_put(&state->calls, (call->reason ? call->reason->variant << 32 : 0) | site->id,
+                   call->row->api, NULL);
     calls->count++;
     if (call->stall && call->stall->finding)
         calls->waits = call->stall->finding;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyzer/findings/ranking.h"
 #include "analyzer/report/phrases.h"
 #include "analyzer/report/source.h"
 #include "common/alloc.h"
@@ -87,7 +88,7 @@ static void print_costs(const finding_list *list, const gt_finding_row *finding)
     bool in_window =
         summary && gt_finding_in_window(finding, summary) && finding->part_of == GT_NONE;
     char *saving = in_window ? gt_report_saving(summary, finding) : NULL;
-    char *taken = in_window && finding->budget_ns > 0 && !saving
+    char *taken = in_window && finding->budget_ns > summary->window_ns / GT_MINOR_PART && !saving
                       ? gt_report_window_time(summary, finding->budget_ns)
                       : NULL;
     bool priced = in_window && finding->window_saving_ns != GT_NONE;

@@ -1,5 +1,6 @@
 #include "analyzer/report/verdict.h"
 
+#include "analyzer/findings/ranking.h"
 #include "analyzer/report/phrases.h"
 #include "analyzer/report/report.h"
 #include "analyzer/session/coverage.h"
@@ -80,6 +81,7 @@ static void add_rank(rank_list *list, int64_t rank)
 
 static finding_counts count_findings(const gt_analysis *analysis)
 {
+    const gt_summary_row *summary = analysis->summary;
     finding_counts counts = {0};
     for (int64_t rank = 1; rank <= (int64_t)analysis->findings.count; rank++) {
         const gt_finding_row *row = gt_analysis_finding(analysis, rank);
@@ -94,14 +96,20 @@ static finding_counts count_findings(const gt_analysis *analysis)
         if (!row->leading)
             continue;
         counts.leading++;
+        int64_t taken_ns = row->budget_ns;
+        /* A kernel seems to work while its pages move. */
+        if (kind && kind->family == GT_FAMILY_MANAGED && summary->window_ns > 0)
+            taken_ns =
+                gt_max(taken_ns, gt_finding_window_part(row, summary, gt_max(0, row->cost_ns)));
         if (!counts.memory && kind && kind->weight == GT_WEIGHT_FAULT &&
             gt_kind_holds_memory((gt_kind_id)(kind - gt_kinds)) && row->bytes > 0)
             counts.memory = row;
         if (!row->information && gt_max(row->window_saving_ns, row->window_saving_high_ns) > 0) {
             add_rank(&counts.priced, rank);
-        } else if (row->budget_ns > 0 && (row->information || row->window_saving_ns == GT_NONE)) {
+        } else if (taken_ns > gt_max(0, summary->window_ns) / GT_MINOR_PART &&
+                   (row->information || row->window_saving_ns == GT_NONE)) {
             add_rank(&counts.unpriced, rank);
-            counts.unpriced_ns += row->budget_ns;
+            counts.unpriced_ns = gt_min(gt_sum(counts.unpriced_ns, taken_ns), summary->window_ns);
         }
     }
     return counts;

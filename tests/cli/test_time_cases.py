@@ -101,3 +101,8 @@ class Cases(Case):
     def test_a_profile_that_waits_for_its_loader(self):
         report = self.analyze(SHARED / "cases" / "public" / "dataloader-bound.json.gz")
         self.assertEqual((report["trace"]["steps"], self.first(report)[0]), (30, "loader-wait"))
+
+    def test_migrations_whose_faults_were_not_recorded_are_not_called_minor(self):
+        traces = SHARED / "traces" / "nsys"
+        self.assertIn("[managed-thrashing]", self.report(traces / "managed-ping-pong.sqlite.gz"))
+        self.assertIn("The GPU loses 38.9 ms", self.report(traces / "vecadd-managed-faulting.sqlite.gz"))

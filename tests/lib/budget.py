@@ -27,6 +27,8 @@ def check_sums(case, report):
     for found in findings:
         if whole:
             case.assertLessEqual(found["window_saving_ns"] or 0, whole)
+        if whole and found["window_saving_ns"]:
+            case.assertLessEqual(max(found["saving_ns"] or 0, found["saving_high_ns"] or 0), whole)
         if found["part_of"]:
             case.assertIsNone(findings[found["part_of"] - 1]["part_of"])
             case.assertIsNone(found["window_saving_ns"])

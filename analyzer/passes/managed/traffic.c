@@ -273,5 +273,6 @@ void gt_traffic_describe(gt_traffic *tally, gt_run *run)
         gt_finding_say(tally->finding, "What the program prefetches is not counted here.");
     row->fix = choose_fix(tally, run, kernel);
     row->bytes = tally->bytes > 0 ? tally->bytes : GT_NONE;
+    tally->finding->costs_more = !gt_trace_recorded(run->trace, "faults");
     row->cost_ns = tally->lost_ns > 0 ? tally->lost_ns : GT_NONE;
 }

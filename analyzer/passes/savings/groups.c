@@ -144,7 +144,8 @@ static void list_members(grouping *state, const gt_price *prices, size_t count)
         int64_t saving_ns = finding->row.saving_ns;
         bool on_host = finding->kind == GT_KIND_COMPILE;
         if (saving_ns != GT_NONE && !on_host)
-            saving_ns = gt_finding_window_part(&finding->row, summary, saving_ns);
+            saving_ns = gt_max(gt_finding_window_part(&finding->row, summary, saving_ns),
+                               gt_min(saving_ns, finding->row.budget_ns));
         state->members[id] = (grouped){finding,   NULL,
                                        id,        id,
                                        saving_ns, on_host ? GT_NONE : saving_ns,

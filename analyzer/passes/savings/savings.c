@@ -241,7 +241,8 @@ static void finish(void *pass)
     for (size_t i = 0; i < state->prices.count; i++)
         gt_price_explain(&state->prices.items[i], run, state->log);
     run->summary.has_collectives = state->log->has_collectives;
-    run->summary.tracer_ns = state->replay.tracer_ns;
+    if (run->window == GT_WINDOW_STEPS)
+        run->summary.tracer_ns = state->replay.tracer_ns;
     gt_error error;
     if (!gt_call_log_check(state->log, &error)) {
         gt_run_fail(run, &error);
