@@ -6,8 +6,13 @@
 
 static void list_kinds(gt_printer *printer)
 {
-    static const char *const families[] = {"Waits",  "Concurrency", "Managed memory",
-                                           "Memory", "Contexts",    "Errors"};
+    static const char *const families[] = {[GT_FAMILY_WAITS] = "Waits",
+                                           [GT_FAMILY_CONCURRENCY] = "Concurrency",
+                                           [GT_FAMILY_MANAGED] = "Managed memory",
+                                           [GT_FAMILY_BUDGET] = "Time",
+                                           [GT_FAMILY_MEMORY] = "Memory",
+                                           [GT_FAMILY_CONTEXTS] = "Contexts",
+                                           [GT_FAMILY_ERRORS] = "Errors"};
     for (const gt_kind *kind = gt_kinds; kind < gt_kinds + GT_KIND_COUNT; kind++) {
         if (kind == gt_kinds || kind->family != kind[-1].family)
             gt_print_styled(printer, GT_STYLE_STRONG, "%s\n", families[kind->family]);

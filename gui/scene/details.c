@@ -109,8 +109,15 @@ static char *saving_text(const gt_finding_row *finding)
 char *gt_finding_costs(const gt_finding_row *finding)
 {
     gt_text text = {0};
-    char *saving = saving_text(finding);
-    if (finding->saving_ns > 0)
+    /* As in the report: the price in the window, and one price for a finding and its parts. */
+    gt_finding_row priced = *finding;
+    if (finding->window_saving_ns > 0 || finding->part_of != GT_NONE) {
+        priced.saving_ns = finding->window_saving_ns;
+        priced.saving_low_ns = finding->window_saving_low_ns;
+        priced.saving_high_ns = finding->window_saving_high_ns;
+    }
+    char *saving = saving_text(&priced);
+    if (priced.saving_ns > 0)
         gt_text_add(&text, "saves %s · ", saving);
     if (finding->blocked_ns > 0)
         gt_text_add(&text, "blocked %s · ", GT_TIME(finding->blocked_ns));

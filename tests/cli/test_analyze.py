@@ -162,4 +162,5 @@ class Explain(Case):
         self.assertEqual(len(kinds), 35)
         for kind in kinds:
             self.assertRegex(self.gputrace("explain", kind).stdout, rf"(?s)^{kind}: .+\n\n.+\n\nFix: ")
+        self.assertRegex(self.gputrace("explain").stdout, r"(?s)\nTime\n  slow-copy .*\nMemory\n  leak .*\nErrors\n")
         self.refused("explain", "slow", saying="gputrace explain")

@@ -6,8 +6,8 @@ import sys
 import standin
 from recording import RecordCase
 
-GRAPH = "stream s; capture s; launch a 100 s; launch {} 100 s; end-capture s g; repeat 3 {{ graph g s }}; sync"
-PLAIN, NESTED = GRAPH.format("b"), GRAPH.format("child")
+GRAPH = "stream s; capture s; launch a 100 s; launch {0} 100 s; end-capture s {1}; repeat 3 {{ graph {1} s }}; sync"
+PLAIN, NESTED = GRAPH.format("b", "g"), GRAPH.format("child", "g")
 OFF = "--xla_gpu_enable_command_buffer="
 
 
@@ -46,7 +46,7 @@ class Graphs(RecordCase):
 
     def test_a_child_graph_gets_one_warning_however_it_is_traced(self):
         for graphs in ("nodes", "whole"):
-            self.whole(NESTED + ";" + NESTED, "-q", "--graphs", graphs)
+            self.whole(NESTED + ";" + GRAPH.format("child", "h"), "-q", "--graphs", graphs)
             self.assertEqual(self.done.stderr.count("child or conditional nodes"), 1)
             self.assertIn("without gputrace", self.notes())
 

@@ -170,7 +170,8 @@ static void explain_wait(const gt_price *price, const gt_run *run, const gt_call
                                 "the data, and reads it only once.");
     } else if (gt_price_pays_together(price, run, log)) {
         explain_together(price, log, is_free);
-    } else if (is_free && gt_price_matters(run, finding->row.window_saving_ns - 2 * saving_ns)) {
+    } else if (is_free &&
+               gt_price_matters(run, gt_max(0, finding->row.window_saving_ns) - 2 * saving_ns)) {
         gt_finding_say(
             finding,
             "The fix pays only together with others: alone, the CPU would wait elsewhere instead.");
