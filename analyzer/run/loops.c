@@ -211,19 +211,29 @@ static bool overlap(const entries *a, const entries *b)
 
 /* Some calls are missing from a few iterations, and others come twice in a few. Of counts that lie
  * close together, the true one has the most calls behind it, and the most even iterations. */
-static int64_t support(const loop_level *loop)
+static int64_t support(const loop_level *loop, bool by_lines)
 {
-    return loop->votes * (loop->entered.alike + 1) * 1024 / loop->count;
+    return loop->votes * (loop->entered.alike + 1) * 1024 / (by_lines ? 1 : loop->count);
 }
 
 static bool is_outvoted(const loop_level *loop, const loop_levels *levels)
 {
-    for (const loop_level *other = levels->items; other < levels->items + levels->count; other++)
+    for (const loop_level *other = levels->items; other < levels->items + levels->count; other++) {
+        /* A line of the user's may be skipped, but is hardly reached twice in an iteration. */
+        bool by_lines = loop->in_user_code && other->in_user_code;
+        int order = gt_compare(support(other, by_lines), support(loop, by_lines));
         if (2 * gt_max(loop->count, other->count) < 3 * gt_min(loop->count, other->count) &&
-            overlap(&loop->entered, &other->entered) &&
-            (support(other) != support(loop) ? support(other) > support(loop) : other > loop))
+            overlap(&loop->entered, &other->entered) && (order ? order > 0 : other > loop))
             return true;
+    }
     return false;
+}
+
+static bool are_in_one_function(const loop_search *search, const loop_level *a, const loop_level *b)
+{
+    const gt_tree_node *first = gt_call_tree_node(search->tree, a->marker);
+    const gt_tree_node *second = gt_call_tree_node(search->tree, b->marker);
+    return a->in_user_code && b->in_user_code && first->parent == second->parent;
 }
 
 /* Whether the inner loop's iterations are the steps, and the outer one is an epoch or something
@@ -235,6 +245,11 @@ static bool holds_the_steps(const loop_search *search, const loop_level *inner,
     int64_t repeats = inner->count / outer->count;
     bool opens = outer->first_leaf < body->first;
     bool closes = outer->last_leaf > gt_max(inner->last_leaf, body->last);
+    bool nests = inner->count % outer->count == 0 && (opens || closes);
+    /* Lines that run now and then, beside those that run each time. */
+    if (are_in_one_function(search, inner, outer) && !(opens && closes) &&
+        (!nests || (waits(search, inner) && !outer->only_waits)))
+        return true;
     /* Only the iterations that hold the outer loop's own calls have a reason to differ. */
     bool even = inner->in_user_code ? is_even(inner)
                                     : 10 * (body->alike + 2) >= 9 * (inner->count - outer->count);
@@ -245,7 +260,6 @@ static bool holds_the_steps(const loop_search *search, const loop_level *inner,
     if (body->period >= LARGE_BODY || (waits(search, inner) && repeats >= LONG_INNER_LOOP))
         return true;
     int64_t own_calls = outer->entered.period - repeats * body->period;
-    bool nests = inner->count % outer->count == 0 && (opens || closes);
     return !(opens && closes) &&
            !(nests && (outer->only_waits || 5 * own_calls >= outer->entered.period));
 }
@@ -262,28 +276,65 @@ static bool is_within_one_call(const loop_search *search, const loop_level *loop
            gt_call_tree_holds(search->tree, line, search->calls[after].node);
 }
 
-gt_loop gt_loops_find(const gt_call_tree *tree, const gt_loop_call *calls, size_t count)
+static int64_t choose_marker(const loop_search *search, const loop_levels *levels)
 {
-    size_t size = gt_call_tree_size(tree);
-    loop_search search = {tree, calls, count, gt_alloc(size, sizeof(entries)), NULL};
-    count_entries(&search);
-    keep_positions(&search, size);
-    loop_levels levels = list_levels(&search, size);
     const loop_level *best = NULL;
-    for (const loop_level *loop = levels.items; loop < levels.items + levels.count; loop++) {
-        if (is_outvoted(loop, &levels))
+    for (const loop_level *loop = levels->items; loop < levels->items + levels->count; loop++) {
+        if (is_outvoted(loop, levels))
             continue;
         if (best == NULL ||
-            (overlap(&loop->entered, &best->entered) ? holds_the_steps(&search, loop, best)
+            (overlap(&loop->entered, &best->entered) ? holds_the_steps(search, loop, best)
                                                      : loop->entered.weight > best->entered.weight))
             best = loop;
     }
-    gt_loop found = {0};
-    if (best && !is_within_one_call(&search, best))
-        found = (gt_loop){best->marker, best->count, best->entered.first, best->entered.last,
-                          best->entered.period};
-    gt_vector_free(&levels);
-    free(search.nodes);
-    free(search.positions);
+    return best && !is_within_one_call(search, best) ? best->marker : 0;
+}
+
+/* How many calls make whole iterations of the outermost loop. One begins where the loop that began
+ * first is next entered. */
+static size_t whole_iterations(const loop_search *search, const loop_levels *levels)
+{
+    const entries *outer = &levels->items->entered, *earliest = outer;
+    for (const loop_level *loop = levels->items; loop < levels->items + levels->count; loop++)
+        if (loop->entered.first < earliest->first && overlap(&loop->entered, outer))
+            earliest = &loop->entered;
+    int32_t after = search->positions[outer->offset + (size_t)outer->count - 2];
+    for (size_t i = 0; i < (size_t)earliest->count; i++)
+        if (search->positions[earliest->offset + i] > after)
+            return (size_t)search->positions[earliest->offset + i];
+    return search->count;
+}
+
+static loop_levels begin_search(loop_search *search)
+{
+    size_t size = gt_call_tree_size(search->tree);
+    search->nodes = gt_alloc(size, sizeof *search->nodes);
+    count_entries(search);
+    keep_positions(search, size);
+    return list_levels(search, size);
+}
+
+static void end_search(loop_search *search, loop_levels *levels)
+{
+    gt_vector_free(levels);
+    free(search->nodes);
+    free(search->positions);
+}
+
+gt_loop gt_loops_find(const gt_call_tree *tree, const gt_loop_call *calls, size_t count,
+                      bool is_cut)
+{
+    loop_search search = {tree, calls, count, NULL, NULL};
+    loop_levels levels = begin_search(&search);
+    int64_t marker = choose_marker(&search, &levels);
+    if (is_cut && levels.count > 1) {
+        loop_search whole = {tree, calls, whole_iterations(&search, &levels), NULL, NULL};
+        loop_levels whole_levels = begin_search(&whole);
+        marker = whole_levels.count ? choose_marker(&whole, &whole_levels) : marker;
+        end_search(&whole, &whole_levels);
+    }
+    const entries *entered = &search.nodes[marker];
+    gt_loop found = {marker, entered->count, entered->first, entered->last};
+    end_search(&search, &levels);
     return found;
 }

@@ -33,6 +33,7 @@ typedef struct {
     GT_VECTOR(sampled_call) calls;
     sampled_thread *threads;
     gt_role *roles; /* by api */
+    bool is_cut;    /* the program went on after these calls */
 } call_sample;
 
 /* False at the end of the trace, and at an error after which no call works. */
@@ -110,7 +111,7 @@ static gt_loop search_thread(const call_sample *sample, const sampled_thread *th
             calls[count++] = call->call;
         }
     }
-    gt_loop loop = gt_loops_find(sample->tree, calls, count);
+    gt_loop loop = gt_loops_find(sample->tree, calls, count, sample->is_cut);
     if (loop.marker &&
         !is_main_work(sample, (gt_span){times[loop.first], times[loop.last]}, loop.iterations))
         loop = (gt_loop){0};
@@ -163,9 +164,11 @@ bool gt_step_calls_find(gt_step_calls *found, const gt_trace *trace, gt_call_tre
     for (size_t id = 0; id <= trace->apis.count; id++)
         sample.roles[id] = gt_calls_find(gt_trace_api(trace, (int64_t)id)->name)->role;
     gt_feed *feed = gt_feed_open(trace, 1U << GT_FEED_CALL);
+    bool stops = !trace->complete || gt_trace_meta(trace, "window_end_ns");
     bool more = read_calls(&sample, feed, compiling, CALLS_SEARCHED);
+    sample.is_cut = more || stops;
     if (search(&sample, found) < ENOUGH_STEPS && more) {
-        read_calls(&sample, feed, compiling, MOST_CALLS_SEARCHED);
+        sample.is_cut = read_calls(&sample, feed, compiling, MOST_CALLS_SEARCHED) || stops;
         search(&sample, found);
     }
     gt_vector_free(&sample.calls);

@@ -1,6 +1,7 @@
 """What marks a program's steps, how long they are, and which of them are warm-up."""
 
 import random
+from itertools import islice
 
 from harness import Case
 from machine import Machine, line
@@ -177,6 +178,32 @@ class Loops(Case):
                     m.launch(m.legacy, 5, LAYER.format(2), name="best")
                     m.launch(m.legacy, 5, "main app.py:6", name="scale")
             self.assertEqual(self.count(m), 12, at)
+
+    def test_layers_are_no_steps_where_the_calls_break_off(self):
+        def run(m, steps, uploads):
+            for _ in range(steps):
+                yield uploads and m.copy(m.legacy, 5, line(9), upload=True)
+                for _ in range(12):
+                    yield m.launch(m.legacy, 2, line(10), name="product")
+                    yield m.launch(m.legacy, 2, line(11), name="activation")
+                yield m.synchronize(m.legacy, line(12))
+        for uploads in True, False:
+            m = Machine()
+            list(islice(run(m, 31, uploads), 30 * 26 + 12))
+            m.timeline.meta["state"] = "incomplete"
+            self.assertIn(self.analyze(m.timeline)["trace"]["steps"], (30, 31))
+        m = Machine()
+        list(run(m, 4000, True))
+        self.assertEqual(self.count(m), 4000, "only the first calls are searched")
+
+    def test_a_long_check_every_few_steps_does_not_make_them_one(self):
+        m = Machine()
+        for step in range(60):
+            m.launch(m.legacy, 20, line(10), name="a")
+            m.launch(m.legacy, 20, line(11), name="b")
+            for kernel in range(6 if step % 4 == 0 else 0):
+                m.launch(m.legacy, 20, line(20 + kernel), name=f"check{kernel}")
+        self.assertEqual(self.count(m), 60)
 
     def test_uploading_a_model_is_no_loop(self):
         m = Machine()
