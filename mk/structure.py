@@ -17,7 +17,7 @@ from pathlib import Path
 FOLDERS = """common schemas store
     collector/include collector/inject collector/adapters
     collector/record/symbols collector/record/ingest collector/record/monitor
-    collector/record/process collector/record
+    collector/record/python collector/record/sampling collector/record/process collector/record
     analyzer/import analyzer/attribution analyzer/findings analyzer/cuda analyzer/memory
     analyzer/run analyzer/replay analyzer/timeline analyzer/passes analyzer/session analyzer/report
     analyzer/check analyzer/export analyzer/scrub cli gui tests""".split()

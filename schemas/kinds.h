@@ -122,7 +122,26 @@ typedef enum {
     GT_OVERHEAD_QUEUE_FULL = 5,
 } gt_overhead_kind;
 
-/* Whether the legacy stream waits for it, and it for the legacy stream. */
+/* What a sampled thread was doing. */
+typedef enum {
+    GT_THREAD_RUNNING = 1,
+    GT_THREAD_RUNNABLE = 2, /* ready, but without a core or over its quota */
+    GT_THREAD_GIL = 3,      /* waits for another thread to give up Python's GIL */
+    GT_THREAD_GC = 4,       /* runs Python's cycle collector */
+    GT_THREAD_SLEEP = 5,    /* waits for time to pass, or for a signal */
+    GT_THREAD_IO = 6,       /* waits for a file, a socket, a pipe or a child process */
+    GT_THREAD_LOCK = 7,     /* waits for a mutex, a condition, a semaphore or another thread's end */
+    GT_THREAD_CUDA = 8,     /* inside CUDA's libraries or the tracer, running or not */
+} gt_thread_state;
+
+/* As in the view host_samples; NULL for a number that is no state. */
+static inline const char *gt_thread_state_name(int64_t state)
+{
+    static const char *const names[] = {"running", "runnable", "gil",  "gc",
+                                        "sleep",   "io",       "lock", "cuda"};
+    return state >= GT_THREAD_RUNNING && state <= GT_THREAD_CUDA ? names[state - 1] : 0;
+}
+
 static inline bool gt_memory_is_pinned(int64_t kind)
 {
     return kind == GT_MEMORY_PINNED || kind == GT_MEMORY_REGISTERED;

@@ -14,7 +14,7 @@
 -- N`. store/upgrade.c then makes older traces read like new ones.
 
 PRAGMA application_id = 0x47505554;
-PRAGMA user_version = 1;
+PRAGMA user_version = 2;
 
 -- Facts about the whole trace:
 --   source       gputrace, nsys, nvprof or kineto
@@ -34,7 +34,8 @@ CREATE TABLE meta (
 
 -- What the producer was watching, which tells "none happened" from "not recorded":
 --   calls, gpu_ops, stacks, python_stacks, ranges, allocations, contexts, overhead, readings,
---   call_streams (calls name their stream), events (calls name their event), migrations, faults
+--   call_streams (calls name their stream), events (calls name their event), migrations, faults,
+--   host_samples, host_states (they tell ready from running, and one way of blocking from another)
 CREATE TABLE recorded (
     what TEXT PRIMARY KEY
 ) WITHOUT ROWID;
@@ -329,6 +330,37 @@ CREATE TABLE overhead (
     duration_ns INTEGER,
     kind INTEGER NOT NULL,                       -- gt_overhead_kind
     thread INTEGER REFERENCES thread
+);
+
+-- A process that was sampled from outside, whether or not it used CUDA. Where it did, its pid and
+-- its threads' tids are those of `process` and `thread`.
+CREATE TABLE host_process (                      -- since format 2
+    id INTEGER PRIMARY KEY,
+    pid INTEGER,
+    parent INTEGER REFERENCES host_process,
+    name TEXT,
+    cores INTEGER,                               -- that its CPU affinity allows
+    quota_percent INTEGER                        -- of one core, if its cgroup has a CPU quota
+);
+
+CREATE TABLE host_thread (                       -- since format 2
+    id INTEGER PRIMARY KEY,
+    process INTEGER REFERENCES host_process,
+    tid INTEGER,
+    name TEXT
+);
+
+-- What a thread did for a stretch of time: one sample, or a run of equal ones. A thread's rows do
+-- not overlap. Time between them was not sampled.
+CREATE TABLE host_sample (                       -- since format 2
+    id INTEGER PRIMARY KEY,
+    start_ns INTEGER NOT NULL,
+    duration_ns INTEGER NOT NULL,
+    thread INTEGER REFERENCES host_thread,
+    state INTEGER NOT NULL,                      -- gt_thread_state
+    stack INTEGER REFERENCES stack,              -- NULL if it could not be read
+    system_call INTEGER REFERENCES string,       -- in which it was blocked: "read", "wait4"
+    holder INTEGER REFERENCES host_thread        -- of the GIL that it waited for
 );
 
 CREATE VIEW memory_kinds (id, name) AS

@@ -8,6 +8,7 @@ typedef union {
     struct {
         int64_t id, time_ns;
     } head;
+    gt_host_sample_row host_sample;
     gt_time_range_row range;
     gt_reading_row reading;
     gt_call_row call;
@@ -33,6 +34,7 @@ struct gt_feed {
 };
 
 static const gt_table *const tables[GT_FEED_TYPES] = {
+    [GT_FEED_HOST_SAMPLE] = &gt_host_sample_table,
     [GT_FEED_RANGE] = &gt_time_range_table,
     [GT_FEED_READING] = &gt_reading_table,
     [GT_FEED_CALL] = &gt_call_table,

@@ -6,6 +6,7 @@
 
 /* Rows of the same moment come in this order. */
 typedef enum {
+    GT_FEED_HOST_SAMPLE,
     GT_FEED_RANGE,
     GT_FEED_READING,
     GT_FEED_CALL,
@@ -24,6 +25,7 @@ typedef struct {
     int64_t time_ns;
     union {
         const void *row;
+        const gt_host_sample_row *host_sample;
         const gt_time_range_row *range;
         const gt_reading_row *reading;
         const gt_call_row *call;

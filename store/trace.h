@@ -21,7 +21,9 @@
     X(api, apis)                                                                                   \
     X(open_call, open_calls)                                                                       \
     X(shape, shapes)                                                                               \
-    X(pool, pools)
+    X(pool, pools)                                                                                 \
+    X(host_process, host_processes)                                                                \
+    X(host_thread, host_threads)
 
 typedef struct {
     sqlite3 *db;

@@ -19,6 +19,7 @@ STREAM_ORDERED, VIRTUAL, REGISTERED, PIECE = 8, 9, 10, 11
 KERNEL, COPY, MEMSET = 1, 2, 3
 NVTX, START_END, MARK, OPERATOR, OPENACC, CHECKPOINT = 1, 2, 3, 4, 5, 6
 ALLOCATED, RELEASED, REFUSED = 1, 2, 3
+STATES = ("running", "runnable", "gil", "gc", "sleep", "io", "lock", "cuda")
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 RECORDED = ("calls", "gpu_ops", "stacks", "ranges", "allocations", "contexts", "overhead",
             "call_streams", "events")
@@ -150,6 +151,23 @@ class Timeline:
         return self.add("time_range", start_ns=ns(start), thread=thread, kind=kind,
                         duration_ns=None if end is None else ns(end) - ns(start),
                         name=self.string(name), stack=self.stack(at))
+
+    def host_thread(self, tid=100, pid=100, parent=None, name=None, cores=16, quota_percent=None):
+        """A sampled thread. The defaults are those of thread 1. `parent` is a sampled process's pid."""
+        if ("host", pid) not in self.shared:
+            self.shared["host", pid] = self.add("host_process", pid=pid, parent=self.shared.get(("host", parent)),
+                                                name="app", cores=cores, quota_percent=quota_percent)
+        if ("host", pid, tid) not in self.shared:
+            self.shared["host", pid, tid] = self.add("host_thread", process=self.shared["host", pid], tid=tid, name=name)
+        return self.shared["host", pid, tid]
+
+    def sample(self, state, start, end, at=None, thread=None, system_call=None, holder=None):
+        """`thread` and `holder` come from host_thread()."""
+        for what in ("host_samples", "host_states"):
+            self.once("recorded", what=what)
+        return self.add("host_sample", start_ns=ns(start), duration_ns=ns(end) - ns(start),
+                        thread=thread or self.host_thread(), state=STATES.index(state) + 1, stack=self.stack(at),
+                        system_call=self.string(system_call), holder=holder)
 
     def memory(self, action, time, address, bytes=None, kind=DEVICE, at=None, thread=1, **row):
         context = row.pop("context", self.context_of[thread])
