@@ -27,6 +27,11 @@ build/tests/tables/roles: build/obj/tests/tables/roles.o $(CORE)
 	mkdir -p $(@D)
 	$(LINK) $^ $(CORE_LIBS) -o $@
 
+test-programs: build/tests/python/probe
+build/tests/python/probe: build/obj/tests/python/probe.o $(RECORD) $(CORE)
+	mkdir -p $(@D)
+	$(LINK) $^ $(DW_LIBS) $(CORE_LIBS) -o $@
+
 # A gputrace from the future: the same objects, with the format raised by tests/formats/next.sed.
 NEXT_FORMAT = build/tests/next-format
 test-programs: $(NEXT_FORMAT)/gputrace
