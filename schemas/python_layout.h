@@ -29,6 +29,7 @@ typedef struct {
     } collection;
     struct {
         int next, frame, cframe, pthread, tid;
+        int base; /* a frame inside the state, in which the chain ends */
     } thread;
     struct {
         int frame, previous; /* before 3.12, each entry into the interpreter links one in */
@@ -64,15 +65,15 @@ static inline bool gt_python_layout_fixed(unsigned version, gt_python_layout *la
     /* clang-format off */
     static const gt_python_layout fixed[] = {
         {310, .runtime = {16, 32, 352}, .interpreter = {0, 8, -1, 816}, .gil = {8, 16, 208},
-         .collection = {-72, 72}, .thread = {8, 24, 48, 176, -1}, .cframe = {-1, 8},
+         .collection = {-72, 72}, .thread = {8, 24, 48, 176, -1, -1}, .cframe = {-1, 8},
          .frame = {24, 32, 96, -1, -1, 108, -1, -1}, .code = {104, 112, 40, 120, -1, -1},
          .object = {8, 16, 32}, .text = {32, 2, 48, 72}},
         {311, .runtime = {24, 40, 360}, .interpreter = {0, 16, -1, 848}, .gil = {8, 16, 208},
-         .collection = {-72, 72}, .thread = {8, -1, 56, 152, -1}, .cframe = {8, 16},
+         .collection = {-72, 72}, .thread = {8, -1, 56, 152, -1, -1}, .cframe = {8, 16},
          .frame = {48, 32, 56, 69, 68, -1, 64, -1}, .code = {112, 128, 72, 136, 184, -1},
          .object = {8, 16, 32}, .text = {32, 2, 48, 72}},
         {312, .runtime = {24, 40, -1}, .interpreter = {0, 72, 384, 312}, .gil = {8, 16, 208},
-         .collection = {-72, 72}, .thread = {8, -1, 56, 136, 144}, .cframe = {0, -1},
+         .collection = {-72, 72}, .thread = {8, -1, 56, 136, 144, -1}, .cframe = {0, -1},
          .frame = {8, 0, 56, 70, -1, -1, 64, -1}, .code = {112, 128, 68, 136, 192, -1},
          .object = {8, 16, 32}, .text = {32, 2, 40, 56}},
     };
@@ -107,7 +108,7 @@ static inline void gt_python_layout_fill(const gt_python_published *at, const in
         .gil = {holder, gil[3] - gil[1], holder + 200},
         .collection = {at->version >= 315 ? 8 : -72, at->version >= 315 ? 8 : 72},
         .thread = {word[at->thread + 2], word[at->thread + 4], -1, word[at->pthread],
-                   word[at->pthread + 1]},
+                   word[at->pthread + 1], at->version >= 315 ? word[at->thread] : -1},
         .cframe = {-1, -1},
         .frame = {frame[1], frame[2], frame[3], frame[5], -1, -1,
                   at->version == 313 ? frame[3] + 8 : -1, copies ? frame[7] : -1},

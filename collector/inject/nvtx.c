@@ -4,6 +4,7 @@
 
 #include "collector/inject/inject.h"
 #include "collector/inject/thread.h"
+#include "schemas/python_objects.h"
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
@@ -25,7 +26,7 @@ static const char *narrow(const wchar_t *wide, char text[GT_NVTX_TEXT_BYTES])
 {
     char *out = text;
     for (; wide && *wide && out + 5 < text + GT_NVTX_TEXT_BYTES; wide++)
-        out = gt_inject_put_utf8(out, (uint32_t)*wide);
+        out = gt_put_utf8(out, (uint32_t)*wide);
     *out = '\0';
     return text;
 }

@@ -92,16 +92,3 @@ void gt_inject_note(const char *topic, const char *format, ...)
         gt_spool_write(&shared.writer, GT_WIRE_NOTE, &note, sizeof note, text);
     pthread_mutex_unlock(&shared.lock);
 }
-
-char *gt_inject_put_utf8(char *out, uint32_t point)
-{
-    if (point < 0x80 || (point >= 0xdc80 && point <= 0xdcff)) {
-        *out++ = (char)point;
-        return out;
-    }
-    int more = point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-    *out++ = (char)(0xff80U >> more | point >> 6 * more);
-    while (more--)
-        *out++ = (char)(0x80 | (point >> 6 * more & 0x3f));
-    return out;
-}

@@ -9,9 +9,6 @@
 /* Writes a record to the SHARED lane, filling in its head. `text` may be NULL. */
 void gt_inject_emit(enum gt_wire_type type, const void *record, size_t size, const char *text);
 uint32_t gt_inject_string(const char *text);
-/* Appends up to four bytes, and returns their end. The surrogates in which Python keeps a file
- * name's stray bytes become those bytes again. */
-char *gt_inject_put_utf8(char *out, uint32_t point);
 /* Tells the user something, once however often it is said. */
 void gt_inject_note(const char *topic, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

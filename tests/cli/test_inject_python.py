@@ -1,11 +1,9 @@
 """Python frames, in every CPython that this machine has, on the stand-in."""
 
-import os
-import shutil
-import subprocess
 import unittest
 from pathlib import Path
 
+import pythons
 import standin
 from harness import SANITIZED
 from inject_cases import InjectCase, kernels, launches
@@ -13,30 +11,12 @@ from inject_cases import InjectCase, kernels, launches
 PRELUDE = f"import ctypes; cuda = ctypes.CDLL({str(standin.CUDART)!r}); launch = cuda.fake_launch\n"
 
 
-def interpreters():
-    """One for each minor version."""
-    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
-    paths = [*pyenv.glob("versions/3.*/bin/python3"), "/usr/bin/python3",
-             *(shutil.which(f"python3.{minor}") for minor in range(8, 16))]
-    found = {}
-    for path in paths:
-        if path and Path(path).exists() and "shims" not in str(path):
-            done = subprocess.run([path, "-Sc", "import ctypes, sys; print(sys.version_info[1])"],
-                                  capture_output=True, text=True, check=False)
-            if done.returncode == 0 and int(done.stdout) >= 8:
-                found.setdefault(int(done.stdout), path)
-    return found
-
-
-PYTHONS = interpreters()
-
-
 class Frames:
-    minor = None
+    name = python = None
 
     def run_script(self, source, name="train.py", **settings):
         (self.dir / name).write_text(PRELUDE + source)
-        return self.run_traced([PYTHONS[self.minor], name], **settings)
+        return self.run_traced([self.python, name], **settings)
 
     def sites(self, spool, calls):
         """For each call, its Python frames as function:line, innermost first."""
@@ -49,8 +29,9 @@ class Frames:
                                    "    launch(b'k', 0, None)\n"
                                    "for _ in range(100):\n"
                                    "    step()\n"
-                                   "    step()\n")
-        self.assertEqual(spool.header.python_version, 300 + self.minor)
+                                   "    step()\n"
+                                   "import sys; print('%d%d' % sys.version_info[:2])\n")
+        self.assertEqual(spool.header.python_version, int(self.done.stdout))
         self.assertEqual(self.sites(spool, launches(spool)),
                          [f"step:{inner} <module>:{outer}" for outer in (6, 7) for inner in (3, 4)] * 100)
 
@@ -138,20 +119,17 @@ class Frames:
         self.assertEqual(len(kernels(spool)), 2)
 
 
-def needs(minor):
-    reason = ("Python cannot load a sanitized library" if SANITIZED
-              else None if minor in PYTHONS else f"this machine has no Python 3.{minor}")
-    return lambda case: standin.needs_standin(unittest.skipIf(reason, reason)(case))
+def loadable(case):
+    return standin.needs_standin(unittest.skipIf(SANITIZED, "Python cannot load a sanitized library")(case))
 
 
-for _minor in range(10, 14):
-    globals()[f"Python3{_minor}"] = needs(_minor)(
-        type(f"Python3{_minor}", (InjectCase, Frames), {"minor": _minor}))
+pythons.for_each(globals(), InjectCase, Frames, decorate=loadable)
 
 
-@needs(9)
+@loadable
+@pythons.needs("3.9")
 class UnknownPython(InjectCase):
-    minor = 9
+    python = pythons.find("3.9")
 
     def test_native_frames_and_a_note(self):
         (spool,) = Frames.run_script(self, "launch(b'k', 0, None)\n")

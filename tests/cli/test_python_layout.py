@@ -96,6 +96,7 @@ void compare(void)
     AT(interpreter.collecting + l.collection.offset, PyInterpreterState, gc.generation_stats);
 #else
     AT(interpreter.collecting + l.collection.offset, PyInterpreterState, gc.frame);
+    AT(thread.base, _PyThreadStateImpl, base_frame);
 #endif
 #if V >= 14 && defined Py_GIL_DISABLED
     AT(frame.copy, _PyInterpreterFrame, tlbc_index);
