@@ -6,6 +6,7 @@ import subprocess
 import sys
 import unittest
 
+import pythons
 import standin
 from harness import BUILD, ROOT, SANITIZED
 from pool_cases import MIB, PoolCase
@@ -86,11 +87,13 @@ class NvtxMemory(PoolCase):
 
 
 class PythonCase(PoolCase):
+    python = sys.executable
+
     def run_python(self, source, **options):
         (self.dir / "train.py").write_text(source)
         settings = {"PYTHONPATH": PACKAGES, "FAKE_CUDART": standin.CUDART,
                     "FAKE_C10_CUDA": standin.FOLDER / "libc10_cuda.so", **options}
-        self.record(sys.executable, "train.py", **settings)
+        self.record(self.python, "train.py", **settings)
 
     def owner_lines(self):
         return self.column(OWNER.format("line", "file LIKE '%train.py' ORDER BY e.id"))
@@ -175,10 +178,22 @@ class CuPy(PythonCase):
                   "print({'ctypes', 'gputrace'} & set(sys.modules))\n")
         path = f"{self.dir / 'site'}:{PACKAGES}"
         self.run_python(script + self.SCRIPT, PYTHONPATH=path)
-        untraced = subprocess.run([sys.executable, "train.py"], cwd=self.dir, text=True, check=True,
+        untraced = subprocess.run([self.python, "train.py"], cwd=self.dir, text=True, check=True,
                                   env={**self.env, "PYTHONPATH": path, "FAKE_CUDART": standin.CUDART},
                                   capture_output=True)
         self.assertEqual(self.done.stdout, untraced.stdout)
+
+
+class Adapters:
+    """The tests whose outcome depends on the interpreter."""
+
+    SCRIPT = CuPy.SCRIPT
+    test_cupy = CuPy.test_arrays_have_their_python_lines_on_any_thread
+    test_sitecustomize = CuPy.test_the_program_keeps_its_path_and_its_sitecustomize
+
+
+pythons.for_each(globals(), PythonCase, Adapters,
+                 decorate=lambda case: standin.needs_standin(needs_plain_build(case)))
 
 
 @standin.needs_standin
