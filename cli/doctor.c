@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "collector/record/machine.h"
+#include "collector/record/sampling/methods.h"
 
 static const struct {
     const char *name;
@@ -15,27 +16,59 @@ static const struct {
     {"NVML", gt_machine_nvml, false},          {"scratch", gt_machine_scratch, true},
 };
 
+static const struct {
+    const char *name, *found;
+} sampling_checks[GT_METHOD_COUNT] = {
+    [GT_METHOD_THREADS] = {"threads", "/proc lists them, so they can be sampled"},
+    [GT_METHOD_TIMES] = {"schedstat", "samples tell running from waiting for a core"},
+    [GT_METHOD_CALLS] = {"syscall", "samples tell why a thread is blocked"},
+    [GT_METHOD_MEMORY] = {"memory", "samples have Python lines, and stacks of blocked threads"},
+    [GT_METHOD_PERF] = {"perf", "samples have native stacks of running threads"},
+};
+
+static void print_check(const char *name, bool ok, const char *text)
+{
+    char *words = gt_text_printable(text, GT_ONE_LINE);
+    printf("%-10s %-8s %s\n", name, ok ? "ok" : "PROBLEM", words);
+    free(words);
+}
+
+static bool print_sampling(const gt_methods *methods)
+{
+    bool has_all = true;
+    for (int i = 0; i < GT_METHOD_COUNT; i++) {
+        print_check(sampling_checks[i].name, methods->works[i],
+                    methods->works[i] ? sampling_checks[i].found : methods->problem[i].message);
+        has_all &= methods->works[i];
+    }
+    return has_all;
+}
+
 static int run(const gt_arguments *arguments)
 {
     (void)arguments;
+    /* This forks, so it comes before CUDA starts its threads. */
+    gt_methods methods;
+    gt_methods_try_alone(&methods);
     bool can_record = true, has_all = true;
     for (size_t i = 0; i < GT_COUNT(checks); i++) {
         gt_text found = {0};
         gt_error error;
         bool ok = checks[i].check(&found, &error);
-        char *words = gt_text_printable(ok ? gt_text_string(&found) : error.message, GT_ONE_LINE);
-        printf("%-10s %-8s %s\n", checks[i].name, ok ? "ok" : "PROBLEM", words);
-        free(words);
+        print_check(checks[i].name, ok, ok ? gt_text_string(&found) : error.message);
         gt_text_free(&found);
         can_record &= ok || !checks[i].is_needed;
         has_all &= ok;
     }
+    bool can_sample = print_sampling(&methods);
     if (has_all)
         puts("\nThis machine can record.");
     else if (can_record)
         puts("\nThis machine can record, but without the driver's figures for memory and power.");
     else
         puts("\nThis machine cannot record yet. Reading traces needs none of the above.");
+    if (can_record && !can_sample)
+        puts("Its samples of the host will lack what is named above.");
     return can_record ? GT_EXIT_DONE : GT_EXIT_CHECK_FAILED;
 }
 

@@ -21,6 +21,7 @@ static const gt_option options[] = {
     {"managed", 0, NULL, "count managed-memory traffic from the start, as __managed__ needs"},
     {"no-managed", 0, NULL, "never count it"},
     {"all-calls", 0, NULL, "trivial calls too, such as cudaGetDevice"},
+    {"no-samples", 0, NULL, "do not sample what the program's threads do on the host"},
     {"quiet", 'q', NULL, "say nothing unless there is a problem"},
     {0},
 };
@@ -108,6 +109,7 @@ static int run(const gt_arguments *arguments)
         .replace = gt_arguments_value(arguments, "force"),
         .light = gt_arguments_value(arguments, "light"),
         .all_calls = gt_arguments_value(arguments, "all-calls"),
+        .no_samples = gt_arguments_value(arguments, "no-samples"),
         .quiet = gt_arguments_value(arguments, "quiet"),
         .graphs = gt_arguments_value(arguments, "graphs"),
         .range = gt_arguments_value(arguments, "capture-range"),

@@ -130,8 +130,8 @@ typedef enum {
     GT_THREAD_GC = 4,       /* runs Python's cycle collector */
     GT_THREAD_SLEEP = 5,    /* waits for time to pass, or for a signal */
     GT_THREAD_IO = 6,       /* waits for a file, a socket, a pipe or a child process */
-    GT_THREAD_LOCK = 7,     /* waits for a mutex, a condition, a semaphore or another thread's end */
-    GT_THREAD_CUDA = 8,     /* inside CUDA's libraries or the tracer, running or not */
+    GT_THREAD_LOCK = 7, /* waits for a mutex, a condition, a semaphore or another thread's end */
+    GT_THREAD_CUDA = 8, /* inside CUDA's libraries or the tracer, running or not */
 } gt_thread_state;
 
 /* As in the view host_samples; NULL for a number that is no state. */

@@ -34,12 +34,9 @@ struct gt_feed {
 };
 
 static const gt_table *const tables[GT_FEED_TYPES] = {
-    [GT_FEED_HOST_SAMPLE] = &gt_host_sample_table,
-    [GT_FEED_RANGE] = &gt_time_range_table,
-    [GT_FEED_READING] = &gt_reading_table,
-    [GT_FEED_CALL] = &gt_call_table,
-    [GT_FEED_MEMORY] = &gt_memory_event_table,
-    [GT_FEED_POOL_SAMPLE] = &gt_pool_sample_table,
+    [GT_FEED_HOST_SAMPLE] = &gt_host_sample_table, [GT_FEED_RANGE] = &gt_time_range_table,
+    [GT_FEED_READING] = &gt_reading_table,         [GT_FEED_CALL] = &gt_call_table,
+    [GT_FEED_MEMORY] = &gt_memory_event_table,     [GT_FEED_POOL_SAMPLE] = &gt_pool_sample_table,
     [GT_FEED_MIGRATION] = &gt_migration_table,
 };
 

@@ -135,6 +135,51 @@ bool gt_destination_is_in_place(const gt_destination *destination, gt_error *err
                         destination->path);
 }
 
+/* True if nothing is lost with it: it is absent, empty, or a trace in which CUDA never ran. */
+static bool lacks_cuda(const char *path)
+{
+    static const char sql[] =
+        "SELECT EXISTS (SELECT 1 FROM meta WHERE key = 'no_cuda') OR NOT (EXISTS (SELECT 1 FROM "
+        "call) OR EXISTS (SELECT 1 FROM gpu_op) OR EXISTS (SELECT 1 FROM memory_event))";
+    struct stat file;
+    if (lstat(path, &file) != 0 || (S_ISREG(file.st_mode) && file.st_size == 0))
+        return true;
+    gt_error error;
+    int64_t lacks = 0;
+    sqlite3 *db = S_ISREG(file.st_mode) && !is_being_written(path)
+                      ? gt_database_open(path, SQLITE_OPEN_READONLY, &error)
+                      : NULL;
+    if (db)
+        gt_database_number(db, sql, NULL, &lacks, &error);
+    sqlite3_close(db);
+    return lacks == 1;
+}
+
+bool gt_destination_guards_calls(const gt_destination *destination)
+{
+    return destination->aside && !lacks_cuda(destination->aside);
+}
+
+char *gt_destination_make_way(const gt_destination *destination)
+{
+    static const char extension[] = ".gputrace";
+    const char *path = destination->path;
+    int stem = (int)(strlen(path) - (gt_text_ends(path, extension) ? strlen(extension) : 0));
+    char *beside = gt_format("%.*s.host%s", stem, path, extension);
+    if (!lacks_cuda(beside)) {
+        free(beside);
+        beside = gt_format("%.*s.host-%d%s", stem, path, (int)getpid(), extension);
+    }
+    if (lacks_cuda(beside)) {
+        move_files(beside, NULL);
+        move_files(path, beside);
+        if (access(beside, F_OK) == 0)
+            return beside;
+    }
+    free(beside);
+    return NULL;
+}
+
 void gt_destination_settle(gt_destination *destination)
 {
     if (destination->aside)

@@ -23,6 +23,11 @@ bool gt_destination_open(gt_destination *destination, const char *path, const ch
                          bool replace, gt_error *error);
 /* False, with what became of it, if the file is no longer at its path. */
 bool gt_destination_is_in_place(const gt_destination *destination, gt_error *error);
+/* Whether the file that was kept aside is worth more than a trace without CUDA calls. */
+bool gt_destination_guards_calls(const gt_destination *destination);
+/* Moves the finished trace to a free name beside its own, and returns that for the caller to free;
+ * NULL if it cannot. gt_destination_close without `keep` then restores the file kept aside. */
+char *gt_destination_make_way(const gt_destination *destination);
 /* Removes the file that was kept aside. */
 void gt_destination_settle(gt_destination *destination);
 /* Without `keep`, puts things back as they were. Close SQLite's connections first: closing any

@@ -13,6 +13,7 @@
 #include "collector/record/process/child.h"
 #include "collector/record/process/environment.h"
 #include "collector/record/process/settings.h"
+#include "collector/record/sampling/sampling.h"
 #include "collector/record/summary.h"
 #include "common/alloc.h"
 #include "common/path.h"
@@ -36,6 +37,8 @@ typedef struct {
     gt_destination destination;
     gt_session *session;
     gt_readings readings;
+    gt_sampling *sampling; /* NULL without samples, and once it has stopped */
+    bool has_samples;
     bool has_trace; /* it was kept */
     int status;     /* waitpid's */
 } recorder;
@@ -50,11 +53,29 @@ static bool has_seen_a_gpu(const gt_session *session)
     return session->devices.count > 0;
 }
 
+static void prepare_sampling(recorder *self)
+{
+    const gt_record_options *options = self->options;
+    gt_sampling_settings settings = {options->light, options->delay_ns, options->duration_ns,
+                                     options->range || options->profiler_api};
+    self->sampling = options->no_samples ? NULL : gt_sampling_new(self->session, settings);
+    self->has_samples = self->sampling != NULL;
+}
+
+static void stop_sampling(recorder *self)
+{
+    if (self->sampling)
+        gt_sampling_finish(self->sampling);
+    self->sampling = NULL;
+}
+
 /* Returns how long to pause. */
 static int pass(recorder *self)
 {
     int64_t bytes = gt_session_drain(self->session);
     gt_readings_update(&self->readings, false);
+    if (self->sampling)
+        gt_sampling_update(self->sampling);
     if (self->destination.aside && has_seen_a_gpu(self->session))
         gt_destination_settle(&self->destination);
     return bytes < BUSY_BYTES ? PAUSE_MS : 0;
@@ -97,31 +118,32 @@ static void follow_stragglers(recorder *self)
     }
 }
 
-/* Says why if it is not. A program that fails to find a GPU still makes a few calls. */
-static bool is_worth_keeping(const recorder *self)
+/* Says why if it has not. A program that fails to find a GPU still makes a few calls. */
+static bool has_recorded_cuda(const recorder *self)
 {
     const char *name = self->options->command[0];
     bool was_traced = gt_session_has(self->session, GT_WIRE_TRACING);
     if (has_seen_a_gpu(self->session) || (was_traced && WIFSIGNALED(self->status)))
         return true;
+    const char *verdict = self->has_samples ? "no CUDA call was recorded" : "nothing was recorded";
     gt_text found = {0};
     gt_error error;
-    bool keep = false;
+    bool has_recorded = false;
     if (self->session->problems.entries.count > 0)
-        gt_warn("nothing was recorded");
+        gt_warn("%s", verdict);
     else if (WIFSIGNALED(self->status))
-        gt_warn("nothing was recorded: %s was killed before it used CUDA", name);
+        gt_warn("%s: %s was killed before it used CUDA", verdict, name);
     else if (!gt_machine_driver(&found, &error) || !gt_machine_gpus(&found, &error) ||
              !gt_machine_collector(&found, &error))
-        gt_warn("nothing was recorded: %s", error.message);
+        gt_warn("%s: %s", verdict, error.message);
     else if (was_traced)
-        keep = true;
+        has_recorded = true;
     else
-        gt_warn("nothing was recorded: %s never used CUDA. If it does so through sudo, ssh, a "
-                "container or a job launcher, put `gputrace record` inside that command",
-                name);
+        gt_warn("%s: %s never used CUDA. If it does so through sudo, ssh, a container or a job "
+                "launcher, put `gputrace record` inside that command",
+                verdict, name);
     gt_text_free(&found);
-    return keep;
+    return has_recorded;
 }
 
 static void check_window(const recorder *self)
@@ -149,28 +171,46 @@ static void check_window(const recorder *self)
 
 static void discard(recorder *self)
 {
+    stop_sampling(self);
     gt_scratch_close(&self->session->scratch, true);
     gt_session_free(self->session);
     gt_destination_close(&self->destination, false);
 }
 
+/* A run without CUDA must not cost the user a trace that has some. Returns where its samples went,
+ * for the caller to free. */
+static char *keep_both(recorder *self)
+{
+    char *beside = gt_destination_make_way(&self->destination);
+    gt_warn("%s is kept as it was%s%s", self->destination.path,
+            beside ? "; this run's samples are in " : "", beside ? beside : "");
+    return beside;
+}
+
 static void finish(recorder *self, int64_t end_ns)
 {
     gt_session *session = self->session;
-    if (!is_worth_keeping(self)) {
+    bool has_cuda = has_recorded_cuda(self);
+    if (!has_cuda && !self->has_samples) {
         discard(self);
         return;
     }
-    self->has_trace = true;
-    check_window(self);
+    self->has_trace = has_cuda || !gt_destination_guards_calls(&self->destination);
+    if (has_cuda)
+        check_window(self);
+    else
+        gt_writer_meta_number(session->writer, "no_cuda", 1);
     bool has_told = session->problems.entries.count > 0;
     gt_error error;
     bool closed = gt_session_close(session, end_ns, &error);
-    if (!gt_destination_is_in_place(&self->destination, &error) || !closed)
+    bool is_sound = gt_destination_is_in_place(&self->destination, &error) && closed;
+    char *beside = is_sound && !self->has_trace ? keep_both(self) : NULL;
+    if (!is_sound)
         gt_warn("%s", error.message);
-    else if (!self->options->quiet)
-        gt_summary_print(self->destination.path, !has_told);
-    gt_destination_close(&self->destination, true);
+    else if (!self->options->quiet && (self->has_trace || beside))
+        gt_summary_print(beside ? beside : self->destination.path, !has_told && has_cuda);
+    free(beside);
+    gt_destination_close(&self->destination, self->has_trace);
 }
 
 /* Whoever is at the other end must see it when the program closes its input or output. */
@@ -186,17 +226,16 @@ static void let_go_of_streams(void)
 
 static void follow(recorder *self)
 {
+    if (self->sampling)
+        gt_sampling_start(self->sampling);
     let_go_of_streams();
-    /* One descriptor is held for each traced process. The program keeps its own limit. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     gt_readings_start(&self->readings, self->session);
     for (int pause = PAUSE_MS; !gt_child_wait(self->child, pause, &self->status);)
         pause = pass(self);
     int64_t end_ns = gt_session_clock() - self->session->origin_ns;
     store_status(self);
     follow_stragglers(self);
+    stop_sampling(self);
     gt_readings_update(&self->readings, true);
     finish(self, end_ns);
 }
@@ -241,6 +280,14 @@ static bool open_trace(recorder *self, gt_error *error)
     return self->session != NULL;
 }
 
+/* Descriptors are held for each traced process and sampled thread. The program keeps its limit. */
+static void raise_file_limit(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
 /* 0 if the program is running, and otherwise the status to exit with. */
 static int start(recorder *self, gt_error *error)
 {
@@ -255,6 +302,8 @@ static int start(recorder *self, gt_error *error)
         self->session->app = gt_child_pid(self->child);
         gt_settings_store(self->options, self->session, own_rank());
         gt_settings_export(self->options, self->session, self->library, &variables);
+        raise_file_limit();
+        prepare_sampling(self);
         gt_session_commit(self->session);
         status = gt_child_release(self->child, variables, error) ? 0 : EXIT_CANNOT_RUN;
         if (status != 0)

@@ -143,12 +143,18 @@ class Launching(RecordCase):
 @standin.needs_standin
 class BadInput(RecordCase):
     def leaves_the_old_trace(self, script, saying, status=0, **more):
-        self.trace.write_text("the old trace")
-        errors = self.record(script, status=status, **more).stderr
-        self.assertEqual(errors.count(saying), 1, errors)
-        self.assertEqual(self.trace.read_text(), "the old trace")
-        self.assertEqual([path.name for path in self.dir.glob("t.*")], ["t.gputrace"])
-        self.assertEqual(list(self.scratch.iterdir()), [])
+        beside = self.dir / "t.host.gputrace"
+        has_run = status not in (2, 126, 127)
+        for options in (["--no-samples"], []):
+            self.trace.write_text("the old trace")
+            errors = self.record(script, *options, status=status, **more).stderr
+            self.assertEqual(errors.count(saying), 1, errors)
+            self.assertEqual("nothing was recorded" in errors, has_run and bool(options))
+            self.assertEqual(self.trace.read_text(), "the old trace")
+            self.assertEqual(set(self.dir.glob("t.*")),
+                             {self.trace, beside} if has_run and not options else {self.trace})
+            self.assertEqual(list(self.scratch.iterdir()), [])
+        beside.unlink(missing_ok=True)
 
     def test_a_program_that_cannot_be_run(self):
         (self.dir / "text").write_text("#!/no/such/shell\n")

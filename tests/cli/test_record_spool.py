@@ -127,7 +127,7 @@ class MadeByHand(RecordCase):
     def test_a_spool_of_another_version(self):
         self.load(call(1, 0), version=99)
         self.assertIn("another version", self.done.stderr)
-        self.assertFalse(self.trace.exists())
+        self.assertEqual((self.meta("state"), self.rows("SELECT * FROM process")), ("incomplete", []))
 
 
 class Fuzzed(RecordCase):

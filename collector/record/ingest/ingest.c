@@ -121,7 +121,7 @@ static void store_duration(gt_session *session, int64_t end_ns)
 {
     for (size_t i = 0; i < session->tracees.count; i++)
         end_ns = gt_max(end_ns, session->tracees.items[i]->state.latest_ns);
-    session->shown_ns = gt_max(end_ns, 0);
+    session->shown_ns = gt_max(end_ns, session->sampled_ns);
     gt_writer_meta_number(session->writer, "duration_ns", session->shown_ns);
     store_window(session);
 }
@@ -146,7 +146,8 @@ int64_t gt_session_drain(gt_session *session)
             gt_tracee_finish(tracee);
     }
     if (!session->recovering && !session->stopped &&
-        (bytes > 0 || now_ns > session->shown_ns + SHOWN_STEP_NS))
+        (bytes > 0 || now_ns > session->shown_ns + SHOWN_STEP_NS ||
+         session->sampled_ns > session->shown_ns))
         store_duration(session, now_ns);
     if (bytes > 0 || sqlite3_total_changes(gt_writer_database(session->writer)) != session->changes)
         gt_session_commit(session);

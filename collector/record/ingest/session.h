@@ -38,6 +38,7 @@ typedef struct {
     char *incomplete_because;
     int64_t next_flush_ns; /* of the write-ahead log into the file */
     int64_t shown_ns;      /* the duration that readers see meanwhile */
+    int64_t sampled_ns;    /* the end of the latest host sample */
 } gt_session;
 
 int64_t gt_session_clock(void);

@@ -8,7 +8,7 @@
 typedef struct {
     char *const *command; /* ends with NULL */
     const char *output;   /* with %p, %h and %r; NULL for the default */
-    bool replace, light, all_calls, quiet;
+    bool replace, light, all_calls, quiet, no_samples;
     const char *pools, *managed; /* "1" or "0", or NULL to let the collector choose */
     const char *graphs;          /* "whole" or "nodes", or NULL for nodes */
     int64_t size_limit;          /* bytes, or 0 */

@@ -11,6 +11,7 @@
 #include "collector/record/symbols/address_ranges.h"
 #include "collector/record/symbols/lines.h"
 #include "common/alloc.h"
+#include "common/intern.h"
 #include "common/map.h"
 #include "common/path.h"
 #include "common/text.h"
@@ -35,6 +36,7 @@ typedef struct {
 
 struct gt_symbols {
     gt_writer *writer;
+    gt_map file_keys; /* for each module, its key in `files` */
     gt_map files, instructions;
     GT_VECTOR(int64_t) frames;
 };
@@ -44,8 +46,10 @@ gt_symbols *gt_symbols_new(gt_writer *writer)
     /* With this set, libdw would download debug files. The program keeps its own copy. */
     unsetenv("DEBUGINFOD_URLS");
     gt_symbols *symbols = GT_NEW(gt_symbols);
-    *symbols = (gt_symbols){
-        .writer = writer, .files = GT_MAP(module_file), .instructions = GT_MAP(instruction)};
+    *symbols = (gt_symbols){.writer = writer,
+                            .file_keys = GT_MAP(int64_t[2]),
+                            .files = GT_MAP(module_file),
+                            .instructions = GT_MAP(instruction)};
     return symbols;
 }
 
@@ -57,6 +61,7 @@ void gt_symbols_free(gt_symbols *symbols)
         gt_vector_free(&file->functions);
         dwfl_end(file->session);
     }
+    gt_map_free(&symbols->file_keys);
     gt_map_free(&symbols->files);
     gt_map_free(&symbols->instructions);
     gt_vector_free(&symbols->frames);
@@ -179,14 +184,53 @@ static void locate(const module_file *file, uint64_t offset, gt_locations *locat
         real->function = symbol;
 }
 
-static instruction resolve(gt_symbols *symbols, const gt_module_row *module, uint64_t offset)
+/* The loader and the kernel can know a library by different paths. It is indexed once. */
+static const module_file *file_of(gt_symbols *symbols, const gt_module_row *module)
 {
     bool added;
-    module_file *file = gt_map_put(&symbols->files, module->id, 0, &added);
+    int64_t *key = gt_map_put(&symbols->file_keys, module->id, 0, &added);
+    struct stat status;
+    if (added && module->build_id && stat(module->path, &status) == 0) {
+        key[0] =
+            (int64_t)(gt_hash_bytes(module->build_id, strlen(module->build_id)) ^ status.st_dev);
+        key[1] = (int64_t)status.st_ino;
+    } else if (added) {
+        key[0] = module->id;
+    }
+    module_file *file = gt_map_put(&symbols->files, key[0], key[1], &added);
     if (added)
         open_module(symbols, file, module);
+    return file;
+}
+
+gt_instruction_place gt_symbols_place(gt_symbols *symbols, const gt_module_row *module,
+                                      uint64_t offset)
+{
+    const module_file *file = file_of(symbols, module);
+    const gt_address_range *function = gt_address_ranges_find(&file->functions, offset);
+    gt_instruction_place place = {.function_start = function ? function->low : 0};
     gt_locations locations = {0};
     locate(file, offset, &locations);
+    gt_text frames = {0};
+    for (size_t i = 0; i < locations.count; i++) {
+        const gt_location *at = &locations.items[i];
+        gt_text_add(&frames, "%s %s:%d\n", at->function ? at->function : "",
+                    at->file ? at->file : "", at->line);
+        if (at->file && at->line > 0)
+            place.line_key = 1;
+        free(at->file);
+    }
+    if (place.line_key)
+        place.line_key |= (int64_t)gt_hash_bytes(frames.data, frames.length);
+    gt_text_free(&frames);
+    gt_vector_free(&locations);
+    return place;
+}
+
+static instruction resolve(gt_symbols *symbols, const gt_module_row *module, uint64_t offset)
+{
+    gt_locations locations = {0};
+    locate(file_of(symbols, module), offset, &locations);
     instruction found = {symbols->frames.count, locations.count, false};
     for (size_t i = 0; i < locations.count; i++) {
         const gt_location *location = &locations.items[i];
