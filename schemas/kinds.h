@@ -134,6 +134,9 @@ typedef enum {
     GT_THREAD_CUDA = 8, /* inside CUDA's libraries or the tracer, running or not */
 } gt_thread_state;
 
+/* File names of the libraries that make the state GT_THREAD_CUDA, for gt_pattern_matches. */
+#define GT_CUDA_LIBRARIES "libcuda.so*|libcudart.so*|libcudart-*|libcupti.so*|libcupti-*"
+
 /* As in the view host_samples; NULL for a number that is no state. */
 static inline const char *gt_thread_state_name(int64_t state)
 {

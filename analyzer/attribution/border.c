@@ -31,6 +31,7 @@ static const struct {
     {"python[23]", GT_SIDE_SYSTEM},      {"python[23].[0-9]*", GT_SIDE_SYSTEM},
     {"libjvm.so", GT_SIDE_SYSTEM},       {"libjli.so", GT_SIDE_SYSTEM},
     {"<frozen *>", GT_SIDE_SYSTEM},      {"<built-in*>", GT_SIDE_SYSTEM},
+    {"[[]*]", GT_SIDE_SYSTEM}, /* the kernel and the vDSO */
 
     {"libcublas*", GT_SIDE_LIBRARY},     {"libcusparse*", GT_SIDE_LIBRARY},
     {"libcufft*", GT_SIDE_LIBRARY},      {"libcusolver*", GT_SIDE_LIBRARY},

@@ -208,8 +208,10 @@ static void read_openacc_table(gt_dialect *dialect, const char *table)
         range.name = gt_writer_string(stage->writer, names[kind]);
         if (frame.file && frame.line > 0) {
             range.stack = gt_writer_stack(stage->writer, 0, gt_writer_frame(stage->writer, &frame));
-            gt_stage_scope(stage, &(gt_scope_row){range.start_ns, range.duration_ns, range.thread,
-                                                  0, range.stack});
+            gt_stage_scope(stage, &(gt_scope_row){.start_ns = range.start_ns,
+                                                  .duration_ns = range.duration_ns,
+                                                  .thread = range.thread,
+                                                  .stack = range.stack});
         }
         gt_stage_range(stage, &range);
     }

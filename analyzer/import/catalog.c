@@ -153,6 +153,24 @@ void gt_catalog_write(gt_catalog *catalog, gt_writer *writer)
     write_rows(writer, &gt_pool_table, catalog->pools.items, catalog->pools.count);
 }
 
+void gt_catalog_write_sampled(const gt_catalog *catalog, gt_writer *writer)
+{
+    for (size_t i = 0; i < catalog->processes.count; i++) {
+        const gt_process_row *process = &catalog->processes.items[i];
+        gt_host_process_row row = gt_host_process_blank;
+        row.id = process->id;
+        row.pid = process->pid;
+        row.name = process->name;
+        gt_writer_add(writer, &gt_host_process_table, &row);
+    }
+    for (size_t i = 0; i < catalog->threads.count; i++) {
+        const gt_thread_row *thread = &catalog->threads.items[i];
+        gt_writer_add(
+            writer, &gt_host_thread_table,
+            &(gt_host_thread_row){thread->id, thread->process, thread->tid, thread->name});
+    }
+}
+
 void gt_catalog_free(gt_catalog *catalog)
 {
     gt_vector_free(&catalog->processes);

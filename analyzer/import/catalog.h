@@ -40,6 +40,8 @@ gt_stream_row *gt_catalog_find_stream(gt_catalog *catalog, int64_t context, int6
 int64_t gt_catalog_stream_device(const gt_catalog *catalog, int64_t stream);
 
 void gt_catalog_write(gt_catalog *catalog, gt_writer *writer);
+/* Writes only its processes and threads, as those that were sampled. */
+void gt_catalog_write_sampled(const gt_catalog *catalog, gt_writer *writer);
 void gt_catalog_free(gt_catalog *catalog);
 
 #endif

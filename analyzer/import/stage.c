@@ -145,6 +145,13 @@ void gt_stage_overhead(gt_stage *stage, const gt_overhead_row *overhead)
     add_timed(stage, overhead->start_ns, GT_ORDER_CALL, GT_STAGED_OVERHEAD, overhead);
 }
 
+void gt_stage_sample(gt_stage *stage, const gt_staged_sample *sample)
+{
+    /* Sampling starts before the session does, and must not move the start of the trace. */
+    if (sample->row.start_ns >= 0)
+        add_timed(stage, sample->row.start_ns, GT_ORDER_SAMPLE, GT_STAGED_SAMPLE, sample);
+}
+
 /* Whether calls asked for GPU work of that kind, and the source has none of it. */
 static bool notes_lack(gt_stage *stage, gt_op_kind kind, const char *what)
 {
@@ -203,6 +210,7 @@ static void describe_trace(gt_stage *stage)
             catalog->contexts.items[i].process =
                 catalog->processes.count ? 1 : gt_catalog_process(catalog, GT_NONE, GT_NONE);
     gt_catalog_write(catalog, writer);
+    gt_catalog_write_sampled(&stage->sampled, writer);
 }
 
 static void close_sorter(gt_stage *stage, gt_sorter **sorter)
@@ -232,6 +240,7 @@ bool gt_stage_close(gt_stage *stage, gt_error *error)
     if (!ok)
         *error = stage->error;
     gt_catalog_free(&stage->catalog);
+    gt_catalog_free(&stage->sampled);
     gt_map_free(&stage->eras);
     free(stage->gpu_ahead_ns);
     gt_vector_free(&stage->types);

@@ -29,5 +29,6 @@ void gt_stage_range(gt_stage *stage, const gt_time_range_row *range);
 void gt_stage_pool_sample(gt_stage *stage, const gt_pool_sample_row *sample);
 void gt_stage_migration(gt_stage *stage, const gt_migration_row *migration);
 void gt_stage_overhead(gt_stage *stage, const gt_overhead_row *overhead);
+void gt_stage_sample(gt_stage *stage, const gt_staged_sample *sample);
 
 #endif

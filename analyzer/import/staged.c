@@ -12,6 +12,7 @@ size_t gt_staged_size(gt_staged_type type)
         [GT_STAGED_POOL_SAMPLE] = sizeof(gt_pool_sample_row),
         [GT_STAGED_MIGRATION] = sizeof(gt_migration_row),
         [GT_STAGED_OVERHEAD] = sizeof(gt_overhead_row),
+        [GT_STAGED_SAMPLE] = sizeof(gt_staged_sample),
     };
     return offsetof(gt_staged, call) + sizes[type];
 }

@@ -21,7 +21,15 @@ typedef struct {
 /* A stretch in which a thread was inside a frame or, if `stack` is set, had that whole stack. */
 typedef struct {
     int64_t start_ns, duration_ns, thread, frame, stack;
+    /* If set, its self time becomes samples of this thread of `sampled`. It then needs no frame. */
+    int32_t host_thread, state;
 } gt_scope_row;
+
+/* The importer keeps one thread's rows from overlapping. */
+typedef struct {
+    gt_host_sample_row row; /* of a thread of `sampled` */
+    int64_t thread;         /* the same thread in `catalog`, or 0 */
+} gt_staged_sample;
 
 typedef enum {
     GT_CLOCK_SESSION, /* counts from the start of the trace */
@@ -32,6 +40,7 @@ typedef struct {
     const char *name; /* of the source, for messages */
     gt_writer *writer;
     gt_catalog catalog;
+    gt_catalog sampled;     /* the processes and threads of host samples, with or without CUDA */
     int64_t epoch_ns;       /* the Unix time of the source's zero, or GT_NONE */
     const char *incomplete; /* why, or NULL */
     bool traces_migrations; /* the profiler records them unasked, where the platform lets it */
@@ -66,6 +75,7 @@ typedef enum {
     GT_STAGED_POOL_SAMPLE,
     GT_STAGED_MIGRATION,
     GT_STAGED_OVERHEAD,
+    GT_STAGED_SAMPLE,
     GT_STAGED_TYPES,
 } gt_staged_type;
 
@@ -83,6 +93,7 @@ typedef struct {
         gt_pool_sample_row pool_sample;
         gt_migration_row migration;
         gt_overhead_row overhead;
+        gt_staged_sample sample;
     };
 } gt_staged;
 
@@ -91,7 +102,8 @@ size_t gt_staged_size(gt_staged_type type);
 /* The second key in time order. Ranges and scopes use their negated duration, so that at one
  * moment the outer ones open first, and all before the calls in them. */
 enum {
-    GT_ORDER_CALL = 1
+    GT_ORDER_CALL = 1,
+    GT_ORDER_SAMPLE = 2,
 };
 
 /* Whether the source's time can be true. A GPU's zero never is: CUPTI writes it for "unknown". */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyzer/import/host_time.h"
 #include "analyzer/import/source_times.h"
 #include "common/alloc.h"
 
@@ -40,6 +41,7 @@ typedef struct {
     gt_stage *stage;
     gt_map size_classes;
     gt_writer *writer;
+    gt_host_time *host;
     swept_thread *threads; /* by id, with 0 for records that name none */
     open_call outermost;   /* around the last call */
     int64_t thread;        /* of that call */
@@ -119,6 +121,10 @@ static bool host_zero_allowed(const gt_stage *stage)
 static void enter_scope(sweeper *sweep, gt_scope_row *scope)
 {
     if (!place(sweep, &scope->start_ns, scope->duration_ns, host_zero_allowed(sweep->stage)))
+        return;
+    if (scope->host_thread)
+        gt_host_time_enter(sweep->host, scope);
+    if (scope->frame == 0 && scope->stack == 0)
         return;
     swept_thread *thread = &sweep->threads[scope->thread];
     open_scope entered = {scope->start_ns + gt_or(scope->duration_ns, 0), scope->frame,
@@ -233,6 +239,21 @@ static void write_migration(sweeper *sweep, gt_migration_row *migration)
     gt_writer_add(sweep->writer, &gt_migration_table, migration);
 }
 
+/* Most samples have only their innermost frame, so only the calls show that they are in CUDA. */
+static void write_sample(sweeper *sweep, gt_staged_sample *sample)
+{
+    gt_host_sample_row *row = &sample->row;
+    if (!place(sweep, &row->start_ns, row->duration_ns, true))
+        return;
+    const swept_thread *thread = &sweep->threads[sample->thread];
+    if (thread->calls.count > 0 && row->start_ns < thread->calls.items[0].end_ns) {
+        if (row->system_call)
+            return;
+        row->state = GT_THREAD_CUDA;
+    }
+    gt_host_time_add(sweep->host, row);
+}
+
 static void write_record(sweeper *sweep, gt_staged *record, int64_t time_ns)
 {
     gt_stage *stage = sweep->stage;
@@ -245,6 +266,8 @@ static void write_record(sweeper *sweep, gt_staged *record, int64_t time_ns)
         write_memory(sweep, record);
     } else if (record->type == GT_STAGED_SCOPE) {
         enter_scope(sweep, &record->scope);
+    } else if (record->type == GT_STAGED_SAMPLE) {
+        write_sample(sweep, &record->sample);
     } else if (record->type == GT_STAGED_MIGRATION) {
         write_migration(sweep, &record->migration);
     } else if (record->type == GT_STAGED_RANGE) {
@@ -281,6 +304,7 @@ void gt_stage_sweep(gt_stage *stage)
                      .ops = batch_new(&gt_gpu_op_table),
                      .time_ranges = batch_new(&gt_time_range_table),
                      .writer = stage->writer,
+                     .host = gt_host_time_open(stage),
                      .threads = gt_alloc(thread_count, sizeof(swept_thread))};
     double total = (double)gt_sorter_count(stage->by_time) + 1;
     gt_sort_key key;
@@ -294,6 +318,7 @@ void gt_stage_sweep(gt_stage *stage)
         write_batch(&sweep, batches[i]);
         free(batches[i]->rows);
     }
+    gt_host_time_close(sweep.host);
     gt_writer_meta_number(stage->writer, "duration_ns", sweep.latest_ns);
     gt_writer_count(stage->writer, "unmatched", sweep.unmatched);
     declare_recorded(&sweep);

@@ -20,6 +20,7 @@ enum {
 /* What a name has been turned into so far, or UNSET. Most names come thousands of times. */
 typedef struct {
     int64_t string, api, frame, stack;
+    gt_thread_state state; /* set with `frame` */
 } meaning;
 
 typedef struct {
@@ -29,7 +30,7 @@ typedef struct {
     gt_map given_names;          /* from a pid and a tid, or GT_NONE, to a name */
     GT_VECTOR(gt_device_row) devices;
     struct {
-        int64_t pid, tid, id;
+        int64_t pid, tid, id, host_id;
     } last_thread;
     int64_t known_events;
     bool python_functions, python_stacks, waits, events, pieces, sizes_only;
@@ -44,7 +45,7 @@ static meaning *meaning_of(reader *read, const gt_text *name)
 {
     int64_t number = gt_intern_bytes(&read->names, gt_text_string(name), name->length, NULL);
     while (read->meanings.count < (size_t)number)
-        gt_vector_push(&read->meanings, (meaning){UNSET, UNSET, UNSET, UNSET});
+        gt_vector_push(&read->meanings, (meaning){UNSET, UNSET, UNSET, UNSET, GT_THREAD_RUNNING});
     return &read->meanings.items[number - 1];
 }
 
@@ -71,10 +72,24 @@ static int64_t thread_of(reader *read, const gt_object *event)
         int64_t process = gt_catalog_process(catalog, pid, event->numbers[GT_FIELD_PID]);
         read->last_thread.pid = pid;
         read->last_thread.tid = tid;
+        read->last_thread.host_id = 0;
         read->last_thread.id =
             gt_catalog_thread(catalog, process, tid, event->numbers[GT_FIELD_TID]);
     }
     return read->last_thread.id;
+}
+
+/* For the event that thread_of was last asked about. */
+static int32_t host_thread_of(reader *read, const gt_object *event)
+{
+    if (read->last_thread.host_id == 0) {
+        gt_catalog *sampled = &read->stage->sampled;
+        int64_t process =
+            gt_catalog_process(sampled, read->last_thread.pid, event->numbers[GT_FIELD_PID]);
+        read->last_thread.host_id = gt_catalog_thread(sampled, process, read->last_thread.tid,
+                                                      event->numbers[GT_FIELD_TID]);
+    }
+    return (int32_t)read->last_thread.host_id;
 }
 
 static gt_call_link link_of(const gt_object *event)
@@ -239,8 +254,10 @@ static void read_range(reader *read, const gt_object *event, int kind)
     }
     if (range.stack && range.duration_ns >= 0) {
         read->python_stacks = true;
-        gt_stage_scope(read->stage, &(gt_scope_row){range.start_ns, range.duration_ns, range.thread,
-                                                    0, range.stack});
+        gt_stage_scope(read->stage, &(gt_scope_row){.start_ns = range.start_ns,
+                                                    .duration_ns = range.duration_ns,
+                                                    .thread = range.thread,
+                                                    .stack = range.stack});
     }
     gt_stage_range(read->stage, &range);
 }
@@ -254,14 +271,20 @@ static void read_function(reader *read, const gt_object *event, int kind)
         return;
     int64_t thread = thread_of(read, event);
     meaning *name = meaning_of(read, text);
-    if (name->frame == UNSET)
+    if (name->frame == UNSET) {
         name->frame = gt_python_frame(read->stage->writer, gt_text_string(text), text->length);
-    if (name->frame == 0)
+        name->state = gt_python_state(gt_text_string(text));
+    }
+    if (name->frame == 0 && name->state != GT_THREAD_GC)
         return;
-    read->python_functions = read->python_stacks = true;
-    gt_stage_scope(read->stage,
-                   &(gt_scope_row){event->numbers[GT_FIELD_START_NS],
-                                   event->numbers[GT_FIELD_DURATION_NS], thread, name->frame, 0});
+    if (name->frame)
+        read->python_functions = read->python_stacks = true;
+    gt_stage_scope(read->stage, &(gt_scope_row){.start_ns = event->numbers[GT_FIELD_START_NS],
+                                                .duration_ns = event->numbers[GT_FIELD_DURATION_NS],
+                                                .thread = thread,
+                                                .frame = name->frame,
+                                                .host_thread = host_thread_of(read, event),
+                                                .state = (int32_t)name->state});
 }
 
 /* The totals count what was allocated before profiling began, which the pieces cannot. */
@@ -376,6 +399,21 @@ static const char *given_name(const reader *read, int64_t pid, int64_t tid)
     return name && **name ? *name : NULL;
 }
 
+static void name_threads(const reader *read, gt_catalog *catalog, int64_t rank)
+{
+    for (size_t i = 0; i < catalog->processes.count; i++) {
+        gt_process_row *process = &catalog->processes.items[i];
+        process->name = given_name(read, process->pid, GT_NONE);
+        process->rank = rank;
+    }
+    for (size_t i = 0; i < catalog->threads.count; i++) {
+        gt_thread_row *thread = &catalog->threads.items[i];
+        if (thread->tid != GT_NONE)
+            thread->name =
+                given_name(read, catalog->processes.items[thread->process - 1].pid, thread->tid);
+    }
+}
+
 static void describe_catalog(reader *read, int64_t rank)
 {
     gt_catalog *catalog = &read->stage->catalog;
@@ -388,17 +426,8 @@ static void describe_catalog(reader *read, int64_t rank)
             *device = described;
         }
     }
-    for (size_t i = 0; i < catalog->processes.count; i++) {
-        gt_process_row *process = &catalog->processes.items[i];
-        process->name = given_name(read, process->pid, GT_NONE);
-        process->rank = rank;
-    }
-    for (size_t i = 0; i < catalog->threads.count; i++) {
-        gt_thread_row *thread = &catalog->threads.items[i];
-        if (thread->tid != GT_NONE)
-            thread->name =
-                given_name(read, catalog->processes.items[thread->process - 1].pid, thread->tid);
-    }
+    name_threads(read, catalog, rank);
+    name_threads(read, &read->stage->sampled, rank);
 }
 
 static void describe_coverage(const reader *read)

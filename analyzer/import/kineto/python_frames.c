@@ -5,6 +5,7 @@
 
 #include "analyzer/import/kineto/decimal.h"
 #include "common/alloc.h"
+#include "common/pattern.h"
 #include "common/text.h"
 
 /* "<built-in method item of Tensor object at 0x7f>" is Tensor.item, and "<built-in function max>"
@@ -61,4 +62,25 @@ int64_t gt_python_stack(gt_writer *writer, const char *text, size_t length)
         length = start - (separator != NULL);
     }
     return stack;
+}
+
+gt_thread_state gt_python_state(const char *text)
+{
+    static const char built_in[] = "<built-in ";
+    static const struct {
+        const char *patterns;
+        gt_thread_state state;
+    } blocking[] = {
+        {"function sleep>|function pause>|function sigwait*", GT_THREAD_SLEEP},
+        {"function select>|method poll of select.*|function waitpid>|function wait4>|"
+         "method _accept of socket *|method recv* of socket *",
+         GT_THREAD_IO},
+        {"method acquire of _thread.*|method acquire of _multiprocessing.SemLock *|"
+         "method join of _thread.*|method get of _queue.SimpleQueue *",
+         GT_THREAD_LOCK},
+    };
+    for (size_t i = 0; gt_text_starts(text, built_in) && i < GT_COUNT(blocking); i++)
+        if (gt_pattern_matches(blocking[i].patterns, text + strlen(built_in)))
+            return blocking[i].state;
+    return gt_text_equal(text, "Python GC") ? GT_THREAD_GC : GT_THREAD_RUNNING;
 }

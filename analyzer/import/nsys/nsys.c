@@ -6,7 +6,6 @@
 
 #include "analyzer/import/formats.h"
 #include "common/alloc.h"
-#include "common/path.h"
 #include "common/text.h"
 #include "store/database.h"
 
@@ -63,31 +62,6 @@ static int64_t thread_process(const gt_stage *stage, int64_t thread)
     return stage->catalog.threads.items[thread - 1].process;
 }
 
-static bool is_shared_library(const char *path)
-{
-    const char *base = gt_path_base(path);
-    return gt_text_ends(base, ".so") || gt_text_contains(base, ".so.") ||
-           gt_text_starts(base, "[") || gt_text_ends(base, ".dll");
-}
-
-/* The export gives addresses in the process, and not where its modules lay. Only in a program that
- * is not position-independent is an address also an offset. */
-static int64_t add_frame(gt_scan *scan, gt_frame_row *frame, const char *symbol_column,
-                         bool unresolved)
-{
-    gt_writer *writer = scan->file->stage->writer;
-    const char *path = gt_scan_string(scan, "module");
-    if (path && *path)
-        frame->module = gt_writer_module(
-            writer, &(gt_module_row){.path = path, .executable = !is_shared_library(path)});
-    int64_t returns_to = gt_scan_number(scan, "originalIP");
-    if (frame->module && !is_shared_library(path) && returns_to > 0 && returns_to < INT32_MAX)
-        frame->offset = returns_to - 1;
-    if (!unresolved && !gt_text_starts(gt_scan_string(scan, symbol_column), "0x"))
-        frame->function = gt_scan_name(scan, symbol_column);
-    return gt_writer_frame(writer, frame);
-}
-
 /* Nsight Systems 2022.2 numbers the chains from 1, and its calls' references to them from 0. Taken
  * at their word, those give each call the stack of the call before it. */
 static bool references_lag(gt_foreign *file)
@@ -114,13 +88,8 @@ static void read_stacks(gt_nsys *nsys)
                               "ORDER BY id, stackDepth DESC");
     int64_t shift = found && references_lag(file) ? -1 : 0;
     while (gt_scan_next(&scan)) {
-        /* "[Max depth]" and "[Broken backtraces]" are remarks. */
-        if (gt_text_starts(gt_scan_string(&scan, "symbol"), "["))
-            continue;
-        gt_frame_row row = gt_frame_blank;
-        int64_t frame = add_frame(&scan, &row, "symbol", gt_scan_number(&scan, "unresolved") > 0);
-        int64_t id = gt_scan_number(&scan, "id");
-        if (id == GT_NONE)
+        int64_t frame = gt_nsys_chain_frame(&scan), id = gt_scan_number(&scan, "id");
+        if (frame == 0 || id == GT_NONE)
             continue;
         int64_t *stack = gt_map_put(&nsys->stacks, gt_sum(id, shift), 0, NULL);
         *stack = gt_writer_stack(file->stage->writer, *stack, frame);
@@ -206,8 +175,8 @@ static void read_faults(gt_dialect *dialect)
         row.line = gt_scan_number(&scan, "sourceLine");
         row.file = row.line > 0 ? gt_scan_name(&scan, "sourceFile") : 0;
         row.line = row.file ? row.line : GT_NONE;
-        int64_t frame = add_frame(&scan, &row, "CpuInstruction",
-                                  gt_scan_number(&scan, "unresolvedFaultPc") > 0);
+        int64_t frame = gt_nsys_frame(&scan, &row, "CpuInstruction",
+                                      gt_scan_number(&scan, "unresolvedFaultPc") > 0);
         if (row.function || row.module)
             fault.stack = gt_writer_stack(stage->writer, 0, frame);
         fault.faults = 1;
@@ -347,10 +316,8 @@ static void read_overhead(gt_dialect *dialect, const char *table, gt_overhead_ki
     gt_scan_open(&scan, &dialect->file, table, "start end globalTid", NULL, NULL);
     while (gt_scan_next(&scan)) {
         /* What the profiler did on threads of its own held up no call. */
-        int64_t id = gt_scan_number(&scan, "globalTid");
-        const gt_process_row *process = gt_catalog_find_process(catalog, gt_nsys_process_key(id));
         const gt_thread_row *thread =
-            process ? gt_catalog_find_thread(catalog, process->id, gt_nsys_low_id(id)) : NULL;
+            gt_nsys_find_thread(catalog, gt_scan_number(&scan, "globalTid"));
         if (thread == NULL)
             continue;
         gt_overhead_row overhead = gt_overhead_blank;
@@ -367,6 +334,11 @@ void gt_nsys_read(gt_stage *stage, sqlite3 *db)
     static const char *const large[] = {"StringIds",
                                         "CUDA_CALLCHAINS",
                                         "NVTX_EVENTS",
+                                        "COMPOSITE_EVENTS",
+                                        "SAMPLING_CALLCHAINS",
+                                        "OSRT_API",
+                                        "OSRT_CALLCHAINS",
+                                        "SCHED_EVENTS",
                                         GT_ACTIVITY("RUNTIME"),
                                         GT_ACTIVITY("KERNEL"),
                                         GT_ACTIVITY("MEMCPY"),
@@ -395,6 +367,7 @@ void gt_nsys_read(gt_stage *stage, sqlite3 *db)
     gt_activity_read_openacc(dialect);
     read_overhead(dialect, GT_ACTIVITY("OVERHEAD"), GT_OVERHEAD_OTHER);
     read_overhead(dialect, "PROFILER_OVERHEAD", GT_OVERHEAD_TRACER);
+    gt_nsys_read_samples(&dialect->file);
     gt_nsys_describe(&nsys);
     gt_map_free(&nsys.gpus);
     gt_foreign_close(&dialect->file);

@@ -1,5 +1,6 @@
-/* The state that the two files of the Nsight Systems importer share. nsys.c reads the events;
- * target.c reads the description of the machine, its processes and their streams. */
+/* What the files of the Nsight Systems importer share. nsys.c reads CUDA's events, samples.c what
+ * the host's threads did, frames.c the frames of both, and target.c the description of the machine,
+ * its processes and their streams. */
 #ifndef GT_IMPORT_NSYS_NSYS_H
 #define GT_IMPORT_NSYS_NSYS_H
 
@@ -21,6 +22,22 @@ static inline int64_t gt_nsys_low_id(int64_t key)
 {
     return key & 0xffffff;
 }
+
+/* NULL if no record has named it. */
+static inline gt_thread_row *gt_nsys_find_thread(gt_catalog *catalog, int64_t global_id)
+{
+    const gt_process_row *process =
+        gt_catalog_find_process(catalog, gt_nsys_process_key(global_id));
+    return process ? gt_catalog_find_thread(catalog, process->id, gt_nsys_low_id(global_id)) : NULL;
+}
+
+/* Completes `frame` from the scan's row, and returns its id. */
+int64_t gt_nsys_frame(gt_scan *scan, gt_frame_row *frame, const char *symbol_column,
+                      bool unresolved);
+/* For a row of a table of call chains; 0 if it is no frame. */
+int64_t gt_nsys_chain_frame(gt_scan *scan);
+/* After the calls have been read. */
+void gt_nsys_read_samples(gt_foreign *file);
 
 /* Before any record is read. */
 void gt_nsys_map_gpus(gt_nsys *nsys);

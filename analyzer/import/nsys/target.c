@@ -143,19 +143,17 @@ static void describe_streams(gt_foreign *file)
     }
 }
 
-static void name_processes(gt_foreign *file)
+static void name_processes(gt_foreign *file, gt_catalog *catalog)
 {
-    gt_catalog *catalog = &file->stage->catalog;
     gt_scan scan;
     gt_scan_open(&scan, file, "ThreadNames", "globalTid nameId", NULL, NULL);
     while (gt_scan_next(&scan)) {
         int64_t id = gt_scan_number(&scan, "globalTid");
         gt_process_row *process = gt_catalog_find_process(catalog, gt_nsys_process_key(id));
-        gt_thread_row *thread =
-            process ? gt_catalog_find_thread(catalog, process->id, gt_nsys_low_id(id)) : NULL;
+        gt_thread_row *thread = gt_nsys_find_thread(catalog, id);
         if (thread)
             thread->name = keep(&scan, gt_scan_string(&scan, "nameId"));
-        if (thread && thread->tid == process->pid)
+        if (process && thread && thread->tid == process->pid)
             process->name = thread->name;
     }
     gt_scan_open(&scan, file, "PROCESSES", "globalPid name", NULL, NULL);
@@ -223,7 +221,8 @@ void gt_nsys_describe(gt_nsys *nsys)
     gt_stage *stage = file->stage;
     describe_gpus(file);
     describe_streams(file);
-    name_processes(file);
+    name_processes(file, &stage->catalog);
+    name_processes(file, &stage->sampled);
     gt_writer_meta(stage->writer, "producer", "Nsight Systems");
     if (stage->catalog.processes.count > 0 && stage->catalog.processes.items[0].name)
         gt_writer_meta(stage->writer, "command", stage->catalog.processes.items[0].name);
