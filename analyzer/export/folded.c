@@ -8,6 +8,7 @@
 #include "common/intern.h"
 #include "common/path.h"
 #include "common/text.h"
+#include "schemas/kinds.h"
 
 typedef struct {
     const char *stack;
@@ -192,5 +193,51 @@ bool gt_export_peak(const gt_analysis *analysis, FILE *out, gt_error *error)
     finish(&fold, out);
     gt_map_free(&parts);
     gt_map_free(&counts);
+    return ok;
+}
+
+enum {
+    STATE_BITS = 4
+};
+
+/* Equally named processes and threads, such as a loader's workers, add up. */
+static void add_samples(folder *fold, int64_t thread_id, int64_t stack, int64_t state, int64_t ns)
+{
+    const gt_host_thread_row *thread = gt_trace_host_thread(fold->trace, thread_id);
+    const char *process = gt_trace_host_process(fold->trace, thread->process)->name;
+    add_frame(fold, process && *process ? process : "process");
+    if (thread->name && *thread->name && !gt_text_equal(thread->name, process))
+        add_frame(fold, thread->name);
+    add_stack(fold, stack, NULL);
+    char *last = gt_format("[%s]", gt_thread_state_name(state));
+    add_frame(fold, last);
+    free(last);
+    end_stack(fold, ns);
+}
+
+bool gt_export_host(const gt_analysis *analysis, FILE *out, gt_error *error)
+{
+    const gt_trace *trace = analysis->trace;
+    if (!gt_trace_recorded(trace, "host_samples"))
+        return gt_error_set(error, "%s holds no samples of the host's threads", trace->name);
+    gt_map sums = GT_MAP(int64_t);
+    gt_cursor samples;
+    gt_host_sample_row sample;
+    gt_cursor_open(&samples, trace->db, &gt_host_sample_table, NULL);
+    while (gt_cursor_next(&samples, &sample)) {
+        if (gt_thread_state_name(sample.state) == NULL || sample.duration_ns <= 0)
+            continue;
+        int64_t thread = gt_trace_host_thread(trace, sample.thread)->id;
+        int64_t *sum = gt_map_put(&sums, thread << STATE_BITS | sample.state, sample.stack, NULL);
+        *sum = gt_sum(*sum, sample.duration_ns);
+    }
+    bool ok = gt_cursor_close(&samples, error);
+    folder fold = {.trace = trace};
+    size_t at = 0;
+    int64_t key[2];
+    for (const int64_t *sum; ok && (sum = gt_map_next(&sums, &at, key)) != NULL;)
+        add_samples(&fold, key[0] >> STATE_BITS, key[1], key[0] % (1 << STATE_BITS), *sum);
+    finish(&fold, out);
+    gt_map_free(&sums);
     return ok;
 }

@@ -1,9 +1,10 @@
 /* A trace and its findings as Perfetto's tracks: threads with their ranges and calls, each thread's
- * waits, each GPU's streams and memory, and the findings. */
+ * waits and samples, each GPU's streams and memory, and the findings. */
 #include <inttypes.h>
 
 #include "analyzer/attribution/symbol.h"
 #include "analyzer/export/export.h"
+#include "analyzer/export/sample_tracks.h"
 #include "analyzer/export/tracks.h"
 #include "analyzer/memory/live.h"
 #include "analyzer/report/findings.h"
@@ -40,7 +41,8 @@ typedef struct {
     gt_export_tracks tracks;
     gt_map known_tracks, ranks, waited, kernel_names;
     gt_intern names;
-    int64_t *pids; /* by process id */
+    int64_t *pids, *host_pids; /* by id of process, and of host_process */
+    gt_sample_tracks *samples;
     gt_sites *sites;
     gt_live *live;
     gt_cursor stalls, awaited; /* the stalls by their calls, and by what they waited for */
@@ -65,9 +67,7 @@ static gt_export_track describe_thread(exporter *state, track_type type, int64_t
 {
     const gt_thread_row *thread = gt_trace_thread(state->trace, id);
     const char *part = type == TRACK_WAITS ? ": waits" : type == TRACK_START_END ? ": ranges" : "";
-    char *name =
-        gt_format("thread %" PRId64 "%s%s%s%s", gt_or(thread->tid, id), thread->name ? " (" : "",
-                  thread->name ? thread->name : "", thread->name ? ")" : "", part);
+    char *name = gt_tracks_thread_name(gt_or(thread->tid, id), thread->name, part);
     return (gt_export_track){.pid =
                                  state->pids[gt_trace_process(state->trace, thread->process)->id],
                              .name = keep(state, name),
@@ -122,6 +122,23 @@ static void write_site(gt_json *json, const char *function, const char *file, in
     free(label);
 }
 
+/* A sampled process that used CUDA shares the group that its pid already has. */
+static void name_sampled_processes(exporter *state, gt_map *taken)
+{
+    const gt_trace *trace = state->trace;
+    for (int64_t id = 0; id <= (int64_t)trace->host_processes.count; id++) {
+        const gt_host_process_row *process = gt_trace_host_process(trace, id);
+        bool has_pid = process->pid > 0 && process->pid < FINDINGS_PID, fresh = true;
+        if (has_pid)
+            gt_map_put(taken, process->pid, 0, &fresh);
+        state->host_pids[id] =
+            has_pid ? process->pid : FIRST_SPARE_PID + (int64_t)trace->processes.count + 1 + id;
+        if (id > 0 && fresh)
+            gt_tracks_name_process(&state->tracks, state->host_pids[id],
+                                   process->name ? process->name : "process");
+    }
+}
+
 static void name_processes(exporter *state)
 {
     const gt_trace *trace = state->trace;
@@ -136,6 +153,7 @@ static void name_processes(exporter *state)
             gt_tracks_name_process(&state->tracks, state->pids[id],
                                    process->name ? process->name : "process");
     }
+    name_sampled_processes(state, &taken);
     gt_map_free(&taken);
     for (int64_t id = 1; id <= (int64_t)trace->devices.count; id++) {
         const gt_device_row *device = gt_trace_device(trace, id);
@@ -338,6 +356,8 @@ static void write_item(exporter *state, const gt_feed_item *item)
 {
     if (item->type == GT_FEED_CALL)
         write_call(state, item);
+    else if (item->type == GT_FEED_HOST_SAMPLE)
+        gt_sample_tracks_write(state->samples, item->host_sample);
     else if (item->type == GT_FEED_RANGE)
         write_range(state, item->range);
     else if (item->type == GT_FEED_MIGRATION)
@@ -384,14 +404,17 @@ bool gt_export_perfetto(const gt_analysis *analysis, FILE *out, const gt_progres
                       .waited = GT_MAP(waited_op),
                       .kernel_names = GT_MAP(const char *),
                       .pids = gt_alloc(trace->processes.count + 1, sizeof(int64_t)),
+                      .host_pids = gt_alloc(trace->host_processes.count + 1, sizeof(int64_t)),
                       .sites = gt_sites_new(trace, analysis->options),
                       .live = gt_live_new(trace)};
+    state.samples = gt_sample_tracks_new(trace, state.sites, &state.tracks, state.host_pids);
     state.live->listener = write_level;
     state.live->context = &state;
     name_processes(&state);
     write_findings(&state);
     bool ok = write_timeline(&state, progress, error);
     gt_live_free(state.live);
+    gt_sample_tracks_free(state.samples);
     gt_tracks_close(&state.tracks);
     gt_sites_free(state.sites);
     gt_map_free(&state.known_tracks);
@@ -400,5 +423,6 @@ bool gt_export_perfetto(const gt_analysis *analysis, FILE *out, const gt_progres
     gt_map_free(&state.kernel_names);
     gt_intern_free(&state.names);
     free(state.pids);
+    free(state.host_pids);
     return ok;
 }

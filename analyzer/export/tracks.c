@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/alloc.h"
 #include "common/number.h"
 #include "common/vector.h"
 
@@ -60,6 +61,12 @@ static void write_name(gt_export_tracks *tracks, const char *what, gt_lane lane,
     gt_json_begin_object(tracks->json, "args");
     gt_json_string(tracks->json, "name", name);
     gt_tracks_end_slice(tracks);
+}
+
+char *gt_tracks_thread_name(int64_t tid, const char *name, const char *part)
+{
+    return name ? gt_format("thread %" PRId64 " (%s)%s", tid, name, part)
+                : gt_format("thread %" PRId64 "%s", tid, part);
 }
 
 void gt_tracks_name_process(gt_export_tracks *tracks, int64_t pid, const char *name)

@@ -27,6 +27,8 @@ typedef struct {
 gt_export_tracks gt_tracks_open(FILE *out);
 void gt_tracks_close(gt_export_tracks *tracks);
 
+/* "thread 7 (name)", and then `part`. The caller frees it. */
+char *gt_tracks_thread_name(int64_t tid, const char *name, const char *part);
 void gt_tracks_name_process(gt_export_tracks *tracks, int64_t pid, const char *name);
 gt_lane gt_tracks_place(gt_export_tracks *tracks, const gt_export_track *track, int64_t start_ns,
                         int64_t end_ns);

@@ -168,7 +168,7 @@ static char *scrub_field(scrubber *self, const gt_table *table, const char *colu
         return gt_privacy_symbol(&self->privacy, text);
     if (table == &gt_device_table && strcmp(column, "uuid") == 0)
         return scrub_uuid(text);
-    if (table == &gt_process_table)
+    if (table == &gt_process_table || table == &gt_host_process_table)
         return scrub_command(&self->privacy, gt_path_base(text));
     if (table == &gt_environment_table && strcmp(column, "value") == 0 && !is_harmless(row))
         return gt_strdup("...");

@@ -22,6 +22,19 @@ def free_in_loop():
     return t
 
 
+def sampled():
+    """A main thread that waits for a worker, which never uses CUDA."""
+    t = free_in_loop()
+    other = t.host_thread(tid=101, name="log;\"ger")
+    t.sample("running", 0, 40, at="main app.cu:5 > make_grid app.cu:40")
+    t.sample("io", 40, 90, at="main app.cu:7", system_call="read")
+    t.sample("gil", 90, 100, at="main app.cu:8", holder=other)
+    t.sample("lock", 0, 100, thread=other)
+    for pid in 200, 201:
+        t.sample("running", 10, 80, at="decode data.c:3", thread=t.host_thread(pid, pid, parent=100))
+    return t
+
+
 class Perfetto(Case):
     def export(self, trace):
         """The events, once they are shown to be what Perfetto needs."""
@@ -54,6 +67,29 @@ class Perfetto(Case):
         for pair in ends.values():
             self.assertLessEqual(pair["s"][0], pair["f"][0])
         return [(pair["s"][1]["name"], pair["f"][1]["name"]) for pair in ends.values()]
+
+    def test_samples_have_a_track_for_each_thread(self):
+        events = self.export(sampled())
+        names = {(e["pid"], e["tid"]): e["args"]["name"] for e in events if e["name"] == "thread_name"}
+        samples = [e for e in events if e.get("cat") == "sample"]
+        self.assertEqual(
+            sorted((e["pid"], names[e["pid"], e["tid"]], e["ts"], e["dur"], e["name"]) for e in samples),
+            [(100, "thread 100: samples", 0, 40, "running: app.cu:40"),
+             (100, "thread 100: samples", 40, 50, "io: app.cu:7"),
+             (100, "thread 100: samples", 90, 10, "gil: app.cu:8"),
+             (100, 'thread 101 (log;"ger): samples', 0, 100, "lock"),
+             (200, "thread 200: samples", 10, 70, "running: data.c:3"),
+             (201, "thread 201: samples", 10, 70, "running: data.c:3")])
+        details = {e["args"]["state"]: e["args"] for e in samples}
+        self.assertEqual((details["io"]["system_call"], details["gil"]["gil_holder"]), ("read", 101))
+        self.assertEqual(sorted(e["pid"] for e in events if e["name"] == "process_name")[:3], [100, 200, 201])
+
+    @needs_shared
+    def test_a_sample_without_a_line_is_named_by_its_function(self):
+        events = self.export(SHARED / "cases/public/cpu-samples-2025.5.sqlite.gz")
+        samples = [e for e in events if e.get("cat") == "sample" and "system_call" not in e["args"]]
+        self.assertEqual(len(samples), 141)
+        self.assertIn("running: _dl_lookup_symbol_x", {e["name"] for e in samples})
 
     def test_flows_and_findings(self):
         events = self.export(free_in_loop())
@@ -114,6 +150,16 @@ class Folded(Case):
                          [f"GPU 0;main (app.cu:5);make_grid (app.cu:40) {3 * MIB}",
                           f"GPU 0;main (app.cu:6) {MIB}"])
 
+    def test_by_host_time(self):
+        self.assertEqual(self.folded(sampled(), "--weight", "host"),
+                         ["app;decode (data.c:3);[running] 140000",
+                          'app;log,"ger;[lock] 100000',
+                          "app;main (app.cu:5);make_grid (app.cu:40);[running] 40000",
+                          "app;main (app.cu:7);[io] 50000",
+                          "app;main (app.cu:8);[gil] 10000"])
+        self.refused("export", "--format", "folded", "--weight", "host", "-o", "-",
+                     self.save(free_in_loop()), saying="holds no samples")
+
     def test_without_stacks_the_range_stands_in_and_stays_one_frame(self):
         t = Timeline(("calls", "gpu_ops", "ranges"))
         t.range("a;b\nc", 0, 500)
@@ -137,7 +183,7 @@ class Usage(Case):
                                 ("--format svg -o out", "--format perfetto or"),
                                 ("--format folded", "needs -o"),
                                 ("--format perfetto --weight peak -o out", "is for --format folded"),
-                                ("--format folded --weight mass -o out", "blocked or peak"),
+                                ("--format folded --weight mass -o out", "blocked, peak or host"),
                                 ("--format folded --weight peak -o out", "no allocations"),
                                 ("--format folded -o out", "lacks the calls or GPU work"),
                                 (f"--format perfetto -f -o {trace}", "is the input")):

@@ -47,6 +47,10 @@ class Scrub(Case):
             line.launch(start, (start + 10, start + 1000 * (turn + 1)))
             call = line.call("cudaFree", start + 20, start + 1000 * (turn + 1) + 5)
             line.db.execute("UPDATE call SET stack = ? WHERE id = ?", [stack, call])
+        worker = line.host_thread(200, 200, name="alice@node17")
+        line.db.execute("UPDATE host_process SET name = '/opt/secret/worker --key secret'")
+        line.sample("io", 0, 900, thread=worker, system_call="read")
+        line.db.execute("UPDATE host_sample SET stack = ?", [frame(None, "load", "/home/alice/secret/data.py")])
         line.add("module", path="/usr/local/lib/alice/libx.so", executable=0)
         return self.save(line)
 
@@ -71,6 +75,21 @@ class Scrub(Case):
                                     "SELECT value FROM environment WHERE name GLOB '*BLOCKING' UNION "
                                     "ALL SELECT name FROM ranges WHERE name GLOB 'train*'"),
                          [{"value": value} for value in ("python3 train.py", 1, "train/forward")])
+
+    def test_samples_stay(self):
+        self.gputrace("scrub", self.private_trace(), "-o", "clean")
+        self.assertEqual(self.query("clean", """
+            SELECT p.pid, p.name, t.name AS thread, duration_ns, text AS system_call, file
+              FROM host_sample h JOIN host_thread t ON t.id = thread JOIN host_process p ON p.id = process
+              JOIN string s ON s.id = system_call JOIN stacks USING (stack)"""),
+            [{"pid": 200, "name": "worker", "thread": "USER@HOST", "duration_ns": 900000,
+              "system_call": "read", "file": "data.py"}])
+
+    def test_a_trace_of_format_1(self):
+        old = ROOT / "tests/formats/1.gputrace.gz"
+        self.gputrace("scrub", old, "-o", "clean")
+        self.assertEqual(sites(self.analyze(self.dir / "clean")), sites(self.analyze(old)))
+        self.assertEqual(self.query("clean", "SELECT count(*) AS n FROM host_sample"), [{"n": 0}])
 
     def test_a_name_that_must_stay_is_pointed_out(self):
         done = self.gputrace("scrub", self.private_trace("alice_solver"), "-o", "clean")
