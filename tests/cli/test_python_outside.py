@@ -223,6 +223,20 @@ class Refusals(Probing):
         self.assertEqual(self.rounds, [])
         self.assertIn("before 3.10 is not one whose frames", self.problems[0])
 
+    def test_a_version_or_a_build_that_is_unknown_is_a_problem(self):
+        for minor in 13, 99:
+            (self.dir / "python.c").write_text(
+                "#include <stdio.h>\n"
+                f"const unsigned long Py_Version = 0x03{minor:02x}00f0;\n"
+                'char _PyRuntime[4096] = "xdebugpy";\n'
+                "void Py_GetVersion(void) {}\n"
+                'int main(void) { printf("1\\n"); fflush(stdout); return getchar(); }\n')
+            subprocess.run(["cc", "-rdynamic", "python.c", "-o", f"python{minor}"], cwd=self.dir, check=True)
+            self.start("", python=self.dir / f"python{minor}")
+            self.probe()
+            self.assertEqual(self.rounds, [])
+            self.assertIn(f"Python 3.{minor} is not one whose frames", self.problems[0])
+
     def test_a_program_without_python_is_none(self):
         with subprocess.Popen("cat", stdin=subprocess.PIPE) as program:
             self.probe(pid=program.pid)
