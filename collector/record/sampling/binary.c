@@ -13,13 +13,13 @@
 #include "common/path.h"
 #include "common/pattern.h"
 #include "common/text.h"
+#include "schemas/kinds.h"
 
 enum {
     MOST_BINARIES = 4096
 };
 
-static const char cuda_libraries[] =
-    "libcuda.so*|libcudart.so*|libcudart-*|libcupti.so*|libcupti-*|libgputrace-inject.so";
+static const char cuda_libraries[] = GT_CUDA_LIBRARIES "|libgputrace-inject.so";
 static const char deleted_suffix[] = " (deleted)";
 
 const unsigned char *gt_binary_bytes(const gt_binary *binary, uint64_t address, size_t size)
