@@ -12,7 +12,8 @@ enum {
     IDLE_NS = 500000000,
     /* A clock that is silent for this much CPU time may have been lost to an exec. */
     SILENT_NS = 2000000000,
-    AFTER_SNAPSHOT_NS = 15000,
+    /* The clock stands while the thread does, as when a sample is taken on its core. */
+    AFTER_SNAPSHOT_NS = 100000,
     FIRST_PERIOD_NS = 2000000,
 };
 

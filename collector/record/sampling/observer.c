@@ -7,8 +7,9 @@
 #include "common/number.h"
 
 enum {
-    /* Python's frames are read now. A snapshot this recent counts as of the same moment. */
     SAME_MOMENT_NS = 300000,
+    SAME_LINE_NS = 2000000,
+    LONG_LINE_SAMPLES = 6,
     /* A thread that has run this long since its snapshot is inside the kernel. The scheduler's
      * total lags by up to a tick. */
     STALE_PERIODS = 3,
@@ -48,11 +49,13 @@ static bool read_python(gt_observer *self, gt_sampled_thread *thread)
     if (interpreter == NULL || !ok)
         frames->count = 0;
     thread->has_python = frames->count > 0 || !ok;
-    thread->python_hash = 0;
+    uint64_t hash = 0;
     for (size_t i = 0; i < frames->count; i++)
-        thread->python_hash =
-            (thread->python_hash * 1000003 + (uintptr_t)frames->items[i].function) * 1000003 +
-            (uint64_t)frames->items[i].line;
+        hash = hash * 1000003 + (uintptr_t)frames->items[i].function * 31 +
+               (uint64_t)frames->items[i].line;
+    bool has_snapshot = thread->snapshot_ns > thread->sampled_ns;
+    thread->python_repeats = hash == thread->python_hash ? thread->python_repeats + has_snapshot : 0;
+    thread->python_hash = hash;
     return ok;
 }
 
@@ -77,6 +80,14 @@ static void walk_nothing(gt_observer *self, gt_address_space *space)
     gt_address_space_update(space);
 }
 
+/* Python's frames are read now, and the snapshot is older. It belongs under them if it is very
+ * recent, or if the thread has been seen on this line for the more samples the older it is. */
+static bool is_of_this_line(const gt_sampled_thread *thread, int64_t age_ns)
+{
+    return age_ns < SAME_MOMENT_NS || (thread->python_repeats > 0 && age_ns < SAME_LINE_NS) ||
+           thread->python_repeats >= LONG_LINE_SAMPLES;
+}
+
 static gt_activity observe_ready(gt_observer *self, gt_sampled_thread *thread, int64_t now_ns)
 {
     gt_sampled_process *process = thread->process;
@@ -84,15 +95,13 @@ static gt_activity observe_ready(gt_observer *self, gt_sampled_thread *thread, i
     int64_t taken_ns = thread->clock && thread->times.ran_ns - thread->snapshot_ran_ns <= stale_ns
                            ? gt_perf_clock_latest(thread->clock, &self->snapshot)
                            : 0;
-    uint64_t hash_before = thread->python_hash;
     bool is_read = read_python(self, thread);
     if (taken_ns)
         gt_unwinder_walk(&self->unwinder, &process->space, &self->snapshot);
     else
         walk_nothing(self, &process->space);
     bool is_current = taken_ns > thread->blocked_ns;
-    bool fits_python = is_current && is_read &&
-                       (now_ns - taken_ns < SAME_MOMENT_NS || thread->python_hash == hash_before);
+    bool fits_python = is_current && is_read && is_of_this_line(thread, now_ns - taken_ns);
     gt_activity activity = {GT_THREAD_RUNNING,
                             merge(self, thread, !thread->has_python || fits_python), NULL, 0};
     gt_interpreter *interpreter = thread->has_python ? interpreter_of(self, process) : NULL;

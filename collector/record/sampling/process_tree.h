@@ -26,6 +26,7 @@ typedef struct {
     int call_file;  /* -1 if it cannot be opened */
     bool is_fast;   /* it calls CUDA, or is a main thread that may */
     int64_t due_ns, period_ns;
+    bool is_punctual; /* it is to be sampled right at `due_ns`, not in the nearest round */
     int64_t found_ns, describe_ns;
     bool has_changed; /* it has run since it was last described */
     gt_thread_history history;
@@ -38,6 +39,7 @@ typedef struct {
     bool has_resumed; /* it has had a core since it was last blocked */
     bool has_python;
     uint64_t python_hash;
+    int64_t python_repeats; /* snapshots since that hash was first seen */
     int64_t sampled_ns, blocked_ns, ready_ns;
     int refusals; /* in a row */
 

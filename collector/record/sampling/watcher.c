@@ -43,6 +43,7 @@ struct gt_watcher {
     unsigned seed;
     size_t cursor; /* among the threads: where the last round stopped */
     double cores, cpu_pressure;
+    int64_t round_ns; /* when the fast threads are next sampled */
     int64_t chores_ns, paced_ns, paced_cpu_ns, fast_period_ns, slow_period_ns;
 
     pthread_mutex_t lock; /* for all below */
@@ -111,13 +112,15 @@ static bool sample(gt_watcher *self, gt_sampled_thread *thread)
         return false;
     gt_clocks_tend(&self->tree, thread, jitter(self, thread->period_ns), now_ns);
     gt_process_tree_describe(&self->tree, thread, now_ns);
-    thread->due_ns = now_ns + jitter(self, thread->period_ns) - self->fast_period_ns / 2;
+    int64_t best_ns = gt_clocks_best_time(thread, now_ns);
+    thread->is_punctual = best_ns != 0;
+    thread->due_ns =
+        best_ns ? best_ns : now_ns + jitter(self, thread->period_ns) - self->fast_period_ns / 2;
     return true;
 }
 
-/* Samples the fast threads, and then the slow ones that are due, for as long as that does not hold
- * up the next round. Returns when that should start. */
-static int64_t sample_round(gt_watcher *self, int64_t now_ns)
+/* Returns when the next round should start. */
+static int64_t sample_fast_threads(gt_watcher *self, int64_t now_ns)
 {
     gt_process_tree *tree = &self->tree;
     int64_t next_ns = 0;
@@ -127,22 +130,42 @@ static int64_t sample_round(gt_watcher *self, int64_t now_ns)
             gt_process_tree_remove(tree, i, gt_monotonic_ns());
             continue;
         }
-        if (thread->is_fast && next_ns == 0)
-            next_ns = gt_clocks_best_time(thread, now_ns);
+        if (thread->is_fast && thread->is_punctual && next_ns == 0)
+            next_ns = thread->due_ns;
         i++;
     }
-    next_ns = next_ns ? next_ns : now_ns + jitter(self, self->fast_period_ns);
+    return next_ns ? next_ns : now_ns + jitter(self, self->fast_period_ns);
+}
+
+/* Samples those that are due, for as long as that does not hold up the next round. Returns when
+ * one is to be sampled before that round, or else its time. */
+static int64_t sample_slow_threads(gt_watcher *self, int64_t now_ns)
+{
+    gt_process_tree *tree = &self->tree;
+    int64_t next_ns = self->round_ns;
     for (size_t left = tree->threads.count; left > 0 && tree->threads.count > 0; left--) {
         self->cursor = (self->cursor + 1) % tree->threads.count;
         gt_sampled_thread *thread = tree->threads.items[self->cursor];
-        if (thread->is_fast || thread->due_ns > now_ns)
+        if (thread->is_fast)
             continue;
+        if (thread->due_ns > now_ns) {
+            next_ns = thread->is_punctual ? gt_min(next_ns, thread->due_ns) : next_ns;
+            continue;
+        }
         if (!sample(self, thread))
             gt_process_tree_remove(tree, self->cursor, gt_monotonic_ns());
-        if (gt_monotonic_ns() > next_ns)
+        if (gt_monotonic_ns() > self->round_ns)
             break;
     }
     return next_ns;
+}
+
+/* Returns when to go on. */
+static int64_t sample_threads(gt_watcher *self, int64_t now_ns)
+{
+    if (now_ns >= self->round_ns)
+        self->round_ns = sample_fast_threads(self, now_ns);
+    return sample_slow_threads(self, now_ns);
 }
 
 /* Ends each thread's history, and stops the clocks: they cost the program time. */
@@ -183,7 +206,7 @@ static int64_t work(gt_watcher *self)
                      self->ready.spans.count > MOST_SPANS;
     bool has_chores = now_ns >= self->chores_ns;
     pthread_mutex_unlock(&self->lock);
-    int64_t next_ns = is_paused ? now_ns + LONGEST_SLEEP_NS : sample_round(self, now_ns);
+    int64_t next_ns = is_paused ? now_ns + LONGEST_SLEEP_NS : sample_threads(self, now_ns);
     if (is_paused)
         pause_threads(self, now_ns);
     else if (has_chores)
