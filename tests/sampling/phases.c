@@ -1,6 +1,7 @@
 /* Goes through the phases that its arguments name, and prints for each its name, the line on which
  * it spent its time, its start and end on the trace's clock, and its CPU time, in nanoseconds. */
 #include <alloca.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
@@ -9,12 +10,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
-    PHASE_US = 300000,
+    PHASE_US = 200000,
     RIVALS = 2,
 };
 
@@ -79,6 +81,17 @@ static void pipe_read(void)
     pid_t writer = pipe(ends) == 0 ? start_child(ends[1]) : -1;
     TIMED(if (writer < 0 || read(ends[0], &byte, 1) != 1) abort());
     waitpid(writer, NULL, 0);
+}
+
+/* Opening a named pipe waits for its other end, as a file on a slow disk would for its data. */
+static void file_open(void)
+{
+    mkfifo("fifo", 0600);
+    if (fork() == 0)
+        _exit(usleep(PHASE_US) != 0 || open("fifo", O_WRONLY) < 0);
+    TIMED(close(open("fifo", O_RDONLY)));
+    wait(NULL);
+    unlink("fifo");
 }
 
 static void child(void)
@@ -147,9 +160,16 @@ static const struct {
     const char *name;
     void (*run)(void);
 } phases[] = {
-    {"compute", compute},         {"nap", nap},         {"empty_poll", empty_poll},
-    {"pipe_read", pipe_read},     {"child", child},     {"lock", lock},
-    {"grown_frame", grown_frame}, {"starved", starved}, {"in_handler", in_handler},
+    {"compute", compute},
+    {"file_open", file_open},
+    {"nap", nap},
+    {"empty_poll", empty_poll},
+    {"pipe_read", pipe_read},
+    {"child", child},
+    {"lock", lock},
+    {"grown_frame", grown_frame},
+    {"starved", starved},
+    {"in_handler", in_handler},
 };
 
 int main(int count, char **arguments)

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 
-PHASE = 0.25
+PHASE = 0.2
 
 
 class timed:
@@ -65,14 +65,13 @@ def gil():
     sys.setswitchinterval(0.05)
     rival.start()
     with timed() as end:
-        while time.monotonic() < end + PHASE: time.sleep(0.0001)
-    stop.append(True)
+        while time.monotonic() < end or stop.append(True): time.sleep(0.0001)
     rival.join()
 
 
 def collect():
     gc.disable()
-    kept = [[] for _ in range(300_000)]
+    kept = [[] for _ in range(200_000)]
     with timed() as end:
         while time.monotonic() < end: gc.collect()
     del kept

@@ -11,7 +11,7 @@ enum {
     RETRY_NS = 200000000,
     IDLE_NS = 500000000,
     /* A clock that is silent for this much CPU time may have been lost to an exec. */
-    SILENT_NS = 2000000000,
+    SILENT_NS = 100000000,
     /* The clock stands while the thread does, as when a sample is taken on its core. */
     AFTER_SNAPSHOT_NS = 100000,
     FIRST_PERIOD_NS = 2000000,
@@ -57,7 +57,7 @@ void gt_clocks_tend(gt_process_tree *tree, gt_sampled_thread *thread, int64_t ji
     if (!thread->call.is_ready || !tree->methods->works[GT_METHOD_PERF])
         return;
     int64_t ran_ns = thread->times.ran_ns, silent_ns = ran_ns - thread->snapshot_ran_ns;
-    if (thread->clock && (silent_ns < 0 || silent_ns > SILENT_NS + thread->clock_period_ns)) {
+    if (thread->clock && (silent_ns < 0 || silent_ns > SILENT_NS + 2 * thread->clock_period_ns)) {
         gt_perf_clock_close(thread->clock);
         thread->clock = NULL;
     }

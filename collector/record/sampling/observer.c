@@ -54,7 +54,8 @@ static bool read_python(gt_observer *self, gt_sampled_thread *thread)
         hash = hash * 1000003 + (uintptr_t)frames->items[i].function * 31 +
                (uint64_t)frames->items[i].line;
     bool has_snapshot = thread->snapshot_ns > thread->sampled_ns;
-    thread->python_repeats = hash == thread->python_hash ? thread->python_repeats + has_snapshot : 0;
+    thread->python_repeats =
+        hash == thread->python_hash ? thread->python_repeats + has_snapshot : 0;
     thread->python_hash = hash;
     return ok;
 }

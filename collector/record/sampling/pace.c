@@ -40,3 +40,8 @@ double gt_pace_size_pressure(gt_size_budget *budget, int64_t bytes, int64_t time
     budget->time_ns = time_ns;
     return fmax(0, fmin((budget->ahead - FREE_BYTES) / BYTES_PER_PRESSURE, MOST_PRESSURE));
 }
+
+bool gt_pace_is_spent(double size_pressure)
+{
+    return size_pressure >= MOST_PRESSURE;
+}

@@ -22,5 +22,7 @@ typedef struct {
 
 /* Adds the bytes stored up to a time since the start, and returns the pressure. */
 double gt_pace_size_pressure(gt_size_budget *budget, int64_t bytes, int64_t time_ns);
+/* Whether slowing down has not been enough, so that sampling must pause for a while. */
+bool gt_pace_is_spent(double size_pressure);
 
 #endif

@@ -165,6 +165,7 @@ gt_sampled_thread *gt_process_tree_add(gt_process_tree *tree, pid_t tid,
         .news.row = {++tree->threads_seen, process->news.row.id, identity->own_tid, NULL},
         .times_file = times_file,
         .call_file = works[GT_METHOD_CALLS] ? gt_task_open(identity->pid, tid, "syscall") : -1,
+        .is_fast = process->is_fast && tid == process->pid,
         .found_ns = now_ns,
         .has_changed = true,
     };

@@ -12,6 +12,7 @@ typedef struct {
     pid_t pid;
     gt_process_news news;
     size_t thread_count;
+    bool is_fast; /* its main thread is */
     gt_address_space space;
     gt_python_process python;
     int64_t described_ns;

@@ -223,6 +223,11 @@ static void collect(gt_sampling *self, int64_t now_ns)
     self->written_ns = now_ns;
     self->orders.pressure = gt_pace_size_pressure(&self->budget, bytes, now_ns);
     self->orders.is_paused = !self->settings.waits_for_program && window.end_ns < now_ns;
+    if (gt_pace_is_spent(self->orders.pressure)) {
+        self->orders.is_paused = true;
+        gt_writer_note(self->session->writer,
+                       "Host sampling paused at times, to keep the trace within its size.");
+    }
     self->stacks.is_brief = self->orders.pressure > 0;
 }
 

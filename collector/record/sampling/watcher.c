@@ -88,8 +88,10 @@ static void speed_up(gt_watcher *self, gt_cuda_caller caller, int64_t now_ns)
                                 : process
                                     ? gt_process_tree_own_thread(tree, process, caller.own_tid)
                                     : NULL;
-    if (thread)
+    if (thread) {
         thread->is_fast = true;
+        thread->process->is_fast |= caller.own_tid == 0;
+    }
 }
 
 static void do_chores(gt_watcher *self, int64_t now_ns)
@@ -119,6 +121,16 @@ static bool sample(gt_watcher *self, gt_sampled_thread *thread)
     return true;
 }
 
+/* A thread that calls exec ends under its own number, and goes on as the main thread. */
+static void drop(gt_process_tree *tree, size_t index)
+{
+    int64_t now_ns = gt_monotonic_ns();
+    pid_t pid = tree->threads.items[index]->process->pid;
+    if (gt_process_tree_thread(tree, pid) == NULL)
+        gt_discovery_adopt(tree, pid, now_ns);
+    gt_process_tree_remove(tree, index, now_ns);
+}
+
 /* Returns when the next round should start. */
 static int64_t sample_fast_threads(gt_watcher *self, int64_t now_ns)
 {
@@ -127,7 +139,7 @@ static int64_t sample_fast_threads(gt_watcher *self, int64_t now_ns)
     for (size_t i = 0; i < tree->threads.count;) {
         gt_sampled_thread *thread = tree->threads.items[i];
         if (thread->is_fast && !sample(self, thread)) {
-            gt_process_tree_remove(tree, i, gt_monotonic_ns());
+            drop(tree, i);
             continue;
         }
         if (thread->is_fast && thread->is_punctual && next_ns == 0)
@@ -153,7 +165,7 @@ static int64_t sample_slow_threads(gt_watcher *self, int64_t now_ns)
             continue;
         }
         if (!sample(self, thread))
-            gt_process_tree_remove(tree, self->cursor, gt_monotonic_ns());
+            drop(tree, self->cursor);
         if (gt_monotonic_ns() > self->round_ns)
             break;
     }

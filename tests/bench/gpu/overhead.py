@@ -96,6 +96,7 @@ def tracers(options):
         "floor, empty callbacks": ([], {**floor, "FLOOR_CALLBACKS": "runtime driver"}),
         "floor, the driver's alone": ([], {**floor, "FLOOR_CALLBACKS": "driver"}),
         "gputrace": ([*record, "--"], {}),
+        "gputrace --no-samples": ([*record, "--no-samples", "--"], {}),
         "gputrace --light": ([*record, "--light", "--"], {}),
     }
     if find_nsys():
@@ -195,6 +196,7 @@ def bench_steps(options):
         figures = take_turns(workers, STEPS, options.rounds, {})
         show("GPT-2 training, 1 x 64 tokens", "ms per step", figures)
         judge("gputrace over nsys", ratios(figures, "gputrace", "nsys"), 1.0)
+        judge("gputrace over --no-samples", ratios(figures, "gputrace", "gputrace --no-samples"), 1.02)
         judge("--light over bare", ratios(figures, "gputrace --light", "bare"), 1.04)
         print(f"  kernels in the trace: {workers['gputrace'].kernels()}")
 
