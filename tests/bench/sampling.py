@@ -17,7 +17,7 @@ from pathlib import Path
 from recording import MIB, anonymous_bytes, cpu_seconds, verdict
 
 LOAD = Path(__file__).resolve().parent / "sampling_load.py"
-STARTS, ROUNDS = 8, 12
+STARTS, ROUNDS = 12, 50
 STEP_S = 5
 MB = 10**6
 

@@ -62,7 +62,7 @@ def loop():
     chain = make_chain()
     for _ in sys.stdin:
         start = time.perf_counter()
-        for _ in range(2000):
+        for _ in range(400):
             chain(lambda: sum(range(3000)))
         print(time.perf_counter() - start, flush=True)
 

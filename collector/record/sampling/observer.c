@@ -7,6 +7,10 @@
 #include "common/number.h"
 
 enum {
+    /* Reading an interpreter anew takes time for each of its threads. Who holds the GIL must be
+     * fresh, but the list of threads need not be. */
+    FRESH_NS = 300000,
+    THREAD_LIST_NS = 20000000,
     SAME_MOMENT_NS = 300000,
     SAME_LINE_NS = 2000000,
     LONG_LINE_SAMPLES = 6,
@@ -27,27 +31,36 @@ static void tell(gt_observer *self, bool *has_told, char *problem)
     *has_told = true;
 }
 
-static gt_interpreter *interpreter_of(gt_observer *self, gt_sampled_process *process)
+static gt_interpreter *interpreter_of(gt_observer *self, gt_sampled_process *process,
+                                      int64_t age_ns)
 {
     gt_error problem;
     problem.message[0] = '\0';
     gt_interpreter *interpreter =
-        gt_python_process_read(&process->python, &process->space, &problem);
+        gt_python_process_read(&process->python, &process->space, age_ns, &problem);
     if (*problem.message)
         tell(self, &self->has_met_python_problem,
              gt_format("samples have no Python lines: %s", problem.message));
     return interpreter;
 }
 
+static bool read_frames(gt_observer *self, const gt_sampled_thread *thread, int64_t age_ns)
+{
+    gt_interpreter *interpreter = interpreter_of(self, thread->process, age_ns);
+    bool ok = interpreter == NULL ||
+              gt_interpreter_stack(interpreter, (pid_t)thread->news.row.tid, &self->python_frames);
+    if (interpreter == NULL || !ok)
+        self->python_frames.count = 0;
+    return ok;
+}
+
 /* Sets `python_frames`, and the thread's hash of them. False if they could not be read. */
 static bool read_python(gt_observer *self, gt_sampled_thread *thread)
 {
-    gt_interpreter *interpreter = interpreter_of(self, thread->process);
-    gt_interpreter_frames *frames = &self->python_frames;
-    bool ok = interpreter == NULL ||
-              gt_interpreter_stack(interpreter, (pid_t)thread->news.row.tid, frames);
-    if (interpreter == NULL || !ok)
-        frames->count = 0;
+    const gt_interpreter_frames *frames = &self->python_frames;
+    bool ok = thread->has_python && read_frames(self, thread, THREAD_LIST_NS);
+    if (!ok || frames->count == 0)
+        ok = read_frames(self, thread, FRESH_NS);
     thread->has_python = frames->count > 0 || !ok;
     uint64_t hash = 0;
     for (size_t i = 0; i < frames->count; i++)
@@ -105,7 +118,8 @@ static gt_activity observe_ready(gt_observer *self, gt_sampled_thread *thread, i
     bool fits_python = is_current && is_read && is_of_this_line(thread, now_ns - taken_ns);
     gt_activity activity = {GT_THREAD_RUNNING,
                             merge(self, thread, !thread->has_python || fits_python), NULL, 0};
-    gt_interpreter *interpreter = thread->has_python ? interpreter_of(self, process) : NULL;
+    gt_interpreter *interpreter =
+        thread->has_python ? interpreter_of(self, process, FRESH_NS) : NULL;
     if (is_in_cuda(self) && (is_current || !thread->has_python))
         activity.state = GT_THREAD_CUDA;
     else if (interpreter && gt_interpreter_collecting_thread(interpreter) == thread->news.row.tid)
@@ -132,7 +146,7 @@ static gt_activity observe_blocked(gt_observer *self, gt_sampled_thread *thread,
     if (!thread->has_python && process->space.version != version)
         is_read = read_python(self, thread);
     gt_activity activity = {call.state, merge(self, thread, is_read), call.name, 0};
-    gt_interpreter *interpreter = call.futex ? interpreter_of(self, process) : NULL;
+    gt_interpreter *interpreter = call.futex ? interpreter_of(self, process, THREAD_LIST_NS) : NULL;
     if (interpreter && gt_interpreter_is_gil(interpreter, call.futex))
         activity.state = GT_THREAD_GIL;
     else if (is_in_cuda(self))
@@ -147,7 +161,7 @@ static gt_activity observe_blocked(gt_observer *self, gt_sampled_thread *thread,
 
 static int64_t gil_holder(gt_observer *self, const gt_sampled_thread *thread)
 {
-    gt_interpreter *interpreter = interpreter_of(self, thread->process);
+    gt_interpreter *interpreter = interpreter_of(self, thread->process, FRESH_NS);
     const gt_sampled_thread *holder =
         interpreter ? gt_process_tree_own_thread(self->tree, thread->process,
                                                  gt_interpreter_gil_holder(interpreter))
@@ -164,6 +178,8 @@ static bool read_thread(gt_observer *self, gt_sampled_thread *thread, gt_task_st
     if (works[GT_METHOD_TIMES] ? !gt_task_read_times(thread->times_file, &thread->times)
                                : !gt_task_read_stat(thread->times_file, stat))
         return false;
+    if (thread->call_file < 0 && works[GT_METHOD_CALLS])
+        thread->call_file = gt_task_open(thread->process->pid, thread->tid, "syscall");
     bool has_call = thread->call_file >= 0 && gt_task_read_call(thread->call_file, &thread->call);
     if ((!has_call || (!thread->call.is_ready && (thread->call.number < 0 || !thread->call.pc))) &&
         stat->letter == '\0' && !gt_process_tree_read_stat(thread, stat))
@@ -195,7 +211,9 @@ static gt_activity observe(gt_observer *self, gt_sampled_thread *thread, const g
                       "sampled; it is setuid, has file capabilities, made itself non-dumpable or "
                       "left its parent. Recording as root allows it",
                       stat->name, (int)thread->process->pid));
-    if (thread->refusals > 0) {
+    /* A thread that is ending has no registers left. */
+    if (thread->refusals > 0 || (self->tree->methods->works[GT_METHOD_CALLS] &&
+                                 !thread->call.is_ready && thread->call.pc == 0)) {
         thread->is_settled = false;
         return (gt_activity){.state = thread->call.is_ready ? GT_THREAD_RUNNING : 0};
     }

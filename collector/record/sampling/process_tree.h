@@ -24,7 +24,7 @@ typedef struct {
     pid_t tid;
     gt_thread_news news;
     int times_file; /* its schedstat, or its stat where there is none */
-    int call_file;  /* -1 if it cannot be opened */
+    int call_file;  /* its syscall; -1 until that has been opened */
     bool is_fast;   /* it calls CUDA, or is a main thread that may */
     int64_t due_ns, period_ns;
     bool is_punctual; /* it is to be sampled right at `due_ns`, not in the nearest round */

@@ -3,10 +3,6 @@
 #include "common/path.h"
 #include "common/text.h"
 
-enum {
-    FRESH_NS = 200000
-};
-
 static void close_interpreter(gt_python_process *python)
 {
     gt_interpreter_close(python->interpreter);
@@ -62,7 +58,7 @@ static bool is_still_loaded(const gt_python_process *python, gt_address_space *s
 }
 
 gt_interpreter *gt_python_process_read(gt_python_process *python, gt_address_space *space,
-                                       gt_error *problem)
+                                       int64_t age_ns, gt_error *problem)
 {
     if (python->interpreter && !is_still_loaded(python, space))
         close_interpreter(python);
@@ -71,7 +67,7 @@ gt_interpreter *gt_python_process_read(gt_python_process *python, gt_address_spa
         search(python, space, problem);
     if (python->interpreter == NULL)
         return NULL;
-    if (space->now_ns > python->refreshed_ns + FRESH_NS) {
+    if (space->now_ns > python->refreshed_ns + age_ns) {
         python->is_running = gt_interpreter_refresh(python->interpreter);
         python->refreshed_ns = space->now_ns;
     }

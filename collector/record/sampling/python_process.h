@@ -18,10 +18,10 @@ typedef struct {
     bool is_running;
 } gt_python_process;
 
-/* The interpreter, freshly read; NULL if none runs. `problem` is set if one cannot be read, and
- * left alone otherwise. */
+/* The interpreter, whose list of threads, GIL and collector are at most this old; NULL if none
+ * runs. `problem` is set if one cannot be read, and left alone otherwise. */
 gt_interpreter *gt_python_process_read(gt_python_process *python, gt_address_space *space,
-                                       gt_error *problem);
+                                       int64_t age_ns, gt_error *problem);
 /* A copy in `lasting` of a frame's text, which outlives the interpreter. */
 const char *gt_python_process_keep(gt_python_process *python, gt_intern *lasting, const char *text);
 void gt_python_process_free(gt_python_process *python);
