@@ -147,7 +147,7 @@ static void starved(void)
 
 static void on_signal(int number)
 {
-    usleep(number ? PHASE_US : 0);
+    poll(NULL, 0, number ? PHASE_US / 1000 : 0);
 }
 
 static void in_handler(void)

@@ -56,6 +56,18 @@ static void a_wait_for_a_core_lies_under_the_samples_before_it_is_told(void **st
     assert_spans(&batch, "sleep 9-11; running 11-15; runnable 15-21; running 21-23; io 23-25; ");
 }
 
+static void a_wait_that_was_seen_is_not_counted_again(void **state)
+{
+    (void)state;
+    gt_thread_history history = {0};
+    gt_sample_batch batch = {0};
+    add(&history, &batch, 10, GT_THREAD_RUNNABLE, true, 0);
+    add(&history, &batch, 12, GT_THREAD_RUNNING, true, 2 * MS);
+    add(&history, &batch, 14, GT_THREAD_RUNNING, true, 0);
+    gt_history_end(&history, 16 * MS, 2 * MS, &batch);
+    assert_spans(&batch, "runnable 9-11; running 11-15; ");
+}
+
 static void short_waits_add_up(void **state)
 {
     (void)state;
@@ -162,6 +174,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_wait_for_a_core_lies_under_the_samples_before_it_is_told),
+        cmocka_unit_test(a_wait_that_was_seen_is_not_counted_again),
         cmocka_unit_test(short_waits_add_up),
         cmocka_unit_test(a_stall_of_the_sampler_is_a_hole_unless_the_thread_stood_still),
         cmocka_unit_test(an_hour_stays_within_its_size),

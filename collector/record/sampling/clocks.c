@@ -14,6 +14,10 @@ enum {
     SILENT_NS = 100000000,
     /* The clock stands while the thread does, as when a sample is taken on its core. */
     AFTER_SNAPSHOT_NS = 100000,
+    /* The kernel stops and starts a clock at each context switch, which can take 2 us. A thread
+     * whose turns come closer together than this goes without. */
+    SHORTEST_TURN_NS = 100000,
+    COUNT_TURNS_NS = 20000000,
     FIRST_PERIOD_NS = 2000000,
 };
 
@@ -45,22 +49,34 @@ static void open_clock(gt_process_tree *tree, gt_sampled_thread *thread, int64_t
         else
             tree->lacks_rings = true;
     }
-    thread->clock_retry_ns = now_ns + RETRY_NS;
+    thread->clock_retry_ns = thread->clock ? 0 : now_ns + RETRY_NS;
     thread->clock_period_ns = period_ns;
     thread->clock_set_ns = now_ns;
     thread->clock_set_ran_ns = thread->snapshot_ran_ns = thread->times.ran_ns;
 }
 
+static void count_turns(gt_sampled_thread *thread, int64_t now_ns)
+{
+    if (now_ns < thread->counted_ns + COUNT_TURNS_NS)
+        return;
+    thread->switches_often = thread->times.turns - thread->counted_turns >
+                             (now_ns - thread->counted_ns) / SHORTEST_TURN_NS;
+    thread->counted_ns = now_ns;
+    thread->counted_turns = thread->times.turns;
+}
+
 void gt_clocks_tend(gt_process_tree *tree, gt_sampled_thread *thread, int64_t jittered_ns,
                     int64_t now_ns)
 {
-    if (!thread->call.is_ready || !tree->methods->works[GT_METHOD_PERF])
-        return;
+    count_turns(thread, now_ns);
     int64_t ran_ns = thread->times.ran_ns, silent_ns = ran_ns - thread->snapshot_ran_ns;
-    if (thread->clock && (silent_ns < 0 || silent_ns > SILENT_NS + 2 * thread->clock_period_ns)) {
+    if (thread->switches_often || silent_ns < 0 ||
+        silent_ns > SILENT_NS + 2 * thread->clock_period_ns) {
         gt_perf_clock_close(thread->clock);
         thread->clock = NULL;
     }
+    if (!thread->call.is_ready || thread->switches_often || !tree->methods->works[GT_METHOD_PERF])
+        return;
     if (thread->clock == NULL) {
         /* A short first period gives the next sample a stack. */
         if (now_ns >= thread->clock_retry_ns)

@@ -15,7 +15,8 @@ enum {
 
 static bool is_ready(const gt_activity_span *span)
 {
-    return span->activity.state == GT_THREAD_RUNNING || span->activity.state == GT_THREAD_GC;
+    int state = span->activity.state;
+    return state == GT_THREAD_RUNNING || state == GT_THREAD_GC || state == GT_THREAD_RUNNABLE;
 }
 
 static bool is_same(const gt_activity *a, const gt_activity *b)
@@ -92,7 +93,8 @@ static void settle(gt_thread_history *history, const gt_thread_sample *sample,
     if (was_ready && !sample->has_run && sample->time_ns - first->start_ns < LONGEST_HOLD_NS)
         return;
     if (was_ready || (first->activity.state == GT_THREAD_CUDA && !first->activity.system_call))
-        mark_waits(history, was_ready && !sample->has_run);
+        mark_waits(history,
+                   (was_ready && !sample->has_run) || first->activity.state == GT_THREAD_RUNNABLE);
     if (sample->has_run)
         history->owed_ns = gt_max(-sample->period_ns, gt_min(history->owed_ns, sample->period_ns));
     release_held(history, batch);

@@ -4,7 +4,8 @@
  * A thread that is ready looks the same with a core and without, and the scheduler tells of a wait
  * only when it is over. So such samples are held back until the thread has run again, and then as
  * many become `runnable` as the scheduler says it waited. What is too short for a sample is carried
- * over, so that the total is right. */
+ * over, so that the total is right. Only a thread that has been woken and has not run since is
+ * known to be `runnable` at once. */
 #ifndef GT_RECORD_SAMPLING_HISTORY_H
 #define GT_RECORD_SAMPLING_HISTORY_H
 

@@ -250,7 +250,7 @@ bool gt_observer_sample(gt_observer *observer, gt_sampled_thread *thread, int64_
         *activity = seen;
     } else if (call->is_ready) {
         /* It has been woken, and still stands where it was blocked. */
-        int state = activity->state == GT_THREAD_CUDA ? GT_THREAD_CUDA : GT_THREAD_RUNNING;
+        int state = activity->state == GT_THREAD_CUDA ? GT_THREAD_CUDA : GT_THREAD_RUNNABLE;
         *activity = (gt_activity){.state = state, .stack = activity->stack};
     }
     if (activity->state == GT_THREAD_GIL)

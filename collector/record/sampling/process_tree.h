@@ -21,32 +21,34 @@ typedef struct {
 
 typedef struct {
     gt_sampled_process *process;
-    pid_t tid;
     gt_thread_news news;
-    int times_file; /* its schedstat, or its stat where there is none */
-    int call_file;  /* its syscall; -1 until that has been opened */
-    bool is_fast;   /* it calls CUDA, or is a main thread that may */
-    int64_t due_ns, period_ns;
-    bool is_punctual; /* it is to be sampled right at `due_ns`, not in the nearest round */
-    int64_t found_ns, describe_ns;
-    bool has_changed; /* it has run since it was last described */
     gt_thread_history history;
+    int64_t due_ns, period_ns;
+    int64_t found_ns, describe_ns;
+    pid_t tid;
+    int times_file;   /* its schedstat, or its stat where there is none */
+    int call_file;    /* its syscall; -1 until that has been opened */
+    bool is_fast;     /* it calls CUDA, or is a main thread that may */
+    bool is_punctual; /* it is to be sampled right at `due_ns`, not in the nearest round */
+    bool has_changed; /* it has run since it was last described */
 
     /* Of its latest sample. */
     gt_task_times times;
     gt_task_call call;
     gt_activity activity;
-    bool is_settled;  /* another look would find no more, unless it runs */
-    bool has_resumed; /* it has had a core since it was last blocked */
-    bool has_python;
     uint64_t python_hash;
     int64_t python_repeats; /* snapshots since that hash was first seen */
     int64_t sampled_ns, blocked_ns, ready_ns;
-    int refusals; /* in a row */
+    int refusals;     /* in a row */
+    bool is_settled;  /* another look would find no more, unless it runs */
+    bool has_resumed; /* it has had a core since it was last blocked */
+    bool has_python;
 
     gt_perf_clock *clock; /* opened when it is first seen to run */
     int64_t clock_retry_ns, clock_period_ns, clock_set_ns, clock_set_ran_ns;
     int64_t snapshot_ns, snapshot_ran_ns; /* the latest, and `times.ran_ns` when it was seen */
+    int64_t counted_ns, counted_turns;    /* when its rate of context switches was last judged */
+    bool switches_often;
 } gt_sampled_thread;
 
 typedef struct {
