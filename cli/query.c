@@ -98,12 +98,29 @@ static bool ask(sqlite3 *db, const char *sql, gt_error *error)
     return ok;
 }
 
+/* A view in a file sees only that file's tables, but a temporary one sees all that is attached. */
+static bool copy_view(sqlite3 *db, const char *name, gt_error *error)
+{
+    sqlite3_stmt *view = NULL;
+    char *sql = NULL;
+    if (sqlite3_prepare_v2(db, "SELECT substr(sql, 7) FROM main.sqlite_master WHERE name = ?1", -1,
+                           &view, NULL) == SQLITE_OK &&
+        sqlite3_bind_text(view, 1, name, -1, SQLITE_STATIC) == SQLITE_OK &&
+        sqlite3_step(view) == SQLITE_ROW)
+        sql = gt_format("CREATE TEMP%s", (const char *)sqlite3_column_text(view, 0));
+    sqlite3_finalize(view);
+    bool ok = sql == NULL || gt_database_run(db, sql, error);
+    free(sql);
+    return ok;
+}
+
 /* Where the derived tables are kept apart from the trace, one statement must see both. */
 static bool attach_trace(const gt_analysis *analysis, gt_error *error)
 {
-    return analysis->derived == analysis->trace->db ||
-           (gt_database_attach_trace(analysis->derived, analysis->trace->db, error) &&
-            gt_upgrade_in_memory(analysis->derived, "trace", error));
+    return (analysis->derived == analysis->trace->db ||
+            (gt_database_attach_trace(analysis->derived, analysis->trace->db, error) &&
+             gt_upgrade_in_memory(analysis->derived, "trace", error))) &&
+           copy_view(analysis->derived, "host_samples", error);
 }
 
 static int run(const gt_arguments *arguments)
@@ -123,8 +140,8 @@ const gt_command gt_command_query = {
     .operands = "FILE SQL",
     .summary = "run read-only SQL on a trace, and print CSV",
     .description =
-        "The views are calls, gpu_ops, allocations, ranges, migrations, stacks, findings "
-        "and stalls.\nTimes are nanoseconds, and an empty cell is \"not recorded\". For "
+        "The views are calls, gpu_ops, allocations, ranges, migrations, host_samples, stacks, findings "
+        "and\nstalls. Times are nanoseconds, and an empty cell is \"not recorded\". For "
         "example:\n\n"
         "  gputrace query app.gputrace 'SELECT kind, sum(blocked_ns) FROM stalls GROUP BY 1'",
     .options = {gt_reading_options},

@@ -1,6 +1,7 @@
 -- The derived part of a trace: everything that reports show. It is rebuilt whenever its stamp is
 -- stale, so only the views are an interface. It lies in the trace where that can be written, and
--- in the user's cache otherwise; the views therefore use derived tables alone.
+-- in the user's cache otherwise; the views therefore use derived tables alone. Only host_samples
+-- is too large to copy, and `query` makes it again where the two parts lie apart.
 --
 -- The C row types are generated from this file: keep one column on each line.
 
@@ -39,6 +40,8 @@ CREATE TABLE summary (
     window_saving_low_ns INTEGER,
     window_saving_high_ns INTEGER,
     tracer_ns INTEGER,                           -- by how much tracing lengthened the window
+    import_name TEXT,                            -- the package that took start-up longest to import
+    import_ns INTEGER,
     has_collectives INTEGER NOT NULL,            -- 1 if some kernels wait for other ranks
     peak_bytes INTEGER,                          -- the highest of the memory peaks
     to_device_bytes INTEGER,                     -- managed memory, prefetches included
@@ -117,6 +120,14 @@ CREATE TABLE stall (
     waited_sequence INTEGER
 );
 
+-- The user's line in a stack that was sampled.
+CREATE TABLE sample_line (
+    id INTEGER PRIMARY KEY,                      -- the stack's
+    function TEXT,
+    file TEXT,
+    line INTEGER
+);
+
 -- One line of the viewer's timeline. Blobs hold packed marks: see analyzer/timeline/mark.h.
 CREATE TABLE track (
     id INTEGER PRIMARY KEY,
@@ -145,3 +156,14 @@ CREATE VIEW stalls AS
 SELECT s.start_ns, s.start_ns + s.duration_ns AS end_ns, s.blocked_ns, f.kind, f.call, s.range,
        f.via, f.function, f.file, f.line, f.hidden, f.rank AS finding, s.id AS call_id
   FROM stall s JOIN finding f ON f.id = s.finding;
+
+CREATE VIEW host_samples AS
+SELECT s.start_ns, s.start_ns + s.duration_ns AS end_ns, s.duration_ns, p.pid, t.tid,
+       CASE s.state WHEN 1 THEN 'running' WHEN 2 THEN 'runnable' WHEN 3 THEN 'gil' WHEN 4 THEN 'gc'
+                    WHEN 5 THEN 'sleep' WHEN 6 THEN 'io' WHEN 7 THEN 'lock'
+                    WHEN 8 THEN 'cuda' END AS state,
+       l.file, l.line, l.function, s.stack, t.name AS thread_name,
+       (SELECT text FROM string WHERE id = s.system_call) AS system_call,
+       (SELECT tid FROM host_thread WHERE id = s.holder) AS holder_tid
+  FROM host_sample s LEFT JOIN host_thread t ON t.id = s.thread
+  LEFT JOIN host_process p ON p.id = t.process LEFT JOIN sample_line l ON l.id = s.stack;

@@ -63,11 +63,11 @@ CREATE TABLE remedy (
     changes INTEGER NOT NULL                     -- gt_change flags
 );
 
--- Host time that replay takes out to fix a finding: what the thread spent between its calls here.
+-- Host time that replay takes out to fix a finding: what the process spent between its calls here.
 CREATE TABLE host_cut (
     id INTEGER PRIMARY KEY,
     finding INTEGER REFERENCES finding,          -- NULL for fixing them all
-    thread INTEGER REFERENCES thread,
+    process INTEGER REFERENCES process,
     start_ns INTEGER NOT NULL,
     end_ns INTEGER NOT NULL
 );

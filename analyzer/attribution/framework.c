@@ -60,12 +60,12 @@ bool gt_framework_marks_steps(const char *stem)
     return false;
 }
 
-bool gt_framework_marks_compiling(const char *name)
+const gt_framework *gt_framework_of_compiling(const char *name)
 {
     for (GT_EACH_FRAMEWORK(framework))
         if (gt_pattern_matches(framework->compile_ranges, name))
-            return true;
-    return false;
+            return framework;
+    return NULL;
 }
 
 const char *gt_framework_fix(const gt_framework *framework, const char *topic,

@@ -57,6 +57,29 @@ typedef struct {
     gt_phase phase;
 } gt_phase_marker;
 
+/* What a framework is doing on the host. */
+typedef enum {
+    GT_TASK_NONE,
+    GT_TASK_LOAD,    /* gets the program its next batch */
+    GT_TASK_RESTART, /* and for that, starts or ends worker processes */
+    GT_TASK_WORKER,  /* is one of those workers */
+    GT_TASK_FETCH,   /* reads and prepares the samples of a batch, in a worker or not */
+    GT_TASK_COMPILE, /* or autotunes */
+    /* These two are for a framework that waits for the GPU on a lock, with no CUDA call. */
+    GT_TASK_READ,
+    GT_TASK_SYNCHRONIZE,
+    GT_TASK_IMPORT,
+} gt_task;
+
+#define GT_TASK_BIT(task) (1U << (task))
+
+/* A frame whose label (advice.h) matches shows that task. A list ends with a zeroed row, and its
+ * first match wins. */
+typedef struct {
+    const char *labels;
+    gt_task task;
+} gt_task_marker;
+
 typedef struct {
     const char *name; /* "PyTorch" */
 
@@ -88,6 +111,10 @@ typedef struct {
     const char *step_ranges;    /* ranges that mark one iteration each, without serial numbers */
     const char *compile_ranges; /* ranges in which it compiles or autotunes */
     const char *loader_ranges;  /* ranges in which the program waits for its next batch */
+    /* The function that such a range compiles, or NULL. The caller frees it. */
+    char *(*compiled_function)(const char *range);
+    const gt_task_marker *tasks;
+    const char *workers_setting; /* how many workers its loader has: "num_workers" */
 
     bool owns_streams; /* it decides which work goes on which stream, and the user cannot */
 
@@ -126,9 +153,10 @@ const gt_framework *gt_framework_of_allocator(const char *function, const char *
 const gt_framework *gt_framework_of_operator(const char *name);
 /* `kind` is a pool's, GT_POOL_*. */
 const gt_framework *gt_framework_of_pool(int64_t kind);
-/* Whether any framework gives ranges of this name that meaning. */
+/* Whether any framework marks its steps with ranges of this name. */
 bool gt_framework_marks_steps(const char *stem);
-bool gt_framework_marks_compiling(const char *name);
+/* The framework that compiles in ranges of this name. */
+const gt_framework *gt_framework_of_compiling(const char *name);
 /* Whether one of the frames is among those whose waits have the cause GT_CAUSE_AUTOTUNE. */
 bool gt_framework_autotunes(const gt_library_frame *frames, size_t count);
 /* The framework whose data loader has ranges of this name. */

@@ -89,6 +89,22 @@ static const gt_phase_marker pytorch_phases[] = {
     {0},
 };
 
+static const gt_task_marker pytorch_tasks[] = {
+    {"torch/utils/data/_utils/worker.py:_worker_loop", GT_TASK_WORKER},
+    {"torch/utils/data/_utils/fetch.py:*fetch", GT_TASK_FETCH},
+    {"torch/utils/data/dataloader.py:*_get_iterator|torch/utils/data/dataloader.py:*_shutdown_*",
+     GT_TASK_RESTART},
+    {"torch/utils/data/dataloader.py:*__next__|torch/utils/data/dataloader.py:*__iter__",
+     GT_TASK_LOAD},
+    {"torch/_dynamo/convert_frame.py:*_compile|torch/_dynamo/convert_frame.py:*compile_inner|"
+     "torch/_inductor/compile_fx.py:*compile*|torch/_inductor/async_compile.py:*|"
+     "torch/_inductor/runtime/triton_heuristics.py:*precompile*|"
+     "torch/_inductor/runtime/triton_heuristics.py:*autotune_to_one_config|"
+     "torch/utils/cpp_extension.py:_jit_compile|*time_sorted_plan*|*:cudnnFind*",
+     GT_TASK_COMPILE},
+    {0},
+};
+
 static const gt_advice pytorch_advice[] = {
     {.within = "*time_sorted_plan*|*:cudnnFind*", CUDNN_SEARCH},
     /* Each search ends by giving back the workspaces that it tried. */
@@ -247,6 +263,17 @@ static const gt_advice pytorch_advice[] = {
     {"slow-copy/tiny", "*.to|*::to|*cuda|*copy_|*.tensor|*as_tensor|*setitem*", UPLOAD,
      .fix = "gather the values in one tensor on the CPU and upload that, or keep them on the GPU."},
     {"loader-wait", .fix = "raise the DataLoader's num_workers, or do less work on each sample."},
+    {"compile", .fix = "pad the inputs to a few fixed shapes, or give torch.compile dynamic=True. "
+                       "TORCH_LOGS=recompiles tells which function is compiled again, and why."},
+    {"loader-wait/restart", .fix = "give the DataLoader persistent_workers=True."},
+    {"cpu-starved/threads",
+     .fix = "use fewer DataLoader workers, or fewer threads (OMP_NUM_THREADS, "
+            "torch.set_num_threads), so that a core stays free for this thread."},
+    {0},
+};
+
+static const gt_task_marker cupy_tasks[] = {
+    {"cupy/cuda/compiler.py:*compile*", GT_TASK_COMPILE},
     {0},
 };
 
@@ -271,6 +298,8 @@ static const gt_advice cupy_advice[] = {
      .title = "CuPy reads a value back from the GPU",
      .fix = "none known: CuPy itself needs the value. Fewer, larger calls wait less often."},
 
+    {"compile", .fix = "make each kernel once, and pass what changes as its arguments, not in its "
+                       "source."},
     {"alloc-churn", .fix = "let the pool keep its cache: take free_all_blocks() out of the loop."},
     {"leak/plan", .fix = "pad the inputs to a few sizes, or call "
                          "cupy.fft.config.get_plan_cache().set_size() with a small number."},
@@ -290,6 +319,26 @@ static char *jax_entry(const char *function)
     return gt_pattern_matches("*PjitFunction*", function) ? gt_strdup("a jitted function") : NULL;
 }
 
+/* "energy" for "XlaCompile:#module=jit_energy#". */
+static char *jax_compiled_function(const char *range)
+{
+    const char *name = strstr(range, "module=jit_");
+    name = name ? name + strlen("module=jit_") : NULL;
+    return name ? gt_format("%.*s", (int)strcspn(name, "#,"), name) : NULL;
+}
+
+static const gt_task_marker jax_tasks[] = {
+    {"jax/_src/pjit.py:_trace_for_jit|jax/_src/pjit.py:_create_pjit_jaxpr|"
+     "jax/_src/pjit.py:_resolve_and_lower|jax/_src/compiler.py:*compile*|"
+     "jax/_src/interpreters/pxla.py:*compile|jax/_src/interpreters/pxla.py:lower_sharding_*",
+     GT_TASK_COMPILE},
+    {"jax/_src/array.py:*_value|jax/_src/api.py:_device_get", GT_TASK_READ},
+    {"jax/_src/api.py:*block_until_ready*|*jax*:*PyArray::BlockUntilReady*", GT_TASK_SYNCHRONIZE},
+    {0},
+};
+
+#define JAX_READ_LATER "keep the value as a JAX array, and read it some steps later."
+
 static const gt_advice jax_advice[] = {
     {.within = "*:xla::*Autotun*|*:xla::gpu::GpuProfiler::*|*:xla::ConfigRunner::*",
      .cause = GT_CAUSE_AUTOTUNE,
@@ -300,12 +349,15 @@ static const gt_advice jax_advice[] = {
     {READS,
      "*__float__|*__int__|*__bool__|*__array__|*item|*_value|*device_get|*tolist|*__str__|*__"
      "format__",
-     .fix = "keep the value as a JAX array, and read it some steps later."},
+     .fix = JAX_READ_LATER},
+    {"library-sync/read", .fix = JAX_READ_LATER},
     {READS, .cause = "library", .outlook = GT_UNAVOIDABLE, .title = "XLA waits for the GPU",
      .fix = "none known: XLA waits for reasons of its own, such as the condition of a loop."},
     {"unused-reserve/preallocation",
      .fix = "if the GPU is shared, set XLA_PYTHON_CLIENT_PREALLOCATE=false, or a smaller "
             "XLA_PYTHON_CLIENT_MEM_FRACTION. memory_stats() of a jax.Device tells what is in use."},
+    {"compile", .fix = "pad the inputs to a few fixed shapes, keep static arguments few, and call "
+                       "jax.jit once, outside the loop."},
     {"launch-bound", .fix = "use larger batches, or put more of the step in one jitted function."},
     {"slow-copy/upload", .fix = "pass JAX arrays, not NumPy's, for data that does not change."},
     {"slow-copy/download", .fix = "keep the result as a JAX array, and read less of it."},
@@ -371,6 +423,11 @@ static const gt_advice openacc_advice[] = {
      .fix = "call acc_shutdown(acc_device_nvidia) before a long pause, but not after every call."},
     {"context-churn",
      .fix = "keep the context between calls, and call acc_shutdown only before a long pause."},
+    {0},
+};
+
+static const gt_task_marker triton_tasks[] = {
+    {"triton/compiler/*:compile|triton/runtime/autotuner.py:*bench*", GT_TASK_COMPILE},
     {0},
 };
 
@@ -474,7 +531,10 @@ const gt_framework gt_frameworks[] = {
             "Sequential|CheckpointFunction|CheckpointWrapper|*DataParallel|OptimizedModule|"
             "CompiledFunction",
         .step_ranges = "ProfilerStep",
+        .compile_ranges = "*compile* (dynamo_timed)",
         .loader_ranges = "enumerate(DataLoader)*",
+        .tasks = pytorch_tasks,
+        .workers_setting = "num_workers",
         .pool = {"tensor", "*CUDACachingAllocator*", "*libc10_cuda.so*", GT_POOL_PYTORCH, "pytorch",
                  .has_own_module = true, .pins_powers_of_two = true, .workspace_library = "cuBLAS"},
         .advice = pytorch_advice,
@@ -485,6 +545,7 @@ const gt_framework gt_frameworks[] = {
         .paths = "cupy*/*",
         .functions = "__pyx_*cupy*",
         .wrappers = "cupy/*",
+        .tasks = cupy_tasks,
         .pool = {"array", "*cupy*MemoryPool*", "*cupy/cuda/memory.*", GT_POOL_CUPY, "cupy"},
         .advice = cupy_advice,
     },
@@ -496,6 +557,8 @@ const gt_framework gt_frameworks[] = {
         .wrappers = "jax/*",
         .entry_name = jax_entry,
         .compile_ranges = "XlaCompile*",
+        .compiled_function = jax_compiled_function,
+        .tasks = jax_tasks,
         .owns_streams = true,
         .pool = {"array", "*BFCAllocator*", .preallocates = true, .asks_for_less = true},
         .advice = jax_advice,
@@ -521,6 +584,7 @@ const gt_framework gt_frameworks[] = {
         .file_names = "__triton_launcher*.so|cuda_utils.*so",
         .generated_folder = "/.triton/",
         .packages = "triton/*",
+        .tasks = triton_tasks,
         .advice = triton_advice,
     },
     /* Libraries on top of PyTorch, whose calls are PyTorch's but which have settings of their own.

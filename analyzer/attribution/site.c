@@ -254,7 +254,7 @@ bool gt_sites_is_user_frame(gt_sites *sites, int64_t frame)
     return facts->side == GT_SIDE_USER && (facts->has_line || facts->in_executable);
 }
 
-static gt_library_frame library_frame(gt_sites *sites, int64_t frame)
+gt_library_frame gt_sites_frame(gt_sites *sites, int64_t frame)
 {
     const gt_frame_row *row = gt_trace_frame(sites->trace, frame);
     const gt_frame_facts *facts = facts_of(sites, frame);
@@ -279,7 +279,7 @@ const gt_library_frame *gt_sites_library_frames(gt_sites *sites, int64_t stack, 
         row = gt_trace_stack(sites->trace, stack);
         level at = {stack, gt_trace_frame(sites->trace, row->frame), facts_of(sites, row->frame)};
         if (is_library(&at))
-            gt_vector_push(&sites->library_frames, library_frame(sites, row->frame));
+            gt_vector_push(&sites->library_frames, gt_sites_frame(sites, row->frame));
     }
     *count = sites->library_frames.count;
     return sites->library_frames.items;

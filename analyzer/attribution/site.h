@@ -40,6 +40,8 @@ const gt_site *gt_sites_move(gt_sites *sites, const gt_site *base, const char *f
 /* The stack whose innermost frame is the user's line, or 0. */
 int64_t gt_sites_user_stack(gt_sites *sites, int64_t stack);
 bool gt_sites_is_user_frame(gt_sites *sites, int64_t frame);
+/* Any frame, in the form that patterns are matched against. Its strings last as long as `sites`. */
+gt_library_frame gt_sites_frame(gt_sites *sites, int64_t frame);
 /* The library frames of a stack below the user's line, innermost first. The array lasts until the
  * next such call, and its strings as long as `sites`. */
 const gt_library_frame *gt_sites_library_frames(gt_sites *sites, int64_t stack, size_t *count);

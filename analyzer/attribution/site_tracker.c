@@ -1,5 +1,7 @@
 #include "analyzer/attribution/site_tracker.h"
 
+#include "analyzer/attribution/host_threads.h"
+#include "analyzer/attribution/task.h"
 #include "common/alloc.h"
 #include "common/map.h"
 #include "common/pattern.h"
@@ -7,7 +9,9 @@
 
 enum {
     /* A framework's own synchronize follows its copy at once. Python takes longer to call one. */
-    LONGEST_COPY_GAP_NS = 10000
+    LONGEST_COPY_GAP_NS = 10000,
+    /* A sample tells whose work a framework's threads do for this long after it. */
+    SAMPLE_LASTS_NS = 10000000,
 };
 
 /* A thread's last call, if that was an async copy between host and GPU or the wait for one. */
@@ -16,6 +20,16 @@ typedef struct {
     const char *via; /* NULL if it was neither */
     bool is_wait;
 } thread_copy;
+
+/* The user's line that was last sampled inside a framework that has threads of its own. */
+typedef struct {
+    const gt_site *site;
+    int64_t end_ns;
+} framework_caller;
+
+typedef struct {
+    framework_caller reading, other;
+} process_callers;
 
 struct gt_site_tracker {
     const gt_trace *trace;
@@ -27,6 +41,10 @@ struct gt_site_tracker {
     thread_copy *copies;        /* by thread */
     bool *runs_backward;        /* by thread: it has been seen in a backward engine */
     gt_map moved_sites;         /* a site and what moved it, to the result */
+    gt_host_threads sampled;
+    gt_tasks *tasks;          /* NULL without samples */
+    process_callers *callers; /* by process */
+    bool downloads, uploads;  /* the call in hand */
 };
 
 static const gt_framework *find_copier(const gt_trace *trace)
@@ -51,6 +69,9 @@ gt_site_tracker *gt_site_tracker_new(const gt_trace *trace, gt_sites *sites)
     tracker->copies = gt_alloc(trace->threads.count + 1, sizeof *tracker->copies);
     tracker->runs_backward = gt_alloc(trace->threads.count + 1, sizeof(bool));
     tracker->moved_sites = GT_MAP(const gt_site *);
+    gt_host_threads_join(&tracker->sampled, trace);
+    tracker->tasks = trace->host_threads.count ? gt_tasks_new(trace, sites) : NULL;
+    tracker->callers = gt_alloc(trace->processes.count + 1, sizeof *tracker->callers);
     return tracker;
 }
 
@@ -61,6 +82,9 @@ void gt_site_tracker_free(gt_site_tracker *tracker)
     for (size_t id = 0; id <= tracker->trace->threads.count; id++)
         gt_vector_free(&tracker->ranges[id]);
     gt_map_free(&tracker->moved_sites);
+    gt_host_threads_free(&tracker->sampled);
+    gt_tasks_free(tracker->tasks);
+    free(tracker->callers);
     free(tracker->ranges);
     free(tracker->runs_backward);
     free(tracker->copies);
@@ -75,8 +99,10 @@ void gt_site_tracker_rewind(gt_site_tracker *tracker)
         tracker->runs_backward[id] = false;
         tracker->copies[id] = (thread_copy){0};
     }
-    for (size_t id = 0; id <= tracker->trace->processes.count; id++)
+    for (size_t id = 0; id <= tracker->trace->processes.count; id++) {
         tracker->backward[id] = NULL;
+        tracker->callers[id] = (process_callers){0};
+    }
     tracker->now_ns = 0;
 }
 
@@ -132,9 +158,44 @@ static void follow_copies(gt_site_tracker *tracker, const gt_feed_item *item)
             gt_memory_is_host(call->target) ? tracker->copier->download : tracker->copier->upload;
 }
 
+static void follow_callers(gt_site_tracker *tracker, const gt_host_sample_row *sample)
+{
+    int64_t thread = gt_rows_id(&tracker->trace->host_threads, sample->thread);
+    int64_t process = tracker->sampled.sampled[thread].process;
+    const gt_site *site = gt_sites_of_stack(tracker->sites, process ? sample->stack : 0);
+    if (!site->file || !site->framework || !site->framework->owns_streams)
+        return;
+    process_callers *callers = &tracker->callers[process];
+    bool reads = gt_tasks_of_stack(tracker->tasks, sample->stack)->task == GT_TASK_READ;
+    *(reads ? &callers->reading : &callers->other) = (framework_caller){site, gt_sample_end(sample)};
+}
+
+/* Samples may be further apart than a step's lines, so a download goes to the latest read and an
+ * upload to the latest other line, if those are recent. */
+static const gt_site *caller_of(const gt_site_tracker *tracker, int64_t process,
+                                const gt_framework *framework)
+{
+    const process_callers *callers = &tracker->callers[gt_rows_id(&tracker->trace->processes, process)];
+    bool reads = tracker->downloads ||
+                 (!tracker->uploads && callers->reading.end_ns > callers->other.end_ns);
+    const framework_caller *choices[] = {&callers->other, &callers->reading, &callers->other};
+    for (int i = reads; i < reads + 2; i++)
+        if (choices[i]->site && choices[i]->site->framework == framework &&
+            choices[i]->end_ns + SAMPLE_LASTS_NS >= tracker->now_ns)
+            return choices[i]->site;
+    return NULL;
+}
+
 void gt_site_tracker_advance(gt_site_tracker *tracker, const gt_feed_item *item)
 {
     tracker->now_ns = item->time_ns;
+    if (tracker->tasks) {
+        const gt_call_row *call = item->type == GT_FEED_CALL ? item->call : NULL;
+        tracker->downloads = call && gt_memory_is_host(call->target) && call->source;
+        tracker->uploads = call && gt_memory_is_host(call->source);
+        if (item->type == GT_FEED_HOST_SAMPLE)
+            follow_callers(tracker, item->host_sample);
+    }
     if (item->type == GT_FEED_RANGE && item->range->duration_ns != 0)
         gt_range_stack_push(ranges_of(tracker, item->range->thread), item->range);
     if (item->type == GT_FEED_CALL && item->call && item->call->stack &&
@@ -186,20 +247,29 @@ static const gt_site *site_in_range(gt_site_tracker *tracker, const gt_site *sit
     return *moved;
 }
 
+static const gt_site *site_for(gt_site_tracker *tracker, const gt_site *site, const gt_site *line,
+                               bool keeps_via)
+{
+    bool added;
+    const gt_site **moved = gt_map_put(&tracker->moved_sites, site->id, -line->id, &added);
+    if (added)
+        *moved = gt_sites_move(tracker->sites, site, NULL, line, keeps_via ? NULL : line->via);
+    return *moved;
+}
+
 static const gt_site *site_of_moment(gt_site_tracker *tracker, int64_t thread, int64_t stack)
 {
     const gt_site *site = gt_sites_of_stack(tracker->sites, stack);
-    const gt_site *backward =
-        *backward_of(tracker, gt_trace_thread(tracker->trace, thread)->process);
+    int64_t process = gt_trace_thread(tracker->trace, thread)->process;
+    const gt_site *backward = *backward_of(tracker, process);
     if ((site->in_autograd || (stack && *runs_backward(tracker, thread))) &&
-        !gt_site_is_known(site) && backward) {
-        bool added;
-        const gt_site **moved = gt_map_put(&tracker->moved_sites, site->id, -backward->id, &added);
-        if (added)
-            *moved = gt_sites_move(tracker->sites, site, NULL, backward,
-                                   site->via ? NULL : backward->via);
-        return *moved;
-    }
+        !gt_site_is_known(site) && backward)
+        return site_for(tracker, site, backward, site->via != NULL);
+    const gt_site *caller = tracker->tasks && site->framework && !gt_site_is_known(site)
+                                ? caller_of(tracker, process, site->framework)
+                                : NULL;
+    if (caller)
+        return site_for(tracker, site, caller, false);
     /* An operator tells more than a library's entry point, but not more than a destructor. */
     if (gt_site_is_known(site) && site->in_destructor)
         return site;

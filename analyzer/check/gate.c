@@ -126,7 +126,7 @@ static bool check_waits(checking *check, gt_error *error)
         breach(check, NULL, gt_strdup(missing.message));
         return true;
     }
-    gt_feed *feed = gt_feed_open(trace, 1U << GT_FEED_RANGE | 1U << GT_FEED_CALL);
+    gt_feed *feed = gt_feed_open(trace, GT_RUN_FEED);
     gt_gaps gaps = {0};
     find_hazards(check, run, feed, &gaps);
     /* A light trace leaves out the calls that cannot wait, so it may rightly have none. */
@@ -306,6 +306,10 @@ bool gt_gate_check(gt_gate *gate, const gt_analysis *analysis, const gt_rules *r
     char *incomplete = gt_coverage_incomplete(analysis->trace);
     if (incomplete)
         breach(&check, NULL, incomplete);
+    if (gt_coverage_lacks_cuda(analysis->trace)) {
+        breach(&check, NULL, gt_strdup("the program made no CUDA call, so nothing was checked"));
+        return true;
+    }
     bool ok = true;
     for (size_t i = 0; ok && i < rules->list.count; i++) {
         check.rule = &rules->list.items[i];

@@ -6,7 +6,15 @@
 #include "analyzer/attribution/site.h"
 #include "analyzer/findings/kind.h"
 #include "common/text.h"
+#include "common/vector.h"
 #include "store/inserter.h"
+
+/* A stretch of a process's time on the host that a fix takes away. */
+typedef struct {
+    int64_t process, start_ns, end_ns;
+} gt_cut;
+
+typedef GT_VECTOR(gt_cut) gt_cut_list;
 
 /* A pass fills in the row's costs, and may replace its title and fix with strings that are static
  * or from gt_findings_keep. A finding whose count is 0 at the end is left out. */
@@ -24,6 +32,8 @@ typedef struct gt_finding {
     const char *cause;
     bool costs_more;            /* than the trace shows, so it is never called minor */
     bool pins;                  /* a slow copy whose fix is pinned memory */
+    gt_cut_list cuts;           /* for replay to price */
+    bool is_guessed;            /* what the CPU does in those was not recorded */
     struct gt_finding *part_of; /* the one that the text shows it under, which is no part itself */
 } gt_finding;
 

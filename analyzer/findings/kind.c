@@ -116,21 +116,54 @@ const gt_kind gt_kinds[GT_KIND_COUNT] = {
          "give each launch more work, fuse kernels, or capture the step as a CUDA graph."},
     [GT_KIND_HOST_WORK] =
         {"host-work", GT_FAMILY_BUDGET, GT_WEIGHT_FAULT, "the GPU idles until the CPU gets here",
-         "The GPU has nothing queued, and the thread that launches next is somewhere between two "
-         "CUDA calls. The trace shows the lines on either side, but not whether the thread "
-         "computes, loads data, compiles or sleeps.",
-         "find what runs between the two lines with a CPU profiler. Shorten it, or queue the GPU's "
-         "next work before it."},
+         "The GPU has nothing queued, and the thread that launches next computes. Samples give its "
+         "line. A trace without them shows only the CUDA calls on either side of the pause, and "
+         "not whether the thread computes, loads data, compiles or sleeps.",
+         "shorten what runs between the two lines, or queue the GPU's next work before it. "
+         "`gputrace record` samples the CPU, and so names that line."},
+    [GT_KIND_HOST_BLOCKED] =
+        {"host-blocked", GT_FAMILY_BUDGET, GT_WEIGHT_FAULT, "the GPU idles while the CPU waits",
+         "The GPU has nothing queued, and the thread that launches next sleeps, or waits for a "
+         "file, a socket, a lock or a child process.",
+         "leave the wait to another thread, or queue the GPU's next work before it."},
     [GT_KIND_LOADER_WAIT] =
         {"loader-wait", GT_FAMILY_BUDGET, GT_WEIGHT_FAULT, "the GPU idles while a batch is loaded",
-         "The GPU has nothing queued, and the framework's own ranges show the program waiting for "
-         "its data loader.",
+         "The GPU has nothing queued, and samples or ranges show the program in its data loader: "
+         "it waits for the workers, or has none and prepares the batch itself.",
          "load with more workers, or do less work on each sample."},
+    [GT_KIND_GIL_WAIT] =
+        {"gil-wait", GT_FAMILY_BUDGET, GT_WEIGHT_FAULT,
+         "the GPU idles while another thread holds Python's GIL",
+         "Only one thread runs Python at a time. The launching thread gives up the GIL in each "
+         "operator, and may then wait 5 ms to get it back from a thread that computes.",
+         "move the other thread's work to a process of its own, or let that thread block instead "
+         "of polling."},
+    [GT_KIND_GC_PAUSE] =
+        {"gc-pause", GT_FAMILY_BUDGET, GT_WEIGHT_FAULT,
+         "the GPU idles while Python collects garbage",
+         "Python's cycle collector stops every thread, and a full collection visits every live "
+         "object that can hold others. It runs when enough such objects have been made, or when "
+         "gc.collect() is called.",
+         "call gc.freeze() once before the loop, so that the objects made until then are skipped, "
+         "and do not call gc.collect() in it."},
+    [GT_KIND_CPU_STARVED] =
+        {"cpu-starved", GT_FAMILY_BUDGET, GT_WEIGHT_FAULT,
+         "the GPU idles while the launching thread waits for a core",
+         "The thread is ready to run, but other threads have the cores that it may use, or its "
+         "container has spent its CPU quota.",
+         "give the program more cores, or run less beside it."},
     [GT_KIND_COMPILE] =
         {"compile", GT_FAMILY_BUDGET, GT_WEIGHT_FAULT, "code is compiled again after warm-up",
          "A framework compiles or autotunes for each new shape, type or constant that a function "
-         "is given. Its own ranges show that it does so in the steps that should be steady.",
+         "is given. Samples, ranges or stacks show that it does so in the steps that should be "
+         "steady.",
          "pad the inputs to a few fixed shapes."},
+    [GT_KIND_SLOW_STEP] =
+        {"slow-step", GT_FAMILY_BUDGET, GT_WEIGHT_INFORMATION,
+         "some steps take much longer than the others",
+         "They take at least twice the median, and a millisecond more. The finding names the rows "
+         "of the budget that grew in them. Those rows have the fixes and the savings.",
+         "see to the rows that grew. If these steps evaluate or save, do that less often."},
 
     [GT_KIND_LEAK] = {"leak", GT_FAMILY_MEMORY, GT_WEIGHT_FAULT, "memory is never freed",
                       "The same line keeps allocating memory, or making streams, events, graphs, "

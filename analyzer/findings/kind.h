@@ -26,8 +26,13 @@ typedef enum {
     GT_KIND_SLOW_COPY,
     GT_KIND_LAUNCH_BOUND,
     GT_KIND_HOST_WORK,
+    GT_KIND_HOST_BLOCKED,
     GT_KIND_LOADER_WAIT,
+    GT_KIND_GIL_WAIT,
+    GT_KIND_GC_PAUSE,
+    GT_KIND_CPU_STARVED,
     GT_KIND_COMPILE,
+    GT_KIND_SLOW_STEP,
     GT_KIND_LEAK,
     GT_KIND_GROWTH,
     GT_KIND_ALLOC_CHURN,
@@ -95,7 +100,7 @@ static inline bool gt_kind_holds_memory(gt_kind_id kind)
            kind != GT_KIND_HANDLE_CHURN && kind != GT_KIND_CONTEXT_CHURN;
 }
 
-/* It says where the GPU idles, but the trace does not tell what would win that time back. */
+/* It says where the GPU idles, but the trace does not tell how much of that work is needed. */
 static inline bool gt_kind_is_symptom(gt_kind_id kind)
 {
     return kind == GT_KIND_HOST_WORK || kind == GT_KIND_LAUNCH_BOUND;

@@ -15,6 +15,8 @@ static void deliver(const running_pass *to, const gt_feed_item *item, const gt_c
     const gt_pass *pass = to->pass;
     if (item->type == GT_FEED_CALL && pass->call)
         pass->call(to->state, call);
+    else if (item->type == GT_FEED_HOST_SAMPLE && pass->host_sample)
+        pass->host_sample(to->state, item->host_sample);
     else if (item->type == GT_FEED_RANGE && pass->range)
         pass->range(to->state, item->range);
     else if (item->type == GT_FEED_MEMORY && pass->memory)

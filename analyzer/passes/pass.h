@@ -24,6 +24,8 @@
     X(legacy) \
     X(overlap) \
     X(contention) \
+    /* host samples */ \
+    X(sample_lines) \
     /* savings */ \
     X(savings) \
     /* for other commands */ \
@@ -36,6 +38,7 @@ typedef struct {
     /* Returns the pass's state, or NULL to sit out a trace that lacks what it needs. */
     void *(*begin)(gt_run *run);
     void (*call)(void *state, const gt_call *call); /* nested and unmatched ones too */
+    void (*host_sample)(void *state, const gt_host_sample_row *sample);
     void (*range)(void *state, const gt_time_range_row *range);
     void (*memory)(void *state, const gt_memory_event_row *event);
     void (*pool_sample)(void *state, const gt_pool_sample_row *sample);

@@ -68,6 +68,12 @@ bool gt_remedy_finding(gt_trial *trial, const gt_call_log *log, const gt_finding
 {
     if (finding->unavoidable)
         return false;
+    for (size_t i = 0; i < finding->cuts.count; i++) {
+        const gt_cut *cut = &finding->cuts.items[i];
+        gt_trial_cut_host_time(trial, log, cut->process, (gt_span){cut->start_ns, cut->end_ns});
+    }
+    if (finding->cuts.count)
+        return true;
     if (finding->kind == GT_KIND_ALLOC_CHURN)
         return keep_buffers(trial, log, finding->site);
     if (finding->kind == GT_KIND_SLOW_COPY)

@@ -46,8 +46,8 @@ void gt_trial_free(gt_trial *trial)
 {
     if (!trial)
         return;
-    for (size_t thread = 0; thread < trial->thread_count; thread++)
-        gt_vector_free(&trial->host_cuts[thread]);
+    for (size_t process = 0; process < trial->process_count; process++)
+        gt_vector_free(&trial->host_cuts[process]);
     free(trial->host_cuts);
     free(trial->changes);
     free(trial);
@@ -64,16 +64,16 @@ void gt_trial_change(gt_trial *trial, const gt_call_log *log, int64_t cause, uns
     trial->last_node = gt_max(trial->last_node, changed->last_node);
 }
 
-void gt_trial_cut_host_time(gt_trial *trial, const gt_call_log *log, int64_t thread,
+void gt_trial_cut_host_time(gt_trial *trial, const gt_call_log *log, int64_t process,
                             gt_span stretch)
 {
     if (stretch.end_ns <= stretch.start_ns)
         return;
     if (!trial->host_cuts) {
-        trial->thread_count = log->trace->threads.count + 1;
-        trial->host_cuts = gt_alloc(trial->thread_count, sizeof *trial->host_cuts);
+        trial->process_count = log->trace->processes.count + 1;
+        trial->host_cuts = gt_alloc(trial->process_count, sizeof *trial->host_cuts);
     }
-    gt_vector_push(&trial->host_cuts[gt_rows_id(&log->trace->threads, thread)], stretch);
+    gt_vector_push(&trial->host_cuts[gt_rows_id(&log->trace->processes, process)], stretch);
     /* The call that ends the pause may be any node, so the trial runs over them all. */
     trial->first_node = 1;
     trial->last_node = log->nodes;
@@ -84,15 +84,15 @@ void gt_trial_add(gt_trial *trial, const gt_call_log *log, const gt_trial *other
     for (int64_t cause = 1; cause <= gt_causes_count(log->causes); cause++)
         if (other->changes[cause])
             gt_trial_change(trial, log, cause, other->changes[cause]);
-    for (size_t thread = 0; thread < other->thread_count; thread++)
-        for (size_t i = 0; i < other->host_cuts[thread].count; i++)
-            gt_trial_cut_host_time(trial, log, (int64_t)thread, other->host_cuts[thread].items[i]);
+    for (size_t process = 0; process < other->process_count; process++)
+        for (size_t i = 0; i < other->host_cuts[process].count; i++)
+            gt_trial_cut_host_time(trial, log, (int64_t)process, other->host_cuts[process].items[i]);
 }
 
 gt_conditions gt_trial_conditions(gt_trial *trial, bool untraced)
 {
-    for (size_t thread = 0; thread < trial->thread_count; thread++)
-        gt_spans_merge(&trial->host_cuts[thread]);
+    for (size_t process = 0; process < trial->process_count; process++)
+        gt_spans_merge(&trial->host_cuts[process]);
     return (gt_conditions){trial->changes, untraced, trial->cautious, trial->host_cuts};
 }
 

@@ -8,8 +8,8 @@
 
 typedef struct {
     unsigned char *changes;  /* gt_change flags, by cause */
-    gt_span_list *host_cuts; /* by thread; NULL if it has none */
-    size_t thread_count;
+    gt_span_list *host_cuts; /* by process; NULL if it has none */
+    size_t process_count;
     bool cautious;                 /* as in gt_conditions */
     int64_t first_node, last_node; /* that it changes */
 
@@ -32,9 +32,10 @@ gt_trial *gt_trial_new(const gt_call_log *log);
 gt_trial *gt_trial_copy(const gt_call_log *log, const gt_trial *trial);
 void gt_trial_free(gt_trial *trial);
 void gt_trial_change(gt_trial *trial, const gt_call_log *log, int64_t cause, unsigned changes);
-/* Takes out whatever host time the thread spent between its calls in this stretch of the recording.
- * Time that several stretches cover goes once. Time after the thread's last call stays. */
-void gt_trial_cut_host_time(gt_trial *trial, const gt_call_log *log, int64_t thread,
+/* Takes out whatever host time the process's threads spent between their calls in this stretch of
+ * the recording: a framework's own threads wait for the one that is cut, and no trace shows that.
+ * Time that several stretches cover goes once. Time after a thread's last call stays. */
+void gt_trial_cut_host_time(gt_trial *trial, const gt_call_log *log, int64_t process,
                             gt_span stretch);
 /* Adds all the changes of another trial. */
 void gt_trial_add(gt_trial *trial, const gt_call_log *log, const gt_trial *other);

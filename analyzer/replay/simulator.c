@@ -119,9 +119,10 @@ static inline int64_t pause_of(const gt_simulator *simulator, const gt_node *nod
     int64_t pause_ns = node->pause_ns - simulator->conditions.untraced * node->tracer_pause_ns;
     if (!simulator->conditions.host_cuts || pause_ns <= 0)
         return pause_ns;
-    const gt_span_list *cuts =
-        &simulator->conditions
-             .host_cuts[(node->thread - simulator->layout.threads) / GT_THREAD_CLOCKS];
+    const gt_trace *trace = simulator->log->trace;
+    int64_t thread = (node->thread - simulator->layout.threads) / GT_THREAD_CLOCKS;
+    int64_t process = gt_rows_id(&trace->processes, gt_trace_thread(trace, thread)->process);
+    const gt_span_list *cuts = &simulator->conditions.host_cuts[process];
     gt_span pause = {node->start_ns - node->pause_ns, node->start_ns};
     return gt_max(0, pause_ns - gt_spans_overlap(cuts->items, cuts->count, pause));
 }

@@ -24,7 +24,7 @@ typedef struct {
     /* Assumes the worst of what the trace cannot tell: no collective ends earlier than it did,
      * and pinning speeds up copies only if the trace shows by how much. */
     bool cautious;
-    /* By thread, or NULL: merged stretches of the recording whose host time is taken out. */
+    /* By process, or NULL: merged stretches of the recording whose host time is taken out. */
     const gt_span_list *host_cuts;
 } gt_conditions;
 

@@ -3,6 +3,7 @@
 
 #include "analyzer/report/report.h"
 #include "analyzer/report/verdict.h"
+#include "analyzer/session/coverage.h"
 #include "common/path.h"
 #include "common/text.h"
 #include "common/vector.h"
@@ -46,7 +47,9 @@ static void print_next(const gt_report *report, gt_printer *printer)
     const gt_kind *kind = gt_kind_find(top->kind);
     char *file = gt_text_shell_word(analysis->trace->name);
     gt_print(printer, "\nNext: ");
-    if (gt_verdict_is_clear(analysis))
+    if (gt_coverage_lacks_cuda(analysis->trace))
+        gt_print(printer, "`gputrace query %s 'SELECT * FROM host_samples'` lists the samples.\n", file);
+    else if (gt_verdict_is_clear(analysis))
         gt_print(printer, "`gputrace check --write-rules %s` keeps it this way.\n", file);
     else if (kind && top->leading && kind->family == GT_FAMILY_MEMORY)
         gt_print(printer, "`gputrace graph --memory -o memory.svg %s` draws who owns the peak.\n",

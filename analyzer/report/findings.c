@@ -219,7 +219,10 @@ static void print_rest(const finding_list *list, int64_t minor, int64_t others)
         summary->window_start_ns != GT_NONE) {
         int64_t startup_ns =
             gt_min(gt_or(summary->first_step_ns, INT64_MAX), summary->window_start_ns);
-        if (startup_ns > summary->window_ns / 100)
+        if (startup_ns > summary->window_ns / 100 && summary->import_ns > startup_ns / 10)
+            gt_text_add(&line, "Start-up took %s, %s of it in `import %s`. ", GT_TIME(startup_ns),
+                        GT_TIME(gt_min(summary->import_ns, startup_ns)), summary->import_name);
+        else if (startup_ns > summary->window_ns / 100)
             gt_text_add(&line, "Start-up took %s. ", GT_TIME(startup_ns));
         if (summary->warm_up_steps > 0)
             gt_text_add(&line, "%s step%s of warm-up took %s. ", GT_NUMBER(summary->warm_up_steps),

@@ -193,7 +193,9 @@ static void add_gains(gt_text *line, const gt_summary_row *summary, const findin
 static void add_outcome(gt_text *line, const gt_analysis *analysis, const finding_counts *counts)
 {
     const gt_summary_row *summary = analysis->summary;
-    if (summary->stalls == GT_NONE)
+    if (gt_coverage_lacks_cuda(analysis->trace))
+        gt_text_add(line, "No CUDA call was made, so the trace holds only samples of the CPU.");
+    else if (summary->stalls == GT_NONE)
         gt_text_add(line, "Waits were not recorded.");
     else if (summary->calls == 0 && analysis->trace->open_calls.count == 0)
         gt_text_add(line, "No CUDA call was %s%s.", summary->kernels > 0 ? "recorded" : "made",

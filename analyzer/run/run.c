@@ -92,9 +92,14 @@ gt_run *gt_run_new(const gt_trace *trace, const gt_options *options, gt_inserter
     gt_run *run = GT_NEW(gt_run);
     gt_run_model *model = GT_NEW(gt_run_model);
     options = options ? options : &model->defaults;
-    *run = (gt_run){
-        trace, options,       gt_sites_new(trace, options), gt_findings_new(), gt_summary_blank,
-        out,   .model = model};
+    *run = (gt_run){.trace = trace,
+                    .options = options,
+                    .sites = gt_sites_new(trace, options),
+                    .findings = gt_findings_new(),
+                    .summary = gt_summary_blank,
+                    .out = out,
+                    .model = model};
+    run->tasks = gt_tasks_new(trace, run->sites);
     model->tracker = gt_site_tracker_new(trace, run->sites);
     model->reasons = gt_wait_reasons_new(trace, run->sites);
     model->stall_findings = GT_MAP(gt_finding *);
@@ -128,6 +133,7 @@ void gt_run_rewind(gt_run *run)
     gt_median_clear(&model->step_lengths);
     run->summary.window_steps = GT_NONE;
     run->now_ns = run->step = 0;
+    run->ended_step = NULL;
 }
 
 void gt_run_free(gt_run *run)
@@ -147,6 +153,7 @@ void gt_run_free(gt_run *run)
     free((void *)model->types);
     free(model);
     gt_findings_free(run->findings);
+    gt_tasks_free(run->tasks);
     gt_sites_free(run->sites);
     free(run);
 }
@@ -307,7 +314,8 @@ void gt_run_end(gt_run *run)
     run->model->call.row = NULL;
     if (run->step == 0)
         return;
-    count_step(run, gt_steps_current(run->model->steps));
+    run->ended_step = gt_steps_current(run->model->steps);
+    count_step(run, run->ended_step);
     run->summary.steps = run->step;
     run->summary.step_ns = gt_median_value(&run->model->step_lengths, GT_NONE);
 }
@@ -317,9 +325,9 @@ const gt_call *gt_run_advance(gt_run *run, const gt_feed_item *item)
     run->now_ns = item->time_ns;
     run->model->call.row = NULL;
     run->model->call_site = NULL;
-    const gt_step *ended = gt_steps_advance(run->model->steps, item);
-    if (ended)
-        count_step(run, ended);
+    run->ended_step = gt_steps_advance(run->model->steps, item);
+    if (run->ended_step)
+        count_step(run, run->ended_step);
     run->step = gt_steps_current(run->model->steps)->number;
     gt_site_tracker_advance(run->model->tracker, item);
     return item->type == GT_FEED_CALL ? take_call(run, item) : NULL;

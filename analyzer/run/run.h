@@ -3,9 +3,13 @@
 #ifndef GT_RUN_RUN_H
 #define GT_RUN_RUN_H
 
+#include "analyzer/attribution/task.h"
 #include "analyzer/cuda/call.h"
-#include "analyzer/run/ranges.h"
+#include "analyzer/run/steps.h"
 #include "store/feed.h"
+
+/* The least that a feed must have for gt_run_advance to give the report's calls and sites. */
+#define GT_RUN_FEED (1U << GT_FEED_HOST_SAMPLE | 1U << GT_FEED_RANGE | 1U << GT_FEED_CALL)
 
 typedef struct gt_run_model gt_run_model;
 
@@ -13,11 +17,13 @@ typedef struct {
     const gt_trace *trace;
     const gt_options *options;
     gt_sites *sites;
+    gt_tasks *tasks;
     gt_findings *findings;
     gt_summary_row summary; /* passes fill it in; it is stored after the last has finished */
     gt_inserter *out;       /* for a pass's own derived tables */
     int64_t now_ns;
     int64_t step; /* 0 during start-up, and then the number of the iteration under way */
+    const gt_step *ended_step; /* the one that the item in hand, or the trace, has ended; or NULL */
     gt_window_kind window;
     gt_error error;
     bool failed;
@@ -32,7 +38,7 @@ void gt_run_free(gt_run *run);
 /* Forgets the moment, so that the feed can be read again. Sites and findings stay, and the same
  * stalls lead to the same findings. */
 void gt_run_rewind(gt_run *run);
-/* Takes in the feed's next item, which must include ranges and calls. For a call it returns what
+/* Takes in the feed's next item. For a call it returns what
  * passes see, valid until the next item; otherwise NULL. */
 const gt_call *gt_run_advance(gt_run *run, const gt_feed_item *item);
 /* Call it when the feed has ended: it completes the summary's steps. */

@@ -100,7 +100,7 @@ static bool gather(const gt_trace *trace, const char *wanted, gt_intern *stems, 
         range_name *name = gt_map_put(&names, range.name, 0, &added);
         if (added && text && wanted == NULL)
             *name = (range_name){gt_intern_bytes(stems, text, gt_range_stem(text), NULL),
-                                 gt_framework_marks_compiling(text)};
+                                 gt_framework_of_compiling(text) != NULL};
         else if (added && text && gt_range_matches(wanted, text))
             name->stem = gt_intern_string(stems, wanted);
         if (name->compiles) {

@@ -20,6 +20,13 @@ char *gt_coverage_incomplete(const gt_trace *trace)
     return NULL;
 }
 
+bool gt_coverage_lacks_cuda(const gt_trace *trace)
+{
+    return gt_text_equal(gt_trace_meta(trace, "source"), "gputrace") &&
+           gt_trace_recorded(trace, "host_samples") && trace->contexts.count == 0 &&
+           trace->devices.count == 0;
+}
+
 /* Only a framework's own profiler records these. */
 static bool has_loader_ranges(const gt_trace *trace)
 {
@@ -27,6 +34,24 @@ static bool has_loader_ranges(const gt_trace *trace)
         if (gt_framework_of_loader(gt_trace_text(trace, id)))
             return true;
     return false;
+}
+
+static bool shows_host_cause(const gt_trace *trace, gt_kind_id kind)
+{
+    bool has_samples = gt_trace_recorded(trace, "host_samples");
+    switch (kind) {
+    case GT_KIND_LOADER_WAIT:
+        return has_samples || has_loader_ranges(trace);
+    case GT_KIND_COMPILE:
+        return has_samples || gt_trace_recorded(trace, "ranges");
+    case GT_KIND_HOST_BLOCKED:
+    case GT_KIND_GIL_WAIT:
+    case GT_KIND_GC_PAUSE:
+    case GT_KIND_CPU_STARVED:
+        return gt_trace_recorded(trace, "host_states");
+    default:
+        return true;
+    }
 }
 
 bool gt_coverage_has_records(const gt_analysis *analysis, const gt_kind *kind)
@@ -43,8 +68,7 @@ bool gt_coverage_has_records(const gt_analysis *analysis, const gt_kind *kind)
         return gt_trace_recorded(trace, "migrations");
     case GT_FAMILY_BUDGET:
         return gt_trace_recorded(trace, "calls") && gt_trace_recorded(trace, "gpu_ops") &&
-               (kind != &gt_kinds[GT_KIND_LOADER_WAIT] || has_loader_ranges(trace)) &&
-               (kind != &gt_kinds[GT_KIND_COMPILE] || gt_trace_recorded(trace, "ranges"));
+               shows_host_cause(trace, (gt_kind_id)(kind - gt_kinds));
     case GT_FAMILY_MEMORY:
         return gt_trace_recorded(trace, "allocations");
     case GT_FAMILY_CONTEXTS:

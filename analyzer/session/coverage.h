@@ -15,5 +15,7 @@ bool gt_coverage_has_records(const gt_analysis *analysis, const gt_kind *kind);
 char *gt_coverage_gap(const gt_analysis *analysis, const gt_kind *kind);
 /* Why a finding that `seen` has could be absent from `other` though the program is the same. */
 char *gt_coverage_doubt(const gt_analysis *seen, const gt_analysis *other, const gt_kind *kind);
+/* Whether it is a recording of a program that never used a GPU, and so holds only samples. */
+bool gt_coverage_lacks_cuda(const gt_trace *trace);
 
 #endif

@@ -56,7 +56,7 @@ static bool read_trial(const whatif *job, gt_trial *trial, const gt_call_log *lo
         return false;
     open_remedy(&cursor, &gt_host_cut_table, job->analysis, job->change->rank);
     for (gt_host_cut_row row; gt_cursor_next(&cursor, &row);)
-        gt_trial_cut_host_time(trial, log, row.thread, (gt_span){row.start_ns, row.end_ns});
+        gt_trial_cut_host_time(trial, log, row.process, (gt_span){row.start_ns, row.end_ns});
     return gt_cursor_close(&cursor, error);
 }
 
@@ -68,7 +68,7 @@ static bool go_on(const whatif *job, double fraction, gt_error *error)
 
 static bool write_log(const whatif *job, gt_run *run, gt_call_log *log, gt_error *error)
 {
-    gt_feed *feed = gt_feed_open(run->trace, 1U << GT_FEED_RANGE | 1U << GT_FEED_CALL);
+    gt_feed *feed = gt_feed_open(run->trace, GT_RUN_FEED);
     int64_t whole_ns = gt_max(1, run->trace->duration_ns);
     size_t read = 0;
     bool ok = true;

@@ -178,4 +178,5 @@ class Remedies(Case):
         self.assertEqual(self.saving(m.timeline, *cuts[:4], *cuts[:4]),
                          self.saving(m.timeline, *cuts[:4]))
         self.assertEqual(self.saving(m.timeline, "cut", 1, 100_000, 600_000), 500_000)
-        self.assertEqual(self.saving(m.timeline, "cut", m.timeline.thread(), 0, 9_000_000), 0)
+        m.timeline.process()
+        self.assertEqual(self.saving(m.timeline, "cut", 2, 0, 9_000_000), 0)

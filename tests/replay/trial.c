@@ -1,5 +1,5 @@
 /* Prints the saving of a trial that is spelled out, with no finding behind it:
- * `trial TRACE [pin LINE | cut THREAD START_NS END_NS]...`. */
+ * `trial TRACE [pin LINE | cut PROCESS START_NS END_NS]...`. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,7 +49,7 @@ static bool price(gt_run *run, int count, char **words, gt_error *error)
 int main(int argc, char **argv)
 {
     if (argc < 2) {
-        fputs("usage: trial TRACE [pin LINE | cut THREAD START_NS END_NS]...\n", stderr);
+        fputs("usage: trial TRACE [pin LINE | cut PROCESS START_NS END_NS]...\n", stderr);
         return 2;
     }
     gt_error error;

@@ -1,13 +1,16 @@
 /* The time budget: every nanosecond of the window goes to one row. idle.c walks each GPU's time in
- * order, and tells this module what each stretch was. budget_rows.c then names the rows, and makes
- * a finding of each large one that has none. */
+ * order, and tells this module what each stretch was. pauses.c gives the causes of a gap.
+ * budget_rows.c then names the rows, and makes a finding of each large one that has none. */
 #ifndef GT_PASSES_HOST_BUDGET_H
 #define GT_PASSES_HOST_BUDGET_H
 
-#include "analyzer/passes/host/budget_entry.h"
+#include "analyzer/passes/host/pauses.h"
 
-/* A launch after a longer pause than this comes after other work, not just after a launch. */
-#define GT_LAUNCH_BOUND_NS 100000
+/* A part of a gap that a wait before it is to blame for. */
+typedef struct {
+    gt_span span;
+    gt_finding *wait;
+} gt_claim;
 
 typedef struct gt_budget gt_budget;
 
@@ -18,17 +21,20 @@ void gt_budget_free(gt_budget *budget);
 gt_launch gt_budget_take_call(gt_budget *budget, const gt_call *call);
 void gt_budget_take_range(gt_budget *budget, const gt_time_range_row *range);
 void gt_budget_take_migration(gt_budget *budget, const gt_migration_row *migration);
+/* If the sample shows a wait for the GPU that makes no CUDA call, returns that wait's finding and
+ * sets `process`. */
+gt_finding *gt_budget_take_sample(gt_budget *budget, const gt_host_sample_row *sample,
+                                  int64_t *process);
 
-/* These follow each GPU, whose operations come in the order that they start. `gap` is the whole of
- * the idle time before the operation of `next`, and `part` the piece of it that is booked. */
+/* These follow each GPU, whose operations come in the order that they start. */
 void gt_budget_book_work(gt_budget *budget, size_t gpu, gt_span work, const gt_launch *launch);
 /* A wait has just held the CPU back for `blocked_ns`. */
 void gt_budget_open_wait(gt_budget *budget, size_t gpu, gt_finding *wait, int64_t process,
                          int64_t blocked_ns);
-void gt_budget_book_wait(gt_budget *budget, size_t gpu, gt_span part, gt_finding *wait);
-void gt_budget_book_starved(gt_budget *budget, size_t gpu, gt_span part, gt_span gap,
-                            const gt_launch *next);
-void gt_budget_book_queued(gt_budget *budget, gt_span part, const gt_launch *next);
+/* The GPU had nothing queued until the launch of `next`. The claims are in order, and apart. */
+void gt_budget_book_gap(gt_budget *budget, size_t gpu, gt_span gap, const gt_claim *claims,
+                        size_t claim_count, const gt_launch *next);
+void gt_budget_book_queued(gt_budget *budget, gt_span span, const gt_launch *next);
 
 /* Whether a gap is any of the budget's business. A GPU that sits out the whole window is not. */
 bool gt_budget_wants(const gt_budget *budget, gt_span gap);

@@ -29,12 +29,12 @@ static const char *fix_for_tiny(const gt_budget_entry *copies)
 static gt_finding *make(gt_run *run, gt_kind_id kind, const gt_budget_entry *entry,
                         const gt_site *site, const char *call)
 {
-    gt_finding *finding = gt_findings_get(run->findings, kind, call, site,
-                                          2 * (entry->uploaded_bytes > 0) + is_tiny(entry));
+    /* The entries are in one array, so an address tells any two apart. */
+    gt_finding *finding = gt_findings_get(run->findings, kind, call, site, (intptr_t)entry);
     gt_finding_row *row = &finding->row;
     gt_span calls = gt_run_window_calls(run);
-    gt_finding_occurs(finding, entry->longest->start_ns, entry->longest->ns, entry->stack,
-                      entry->process);
+    gt_finding_occurs(finding, entry->longest->start_ns, entry->longest->ns,
+                      entry->sample_stack ? entry->sample_stack : entry->stack, entry->process);
     row->count = gt_max(1, entry->count);
     row->first_ns = gt_min(entry->first_ns, calls.end_ns);
     row->last_ns = gt_max(entry->last_ns, calls.start_ns);
@@ -127,21 +127,20 @@ static void describe_launching(gt_run *run, gt_finding *finding, const gt_budget
 static void describe_compiling(gt_run *run, gt_finding *finding, const gt_budget_entry *entry)
 {
     const gt_finding *tuning = entry->tuning;
+    if (entry->subject)
+        gt_finding_say(finding, "The function that is compiled is %s().", entry->subject);
     if (run->summary.window_steps <= 1) {
         advise(finding, entry, "compile/once", "the GPU idles while code is compiled",
                "keep compiled code between runs in the framework's compilation cache.");
         return;
     }
     finding->cause = GT_CAUSE_AUTOTUNE;
-    finding->row.saving_ns = tuning ? entry->tuning_ns : entry->ns;
-    if (tuning && !tuning->unavoidable) {
-        finding->row.title = tuning->row.title;
-        finding->row.fix = tuning->row.fix;
-    }
-    if (tuning)
-        gt_finding_say(
-            finding,
-            "The CPU works at this line in the steps in which the line also times kernels.");
+    if (tuning == NULL || tuning->unavoidable)
+        return;
+    finding->row.title = tuning->row.title;
+    finding->row.fix = tuning->row.fix;
+    gt_finding_say(finding,
+                   "The CPU works at this line in the steps in which the line also times kernels.");
 }
 
 static void describe_call(gt_finding *finding, const gt_budget_entry *entry)
@@ -198,23 +197,51 @@ static void say_how_often(gt_run *run, gt_finding *finding, const gt_budget_entr
     gt_text_free(&list);
 }
 
+static const gt_site *site_of(gt_run *run, const gt_budget_entry *entry)
+{
+    if (entry->how == GT_SPENT_IN_CALL)
+        return entry->site;
+    if (entry->subject && entry->how != GT_SPENT_COMPILING && !gt_site_is_line(entry->site))
+        return gt_sites_move(run->sites, NULL, entry->subject, NULL, NULL);
+    /* What the next launch goes through has nothing to do with the pause before it. */
+    return gt_sites_move(run->sites, NULL, NULL, entry->site, NULL);
+}
+
 gt_finding *gt_budget_finding_for_host(gt_run *run, gt_kind_id kind, const gt_budget_entry *entry)
 {
     bool in_call = entry->how == GT_SPENT_IN_CALL;
-    /* What the next launch goes through has nothing to do with the pause before it. */
-    const gt_site *site =
-        in_call ? entry->site : gt_sites_move(run->sites, NULL, NULL, entry->site, NULL);
-    gt_finding *finding = make(run, kind, entry, site, in_call ? entry->call : NULL);
-    if (kind == GT_KIND_LAUNCH_BOUND) {
+    gt_finding *finding = make(run, kind, entry, site_of(run, entry), in_call ? entry->call : NULL);
+    if (kind == GT_KIND_LAUNCH_BOUND)
         describe_launching(run, finding, entry);
-        return finding;
-    }
-    if (in_call)
-        describe_call(finding, entry);
-    if (kind == GT_KIND_COMPILE)
+    else if (kind == GT_KIND_COMPILE)
         describe_compiling(run, finding, entry);
-    else
+    else if (in_call)
+        describe_call(finding, entry);
+    else if (entry->subject)
+        gt_finding_say(finding, "The CPU is in \"%s\" meanwhile.", entry->subject);
+    if (kind != GT_KIND_LAUNCH_BOUND && kind != GT_KIND_COMPILE)
         say_between(finding, entry);
-    say_how_often(run, finding, entry);
+    finding->is_guessed = entry->how == GT_SPENT_ON_HOST;
     return finding;
+}
+
+void gt_budget_finding_finish(gt_run *run, gt_finding *finding, const gt_budget_entry *entry)
+{
+    if (finding->kind == GT_KIND_LAUNCH_BOUND)
+        return;
+    say_how_often(run, finding, entry);
+    if (entry->how == GT_SPENT_IN_CALL ||
+        (finding->kind == GT_KIND_COMPILE && run->summary.window_steps <= 1))
+        return;
+    if (finding->kind == GT_KIND_HOST_WORK)
+        gt_finding_say(finding, "The saving is the most to gain: it takes all of this work away.");
+    if (!entry->has_all_cuts || entry->cuts.count == 0) {
+        finding->row.saving_ns = entry->ns - entry->kept_ns;
+        return;
+    }
+    double share = 1 - (double)entry->kept_ns / (double)entry->ns;
+    for (const gt_cut *cut = entry->cuts.items; cut < entry->cuts.items + entry->cuts.count; cut++) {
+        int64_t ns = (int64_t)(share * (double)(cut->end_ns - cut->start_ns));
+        gt_vector_push(&finding->cuts, (gt_cut){cut->process, cut->end_ns - ns, cut->end_ns});
+    }
 }

@@ -3,6 +3,7 @@
 #include "analyzer/cuda/engine.h"
 #include "analyzer/findings/ranking.h"
 #include "analyzer/passes/host/budget_findings.h"
+#include "analyzer/passes/host/sampled_findings.h"
 #include "common/alloc.h"
 #include "common/pattern.h"
 
@@ -11,9 +12,12 @@
 
 #define GPU_WORK "gpu-work"
 #define UNEXPLAINED "unexplained"
+#define LAUNCHING "launching small work"
 
 typedef struct {
     gt_run *run;
+    const gt_sampled *sampled;
+    gt_budget_entry *entry; /* whose rows are being added */
     GT_VECTOR(gt_budget_row) rows;
     gt_budget_entry launching; /* of all sites, with the site that has most */
     gt_map finding_at;         /* by place and lead_type: the costliest fault */
@@ -32,6 +36,8 @@ static void add_row(budget_table *table, const char *cause, int64_t ns, const ch
     const gt_site *from = where && where->site_before ? where->site_before : &nowhere;
     if (ns <= 0)
         return;
+    if (table->entry && table->entry->text == NULL)
+        table->entry->text = text;
     if (finding)
         finding->row.budget_ns = gt_sum(finding->row.budget_ns, ns);
     else if (where && ns < table->run->summary.window_ns / SMALL_ROW_PART)
@@ -148,15 +154,29 @@ static void add_copies(budget_table *table, const gt_budget_entry *entry)
         add_launching(table, entry, entry->idle_ns);
 }
 
-static void add_host(budget_table *table, const gt_budget_entry *entry, gt_kind_id kind,
-                     const char *text, gt_finding *finding)
+/* A wait before a pause is booked with as much of it as it blocked, but samples still show the
+ * whole pause. */
+static bool needs_finding(const budget_table *table, const gt_budget_entry *entry)
 {
-    if (finding == NULL && is_large(table, entry->ns))
+    return is_large(table, entry->ns) ||
+           (is_large(table, entry->sampled_ns) &&
+            entry->ns >= table->run->summary.window_ns / SMALL_ROW_PART);
+}
+
+static void add_host(budget_table *table, gt_budget_entry *entry, gt_kind_id kind, const char *text,
+                     gt_finding *finding)
+{
+    if (finding == NULL && needs_finding(table, entry)) {
         finding = gt_budget_finding_for_host(table->run, kind, entry);
+        if (entry->sampled_ns)
+            gt_sampled_finding_describe(table->run, finding, entry,
+                                        gt_sampled_loader_work(table->sampled, entry->process));
+        gt_budget_finding_finish(table->run, finding, entry);
+    }
     add_row(table, gt_kinds[kind].name, entry->ns, text, finding, entry);
 }
 
-static void add_call(budget_table *table, const gt_budget_entry *entry)
+static void add_call(budget_table *table, gt_budget_entry *entry)
 {
     gt_finding *finding = finding_at(table, entry->site->place, LEAD_TIME);
     if (finding == NULL &&
@@ -175,8 +195,9 @@ static void add_queued(budget_table *table, const gt_budget_entry *entry)
     add_row(table, UNEXPLAINED, entry->ns - held_ns, "queued work has yet to start", NULL, NULL);
 }
 
-static void add_entry(budget_table *table, const gt_budget_entry *entry)
+static void add_entry(budget_table *table, gt_budget_entry *entry)
 {
+    table->entry = entry;
     switch (entry->how) {
     case GT_SPENT_WORKING:
         add_row(table, GPU_WORK, entry->ns, "GPU work", NULL, NULL);
@@ -190,13 +211,29 @@ static void add_entry(budget_table *table, const gt_budget_entry *entry)
                 entry->finding, NULL);
         break;
     case GT_SPENT_LAUNCHING:
+        entry->text = LAUNCHING;
         add_launching(table, entry, entry->ns);
         break;
     case GT_SPENT_ON_HOST:
-        if (entry->tuning_ns > entry->ns / 4 * 3 && table->run->summary.window_steps > 1)
-            add_host(table, entry, GT_KIND_COMPILE, "compiling and autotuning", NULL);
-        else
-            add_host(table, entry, GT_KIND_HOST_WORK, "host work", NULL);
+    case GT_SPENT_COMPUTING:
+        add_host(table, entry, GT_KIND_HOST_WORK,
+                 entry->subject ? gt_findings_keep(table->run->findings, "host work in %.60s",
+                                                   entry->subject)
+                                : "host work",
+                 NULL);
+        break;
+    case GT_SPENT_BLOCKED:
+        add_host(table, entry, GT_KIND_HOST_BLOCKED,
+                 gt_sampled_blocking(table->run->trace, entry)->row, NULL);
+        break;
+    case GT_SPENT_WITHOUT_GIL:
+        add_host(table, entry, GT_KIND_GIL_WAIT, "waiting for the GIL", NULL);
+        break;
+    case GT_SPENT_COLLECTING:
+        add_host(table, entry, GT_KIND_GC_PAUSE, "collecting garbage", NULL);
+        break;
+    case GT_SPENT_WITHOUT_CORE:
+        add_host(table, entry, GT_KIND_CPU_STARVED, "waiting for a core", NULL);
         break;
     case GT_SPENT_IN_CALL:
         add_call(table, entry);
@@ -205,7 +242,7 @@ static void add_entry(budget_table *table, const gt_budget_entry *entry)
         add_host(table, entry, GT_KIND_LOADER_WAIT, "waiting for the data loader", NULL);
         break;
     case GT_SPENT_COMPILING:
-        add_host(table, entry, GT_KIND_COMPILE, "compiling", NULL);
+        add_host(table, entry, GT_KIND_COMPILE, entry->tuning ? "compiling and autotuning" : "compiling", NULL);
         break;
     case GT_SPENT_MIGRATING:
         add_row(table, UNEXPLAINED, entry->ns, "managed memory moves",
@@ -214,7 +251,10 @@ static void add_entry(budget_table *table, const gt_budget_entry *entry)
     case GT_SPENT_QUEUED:
         add_queued(table, entry);
         break;
+    case GT_SPENT_COUNT:
+        break;
     }
+    table->entry = NULL;
 }
 
 static bool has_site(const gt_budget_row *row)
@@ -251,18 +291,68 @@ static void join_rows(budget_table *table)
     gt_map_free(&kept_at);
 }
 
-void gt_budget_rows_store(gt_run *run, gt_budget_entry *entries, size_t count, int64_t gpus)
+/* Host work that comes with compiling is compiling, and each line has one such entry. */
+static void join_compiling(gt_budget_entries *entries)
 {
-    budget_table table = {run, .finding_at = GT_MAP(gt_finding *)};
+    gt_map first_at = GT_MAP(int64_t);
+    for (int64_t id = 1; id < (int64_t)entries->list.count; id++) {
+        gt_budget_entry *entry = &entries->list.items[id];
+        if ((entry->how == GT_SPENT_ON_HOST || entry->how == GT_SPENT_COMPUTING) &&
+            entry->tuning_ns > entry->ns / 4 * 3 && entries->run->summary.window_steps > 1) {
+            entry->how = GT_SPENT_COMPILING;
+            entry->subject = NULL;
+            entry->site_before = NULL;
+        }
+        if (entry->how != GT_SPENT_COMPILING || entry->ns == 0)
+            continue;
+        int64_t *first = gt_map_put(&first_at, entry->site ? entry->site->place : 0, 0, NULL);
+        if (*first && entries->list.items[*first].ns >= entry->ns) {
+            gt_budget_entries_merge(entries, *first, id);
+            continue;
+        }
+        if (*first)
+            gt_budget_entries_merge(entries, id, *first);
+        *first = id;
+    }
+    gt_map_free(&first_at);
+}
+
+/* Sampled work that is spread over many lines, none of them large, is one row if that is. */
+static void join_spread_work(const budget_table *table, gt_budget_entries *entries, int64_t gpus)
+{
+    int64_t small_ns = table->run->summary.window_ns / GT_MINOR_PART * gpus, sum_ns = 0, first = 0;
+    for (int joins = 0; joins <= is_large(table, sum_ns / gpus); joins++)
+        for (int64_t id = 1; id < (int64_t)entries->list.count; id++) {
+            const gt_budget_entry *entry = &entries->list.items[id];
+            if (entry->how != GT_SPENT_COMPUTING || entry->ns == 0 || entry->ns >= small_ns)
+                continue;
+            first = first ? first : id;
+            if (joins)
+                gt_budget_entries_merge(entries, first, id);
+            else
+                sum_ns += entry->ns;
+        }
+}
+
+void gt_budget_rows_store(gt_budget_entries *entries, const gt_sampled *sampled, int64_t gpus)
+{
+    gt_run *run = entries->run;
+    budget_table table = {run, sampled, .finding_at = GT_MAP(gt_finding *)};
     index_findings(&table);
-    for (gt_budget_entry *entry = entries; entry < entries + count; entry++) {
-        entry->ns /= gpus;
-        entry->idle_ns /= gpus;
-        entry->tuning_ns /= gpus;
+    if (gpus) {
+        join_compiling(entries);
+        join_spread_work(&table, entries, gpus);
+        gt_budget_entries_elect(entries);
+    }
+    for (size_t id = 0; gpus && id < entries->list.count; id++) {
+        gt_budget_entry *entry = &entries->list.items[id];
+        gt_budget_entry_average(entry, gpus);
+        if (entry->leaders[GT_TALLY_LINE].what && entry->how >= GT_SPENT_COMPUTING)
+            entry->site = entry->leaders[GT_TALLY_LINE].what;
         if (entry->ns > 0)
             add_entry(&table, entry);
     }
-    add_host(&table, &table.launching, GT_KIND_LAUNCH_BOUND, "launching small work", NULL);
+    add_host(&table, &table.launching, GT_KIND_LAUNCH_BOUND, LAUNCHING, NULL);
     int64_t rest_ns = run->summary.window_ns;
     for (size_t i = 0; i < table.rows.count; i++)
         rest_ns -= table.rows.items[i].ns;

@@ -4,10 +4,10 @@
 #ifndef GT_PASSES_HOST_BUDGET_ROWS_H
 #define GT_PASSES_HOST_BUDGET_ROWS_H
 
-#include "analyzer/passes/host/budget_entry.h"
+#include "analyzer/passes/host/sampled.h"
 
 /* The entries hold sums over `gpus`, those that work in the window, whose length the summary must
  * have. */
-void gt_budget_rows_store(gt_run *run, gt_budget_entry *entries, size_t count, int64_t gpus);
+void gt_budget_rows_store(gt_budget_entries *entries, const gt_sampled *sampled, int64_t gpus);
 
 #endif

@@ -48,6 +48,7 @@ typedef struct {
     size_t span_count, gpu_count;
     gpu_idle *gpus;
     wait **unanswered; /* by thread: its last wait, until it queues more work */
+    int64_t *last_gpus; /* by process: the device that it last queued work on */
     int64_t first_step_ns;
     gt_budget *budget;
 } idle;
@@ -62,6 +63,7 @@ static void *begin(gt_run *run)
     state->gpu_count = run->trace->devices.count + 1;
     state->gpus = gt_alloc(state->gpu_count, sizeof *state->gpus);
     state->unanswered = gt_alloc(run->trace->threads.count + 1, sizeof *state->unanswered);
+    state->last_gpus = gt_alloc(run->trace->processes.count + 1, sizeof *state->last_gpus);
     state->budget = gt_budget_new(run);
     state->first_step_ns = run->summary.first_step_ns;
     for (size_t i = 0; i < state->gpu_count; i++)
@@ -111,7 +113,7 @@ static void close_wait(idle *state, wait *done)
     if (state->unanswered[done->thread] == done)
         state->unanswered[done->thread] = NULL;
     done->finding->row.gpu_idle_ns = gt_sum(done->finding->row.gpu_idle_ns, done->row.gpu_idle_ns);
-    if (state->run->out)
+    if (state->run->out && done->row.id)
         gt_inserter_add(state->run->out, &gt_aftermath_table, &done->row);
     free(done);
 }
@@ -143,8 +145,8 @@ static int64_t blame_waits(idle *state, gpu_idle *device, gt_span gap, int64_t s
 {
     int64_t steady_part_ns = 0;
     gt_span whole = gap;
-    size_t gpu = (size_t)(device - state->gpus);
-    bool books = gt_budget_wants(state->budget, (gt_span){gap.start_ns, next->start_ns});
+    gt_claim claims[OPEN_WAITS];
+    size_t claim_count = 0;
     for (int i = device->wait_count - 1; i >= 0; i--) {
         wait *cause = device->waits[i];
         int64_t start_ns = gt_max(gap.start_ns, cause->from_ns);
@@ -160,15 +162,12 @@ static int64_t blame_waits(idle *state, gpu_idle *device, gt_span gap, int64_t s
             cause->row.held_sequence = next->sequence;
         }
         steady_part_ns += covered(state, device, gt_max(start_ns, steady_ns), end_ns);
-        if (books) {
-            gt_budget_book_starved(state->budget, gpu, (gt_span){gap.start_ns, start_ns}, whole,
-                                   &next->call);
-            gt_budget_book_wait(state->budget, gpu, (gt_span){start_ns, end_ns}, cause->finding);
-        }
+        claims[claim_count++] = (gt_claim){{start_ns, end_ns}, cause->finding};
         gap.start_ns = end_ns;
     }
-    if (books) {
-        gt_budget_book_starved(state->budget, gpu, gap, whole, &next->call);
+    if (gt_budget_wants(state->budget, (gt_span){whole.start_ns, next->start_ns})) {
+        gt_budget_book_gap(state->budget, (size_t)(device - state->gpus), whole, claims, claim_count,
+                           &next->call);
         gt_budget_book_queued(state->budget, (gt_span){whole.end_ns, next->start_ns}, &next->call);
     }
     return steady_part_ns;
@@ -265,6 +264,7 @@ static void on_call(void *pass, const gt_call *call)
             continue;
         const gt_context_row *context = gt_trace_stream_context(trace, op->stream);
         gpu_idle *device = gpu_of(state, context->device);
+        state->last_gpus[call->process] = context->device;
         answer(state, thread, op);
         push(device, (moment){op->start_ns, gt_op_end(op), queued_ns, op->launch, op->sequence,
                               call->process ? call->process : context->process, NULL, launch});
@@ -272,6 +272,18 @@ static void on_call(void *pass, const gt_call *call)
     }
     if (stalled && !holds_own)
         add_wait(state, call, thread);
+}
+
+static void on_sample(void *pass, const gt_host_sample_row *sample)
+{
+    idle *state = pass;
+    int64_t process;
+    gt_finding *read = gt_budget_take_sample(state->budget, sample, &process);
+    if (read == NULL)
+        return;
+    wait *added = GT_NEW(wait);
+    *added = (wait){gt_aftermath_blank, read, 0, process, gt_sample_end(sample), sample->duration_ns};
+    push(gpu_of(state, state->last_gpus[process]), (moment){.start_ns = added->from_ns, .wait = added});
 }
 
 static void on_range(void *pass, const gt_time_range_row *range)
@@ -326,11 +338,13 @@ static void free_idle(void *pass)
     gt_budget_free(state->budget);
     free(state->gpus);
     free(state->unanswered);
+    free(state->last_gpus);
     free(state);
 }
 
 const gt_pass gt_pass_idle = {.begin = begin,
                               .call = on_call,
+                              .host_sample = on_sample,
                               .range = on_range,
                               .migration = on_migration,
                               .finish = finish,

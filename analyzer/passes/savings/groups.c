@@ -142,7 +142,8 @@ static void list_members(grouping *state, const gt_price *prices, size_t count)
     for (int64_t id = 1; id <= state->count; id++) {
         gt_finding *finding = gt_findings_at(state->run->findings, id);
         int64_t saving_ns = finding->row.saving_ns;
-        bool on_host = finding->kind == GT_KIND_COMPILE;
+        bool on_host = gt_kinds[finding->kind].family == GT_FAMILY_BUDGET &&
+ finding->kind != GT_KIND_SLOW_COPY && finding->cuts.count == 0;
         if (saving_ns != GT_NONE && !on_host)
             saving_ns = gt_max(gt_finding_window_part(&finding->row, summary, saving_ns),
                                gt_min(saving_ns, finding->row.budget_ns));
@@ -162,10 +163,19 @@ static void list_members(grouping *state, const gt_price *prices, size_t count)
     }
 }
 
+/* Time that two fixes would win goes to the surer one. Host work may be needed, so it counts half,
+ * and comes last if the trace does not even show what it is. */
+static int64_t claim_of(const grouped *group)
+{
+    const gt_finding *finding = group->finding;
+    return finding->is_guessed ? -1 : gt_max(0, group->alone_ns) >> gt_kind_is_symptom(finding->kind);
+}
+
 static int by_saving(const void *a, const void *b)
 {
     const grouped *left = *(grouped *const *)a, *right = *(grouped *const *)b;
-    int order = gt_compare(right->alone_ns, left->alone_ns);
+    int order = gt_compare(claim_of(right), claim_of(left));
+    order = order ? order : gt_compare(right->alone_ns, left->alone_ns);
     order = order ? order : gt_compare(lost_ns(right->finding), lost_ns(left->finding));
     return order ? order : gt_compare(left->leader, right->leader);
 }
@@ -194,13 +204,16 @@ static group_list list_groups(grouping *state)
 static bool is_simulated(const grouping *state, const grouped *group)
 {
     size_t size = (size_t)gt_causes_count(state->log->causes) + 1;
+    int64_t matches = 0, with_cuts = 0, members = 0;
     for (int64_t id = 1; id <= state->count; id++) {
         const gt_price *price = state->members[id].price;
-        if (price && leader_of(state, id) == group &&
-            memcmp(trial_of(state, price)->changes, group->trial->changes, size) == 0)
-            return true;
+        if (price == NULL || leader_of(state, id) != group)
+            continue;
+        members++;
+        with_cuts += price->finding->cuts.count > 0;
+        matches += memcmp(trial_of(state, price)->changes, group->trial->changes, size) == 0;
     }
-    return false;
+    return matches && (with_cuts == 0 || members == 1);
 }
 
 /* Where the savings add up already, the call log need not be read again. */

@@ -60,7 +60,7 @@ static void list_findings(savings *state)
         gt_kind_id kind = finding->kind;
         bool has_fix = gt_kinds[kind].family == GT_FAMILY_WAITS || kind == GT_KIND_LEGACY_STREAM ||
                        kind == GT_KIND_NO_OVERLAP || kind == GT_KIND_ALLOC_CHURN ||
-                       kind == GT_KIND_SLOW_COPY;
+                       kind == GT_KIND_SLOW_COPY || finding->cuts.count;
         if (kind == GT_KIND_QUEUE_FULL)
             finding->row.saving_ns = 0;
         if (!finding->row.count)
@@ -197,12 +197,12 @@ static void store_remedy(const savings *state, const gt_trial *trial, int64_t fi
         if (trial->changes[cause])
             gt_inserter_add(state->run->out, &gt_remedy_table,
                             &(gt_remedy_row){0, finding, cause, trial->changes[cause]});
-    for (size_t thread = 0; thread < trial->thread_count; thread++) {
-        const gt_span_list *cuts = &trial->host_cuts[thread];
+    for (size_t process = 0; process < trial->process_count; process++) {
+        const gt_span_list *cuts = &trial->host_cuts[process];
         for (const gt_span *cut = cuts->items; cut && cut < cuts->items + cuts->count; cut++)
             gt_inserter_add(
                 state->run->out, &gt_host_cut_table,
-                &(gt_host_cut_row){0, finding, (int64_t)thread, cut->start_ns, cut->end_ns});
+                &(gt_host_cut_row){0, finding, (int64_t)process, cut->start_ns, cut->end_ns});
     }
 }
 

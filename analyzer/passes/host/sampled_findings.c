@@ -1,0 +1,269 @@
+#include "analyzer/passes/host/sampled_findings.h"
+
+#include <math.h>
+
+#include "common/alloc.h"
+#include "common/pattern.h"
+#include "common/units.h"
+
+enum {
+    /* A line or a function is named from this part of the time on. */
+    NOTABLE_PART = 5,
+    MOST_WORKERS = 64,
+};
+
+/* Batches take uneven times, so the workers must be this much faster than the loop on average. */
+static const double worker_margin = 1.25;
+
+static const gt_blocking blockings[] = {
+    {GT_THREAD_SLEEP, NULL, "sleeping", "the GPU idles while the CPU sleeps",
+     "drop the sleep, or wait for the event itself and not for a fixed time."},
+    {GT_THREAD_IO, "wait*", "waiting for a child process",
+     "the GPU idles while the CPU waits for a child process",
+     "start the child and go on, and collect its result later. Or run it less often."},
+    {GT_THREAD_IO, "*write*|*sync*|send*", "writing", "the GPU idles while the CPU writes",
+     "hand the data to another thread that writes it, or write less often."},
+    {GT_THREAD_IO, NULL, "waiting for I/O", "the GPU idles while the CPU waits for I/O",
+     "read ahead in another thread, so that the data is there when the loop needs it."},
+    {GT_THREAD_LOCK, NULL, "waiting for another thread",
+     "the GPU idles while the CPU waits for another thread",
+     "speed up the thread that it waits for, or give that work to more threads. If this is a "
+     "mutex, hold it for less time."},
+};
+
+const gt_blocking *gt_sampled_blocking(const gt_trace *trace, const gt_budget_entry *entry)
+{
+    const char *call = gt_trace_text(trace, entry->system_call);
+    const gt_blocking *row = blockings;
+    while (row + 1 < blockings + GT_COUNT(blockings) &&
+           (row->state != entry->state ||
+            (row->system_calls && !gt_pattern_matches(row->system_calls, call))))
+        row++;
+    return row;
+}
+
+static const char *notable(const gt_budget_entry *entry, gt_tally tally, int64_t whole_ns)
+{
+    const gt_leader *leader = &entry->leaders[tally];
+    return whole_ns > 0 && leader->ns >= whole_ns / NOTABLE_PART ? leader->what : NULL;
+}
+
+static bool is_own_line(const gt_finding *finding, const char *label)
+{
+    const gt_site *site = finding->site;
+    char *place = gt_site_label(site->function, site->file, site->line, site->module, site->offset);
+    char *inside = gt_format("(%s)", place);
+    bool same = gt_text_equal(label, place) || gt_text_ends(label, inside);
+    free(inside);
+    free(place);
+    return same;
+}
+
+/* "<whose> time is 81% in decode() (data.py:23), and 60% in load() (PIL/Image.py)." */
+static void say_underneath(gt_finding *finding, const gt_budget_entry *entry, const char *whose,
+                           int64_t whole_ns)
+{
+    const char *labels[] = {notable(entry, GT_TALLY_USER, whole_ns),
+                            notable(entry, GT_TALLY_LIBRARY, whole_ns)};
+    gt_text text = {0};
+    for (int i = labels[0] && is_own_line(finding, labels[0]); i < 2; i++)
+        if (labels[i])
+            gt_text_add(&text, "%s%s in %s", text.length ? ", and " : "",
+                        GT_PERCENT(gt_min(entry->leaders[GT_TALLY_USER + i].ns, whole_ns), whole_ns),
+                        labels[i]);
+    if (text.length)
+        gt_finding_say(finding, "%s time is %s.", whose, text.data);
+    gt_text_free(&text);
+}
+
+static void say_spread(gt_finding *finding, const gt_budget_entry *entry)
+{
+    int64_t own_ns = entry->leaders[GT_TALLY_LINE].ns;
+    if (own_ns > 0 && own_ns < entry->sampled_ns / 10 * 9)
+        gt_finding_say(finding, "It is spread over several lines, and this one has most: %s.",
+                       GT_PERCENT(own_ns, entry->sampled_ns));
+}
+
+static void describe_computing(gt_run *run, gt_finding *finding, const gt_budget_entry *entry)
+{
+    finding->row.title = gt_trace_recorded(run->trace, "host_states")
+                             ? "the GPU idles while the CPU computes"
+                             : "the GPU idles while the CPU is here";
+    finding->row.fix = "do this work on the GPU, or ahead of time in another thread or process, or "
+                       "less often.";
+    const gt_site *site = gt_sites_of_stack(run->sites, entry->sample_stack);
+    const gt_site *next = gt_sites_of_stack(run->sites, entry->stack);
+    if (site->framework && site->place == next->place)
+        finding->row.fix = "this is the library's own work between its launches. Give each call "
+                           "more to do, such as a larger batch, so that fewer are needed.";
+    say_underneath(finding, entry, "Its", entry->sampled_ns);
+}
+
+static void describe_blocked(gt_run *run, gt_finding *finding, const gt_budget_entry *entry)
+{
+    const gt_blocking *blocking = gt_sampled_blocking(run->trace, entry);
+    const char *call = gt_trace_text(run->trace, entry->system_call);
+    const char *via = gt_tasks_library_label(run->tasks, entry->sample_stack);
+    finding->row.title = blocking->title;
+    finding->row.fix = blocking->fix;
+    if (call || via)
+        gt_finding_say(finding, "It is blocked in %s%s%s%s.", via ? via : "",
+                       via && call ? ", in " : "", call ? "the system call " : "", call ? call : "");
+    if (entry->busy_ns > entry->sampled_ns / 2)
+        say_underneath(finding, entry, "Other threads work meanwhile. Their", entry->busy_ns);
+}
+
+static const gt_host_process_row *host_process(const gt_trace *trace, int64_t process)
+{
+    int64_t id = (int64_t)trace->host_processes.count, pid = gt_trace_process(trace, process)->pid;
+    while (id > 0 && gt_trace_host_process(trace, id)->pid != pid)
+        id--;
+    return gt_trace_host_process(trace, id);
+}
+
+/* Whether its quota allows less than its affinity does. */
+static bool has_tight_quota(const gt_host_process_row *process)
+{
+    return process->quota_percent > 0 &&
+           (process->cores <= 0 || process->quota_percent / 100 < process->cores);
+}
+
+/* 0 if that was not recorded. */
+static int64_t cores_of(const gt_host_process_row *process)
+{
+    return has_tight_quota(process) ? gt_max(1, process->quota_percent / 100)
+                                    : gt_max(0, process->cores);
+}
+
+static int64_t mean_threads(int64_t sum_ns, int64_t ns)
+{
+    return llround((double)sum_ns / (double)gt_max(1, ns));
+}
+
+/* The loop can go no faster than its workers make batches, and they need cores for the part of
+ * their time that they do not wait for I/O. One core is left for the loop. */
+static void advise_workers(gt_run *run, gt_finding *finding, gt_budget_entry *entry,
+                           gt_loader_work loader, int64_t workers)
+{
+    int64_t cores = cores_of(host_process(run->trace, entry->process));
+    double rest_ns = (double)gt_max(1, run->summary.window_ns - entry->sampled_ns);
+    double on_core = (double)gt_max(1, loader.running_ns) / (double)loader.fetch_ns;
+    double most = fmin(MOST_WORKERS, floor((double)(cores - 1) / on_core + 0.25));
+    double wanted = fmax((double)workers + 1, ceil(worker_margin * (double)loader.fetch_ns / rest_ns));
+    int64_t advised = (int64_t)fmin(wanted, most);
+    if (cores == 0)
+        return;
+    if (advised <= workers) {
+        finding->row.fix = gt_findings_keep(
+            run->findings,
+            "do less work on each sample, or prepare the data once beforehand. More workers will "
+            "not help: this process may use %s core%s.",
+            GT_NUMBER(cores), GT_PLURAL(cores));
+        gt_finding_say(finding, "The saving is the most to gain: it takes all of this wait away.");
+        return;
+    }
+    double left_ns = (double)loader.fetch_ns / (double)advised - rest_ns;
+    entry->kept_ns = (int64_t)(fmin(1, fmax(0, left_ns) / (double)entry->sampled_ns) * (double)entry->ns);
+    finding->row.fix = gt_findings_keep(
+        run->findings, "set %s=%s; this process may use %s core%s.%s",
+        entry->framework->workers_setting, GT_NUMBER(advised), GT_NUMBER(cores), GT_PLURAL(cores),
+        left_ns > 0 ? " For the rest of the wait, do less work on each sample." : "");
+}
+
+static void describe_loading(gt_run *run, gt_finding *finding, gt_budget_entry *entry,
+                             gt_loader_work loader)
+{
+    int64_t workers = mean_threads(entry->worker_ns, entry->sampled_ns - entry->restart_ns);
+    bool is_own = entry->fetch_ns > entry->sampled_ns / 2;
+    if (entry->restart_ns > entry->sampled_ns / 2) {
+        finding->row.title = "the GPU idles while the loader starts and stops its workers";
+        finding->row.fix = gt_framework_fix(entry->framework, "loader-wait/restart", finding->row.fix);
+        entry->kept_ns = (int64_t)((double)entry->ns *
+                                   (1 - (double)entry->restart_ns / (double)entry->sampled_ns));
+        return;
+    }
+    if (is_own) {
+        finding->row.title = "the GPU idles while the loop's own thread prepares a batch";
+        say_underneath(finding, entry, "The loader has no workers. Its", entry->sampled_ns);
+    } else if (workers > 0 && entry->busy_ns > entry->worker_ns / 3) {
+        finding->row.title =
+            gt_findings_keep(run->findings, "the GPU idles while the loader's %s worker%s a batch",
+                             GT_NUMBER(workers), workers == 1 ? " prepares" : "s prepare");
+        gt_finding_say(finding, "The workers are busy for %s of that.",
+                       GT_PERCENT(entry->busy_ns, entry->worker_ns));
+        say_underneath(finding, entry, "Their", entry->busy_ns);
+    } else {
+        if (workers == 0)
+            return;
+        gt_finding_say(finding, "The workers are mostly idle meanwhile, so more would not help.");
+        finding->row.fix = "the time goes to handing batches over. Make them smaller, such as "
+                           "uint8 for float32, and of fewer tensors.";
+        return;
+    }
+    if (loader.fetch_ns > 0 && entry->framework && entry->framework->workers_setting)
+        advise_workers(run, finding, entry, loader, is_own ? 0 : workers);
+}
+
+static void describe_gil(gt_run *run, gt_finding *finding, const gt_budget_entry *entry)
+{
+    const gt_host_thread_row *holder = gt_trace_host_thread(run->trace, entry->holder);
+    if (entry->holder)
+        gt_finding_say(finding, "In the longest wait, thread %lld%s%s%s holds it.",
+                       (long long)holder->tid, holder->name ? " (" : "",
+                       holder->name ? holder->name : "", holder->name ? ")" : "");
+    say_underneath(finding, entry, "The holder's", entry->busy_ns);
+}
+
+static void describe_starved(gt_run *run, gt_finding *finding, const gt_budget_entry *entry)
+{
+    const gt_host_process_row *process = host_process(run->trace, entry->process);
+    int64_t cores = cores_of(process), others = mean_threads(entry->busy_ns, entry->sampled_ns);
+    if (has_tight_quota(process))
+        gt_finding_say(finding, "The process has a CPU quota of %s%% of a core.",
+                       GT_NUMBER(process->quota_percent));
+    else if (cores)
+        gt_finding_say(finding, "The process may use %s core%s.", GT_NUMBER(cores),
+                       GT_PLURAL(cores));
+    if (cores && others >= cores) {
+        gt_finding_say(finding, "The program has about %s other thread%s that want%s a core.",
+                       GT_NUMBER(others), GT_PLURAL(others), others == 1 ? "s" : "");
+        say_underneath(finding, entry, "Their", entry->busy_ns);
+        finding->row.fix = gt_framework_fix(
+            gt_sites_of_stack(run->sites, entry->stack)->framework, "cpu-starved/threads",
+            "run fewer threads and workers, so that a core stays free for this thread, or give the "
+            "program more cores.");
+    } else if (has_tight_quota(process)) {
+        finding->row.fix = "raise the container's CPU limit, or run less else in it.";
+    } else if (cores) {
+        gt_finding_say(finding, "Its own threads are too few to fill them.");
+        finding->row.fix = "other programs take the cores, or this thread is pinned to a busy one. "
+                           "Give the program cores of its own.";
+    }
+}
+
+void gt_sampled_finding_describe(gt_run *run, gt_finding *finding, gt_budget_entry *entry,
+                                 gt_loader_work loader)
+{
+    switch (entry->how) {
+    case GT_SPENT_COMPUTING:
+        describe_computing(run, finding, entry);
+        break;
+    case GT_SPENT_BLOCKED:
+        describe_blocked(run, finding, entry);
+        break;
+    case GT_SPENT_LOADING:
+        describe_loading(run, finding, entry, loader);
+        return;
+    case GT_SPENT_WITHOUT_GIL:
+        describe_gil(run, finding, entry);
+        break;
+    case GT_SPENT_WITHOUT_CORE:
+        describe_starved(run, finding, entry);
+        break;
+    case GT_SPENT_COMPILING:
+        return;
+    default:
+        break;
+    }
+    say_spread(finding, entry);
+}
