@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/reading.h"
+#include "common/alloc.h"
 #include "common/text.h"
 #include "store/database.h"
 #include "store/upgrade.h"
@@ -140,7 +141,8 @@ const gt_command gt_command_query = {
     .operands = "FILE SQL",
     .summary = "run read-only SQL on a trace, and print CSV",
     .description =
-        "The views are calls, gpu_ops, allocations, ranges, migrations, host_samples, stacks, findings "
+        "The views are calls, gpu_ops, allocations, ranges, migrations, host_samples, stacks, "
+        "findings "
         "and\nstalls. Times are nanoseconds, and an empty cell is \"not recorded\". For "
         "example:\n\n"
         "  gputrace query app.gputrace 'SELECT kind, sum(blocked_ns) FROM stalls GROUP BY 1'",

@@ -69,7 +69,7 @@ typedef enum {
     GT_TASK_READ,
     GT_TASK_SYNCHRONIZE,
     GT_TASK_IMPORT,
-} gt_task;
+} gt_host_task;
 
 #define GT_TASK_BIT(task) (1U << (task))
 
@@ -77,7 +77,7 @@ typedef enum {
  * first match wins. */
 typedef struct {
     const char *labels;
-    gt_task task;
+    gt_host_task task;
 } gt_task_marker;
 
 typedef struct {

@@ -45,7 +45,8 @@ void gt_host_threads_join(gt_host_threads *threads, const gt_trace *trace)
     }
     for (int64_t id = 1; id <= (int64_t)trace->threads.count; id++) {
         const gt_thread_row *row = gt_trace_thread(trace, id);
-        threads->of_thread[id] = find(&by_tid, gt_trace_process(trace, row->process)->pid, row->tid);
+        threads->of_thread[id] =
+            find(&by_tid, gt_trace_process(trace, row->process)->pid, row->tid);
     }
     for (int64_t id = 1; id <= (int64_t)trace->processes.count; id++) {
         int64_t pid = gt_trace_process(trace, id)->pid;

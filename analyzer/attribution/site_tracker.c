@@ -1,7 +1,7 @@
 #include "analyzer/attribution/site_tracker.h"
 
+#include "analyzer/attribution/host_task.h"
 #include "analyzer/attribution/host_threads.h"
-#include "analyzer/attribution/task.h"
 #include "common/alloc.h"
 #include "common/map.h"
 #include "common/pattern.h"
@@ -167,7 +167,8 @@ static void follow_callers(gt_site_tracker *tracker, const gt_host_sample_row *s
         return;
     process_callers *callers = &tracker->callers[process];
     bool reads = gt_tasks_of_stack(tracker->tasks, sample->stack)->task == GT_TASK_READ;
-    *(reads ? &callers->reading : &callers->other) = (framework_caller){site, gt_sample_end(sample)};
+    *(reads ? &callers->reading : &callers->other) =
+        (framework_caller){site, gt_sample_end(sample)};
 }
 
 /* Samples may be further apart than a step's lines, so a download goes to the latest read and an
@@ -175,7 +176,8 @@ static void follow_callers(gt_site_tracker *tracker, const gt_host_sample_row *s
 static const gt_site *caller_of(const gt_site_tracker *tracker, int64_t process,
                                 const gt_framework *framework)
 {
-    const process_callers *callers = &tracker->callers[gt_rows_id(&tracker->trace->processes, process)];
+    const process_callers *callers =
+        &tracker->callers[gt_rows_id(&tracker->trace->processes, process)];
     bool reads = tracker->downloads ||
                  (!tracker->uploads && callers->reading.end_ns > callers->other.end_ns);
     const framework_caller *choices[] = {&callers->other, &callers->reading, &callers->other};

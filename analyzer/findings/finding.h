@@ -33,7 +33,6 @@ typedef struct gt_finding {
     bool costs_more;            /* than the trace shows, so it is never called minor */
     bool pins;                  /* a slow copy whose fix is pinned memory */
     gt_cut_list cuts;           /* for replay to price */
-    bool is_guessed;            /* what the CPU does in those was not recorded */
     struct gt_finding *part_of; /* the one that the text shows it under, which is no part itself */
 } gt_finding;
 

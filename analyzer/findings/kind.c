@@ -120,7 +120,7 @@ const gt_kind gt_kinds[GT_KIND_COUNT] = {
          "line. A trace without them shows only the CUDA calls on either side of the pause, and "
          "not whether the thread computes, loads data, compiles or sleeps.",
          "shorten what runs between the two lines, or queue the GPU's next work before it. "
-         "`gputrace record` samples the CPU, and so names that line."},
+         "A recording with samples of the CPU names the line."},
     [GT_KIND_HOST_BLOCKED] =
         {"host-blocked", GT_FAMILY_BUDGET, GT_WEIGHT_FAULT, "the GPU idles while the CPU waits",
          "The GPU has nothing queued, and the thread that launches next sleeps, or waits for a "

@@ -73,7 +73,9 @@ static standing standing_of(gt_finding *finding, const gt_summary_row *summary)
                                            : part(row->bytes, summary->peak_bytes);
     double outside = outside_share(finding, summary);
     bool large_row = part(row->budget_ns, summary->window_ns) * GT_LARGE_ROW_PART >= 1;
-    bool matters = share * GT_MINOR_PART >= 1 || large_row ||
+    /* Every run has a few slow steps. */
+    int least_part = finding->kind == GT_KIND_SLOW_STEP ? GT_LARGE_ROW_PART : GT_MINOR_PART;
+    bool matters = share * least_part >= 1 || large_row ||
                    (finding->costs_more && gt_finding_in_window(row, summary));
     /* What else a run does is beside the point once it has gone wrong. */
     if (summary->failed_calls > 0 && !counts_bytes) {

@@ -86,7 +86,8 @@ void gt_trial_add(gt_trial *trial, const gt_call_log *log, const gt_trial *other
             gt_trial_change(trial, log, cause, other->changes[cause]);
     for (size_t process = 0; process < other->process_count; process++)
         for (size_t i = 0; i < other->host_cuts[process].count; i++)
-            gt_trial_cut_host_time(trial, log, (int64_t)process, other->host_cuts[process].items[i]);
+            gt_trial_cut_host_time(trial, log, (int64_t)process,
+                                   other->host_cuts[process].items[i]);
 }
 
 gt_conditions gt_trial_conditions(gt_trial *trial, bool untraced)

@@ -48,7 +48,8 @@ static void print_next(const gt_report *report, gt_printer *printer)
     char *file = gt_text_shell_word(analysis->trace->name);
     gt_print(printer, "\nNext: ");
     if (gt_coverage_lacks_cuda(analysis->trace))
-        gt_print(printer, "`gputrace query %s 'SELECT * FROM host_samples'` lists the samples.\n", file);
+        gt_print(printer, "`gputrace query %s 'SELECT * FROM host_samples'` lists the samples.\n",
+                 file);
     else if (gt_verdict_is_clear(analysis))
         gt_print(printer, "`gputrace check --write-rules %s` keeps it this way.\n", file);
     else if (kind && top->leading && kind->family == GT_FAMILY_MEMORY)

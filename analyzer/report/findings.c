@@ -101,7 +101,8 @@ static void print_costs(const finding_list *list, const gt_finding_row *finding)
         print_taking(list->printer,
                      gt_format("%s%s%s", chain, *chain && *costs ? "; " : "", costs));
     if (saving)
-        print_taking(list->printer, gt_format("A fix saves %s.", saving));
+        print_taking(list->printer, gt_format("A fix saves %s%s.", saving,
+                                              gt_report_is_best_case(finding) ? " at best" : ""));
     else if (taken)
         print_taking(list->printer, gt_format("It takes %s.", taken));
     free(costs);
@@ -170,6 +171,15 @@ static void print_fix(const finding_list *list, const gt_finding_row *finding)
         gt_print_paragraph(list->printer, INDENT, GT_STYLE_ADVICE, "Fix: %s", finding->fix);
 }
 
+static void print_detail(const gt_finding_row *finding, gt_style style, gt_printer *printer)
+{
+    for (const char *line = finding->detail; line && *line; line += *line == '\n') {
+        int length = (int)strcspn(line, "\n");
+        gt_print_paragraph(printer, INDENT, style, "%.*s", length, line);
+        line += length;
+    }
+}
+
 static void print_fully(const finding_list *list, const gt_finding_row *finding)
 {
     gt_printer *printer = list->printer;
@@ -181,11 +191,7 @@ static void print_fully(const finding_list *list, const gt_finding_row *finding)
                                         gt_path_base(finding->waited_file), finding->waited_line));
     else if (finding->waited_for)
         print_taking(printer, gt_format("It waited for %s.", finding->waited_for));
-    for (const char *line = finding->detail; line && *line; line += *line == '\n') {
-        int length = (int)strcspn(line, "\n");
-        print_taking(printer, gt_format("%.*s", length, line));
-        line += length;
-    }
+    print_detail(finding, GT_STYLE_PLAIN, printer);
     print_fix(list, finding);
     if (finding->part_of != GT_NONE) {
         print_taking(printer,
@@ -203,8 +209,11 @@ static void print_briefly(const gt_finding_row *finding, gt_printer *printer)
     gt_print(printer, "%" PRId64 ". %s%s%s [%s]\n", finding->rank, site ? site : "",
              site ? ": " : "", finding->title ? finding->title : "",
              finding->kind ? finding->kind : "");
-    gt_print_paragraph(printer, INDENT, GT_STYLE_FAINT, "%s%s%s", chain,
-                       *chain && *costs ? "; " : "", costs);
+    if (gt_kind_find(finding->kind) == &gt_kinds[GT_KIND_SLOW_STEP])
+        print_detail(finding, GT_STYLE_FAINT, printer);
+    else
+        gt_print_paragraph(printer, INDENT, GT_STYLE_FAINT, "%s%s%s", chain,
+                           *chain && *costs ? "; " : "", costs);
     free(costs);
     free(chain);
     free(site);

@@ -134,3 +134,9 @@ char *gt_report_saving(const gt_summary_row *summary, const gt_finding_row *find
     free(most);
     return saving;
 }
+
+bool gt_report_is_best_case(const gt_finding_row *finding)
+{
+    const gt_kind *kind = gt_kind_find(finding->kind);
+    return kind && gt_kind_is_symptom((gt_kind_id)(kind - gt_kinds));
+}

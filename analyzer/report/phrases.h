@@ -21,5 +21,7 @@ char *gt_report_window_time(const gt_summary_row *summary, int64_t ns);
 /* What fixing a finding and its parts saves in the window, or for NULL all that are shown: "about
  * 1.82 ms a step (21%)" or "1.00 ms to 5.00 ms". NULL if nothing is known to be saved. */
 char *gt_report_saving(const gt_summary_row *summary, const gt_finding_row *finding);
+/* Whether its saving takes away work that may be needed. */
+bool gt_report_is_best_case(const gt_finding_row *finding);
 
 #endif

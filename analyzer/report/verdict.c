@@ -70,6 +70,7 @@ typedef struct {
     int64_t unpriced_ns;
     const gt_finding_row *memory; /* the first that holds memory */
     int64_t leading, outside, faults, idle_explained;
+    bool is_best_case;
     bool grows; /* however little so far */
 } finding_counts;
 
@@ -106,6 +107,7 @@ static finding_counts count_findings(const gt_analysis *analysis)
             counts.memory = row;
         if (!row->information && gt_max(row->window_saving_ns, row->window_saving_high_ns) > 0) {
             add_rank(&counts.priced, rank);
+            counts.is_best_case |= gt_report_is_best_case(row);
         } else if (taken_ns > gt_max(0, summary->window_ns) / GT_MINOR_PART &&
                    (row->information || row->window_saving_ns == GT_NONE)) {
             add_rank(&counts.unpriced, rank);
@@ -165,10 +167,11 @@ static void add_saving(gt_text *line, const gt_summary_row *summary, const findi
         summary->step_ns - (int64_t)((double)summary->step_ns * (double)summary->window_saving_ns /
                                      (double)summary->window_ns);
     if (gt_report_by_step(summary) && summary->window_saving_low_ns == GT_NONE)
-        gt_text_add(line, " would bring a step to about %s (%s less). ", GT_TIME(step_ns),
+        gt_text_add(line, " would bring a step to about %s (%s less)", GT_TIME(step_ns),
                     GT_PERCENT(summary->window_saving_ns, summary->window_ns));
     else
-        gt_text_add(line, " would save %s. ", saving);
+        gt_text_add(line, " would save %s", saving);
+    gt_text_add(line, "%s. ", counts->is_best_case ? " at best" : "");
     free(saving);
 }
 

@@ -3,7 +3,7 @@
 #ifndef GT_RUN_RUN_H
 #define GT_RUN_RUN_H
 
-#include "analyzer/attribution/task.h"
+#include "analyzer/attribution/host_task.h"
 #include "analyzer/cuda/call.h"
 #include "analyzer/run/steps.h"
 #include "store/feed.h"

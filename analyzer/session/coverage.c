@@ -2,6 +2,7 @@
 
 #include "analyzer/attribution/framework.h"
 #include "common/alloc.h"
+#include "common/text.h"
 #include "common/units.h"
 
 char *gt_coverage_incomplete(const gt_trace *trace)

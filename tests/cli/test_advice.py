@@ -210,7 +210,7 @@ class Recorded(Case):
         self.assertEqual(upload["via"], "thrust::device_vector::operator=")
         self.assertIn("uploads from pageable memory", upload["title"])
         self.assertNotIn("par_nosync", upload["fix"])
-        [fix] = {f["fix"] for f in found if f["site"]["line"] == 30 and f["kind"] != "launch-bound"}
+        [fix] = {f["fix"] for f in found if f["site"]["line"] == 30 and f["kind"] not in ("launch-bound", "slow-step")}
         self.assertIn("caching allocator", fix)
 
     @needs_shared

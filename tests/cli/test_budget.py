@@ -90,7 +90,7 @@ class Rows(Case):
         self.assertEqual((row["cause"], row["from_site"]["line"], row["site"]["line"], row["finding"]),
                          ("host-work", 11, 10, 1))
         self.assertAlmostEqual(share(report, "host-work"), 2 / 3, delta=0.01)
-        self.assertIsNone(report["findings"][0]["saving_ns"])
+        self.assertAlmostEqual(report["findings"][0]["saving_ns"], row["ns"], delta=0.01 * row["ns"])
         self.assertIn("from app.cu:11 to 10", self.report(self.timeline))
         self.assertEqual(self.kinds(lambda m: step(m, 900)), [], "the queue hides it")
 

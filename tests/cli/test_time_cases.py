@@ -46,18 +46,21 @@ class Cases(Case):
         report = self.load("numpy_between_launches", 60, 2570)
         self.assertEqual(self.first(report)[0], "host-work")
         self.assertAlmostEqual(share(report, "host-work"), 1 - 353 / 2570, delta=0.02)
+        self.assertAlmostEqual(report["findings"][0]["saving_ns"], (2570 - 353) * MS, delta=80 * MS)
 
     def test_resnet_waits_between_its_last_line_and_its_first(self):
         report = self.load("resnet", 30, warm_up=1)
         row = report["budget"][0]
         self.assertEqual((row["from_site"]["line"], row["site"]["line"], row["finding"]), (24, 18, 1))
         self.assertAlmostEqual(share(report, "host-work", 18), 0.74, delta=0.05)
-        self.assertLess(report["window"]["saving_ns"], 0.1 * report["window"]["duration_ns"])
+        window = report["window"]
+        self.assertAlmostEqual(window["step_ns"] * (1 - window["saving_ns"] / window["duration_ns"]), 43 * MS, delta=5 * MS)
+        self.assertLess(sum(found["window_saving_ns"] or 0 for found in shown(report)[1:]), 0.1 * window["duration_ns"])
 
     def test_comp_compiles_in_warm_up_and_twice_more(self):
         report = self.load("comp", 180, 22_400 - 9500, warm_up=1)
         self.assertIn("1 step of warm-up took 9.5", self.text)
-        self.assertEqual(self.first(report)[1], 14)
+        self.assertEqual(self.first(report), ("compile", 14))
         self.assertAlmostEqual(report["findings"][0]["budget_ns"], 12_100 * MS, delta=600 * MS)
         self.assertRegex(" ".join(self.text.split()), r"in step 60 and .* in step 120")
 
@@ -65,6 +68,7 @@ class Cases(Case):
         report = self.load("jax_recompile", 16, 3024)
         self.assertEqual((self.first(report), report["findings"][0]["count"]), (("compile", 23), 16))
         self.assertNotIn("keep the value as a JAX array", self.text)
+        self.assertIn("energy()", report["findings"][0]["detail"])
 
     def test_autotune_searches_in_each_step(self):
         report = self.load("torch_autotune", 12, 2810 * 1.03)
@@ -101,6 +105,8 @@ class Cases(Case):
     def test_a_profile_that_waits_for_its_loader(self):
         report = self.analyze(SHARED / "cases" / "public" / "dataloader-bound.json.gz")
         self.assertEqual((report["trace"]["steps"], self.first(report)[0]), (30, "loader-wait"))
+        self.assertIn("8.20 s in 30 calls", report["findings"][0]["detail"])
+        self.assertAlmostEqual(report["findings"][0]["saving_ns"], 4726 * MS, delta=0.1 * 4726 * MS)
 
     def test_migrations_whose_faults_were_not_recorded_are_not_called_minor(self):
         traces = SHARED / "traces" / "nsys"

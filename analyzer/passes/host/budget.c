@@ -122,8 +122,9 @@ static int64_t take_copy(gt_budget *budget, const gt_call *call, const gt_launch
     bool uploads = gt_memory_is_host(call->source);
     process_budget *process = process_of(budget, call->process);
     int64_t bytes = gt_max(0, gt_or(call->row->bytes, call->ops->bytes));
-    int64_t id = gt_budget_entries_find(&budget->entries, GT_SPENT_COPYING, launch->site,
-                           launch->site->id * 4 + 2 * uploads + (bytes < GT_TINY_COPY_BYTES));
+    int64_t id =
+        gt_budget_entries_find(&budget->entries, GT_SPENT_COPYING, launch->site,
+                               launch->site->id * 4 + 2 * uploads + (bytes < GT_TINY_COPY_BYTES));
     gt_budget_entry *entry = entry_at(budget, id);
     if (gt_run_in_window(budget->run, call)) {
         gt_budget_entry_occurs(entry, (gt_span){call->start_ns, call->end_ns + 1}, launch);
@@ -174,7 +175,8 @@ gt_launch gt_budget_take_call(gt_budget *budget, const gt_call *call)
         gt_memory_is_host(call->source) != gt_memory_is_host(call->target)) {
         own.entry = launch.copies = take_copy(budget, call, &launch);
     } else if (is_slow && gt_run_in_window(run, call)) {
-        own.entry = gt_budget_entries_find(&budget->entries, GT_SPENT_IN_CALL, launch.site, call->row->api);
+        own.entry =
+            gt_budget_entries_find(&budget->entries, GT_SPENT_IN_CALL, launch.site, call->row->api);
         entry_at(budget, own.entry)->call = call->name;
         gt_budget_entry_occurs(entry_at(budget, own.entry), own.span, &launch);
     } else if (call->op_count) {
@@ -199,9 +201,10 @@ void gt_budget_take_migration(gt_budget *budget, const gt_migration_row *migrati
     if (migration->duration_ns > 0 && migration->cause != GT_CAUSE_PREFETCH)
         gt_pauses_take_stretch(
             budget->pauses, migration->process, 0,
-            (gt_stretch){{migration->start_ns, migration->start_ns + migration->duration_ns},
-                         GT_SPENT_MIGRATING,
-                         .entry = gt_budget_entries_find(&budget->entries, GT_SPENT_MIGRATING, NULL, 0)});
+            (gt_stretch){
+                {migration->start_ns, migration->start_ns + migration->duration_ns},
+                GT_SPENT_MIGRATING,
+                .entry = gt_budget_entries_find(&budget->entries, GT_SPENT_MIGRATING, NULL, 0)});
 }
 
 /* No pause that is still to be explained begins before the last launch that a GPU has come to. */
@@ -359,9 +362,10 @@ static void note_compiling(gt_budget *budget, const gt_piece *piece, const gt_la
 {
     gt_spent how = entry_at(budget, piece->entry)->how;
     const gt_site *site = piece->line ? piece->line : next->site;
-    if (site && (how == GT_SPENT_COMPILING ||
-                 (how == GT_SPENT_ON_HOST &&
-                  gt_tasks_of_stack(budget->run->tasks, next->task_stack)->task == GT_TASK_COMPILE)))
+    if (site &&
+        (how == GT_SPENT_COMPILING ||
+         (how == GT_SPENT_ON_HOST &&
+          gt_tasks_of_stack(budget->run->tasks, next->task_stack)->task == GT_TASK_COMPILE)))
         (void)gt_map_put(&budget->tunings, site->place, next->step, NULL);
 }
 

@@ -40,11 +40,12 @@ typedef struct {
     int64_t ns;
 } gt_leader;
 
-/* What an entry's sampled time is tallied by. */
+/* What an entry's time in the GPU's gaps is tallied by. */
 typedef enum {
     GT_TALLY_LINE,    /* the site of the thread that launches next */
     GT_TALLY_USER,    /* the label of the user's line underneath, or of another thread's */
     GT_TALLY_LIBRARY, /* likewise of a library function */
+    GT_TALLY_RANGE,   /* without samples: the name of the range that covers the pause */
     GT_TALLIES,
 } gt_tally;
 
@@ -110,7 +111,8 @@ typedef struct {
     GT_VECTOR(gt_budget_entry) list;
     gt_map ids;
     gt_map tallies;
-    int64_t cuts; /* in all the entries */
+    int64_t cuts;                    /* in all the entries */
+    int64_t loader_calls, loader_ns; /* a data loader's ranges, in the whole run */
     gt_step_costs steps;
 } gt_budget_entries;
 

@@ -221,7 +221,14 @@ gt_finding *gt_budget_finding_for_host(gt_run *run, gt_kind_id kind, const gt_bu
         gt_finding_say(finding, "The CPU is in \"%s\" meanwhile.", entry->subject);
     if (kind != GT_KIND_LAUNCH_BOUND && kind != GT_KIND_COMPILE)
         say_between(finding, entry);
-    finding->is_guessed = entry->how == GT_SPENT_ON_HOST;
+    if (entry->how == GT_SPENT_ON_HOST && entry->site && entry->site->in_library &&
+        gt_site_is_line(entry->site) && entry->site_before &&
+        entry->site_before->place == entry->site->place)
+        finding->row.fix = entry->steps > 2 || entry->count > 2
+                               ? "shorten what runs between them. If that is the library's own "
+                                 "work, give each call more to do, such as a larger batch."
+                               : "shorten what runs between them. If the library is setting itself "
+                                 "up, that happens once: use it before the part that you time.";
     return finding;
 }
 
@@ -233,14 +240,13 @@ void gt_budget_finding_finish(gt_run *run, gt_finding *finding, const gt_budget_
     if (entry->how == GT_SPENT_IN_CALL ||
         (finding->kind == GT_KIND_COMPILE && run->summary.window_steps <= 1))
         return;
-    if (finding->kind == GT_KIND_HOST_WORK)
-        gt_finding_say(finding, "The saving is the most to gain: it takes all of this work away.");
     if (!entry->has_all_cuts || entry->cuts.count == 0) {
         finding->row.saving_ns = entry->ns - entry->kept_ns;
         return;
     }
     double share = 1 - (double)entry->kept_ns / (double)entry->ns;
-    for (const gt_cut *cut = entry->cuts.items; cut < entry->cuts.items + entry->cuts.count; cut++) {
+    for (const gt_cut *cut = entry->cuts.items; cut < entry->cuts.items + entry->cuts.count;
+         cut++) {
         int64_t ns = (int64_t)(share * (double)(cut->end_ns - cut->start_ns));
         gt_vector_push(&finding->cuts, (gt_cut){cut->process, cut->end_ns - ns, cut->end_ns});
     }

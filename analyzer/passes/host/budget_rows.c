@@ -6,6 +6,7 @@
 #include "analyzer/passes/host/sampled_findings.h"
 #include "common/alloc.h"
 #include "common/pattern.h"
+#include "common/units.h"
 
 /* A row under this part of the window is joined with the other small ones of its cause. */
 #define SMALL_ROW_PART 200
@@ -16,6 +17,7 @@
 
 typedef struct {
     gt_run *run;
+    const gt_budget_entries *entries;
     const gt_sampled *sampled;
     gt_budget_entry *entry; /* whose rows are being added */
     GT_VECTOR(gt_budget_row) rows;
@@ -171,6 +173,11 @@ static void add_host(budget_table *table, gt_budget_entry *entry, gt_kind_id kin
         if (entry->sampled_ns)
             gt_sampled_finding_describe(table->run, finding, entry,
                                         gt_sampled_loader_work(table->sampled, entry->process));
+        if (kind == GT_KIND_LOADER_WAIT && table->entries->loader_calls)
+            gt_finding_say(finding, "Over the whole run, the loader takes %s in %s call%s.",
+                           GT_TIME(table->entries->loader_ns),
+                           GT_NUMBER(table->entries->loader_calls),
+                           GT_PLURAL(table->entries->loader_calls));
         gt_budget_finding_finish(table->run, finding, entry);
     }
     add_row(table, gt_kinds[kind].name, entry->ns, text, finding, entry);
@@ -217,9 +224,9 @@ static void add_entry(budget_table *table, gt_budget_entry *entry)
     case GT_SPENT_ON_HOST:
     case GT_SPENT_COMPUTING:
         add_host(table, entry, GT_KIND_HOST_WORK,
-                 entry->subject ? gt_findings_keep(table->run->findings, "host work in %.60s",
-                                                   entry->subject)
-                                : "host work",
+                 entry->subject
+                     ? gt_findings_keep(table->run->findings, "host work in %.32s", entry->subject)
+                     : "host work",
                  NULL);
         break;
     case GT_SPENT_BLOCKED:
@@ -242,7 +249,8 @@ static void add_entry(budget_table *table, gt_budget_entry *entry)
         add_host(table, entry, GT_KIND_LOADER_WAIT, "waiting for the data loader", NULL);
         break;
     case GT_SPENT_COMPILING:
-        add_host(table, entry, GT_KIND_COMPILE, entry->tuning ? "compiling and autotuning" : "compiling", NULL);
+        add_host(table, entry, GT_KIND_COMPILE,
+                 entry->tuning ? "compiling and autotuning" : "compiling", NULL);
         break;
     case GT_SPENT_MIGRATING:
         add_row(table, UNEXPLAINED, entry->ns, "managed memory moves",
@@ -337,7 +345,7 @@ static void join_spread_work(const budget_table *table, gt_budget_entries *entri
 void gt_budget_rows_store(gt_budget_entries *entries, const gt_sampled *sampled, int64_t gpus)
 {
     gt_run *run = entries->run;
-    budget_table table = {run, sampled, .finding_at = GT_MAP(gt_finding *)};
+    budget_table table = {run, entries, sampled, .finding_at = GT_MAP(gt_finding *)};
     index_findings(&table);
     if (gpus) {
         join_compiling(entries);
@@ -349,6 +357,8 @@ void gt_budget_rows_store(gt_budget_entries *entries, const gt_sampled *sampled,
         gt_budget_entry_average(entry, gpus);
         if (entry->leaders[GT_TALLY_LINE].what && entry->how >= GT_SPENT_COMPUTING)
             entry->site = entry->leaders[GT_TALLY_LINE].what;
+        if (entry->leaders[GT_TALLY_RANGE].ns > entry->ns / 2 && entry->how != GT_SPENT_COMPILING)
+            entry->subject = entry->leaders[GT_TALLY_RANGE].what;
         if (entry->ns > 0)
             add_entry(&table, entry);
     }

@@ -47,7 +47,7 @@ typedef struct {
     const gt_span *spans;
     size_t span_count, gpu_count;
     gpu_idle *gpus;
-    wait **unanswered; /* by thread: its last wait, until it queues more work */
+    wait **unanswered;  /* by thread: its last wait, until it queues more work */
     int64_t *last_gpus; /* by process: the device that it last queued work on */
     int64_t first_step_ns;
     gt_budget *budget;
@@ -166,8 +166,8 @@ static int64_t blame_waits(idle *state, gpu_idle *device, gt_span gap, int64_t s
         gap.start_ns = end_ns;
     }
     if (gt_budget_wants(state->budget, (gt_span){whole.start_ns, next->start_ns})) {
-        gt_budget_book_gap(state->budget, (size_t)(device - state->gpus), whole, claims, claim_count,
-                           &next->call);
+        gt_budget_book_gap(state->budget, (size_t)(device - state->gpus), whole, claims,
+                           claim_count, &next->call);
         gt_budget_book_queued(state->budget, (gt_span){whole.end_ns, next->start_ns}, &next->call);
     }
     return steady_part_ns;
@@ -282,8 +282,10 @@ static void on_sample(void *pass, const gt_host_sample_row *sample)
     if (read == NULL)
         return;
     wait *added = GT_NEW(wait);
-    *added = (wait){gt_aftermath_blank, read, 0, process, gt_sample_end(sample), sample->duration_ns};
-    push(gpu_of(state, state->last_gpus[process]), (moment){.start_ns = added->from_ns, .wait = added});
+    *added =
+        (wait){gt_aftermath_blank, read, 0, process, gt_sample_end(sample), sample->duration_ns};
+    push(gpu_of(state, state->last_gpus[process]),
+         (moment){.start_ns = added->from_ns, .wait = added});
 }
 
 static void on_range(void *pass, const gt_time_range_row *range)

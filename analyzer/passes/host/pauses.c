@@ -14,7 +14,8 @@ enum {
 /* What people call their own ranges. These count only where one covers a pause. */
 static const char loading_ranges[] =
     "*[Dd]ata[Ll]oad*|*[Dd]ata[ _-][Ll]oad*|*[Ll]oad[ _-][Bb]atch*|[Nn]ext[ _-][Bb]atch*";
-static const char compiling_ranges[] = "[Cc]ompile|[Cc]ompile[ _:]*|*[ _.][Cc]ompile|*[Cc]ompiling*";
+static const char compiling_ranges[] =
+    "[Cc]ompile|[Cc]ompile[ _:]*|*[ _.][Cc]ompile|*[Cc]ompiling*";
 
 typedef struct {
     gt_stretch_list stretches;
@@ -37,7 +38,7 @@ struct gt_pauses {
     process_pause *processes;
     gt_stretch_list *threads;
     range_meaning *ranges; /* by string id */
-    gt_pieces known; /* scratch */
+    gt_pieces known;       /* scratch */
     gt_pieces hidden, gap; /* of the pause in hand: while the GPU still worked, and after */
 };
 
@@ -100,17 +101,17 @@ static const range_meaning *meaning_of(gt_pauses *pauses, int64_t string)
     if (meaning->known || name == NULL)
         return meaning;
     const gt_framework *compiler = gt_framework_of_compiling(name);
-    *meaning = (range_meaning){
-        true,
-        step && gt_range_matches(step, name),
-        compiler,
-        gt_framework_of_loader(name),
-        keep(pauses, gt_format("%.*s", (int)gt_range_stem(name), name)),
-        compiler && compiler->compiled_function ? keep(pauses, compiler->compiled_function(name))
-                                                : NULL,
-        gt_pattern_matches(loading_ranges, name)     ? GT_SPENT_LOADING
-        : gt_pattern_matches(compiling_ranges, name) ? GT_SPENT_COMPILING
-                                                     : GT_SPENT_ON_HOST};
+    *meaning = (range_meaning){true,
+                               step && gt_range_matches(step, name),
+                               compiler,
+                               gt_framework_of_loader(name),
+                               keep(pauses, gt_format("%.*s", (int)gt_range_stem(name), name)),
+                               compiler && compiler->compiled_function
+                                   ? keep(pauses, compiler->compiled_function(name))
+                                   : NULL,
+                               gt_pattern_matches(loading_ranges, name)     ? GT_SPENT_LOADING
+                               : gt_pattern_matches(compiling_ranges, name) ? GT_SPENT_COMPILING
+                                                                            : GT_SPENT_ON_HOST};
     return meaning;
 }
 
@@ -127,15 +128,19 @@ void gt_pauses_take_range(gt_pauses *pauses, const gt_time_range_row *range)
         process_of(pauses, gt_trace_thread(pauses->run->trace, range->thread)->process);
     const range_meaning *meaning = meaning_of(pauses, range->name);
     int64_t idle_from_ns = gt_max(process->pause_start_ns, process->work_end_ns);
+    if (meaning->loader && range->duration_ns > 0) {
+        pauses->entries->loader_calls++;
+        pauses->entries->loader_ns = gt_sum(pauses->entries->loader_ns, range->duration_ns);
+    }
     if (meaning->compiler || meaning->loader) {
         const gt_site *site = gt_sites_of_stack(pauses->run->sites, range->stack);
-        gt_stretches_add(&process->stretches,
-                         (gt_stretch){{range->start_ns, gt_range_end(range)},
-                                      meaning->compiler ? GT_SPENT_COMPILING : GT_SPENT_LOADING,
-                                      .framework = meaning->compiler ? meaning->compiler
-                                                                     : meaning->loader,
-                                      .site = gt_site_is_line(site) ? site : NULL,
-                                      .subject = meaning->function});
+        gt_stretches_add(
+            &process->stretches,
+            (gt_stretch){{range->start_ns, gt_range_end(range)},
+                         meaning->compiler ? GT_SPENT_COMPILING : GT_SPENT_LOADING,
+                         .framework = meaning->compiler ? meaning->compiler : meaning->loader,
+                         .site = gt_site_is_line(site) ? site : NULL,
+                         .subject = meaning->function});
     } else if (meaning->stem && !meaning->is_step && range->duration_ns > GT_LAUNCH_BOUND_NS / 2 &&
                range->duration_ns >= range->start_ns - idle_from_ns &&
                process->ranges.count < MOST_RANGES) {
@@ -173,7 +178,7 @@ void gt_pauses_take_call(gt_pauses *pauses, const gt_call *call, gt_launch *laun
     if (stack && gt_sites_user_stack(pauses->run->sites, stack)) {
         process->driver = launch->thread;
         process->user_stacks[1] = stack;
-        gt_task task = gt_tasks_of_stack(pauses->run->tasks, stack)->task;
+        gt_host_task task = gt_tasks_of_stack(pauses->run->tasks, stack)->task;
         if (task == GT_TASK_COMPILE || task == GT_TASK_LOAD)
             process->task_stack = stack;
     }
@@ -283,11 +288,9 @@ static int64_t unsampled_entry(gt_pauses *pauses, const gt_launch *next)
     bool loads = tasks->task == GT_TASK_LOAD;
     gt_spent how = loads ? GT_SPENT_LOADING : range->stem ? range->how : GT_SPENT_ON_HOST;
     int64_t id = gt_budget_entries_find(
-        pauses->entries, how, loads ? gt_sites_of_stack(run->sites, tasks->stack) : next->site,
-        (intptr_t)range->stem);
-    gt_budget_entry *entry = &pauses->entries->list.items[id];
-    entry->subject = how == GT_SPENT_COMPILING ? NULL : range->stem;
-    entry->framework = loads ? tasks->framework : entry->framework;
+        pauses->entries, how, loads ? gt_sites_of_stack(run->sites, tasks->stack) : next->site, 0);
+    if (loads)
+        pauses->entries->list.items[id].framework = tasks->framework;
     return id;
 }
 
@@ -383,9 +386,14 @@ const gt_pieces *gt_pauses_explain(gt_pauses *pauses, gt_span gap, const gt_laun
     }
     add_cuts(pauses, &pauses->hidden, next);
     add_cuts(pauses, pieces, next);
-    for (const gt_piece *piece = pieces->items; piece < pieces->items + pieces->count; piece++)
+    for (const gt_piece *piece = pieces->items; piece < pieces->items + pieces->count; piece++) {
         if (piece->entry && piece->sample.state)
             gt_sampled_count(pauses->sampled, piece, next);
+        else if (piece->entry && !piece->is_stretch)
+            gt_budget_entries_tally(pauses->entries, piece->entry, GT_TALLY_RANGE,
+                                    meaning_of(pauses, next->range)->stem,
+                                    gt_budget_entries_covered(pauses->entries, piece->span));
+    }
     return pieces;
 }
 

@@ -23,8 +23,8 @@ void gt_pauses_take_range(gt_pauses *pauses, const gt_time_range_row *range);
 /* When the GPU work that the process has queued so far will end. */
 int64_t gt_pauses_work_end(const gt_pauses *pauses, int64_t process);
 
-/* The pieces cover the gap, and last until the next call. Those of a short gap have no entry, unless
- * a call or a range explains them. Each cause of a long gap gets its cuts. */
+/* The pieces cover the gap, and last until the next call. Those of a short gap have no entry,
+ * unless a call or a range explains them. Each cause of a long gap gets its cuts. */
 const gt_pieces *gt_pauses_explain(gt_pauses *pauses, gt_span gap, const gt_launch *next);
 /* The same for a time in which work was queued, and only the thread's own calls can be the cause.
  */

@@ -13,7 +13,8 @@ gt_finding *gt_reads_finding(gt_run *run, int64_t state, int64_t stack)
         run->findings, reads ? GT_KIND_LIBRARY_SYNC : GT_KIND_EXPLICIT_SYNC, NULL, site, 0);
     if (reads && finding->row.count == 0) {
         finding->row.title = "reading from the GPU waits for its work";
-        finding->row.fix = gt_framework_fix(tasks->framework, "library-sync/read", finding->row.fix);
+        finding->row.fix =
+            gt_framework_fix(tasks->framework, "library-sync/read", finding->row.fix);
     }
     return finding;
 }

@@ -14,10 +14,10 @@ struct gt_sampled {
     gt_run *run;
     gt_budget_entries *entries;
     gt_host_threads threads;
-    gt_thread_samples *samples; /* by host_thread */
-    GT_VECTOR(int64_t) active;  /* those that have any */
-    gt_loader_work *loaders;    /* by process */
-    gt_map last_seen;           /* by the next site and the class of length: a short span's cause */
+    gt_kept_samples *samples;  /* by host_thread */
+    GT_VECTOR(int64_t) active; /* those that have any */
+    gt_loader_work *loaders;   /* by process */
+    gt_map last_seen;          /* by the next site and the class of length: a short span's cause */
     gt_pieces parked;
     int64_t unseen_ns; /* of pieces for which other threads were not looked up */
 };
@@ -63,7 +63,7 @@ static const gt_host_thread *thread_of(const gt_sampled *sampled, int64_t id)
     return &sampled->threads.sampled[gt_rows_id(&sampled->run->trace->host_threads, id)];
 }
 
-static bool shows(const gt_sampled *sampled, int64_t stack, gt_task task)
+static bool shows(const gt_sampled *sampled, int64_t stack, gt_host_task task)
 {
     return gt_tasks_of_stack(sampled->run->tasks, stack)->all & GT_TASK_BIT(task);
 }
@@ -71,14 +71,14 @@ static bool shows(const gt_sampled *sampled, int64_t stack, gt_task task)
 void gt_sampled_take(gt_sampled *sampled, const gt_host_sample_row *row, int64_t needed_ns)
 {
     const gt_host_thread *thread = thread_of(sampled, row->thread);
-    gt_thread_sample sample = {{row->start_ns, gt_sample_end(row)},
-                               row->state,
-                               gt_rows_id(&sampled->run->trace->stacks, row->stack),
-                               gt_rows_id(&sampled->run->trace->strings, row->system_call),
-                               thread_of(sampled, row->holder)->same};
+    gt_kept_sample sample = {{row->start_ns, gt_sample_end(row)},
+                             row->state,
+                             gt_rows_id(&sampled->run->trace->stacks, row->stack),
+                             gt_rows_id(&sampled->run->trace->strings, row->system_call),
+                             thread_of(sampled, row->holder)->same};
     if (thread->same == 0 || gt_thread_state_name(row->state) == NULL)
         return;
-    gt_thread_samples *samples = &sampled->samples[thread->same];
+    gt_kept_samples *samples = &sampled->samples[thread->same];
     bool was_idle = samples->list.count == 0;
     gt_samples_add(samples, sample, needed_ns);
     if (was_idle && samples->list.count)
@@ -98,7 +98,7 @@ static const gt_site *line_of(const gt_sampled *sampled, int64_t stack)
 }
 
 /* The collector stops the other threads by holding the GIL. */
-static bool is_collecting(const gt_sampled *sampled, const gt_thread_sample *sample)
+static bool is_collecting(const gt_sampled *sampled, const gt_kept_sample *sample)
 {
     int64_t middle_ns = sample->span.start_ns + (sample->span.end_ns - sample->span.start_ns) / 2;
     if (sample->state == GT_THREAD_GIL)
@@ -107,7 +107,7 @@ static bool is_collecting(const gt_sampled *sampled, const gt_thread_sample *sam
 }
 
 /* A GPU framework hands its work to threads of its own, and waits for them on a lock. */
-static bool waits_for_framework(const gt_thread_sample *sample, const gt_site *line)
+static bool waits_for_framework(const gt_kept_sample *sample, const gt_site *line)
 {
     return sample->state == GT_THREAD_LOCK && line->framework &&
            (line->starts_backward || line->framework->owns_streams);
@@ -126,8 +126,8 @@ static int64_t entry_of_task(gt_sampled *sampled, gt_piece *piece, gt_spent how)
 static int64_t entry_of(gt_sampled *sampled, gt_piece *piece, const gt_launch *next)
 {
     gt_budget_entries *entries = sampled->entries;
-    const gt_thread_sample *sample = &piece->sample;
-    gt_task task = gt_tasks_of_stack(sampled->run->tasks, sample->stack)->task;
+    const gt_kept_sample *sample = &piece->sample;
+    gt_host_task task = gt_tasks_of_stack(sampled->run->tasks, sample->stack)->task;
     const gt_site *line = line_of(sampled, sample->stack);
     piece->line = gt_site_is_line(line) ? line : NULL;
     if (task == GT_TASK_COMPILE)
@@ -159,7 +159,7 @@ static int64_t entry_of(gt_sampled *sampled, gt_piece *piece, const gt_launch *n
 
 /* A row reaches half a period past the moments at which it was seen. One that was seen only outside
  * the span, as in the call that ends a pause, tells nothing of it. */
-static bool was_seen_in(const gt_thread_sample *sample, gt_span span)
+static bool was_seen_in(const gt_kept_sample *sample, gt_span span)
 {
     int64_t margin_ns = gt_min(sample->span.end_ns - sample->span.start_ns, PERIOD_NS) / 2;
     return sample->span.start_ns + margin_ns < span.end_ns &&
@@ -170,11 +170,11 @@ static bool was_seen_in(const gt_thread_sample *sample, gt_span span)
  * neighbour, and a longer one becomes a piece without a sample. */
 static void cover(const gt_sampled *sampled, int64_t thread, gt_span span, gt_pieces *pieces)
 {
-    const gt_thread_samples *samples = &sampled->samples[thread];
+    const gt_kept_samples *samples = &sampled->samples[thread];
     int64_t from_ns = span.start_ns;
     for (size_t i = gt_samples_first(samples, span.start_ns);
          i < samples->list.count && samples->list.items[i].span.start_ns < span.end_ns; i++) {
-        const gt_thread_sample *sample = &samples->list.items[i];
+        const gt_kept_sample *sample = &samples->list.items[i];
         if (!was_seen_in(sample, span))
             continue;
         if (sample->span.start_ns - from_ns > PERIOD_NS) {
@@ -191,10 +191,10 @@ static void cover(const gt_sampled *sampled, int64_t thread, gt_span span, gt_pi
         gt_vector_push(pieces, (gt_piece){.span = {from_ns, span.end_ns}});
 }
 
-static bool is_parked(const gt_sampled *sampled, const gt_thread_sample *sample)
+static bool is_parked(const gt_sampled *sampled, const gt_kept_sample *sample)
 {
-    return !sample->state ||
-           (gt_state_is_blocked(sample->state) && !gt_site_is_line(line_of(sampled, sample->stack)));
+    return !sample->state || (gt_state_is_blocked(sample->state) &&
+                              !gt_site_is_line(line_of(sampled, sample->stack)));
 }
 
 static void cover_following(gt_sampled *sampled, gt_span span, const gt_launch *next,
@@ -258,7 +258,7 @@ static void tally_underneath(gt_sampled *sampled, int64_t entry, int64_t stack, 
 
 /* Whether the piece may be waiting for that thread, or for its core. */
 static bool may_hold_up(const gt_sampled *sampled, const gt_piece *piece, int64_t process,
-                        int64_t other, const gt_thread_sample *sample)
+                        int64_t other, const gt_kept_sample *sample)
 {
     const gt_host_thread *thread = thread_of(sampled, other);
     switch (sampled->entries->list.items[piece->entry].how) {
@@ -282,14 +282,14 @@ static void look_around(gt_sampled *sampled, const gt_piece *piece, int64_t proc
     size_t kept = 0;
     for (size_t i = 0; i < sampled->active.count; i++) {
         int64_t other = sampled->active.items[i];
-        gt_thread_samples *samples = &sampled->samples[other];
+        gt_kept_samples *samples = &sampled->samples[other];
         /* A thread that has long been silent has ended. */
         if (gt_vector_last(&samples->list)->span.end_ns < time_ns - INT64_C(5000) * PERIOD_NS) {
             gt_vector_free(&samples->list);
             continue;
         }
         sampled->active.items[kept++] = other;
-        const gt_thread_sample *sample = gt_samples_at(samples, time_ns);
+        const gt_kept_sample *sample = gt_samples_at(samples, time_ns);
         if (other == piece->thread || !sample ||
             !may_hold_up(sampled, piece, process, other, sample))
             continue;
@@ -321,10 +321,11 @@ static void follow_others(gt_sampled *sampled, const gt_piece *piece, int64_t pr
 
 static void follow_holder(gt_sampled *sampled, const gt_piece *piece)
 {
-    const gt_thread_samples *samples = &sampled->samples[piece->sample.holder];
+    const gt_kept_samples *samples = &sampled->samples[piece->sample.holder];
     for (size_t i = gt_samples_first(samples, piece->span.start_ns);
-         i < samples->list.count && samples->list.items[i].span.start_ns < piece->span.end_ns; i++) {
-        const gt_thread_sample *sample = &samples->list.items[i];
+         i < samples->list.count && samples->list.items[i].span.start_ns < piece->span.end_ns;
+         i++) {
+        const gt_kept_sample *sample = &samples->list.items[i];
         int64_t ns = gt_min(sample->span.end_ns, piece->span.end_ns) -
                      gt_max(sample->span.start_ns, piece->span.start_ns);
         if (gt_state_is_blocked(sample->state))
@@ -336,7 +337,7 @@ static void follow_holder(gt_sampled *sampled, const gt_piece *piece)
 
 void gt_sampled_count(gt_sampled *sampled, const gt_piece *piece, const gt_launch *next)
 {
-    const gt_thread_sample *sample = &piece->sample;
+    const gt_kept_sample *sample = &piece->sample;
     gt_budget_entry *entry = &sampled->entries->list.items[piece->entry];
     int64_t ns = gt_budget_entries_covered(sampled->entries, piece->span);
     if (ns == 0 || entry->how == GT_SPENT_AFTER_WAIT)
@@ -349,11 +350,9 @@ void gt_sampled_count(gt_sampled *sampled, const gt_piece *piece, const gt_launc
         entry->system_call = sample->system_call;
         entry->holder = sample->holder ? sample->holder : entry->holder;
     }
-    gt_budget_entries_tally(sampled->entries, piece->entry, GT_TALLY_LINE,
-                            piece->line ? gt_sites_move(sampled->run->sites, NULL, NULL, piece->line,
-                                                        NULL)
-                                        : NULL,
-                            ns);
+    gt_budget_entries_tally(
+        sampled->entries, piece->entry, GT_TALLY_LINE,
+        piece->line ? gt_sites_move(sampled->run->sites, NULL, NULL, piece->line, NULL) : NULL, ns);
     bool fetches = entry->how == GT_SPENT_LOADING && shows(sampled, sample->stack, GT_TASK_FETCH);
     entry->fetch_ns += fetches ? ns : 0;
     entry->restart_ns += shows(sampled, sample->stack, GT_TASK_RESTART) ? ns : 0;

@@ -11,11 +11,11 @@
 /* A part of a pause that has one cause. */
 typedef struct {
     gt_span span;
-    int64_t entry;           /* 0 if the cause is not known */
-    gt_thread_sample sample; /* with no state if it does not come from one */
-    const gt_site *line;     /* of that sample */
-    int64_t thread;          /* its host_thread */
-    bool is_stretch;         /* it comes from a slow call or a range, which counts its own times */
+    int64_t entry;         /* 0 if the cause is not known */
+    gt_kept_sample sample; /* with no state if it does not come from one */
+    const gt_site *line;   /* of that sample */
+    int64_t thread;        /* its host_thread */
+    bool is_stretch;       /* it comes from a slow call or a range, which counts its own times */
 } gt_piece;
 
 typedef GT_VECTOR(gt_piece) gt_pieces;

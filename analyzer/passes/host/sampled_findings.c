@@ -68,9 +68,10 @@ static void say_underneath(gt_finding *finding, const gt_budget_entry *entry, co
     gt_text text = {0};
     for (int i = labels[0] && is_own_line(finding, labels[0]); i < 2; i++)
         if (labels[i])
-            gt_text_add(&text, "%s%s in %s", text.length ? ", and " : "",
-                        GT_PERCENT(gt_min(entry->leaders[GT_TALLY_USER + i].ns, whole_ns), whole_ns),
-                        labels[i]);
+            gt_text_add(
+                &text, "%s%s in %s", text.length ? ", and " : "",
+                GT_PERCENT(gt_min(entry->leaders[GT_TALLY_USER + i].ns, whole_ns), whole_ns),
+                labels[i]);
     if (text.length)
         gt_finding_say(finding, "%s time is %s.", whose, text.data);
     gt_text_free(&text);
@@ -93,7 +94,10 @@ static void describe_computing(gt_run *run, gt_finding *finding, const gt_budget
                        "less often.";
     const gt_site *site = gt_sites_of_stack(run->sites, entry->sample_stack);
     const gt_site *next = gt_sites_of_stack(run->sites, entry->stack);
-    if (site->framework && site->place == next->place)
+    if (site->in_library && site->place == next->place && entry->count <= 2)
+        finding->row.fix = "if the library is setting itself up, that happens once: use it before "
+                           "the part that you time.";
+    else if (site->in_library && site->place == next->place)
         finding->row.fix = "this is the library's own work between its launches. Give each call "
                            "more to do, such as a larger batch, so that fewer are needed.";
     say_underneath(finding, entry, "Its", entry->sampled_ns);
@@ -108,7 +112,8 @@ static void describe_blocked(gt_run *run, gt_finding *finding, const gt_budget_e
     finding->row.fix = blocking->fix;
     if (call || via)
         gt_finding_say(finding, "It is blocked in %s%s%s%s.", via ? via : "",
-                       via && call ? ", in " : "", call ? "the system call " : "", call ? call : "");
+                       via && call ? ", in " : "", call ? "the system call " : "",
+                       call ? call : "");
     if (entry->busy_ns > entry->sampled_ns / 2)
         say_underneath(finding, entry, "Other threads work meanwhile. Their", entry->busy_ns);
 }
@@ -149,7 +154,8 @@ static void advise_workers(gt_run *run, gt_finding *finding, gt_budget_entry *en
     double rest_ns = (double)gt_max(1, run->summary.window_ns - entry->sampled_ns);
     double on_core = (double)gt_max(1, loader.running_ns) / (double)loader.fetch_ns;
     double most = fmin(MOST_WORKERS, floor((double)(cores - 1) / on_core + 0.25));
-    double wanted = fmax((double)workers + 1, ceil(worker_margin * (double)loader.fetch_ns / rest_ns));
+    double wanted =
+        fmax((double)workers + 1, ceil(worker_margin * (double)loader.fetch_ns / rest_ns));
     int64_t advised = (int64_t)fmin(wanted, most);
     if (cores == 0)
         return;
@@ -159,11 +165,12 @@ static void advise_workers(gt_run *run, gt_finding *finding, gt_budget_entry *en
             "do less work on each sample, or prepare the data once beforehand. More workers will "
             "not help: this process may use %s core%s.",
             GT_NUMBER(cores), GT_PLURAL(cores));
-        gt_finding_say(finding, "The saving is the most to gain: it takes all of this wait away.");
+        gt_finding_say(finding, "The saving holds if the workers then keep up.");
         return;
     }
     double left_ns = (double)loader.fetch_ns / (double)advised - rest_ns;
-    entry->kept_ns = (int64_t)(fmin(1, fmax(0, left_ns) / (double)entry->sampled_ns) * (double)entry->ns);
+    entry->kept_ns =
+        (int64_t)(fmin(1, fmax(0, left_ns) / (double)entry->sampled_ns) * (double)entry->ns);
     finding->row.fix = gt_findings_keep(
         run->findings, "set %s=%s; this process may use %s core%s.%s",
         entry->framework->workers_setting, GT_NUMBER(advised), GT_NUMBER(cores), GT_PLURAL(cores),
@@ -177,7 +184,8 @@ static void describe_loading(gt_run *run, gt_finding *finding, gt_budget_entry *
     bool is_own = entry->fetch_ns > entry->sampled_ns / 2;
     if (entry->restart_ns > entry->sampled_ns / 2) {
         finding->row.title = "the GPU idles while the loader starts and stops its workers";
-        finding->row.fix = gt_framework_fix(entry->framework, "loader-wait/restart", finding->row.fix);
+        finding->row.fix =
+            gt_framework_fix(entry->framework, "loader-wait/restart", finding->row.fix);
         entry->kept_ns = (int64_t)((double)entry->ns *
                                    (1 - (double)entry->restart_ns / (double)entry->sampled_ns));
         return;

@@ -8,7 +8,7 @@ enum {
     NEVER_THINNED = MOST_SAMPLES / 4, /* the latest */
 };
 
-size_t gt_samples_first(const gt_thread_samples *samples, int64_t time_ns)
+size_t gt_samples_first(const gt_kept_samples *samples, int64_t time_ns)
 {
     size_t low = 0, high = samples->list.count;
     while (low < high) {
@@ -21,7 +21,7 @@ size_t gt_samples_first(const gt_thread_samples *samples, int64_t time_ns)
     return low;
 }
 
-const gt_thread_sample *gt_samples_at(const gt_thread_samples *samples, int64_t time_ns)
+const gt_kept_sample *gt_samples_at(const gt_kept_samples *samples, int64_t time_ns)
 {
     size_t at = gt_samples_first(samples, time_ns);
     bool covers = at < samples->list.count && samples->list.items[at].span.start_ns <= time_ns;
@@ -29,16 +29,16 @@ const gt_thread_sample *gt_samples_at(const gt_thread_samples *samples, int64_t 
 }
 
 /* Samples the older ones again, at even and longer intervals. */
-static void thin(gt_thread_samples *samples)
+static void thin(gt_kept_samples *samples)
 {
-    gt_thread_sample *items = samples->list.items;
+    gt_kept_sample *items = samples->list.items;
     size_t old = samples->list.count - NEVER_THINNED;
     int64_t start_ns = items[0].span.start_ns, end_ns = items[old - 1].span.end_ns;
     int64_t period_ns = (end_ns - start_ns) / NEVER_THINNED + 1;
-    gt_thread_samples coarse = {0};
+    gt_kept_samples coarse = {0};
     for (; start_ns < end_ns; start_ns += period_ns) {
         gt_span span = {start_ns, gt_min(start_ns + period_ns, end_ns)};
-        const gt_thread_sample *middle =
+        const gt_kept_sample *middle =
             gt_samples_at(samples, start_ns + (span.end_ns - start_ns) / 2);
         if (middle == NULL)
             continue;
@@ -51,7 +51,7 @@ static void thin(gt_thread_samples *samples)
     *samples = coarse;
 }
 
-static void tidy(gt_thread_samples *samples, int64_t needed_ns)
+static void tidy(gt_kept_samples *samples, int64_t needed_ns)
 {
     size_t first = gt_samples_first(samples, needed_ns);
     samples->list.count -= first;
@@ -62,7 +62,7 @@ static void tidy(gt_thread_samples *samples, int64_t needed_ns)
     samples->tidy_at = (size_t)gt_min(2 * (int64_t)samples->list.count, MOST_SAMPLES);
 }
 
-void gt_samples_add(gt_thread_samples *samples, gt_thread_sample sample, int64_t needed_ns)
+void gt_samples_add(gt_kept_samples *samples, gt_kept_sample sample, int64_t needed_ns)
 {
     if (samples->list.count)
         sample.span.start_ns =

@@ -9,19 +9,19 @@
 typedef struct {
     gt_span span;
     int64_t state, stack, system_call, holder;
-} gt_thread_sample;
+} gt_kept_sample;
 
 /* In order, and apart. */
 typedef struct {
-    GT_VECTOR(gt_thread_sample) list;
+    GT_VECTOR(gt_kept_sample) list;
     size_t tidy_at; /* the count at which old ones are next dropped */
-} gt_thread_samples;
+} gt_kept_samples;
 
 /* They must come in the order that they start. Those that end by `needed_ns` may be dropped. */
-void gt_samples_add(gt_thread_samples *samples, gt_thread_sample sample, int64_t needed_ns);
+void gt_samples_add(gt_kept_samples *samples, gt_kept_sample sample, int64_t needed_ns);
 /* The index of the first that ends after that moment, or the count. */
-size_t gt_samples_first(const gt_thread_samples *samples, int64_t time_ns);
+size_t gt_samples_first(const gt_kept_samples *samples, int64_t time_ns);
 /* NULL if the moment was not sampled. */
-const gt_thread_sample *gt_samples_at(const gt_thread_samples *samples, int64_t time_ns);
+const gt_kept_sample *gt_samples_at(const gt_kept_samples *samples, int64_t time_ns);
 
 #endif

@@ -64,7 +64,9 @@ static row_growth *list_growth(const gt_budget_entries *entries, size_t slow, in
 
 static const gt_site *site_of(const gt_budget_entry *entry)
 {
-    return entry->finding ? entry->finding->site : entry->how == GT_SPENT_LAUNCHING ? NULL : entry->site;
+    return entry->finding                     ? entry->finding->site
+           : entry->how == GT_SPENT_LAUNCHING ? NULL
+                                              : entry->site;
 }
 
 static void say_rows(gt_finding *finding, const row_growth *rows, size_t count, int64_t excess_ns)
@@ -93,10 +95,16 @@ static void say_steps(gt_finding *finding, const gt_costed_step *steps, size_t c
     gt_text list = {0};
     size_t named = count < MOST_STEPS_NAMED ? count : MOST_STEPS_NAMED;
     for (size_t i = 0; i < named; i++)
-        gt_text_add(&list, "%sstep %s (%s)", i == 0 ? "" : i + 1 < named ? ", " : " and ",
+        gt_text_add(&list, "%sstep %s (%s)",
+                    i == 0          ? ""
+                    : i + 1 < named ? ", "
+                                    : " and ",
                     GT_NUMBER(steps[i].number - 1), GT_TIME(gt_costed_step_ns(&steps[i])));
     gt_finding_say(finding, "%s %s, counting from 0.",
-                   count == 1 ? "It is" : named < count ? "The slowest are" : "They are", list.data);
+                   count == 1      ? "It is"
+                   : named < count ? "The slowest are"
+                                   : "They are",
+                   list.data);
     gt_text_free(&list);
 }
 
@@ -123,11 +131,10 @@ void gt_slow_steps_find(gt_budget_entries *entries, int64_t gpus)
                           gt_costed_step_ns(step), 0, rows->entry->process);
     }
     finding->row.cost_ns = excess_ns;
-    finding->row.title = gt_findings_keep(
-        run->findings, "%s%s of %s steps take%s over twice the median%s%s",
-        slow == GT_SLOWEST_STEPS ? "at least " : "", GT_NUMBER((int64_t)slow),
-        GT_NUMBER(summary->window_steps), slow == 1 ? "s" : "",
-        rows->entry->text ? "; what grew most: " : "", rows->entry->text ? rows->entry->text : "");
+    finding->row.title =
+        gt_findings_keep(run->findings, "%s%s of %s steps take%s over twice the median",
+                         slow == GT_SLOWEST_STEPS ? "at least " : "", GT_NUMBER((int64_t)slow),
+                         GT_NUMBER(summary->window_steps), slow == 1 ? "s" : "");
     say_steps(finding, steps, slow);
     say_rows(finding, rows, entries->list.count, excess_ns);
     free(rows);

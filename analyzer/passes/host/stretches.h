@@ -11,7 +11,7 @@ typedef struct {
     int64_t entry; /* 0 for a range, whose entry is made once the GPU is seen to idle in it */
     const gt_framework *framework;
     const gt_site *site; /* a range's line, if it has a stack */
-    const char *subject;  /* the function that it compiles, or NULL */
+    const char *subject; /* the function that it compiles, or NULL */
 } gt_stretch;
 
 /* In order, and apart. */

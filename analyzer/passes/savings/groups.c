@@ -51,11 +51,14 @@ static int64_t lost_ns(const gt_finding *finding)
     return gt_max(0, gt_or(finding->row.blocked_ns, finding->row.cost_ns));
 }
 
-/* A fault leads before information, and then what saves clearly more, or else loses more. */
+/* A fault leads before information, a cause before a symptom, and then what saves clearly more, or
+ * else loses more. */
 static bool leads(const grouped *a, const grouped *b)
 {
     if (a->finding->weight != b->finding->weight)
         return a->finding->weight < b->finding->weight;
+    if (gt_kind_is_symptom(a->finding->kind) != gt_kind_is_symptom(b->finding->kind))
+        return gt_kind_is_symptom(b->finding->kind);
     int64_t a_ns = gt_max(0, a->own_ns), b_ns = gt_max(0, b->own_ns);
     if (llabs(a_ns - b_ns) > gt_max(a_ns, b_ns) / 2)
         return a_ns > b_ns;
@@ -143,7 +146,7 @@ static void list_members(grouping *state, const gt_price *prices, size_t count)
         gt_finding *finding = gt_findings_at(state->run->findings, id);
         int64_t saving_ns = finding->row.saving_ns;
         bool on_host = gt_kinds[finding->kind].family == GT_FAMILY_BUDGET &&
- finding->kind != GT_KIND_SLOW_COPY && finding->cuts.count == 0;
+                       finding->kind != GT_KIND_SLOW_COPY && finding->cuts.count == 0;
         if (saving_ns != GT_NONE && !on_host)
             saving_ns = gt_max(gt_finding_window_part(&finding->row, summary, saving_ns),
                                gt_min(saving_ns, finding->row.budget_ns));
@@ -163,18 +166,12 @@ static void list_members(grouping *state, const gt_price *prices, size_t count)
     }
 }
 
-/* Time that two fixes would win goes to the surer one. Host work may be needed, so it counts half,
- * and comes last if the trace does not even show what it is. */
-static int64_t claim_of(const grouped *group)
-{
-    const gt_finding *finding = group->finding;
-    return finding->is_guessed ? -1 : gt_max(0, group->alone_ns) >> gt_kind_is_symptom(finding->kind);
-}
-
 static int by_saving(const void *a, const void *b)
 {
     const grouped *left = *(grouped *const *)a, *right = *(grouped *const *)b;
-    int order = gt_compare(claim_of(right), claim_of(left));
+    /* Time that two fixes would win goes to the surer one, and host work may be needed. */
+    int order = gt_compare(gt_kind_is_symptom(left->finding->kind),
+                           gt_kind_is_symptom(right->finding->kind));
     order = order ? order : gt_compare(right->alone_ns, left->alone_ns);
     order = order ? order : gt_compare(lost_ns(right->finding), lost_ns(left->finding));
     return order ? order : gt_compare(left->leader, right->leader);
@@ -227,6 +224,11 @@ static bool adds_up(const grouping *state, const group_list *groups, const gt_tr
     return llabs(sum_ns - all->window_saving_ns) <= gt_max(window_ns / 500, sum_ns / 50);
 }
 
+static bool cuts_host_time(const grouped *group)
+{
+    return group->trial && group->trial->host_cuts;
+}
+
 /* A group that gains far more after the others than alone belongs with the waits that gained next
  * to nothing before it, or else with the largest group. */
 static void join_helpers(grouping *state, const group_list *groups, size_t index, bool all_after)
@@ -236,39 +238,75 @@ static void join_helpers(grouping *state, const group_list *groups, size_t index
     for (size_t i = 0; i < groups->count; i++) {
         const grouped *other = leader_of(state, groups->items[i]->finding->row.id);
         bool helps = i < index ? !gt_price_matters(state->run, other->saving_ns) : all_after;
-        if (helps && other != leader_of(state, id)) {
+        if (helps && other != leader_of(state, id) && !cuts_host_time(other)) {
             join(state, id, other->finding->row.id, false);
             found = true;
         }
     }
-    if (!found)
+    if (!found && !cuts_host_time(groups->items[0]))
         join(state, id, groups->items[0]->finding->row.id, false);
 }
 
-static void price_in_turn(grouping *state, const group_list *groups, gt_replay *replay)
+/* Moves the groups that cut host time behind the others that are priced as one, since each of them
+ * must be priced apart. Returns the index of the first. */
+static size_t set_apart(group_list *groups)
 {
-    gt_trial *trials[MOST_PRICED_APART + 1];
-    size_t count = groups->count < GT_COUNT(trials) ? groups->count : GT_COUNT(trials);
-    for (size_t i = 0; i < groups->count; i++) {
-        if (i < count)
-            trials[i] = i ? gt_trial_copy(state->log, trials[i - 1]) : gt_trial_new(state->log);
-        gt_trial_add(trials[i < count ? i : count - 1], state->log, groups->items[i]->trial);
-    }
-    gt_replay_try(replay, state->log, trials, count);
-    int64_t before_ns = 0;
-    for (size_t i = 0; i < count && trials[i]->simulated; i++) {
+    size_t first = groups->count;
+    for (size_t i = groups->count; i-- > MOST_PRICED_APART;) {
         grouped *group = groups->items[i];
-        int64_t more_ns = gt_max(0, trials[i]->window_saving_ns - before_ns);
+        if (!cuts_host_time(group))
+            continue;
+        memmove(groups->items + i, groups->items + i + 1, (--first - i) * sizeof(grouped *));
+        groups->items[first] = group;
+    }
+    return first;
+}
+
+/* Host work that no longer starves the GPU once the waits are gone is their doing. */
+static void join_to_waits(grouping *state, const group_list *groups, const grouped *group)
+{
+    const gt_finding *largest = groups->items[0]->finding;
+    if (group->finding->kind == GT_KIND_HOST_WORK && largest->row.hidden &&
+        !gt_price_matters(state->run, group->saving_ns))
+        join(state, group->finding->row.id, largest->row.id, true);
+}
+
+static void price_in_turn(grouping *state, group_list *groups, gt_replay *replay)
+{
+    size_t apart = set_apart(groups);
+    GT_VECTOR(gt_trial *) trials = {0};
+    for (size_t i = 0; i < groups->count; i++) {
+        gt_trial *last = i ? *gt_vector_last(&trials) : NULL;
+        if (i <= MOST_PRICED_APART || i >= apart)
+            gt_vector_push(&trials,
+                           last ? gt_trial_copy(state->log, last) : gt_trial_new(state->log));
+        gt_trial_add(*gt_vector_last(&trials), state->log, groups->items[i]->trial);
+    }
+    gt_replay_try(replay, state->log, trials.items, trials.count);
+    int64_t before_ns = 0;
+    for (size_t i = 0, turn = 0; i < groups->count; i++) {
+        grouped *group = groups->items[i];
+        if (i > MOST_PRICED_APART && i < apart)
+            continue;
+        const gt_trial *trial = trials.items[turn++];
+        if (!trial->simulated)
+            break;
+        int64_t more_ns = gt_max(0, trial->window_saving_ns - before_ns);
         int64_t alone_ns = group->alone_ns;
+        bool is_last = i < apart && (i == MOST_PRICED_APART || i + 1 == groups->count);
         before_ns += more_ns;
         group->saving_ns = more_ns;
-        for (size_t later = count; i + 1 == count && later < groups->count; later++)
+        for (size_t later = i + 1; is_last && later < apart; later++)
             groups->items[later]->saving_ns = 0;
-        if (i > 0 && gt_price_matters(state->run, more_ns - alone_ns) && more_ns / 2 > alone_ns)
-            join_helpers(state, groups, i, i + 1 == count);
+        if (cuts_host_time(group))
+            join_to_waits(state, groups, group);
+        else if (i > 0 && gt_price_matters(state->run, more_ns - alone_ns) &&
+                 more_ns / 2 > alone_ns)
+            join_helpers(state, groups, i, is_last);
     }
-    for (size_t i = 0; i < count; i++)
-        gt_trial_free(trials[i]);
+    for (size_t i = 0; i < trials.count; i++)
+        gt_trial_free(trials.items[i]);
+    gt_vector_free(&trials);
 }
 
 /* The range of a group's saving is as wide as that of its leader's own. */
@@ -291,11 +329,12 @@ static void store_price(const grouping *state, const grouped *group)
         row->window_saving_high_ns = gt_min(
             window_ns, saving_ns + gt_finding_window_part(row, &state->run->summary, more_ns));
     }
-    if (saving_ns != GT_NONE && saving_ns < group->alone_ns / 2 &&
+    bool is_host_work = gt_kind_is_symptom(group->finding->kind);
+    if (saving_ns != GT_NONE && saving_ns < group->alone_ns / 10 * (is_host_work ? 9 : 5) &&
         gt_price_matters(state->run, group->alone_ns - saving_ns))
         gt_finding_say(group->finding,
-                       "Fixed alone it saves about %s, but larger fixes win the same time.",
-                       GT_PERCENT(group->alone_ns, window_ns));
+                       "Fixed alone it saves about %s, but %s fixes win the same time.",
+                       GT_PERCENT(group->alone_ns, window_ns), is_host_work ? "other" : "larger");
 }
 
 void gt_groups_price(gt_run *run, gt_call_log *log, gt_replay *replay, const gt_price *prices,

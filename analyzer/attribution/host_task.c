@@ -1,4 +1,4 @@
-#include "analyzer/attribution/task.h"
+#include "analyzer/attribution/host_task.h"
 
 #include <string.h>
 
@@ -18,7 +18,7 @@ static const gt_task_marker common_markers[] = {
 
 typedef struct {
     bool known;
-    gt_task task;
+    gt_host_task task;
     const gt_framework *framework;
 } frame_task;
 
@@ -61,7 +61,7 @@ void gt_tasks_free(gt_tasks *tasks)
     free(tasks);
 }
 
-static gt_task first_match(const gt_task_marker *marker, const char *label)
+static gt_host_task first_match(const gt_task_marker *marker, const char *label)
 {
     while (marker && marker->labels && !gt_pattern_matches(marker->labels, label))
         marker++;
@@ -101,7 +101,8 @@ const gt_stack_tasks *gt_tasks_of_stack(gt_tasks *tasks, int64_t stack)
     while (tasks->path.count) {
         int64_t inner = tasks->path.items[--tasks->path.count];
         const frame_task *frame = task_of_frame(tasks, gt_trace_stack(trace, inner)->frame);
-        tasks->stacks[inner] = (known_tasks){true, add_frame(tasks->stacks[at].tasks, frame, inner)};
+        tasks->stacks[inner] =
+            (known_tasks){true, add_frame(tasks->stacks[at].tasks, frame, inner)};
         at = inner;
     }
     return &tasks->stacks[stack].tasks;
@@ -193,7 +194,8 @@ static char *imported(gt_tasks *tasks, int64_t stack)
          stack = gt_trace_stack(trace, stack)->caller) {
         const gt_frame_row *frame = gt_trace_frame(trace, gt_trace_stack(trace, stack)->frame);
         const char *path = gt_trace_text(trace, frame->file);
-        if (path && *path != '<' && gt_text_equal(gt_trace_text(trace, frame->function), "<module>"))
+        if (path && *path != '<' &&
+            gt_text_equal(gt_trace_text(trace, frame->function), "<module>"))
             file = path;
     }
     return file ? module_name(file) : NULL;

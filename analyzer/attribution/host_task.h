@@ -1,8 +1,8 @@
 /* A task is something that a framework does on the host, and that a stack shows: loading a batch,
  * compiling, or reading a result. This module finds the tasks of each stack, and names the user's
  * lines and the library functions in a sampled one. */
-#ifndef GT_ATTRIBUTION_TASK_H
-#define GT_ATTRIBUTION_TASK_H
+#ifndef GT_ATTRIBUTION_HOST_TASK_H
+#define GT_ATTRIBUTION_HOST_TASK_H
 
 #include "analyzer/attribution/site.h"
 
@@ -10,7 +10,7 @@ typedef struct {
     unsigned all; /* GT_TASK_BIT of each task that some frame shows */
     /* The outermost of loading, compiling and reading. In a worker, the stack's outer frames are
      * its parent's, so those do not count. */
-    gt_task task;
+    gt_host_task task;
     const gt_framework *framework; /* whose task that is */
     int64_t stack;                 /* whose innermost frame begins it */
 } gt_stack_tasks;
