@@ -54,13 +54,21 @@ static bool read_frames(gt_observer *self, const gt_sampled_thread *thread, int6
     return ok;
 }
 
-/* Sets `python_frames`, and the thread's hash of them. False if they could not be read. */
+static uint64_t outermost_anchor(const gt_interpreter_frames *frames)
+{
+    return frames->count ? gt_vector_last(frames)->anchor : 0;
+}
+
+/* Sets `python_frames`, and the thread's hash of them. False if they could not be read.
+ * Until it starts, a new thread is listed under its creator's tid. So an old list is trusted only
+ * if the frames that it leads to begin where this thread's did before. */
 static bool read_python(gt_observer *self, gt_sampled_thread *thread)
 {
     const gt_interpreter_frames *frames = &self->python_frames;
-    bool ok = thread->has_python && read_frames(self, thread, THREAD_LIST_NS);
-    if (!ok || frames->count == 0)
-        ok = read_frames(self, thread, FRESH_NS);
+    bool ok = read_frames(self, thread, thread->python_anchor ? THREAD_LIST_NS : FRESH_NS);
+    if (!ok || outermost_anchor(frames) != thread->python_anchor)
+        ok = read_frames(self, thread, 0);
+    thread->python_anchor = outermost_anchor(frames);
     thread->has_python = frames->count > 0 || !ok;
     uint64_t hash = 0;
     for (size_t i = 0; i < frames->count; i++)
@@ -244,7 +252,10 @@ bool gt_observer_sample(gt_observer *observer, gt_sampled_thread *thread, int64_
      * only at the scheduler's next tick. */
     thread->has_resumed = call->is_ready && (thread->has_resumed || sample.has_run);
     gt_activity *activity = &thread->activity;
-    if (sample.has_run || thread->has_resumed || !thread->is_settled) {
+    /* A wait can be long, and the first look at it may have caught the thread on its way in. */
+    bool needs_second_look = thread->had_run && !call->is_ready;
+    thread->had_run = sample.has_run;
+    if (sample.has_run || thread->has_resumed || !thread->is_settled || needs_second_look) {
         gt_activity seen = observe(observer, thread, &stat, now_ns);
         gt_sampled_stack_release(activity->stack);
         *activity = seen;

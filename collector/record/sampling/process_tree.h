@@ -36,12 +36,13 @@ typedef struct {
     gt_task_times times;
     gt_task_call call;
     gt_activity activity;
-    uint64_t python_hash;
+    uint64_t python_hash, python_anchor;
     int64_t python_repeats; /* snapshots since that hash was first seen */
     int64_t sampled_ns, blocked_ns, ready_ns;
     int refusals;     /* in a row */
     bool is_settled;  /* another look would find no more, unless it runs */
     bool has_resumed; /* it has had a core since it was last blocked */
+    bool had_run;     /* since the sample before it */
     bool has_python;
 
     gt_perf_clock *clock; /* opened when it is first seen to run */

@@ -121,13 +121,14 @@ static bool sample(gt_watcher *self, gt_sampled_thread *thread)
     return true;
 }
 
-/* A thread that calls exec ends under its own number, and goes on as the main thread. */
+/* A process can outlive all its threads that are known: others may not have been found yet, and
+ * one that calls exec ends under its own number and goes on as the main thread. */
 static void drop(gt_process_tree *tree, size_t index)
 {
     int64_t now_ns = gt_monotonic_ns();
-    pid_t pid = tree->threads.items[index]->process->pid;
-    if (gt_process_tree_thread(tree, pid) == NULL)
-        gt_discovery_adopt(tree, pid, now_ns);
+    const gt_sampled_process *process = tree->threads.items[index]->process;
+    if (process->thread_count == 1)
+        gt_discovery_adopt(tree, process->pid, now_ns);
     gt_process_tree_remove(tree, index, now_ns);
 }
 
