@@ -51,6 +51,11 @@ class Following(SamplingCase):
         for function in "libfirst", "libsecond":
             self.assert_near(self.time_in(function), 200 * MS, function)
 
+    def test_a_program_that_is_overwritten_just_after_its_run(self):
+        self.record(["sh", "-c", f"cp {PHASES} app; ./app nap lock compute; : > app; sleep 0.4"])
+        self.assertEqual(self.meta("state"), "complete")
+        self.assert_near(self.time_in("nap"), 200 * MS)
+
     @needs_namespaces
     def test_pids_are_those_that_the_program_sees(self):
         self.whole([*NEW_PIDS, self.app, "launch k 200000; sync"], env={"ASAN_OPTIONS": "detect_leaks=0"})

@@ -50,7 +50,7 @@ class InC(SamplingCase):
         phase = self.phases()["starved"]
         here = [sample for sample in self.main_thread() if line_in(sample, "phases.c") == phase.line]
         self.assertLess(phase.cpu, (phase.end - phase.start) / 2)
-        for state, wanted in ("running", phase.cpu), ("runnable", phase.end - phase.start - phase.cpu):
+        for state, wanted in ("running", phase.cpu), ("runnable", phase.waited):
             self.assert_near(total(sample for sample in here if sample.state == state), wanted, state)
         self.assertEqual(self.rows("SELECT name, cores FROM host_process"), [("phases-O2", 1)])
         self.assertLessEqual({"host_samples", "host_states"}, set(self.column("SELECT what FROM recorded")))

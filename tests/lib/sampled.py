@@ -20,7 +20,7 @@ NOBODY = 65534
 
 Frame = namedtuple("Frame", "function file line module")
 Sample = namedtuple("Sample", "start end pid tid state call holder frames")
-Phase = namedtuple("Phase", "line start end cpu")
+Phase = namedtuple("Phase", "line start end cpu waited")
 
 
 def _refused():
@@ -77,8 +77,8 @@ class SamplingCase(RecordCase):
     def phases(self):
         """Those that the program printed, on the trace's clock."""
         origin = int(self.meta("origin_ns"))
-        return {name: Phase(int(line), int(start) - origin, int(end) - origin, int(cpu))
-                for name, line, start, end, cpu in map(str.split, self.done.stdout.splitlines())}
+        return {name: Phase(int(line), int(start) - origin, int(end) - origin, int(cpu), int(waited))
+                for name, line, start, end, cpu, waited in map(str.split, self.done.stdout.splitlines())}
 
     def assert_near(self, found, wanted, what=None):
         self.assertLessEqual(abs(found - wanted), 0.2 * wanted, (what, found / MS, wanted / MS))
@@ -92,8 +92,9 @@ class SamplingCase(RecordCase):
             with self.subTest(phase=name):
                 right = [sample for sample in samples if line_in(sample, source) == phase.line
                          and sample.state in states and (not call or sample.call in call)]
-                self.assert_near(total(right), phase.end - phase.start, "in all")
-                self.assert_near(total(right, phase.start, phase.end), phase.end - phase.start, "on time")
+                length = phase.end - phase.start - (0 if "runnable" in states else phase.waited)
+                self.assert_near(total(right), length, "in all")
+                self.assert_near(total(right, phase.start, phase.end), length, "on time")
 
     def as_plain_user(self):
         """Options for self.record."""

@@ -1,5 +1,6 @@
 /* Goes through the phases that its arguments name, and prints for each its name, the line on which
- * it spent its time, its start and end on the trace's clock, and its CPU time, in nanoseconds. */
+ * it spent its time, its start and end on the trace's clock, its CPU time, and how long it waited
+ * for a core, in nanoseconds. */
 #include <alloca.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -27,12 +28,23 @@ static long long now(clockid_t clock)
     return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
+static long long waited(void)
+{
+    char text[96] = "", *rest;
+    int file = open("/proc/thread-self/schedstat", O_RDONLY);
+    bool is_read = read(file, text, sizeof text - 1) > 0;
+    close(file);
+    return is_read && strtoll(text, &rest, 10) >= 0 ? strtoll(rest, NULL, 10) : 0;
+}
+
 #define TIMED(...)                                                                                 \
     do {                                                                                           \
-        long long start = now(CLOCK_REALTIME), cpu = now(CLOCK_THREAD_CPUTIME_ID);                 \
+        long long ready = waited(), start = now(CLOCK_REALTIME),                                   \
+                  cpu = now(CLOCK_THREAD_CPUTIME_ID);                                              \
         __VA_ARGS__;                                                                               \
-        cpu = now(CLOCK_THREAD_CPUTIME_ID) - cpu;                                                  \
-        printf("%s %d %lld %lld %lld\n", __func__, __LINE__, start, now(CLOCK_REALTIME), cpu);     \
+        long long used = now(CLOCK_THREAD_CPUTIME_ID) - cpu, stop = now(CLOCK_REALTIME);           \
+        printf("%s %d %lld %lld %lld %lld\n", __func__, __LINE__, start, stop, used,               \
+               waited() - ready);                                                                  \
     } while (0)
 
 /* All on the line that uses it. */

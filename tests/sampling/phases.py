@@ -8,6 +8,11 @@ import threading
 import time
 
 PHASE = 0.2
+SCHEDSTAT = os.open("/proc/thread-self/schedstat", os.O_RDONLY)
+
+
+def waited():
+    return int(os.pread(SCHEDSTAT, 96, 0).split()[1])
 
 
 class timed:
@@ -16,12 +21,12 @@ class timed:
     def __enter__(self):
         self.caller = sys._getframe(1)
         self.line = self.caller.f_lineno + 1
-        self.start, self.cpu = time.time_ns(), time.thread_time_ns()
+        self.waited, self.start, self.cpu = waited(), time.time_ns(), time.thread_time_ns()
         return time.monotonic() + PHASE
 
     def __exit__(self, *failure):
         cpu = time.thread_time_ns() - self.cpu
-        print(self.caller.f_code.co_name, self.line, self.start, time.time_ns(), cpu)
+        print(self.caller.f_code.co_name, self.line, self.start, time.time_ns(), cpu, waited() - self.waited)
 
 
 def compute():

@@ -26,6 +26,7 @@ typedef struct {
     gt_address_ranges functions; /* values are indexes in its symbol table */
     gt_lines *lines;
     Dwarf_Addr dwarf_bias;
+    struct stat opened;
 } module_file;
 
 /* A run of `frames`, outermost first. */
@@ -128,6 +129,18 @@ static Dwfl_Module *report(Dwfl *session, const char *path)
     return elf;
 }
 
+static void give_up(gt_symbols *symbols, module_file *file, const gt_module_row *module)
+{
+    gt_lines_free(file->lines);
+    gt_vector_free(&file->functions);
+    file->lines = NULL;
+    file->elf = NULL;
+    gt_writer_note(symbols->writer,
+                   "%s was removed or rebuilt before its symbols were read, so its frames "
+                   "have only offsets.",
+                   gt_path_base(module->path));
+}
+
 static void open_module(gt_symbols *symbols, module_file *file, const gt_module_row *module)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
@@ -137,13 +150,10 @@ static void open_module(gt_symbols *symbols, module_file *file, const gt_module_
     file->session = dwfl_begin(&callbacks);
     file->elf = report(file->session, module->path);
     if (file->elf == NULL || !is_same_build(file->elf, module->build_id)) {
-        file->elf = NULL;
-        gt_writer_note(symbols->writer,
-                       "%s was removed or rebuilt before its symbols were read, so its frames "
-                       "have only offsets.",
-                       gt_path_base(module->path));
+        give_up(symbols, file, module);
         return;
     }
+    stat(module->path, &file->opened);
     index_symbols(file);
     Dwarf *dwarf = dwfl_module_getdwarf(file->elf, &file->dwarf_bias);
     file->lines = dwarf ? gt_lines_new(dwarf) : NULL;
@@ -200,6 +210,10 @@ static const module_file *file_of(gt_symbols *symbols, const gt_module_row *modu
     module_file *file = gt_map_put(&symbols->files, key[0], key[1], &added);
     if (added)
         open_module(symbols, file, module);
+    /* The file is mapped, so reading it after `cp` has cut it short would kill the recorder. */
+    if (file->elf && stat(module->path, &status) == 0 && status.st_ino == file->opened.st_ino &&
+        status.st_size != file->opened.st_size)
+        give_up(symbols, file, module);
     return file;
 }
 
