@@ -332,7 +332,8 @@ static const gt_task_marker jax_tasks[] = {
      "jax/_src/pjit.py:_resolve_and_lower|jax/_src/compiler.py:*compile*|"
      "jax/_src/interpreters/pxla.py:*compile|jax/_src/interpreters/pxla.py:lower_sharding_*",
      GT_TASK_COMPILE},
-    {"jax/_src/array.py:*_value|jax/_src/api.py:_device_get", GT_TASK_READ},
+    {"jax/_src/array.py:*_value|jax/_src/api.py:_device_get|*jax*:*PyHostValue::AsNumPyArray*",
+     GT_TASK_READ},
     {"jax/_src/api.py:*block_until_ready*|*jax*:*PyArray::BlockUntilReady*", GT_TASK_SYNCHRONIZE},
     {0},
 };

@@ -139,6 +139,12 @@ const gt_site *gt_tasks_calling_line(gt_tasks *tasks, int64_t stack, int64_t bef
     return gt_sites_of_stack(tasks->sites, innermost);
 }
 
+static char *user_function(gt_tasks *tasks, int64_t stack)
+{
+    const char *function = gt_sites_of_stack(tasks->sites, stack)->function;
+    return function && *function != '<' ? gt_symbol_as_call(function) : NULL;
+}
+
 static char *user_label(gt_tasks *tasks, int64_t stack)
 {
     /* A caller has a lower id than the stacks inside it. */
@@ -146,9 +152,9 @@ static char *user_label(gt_tasks *tasks, int64_t stack)
         return NULL;
     const gt_site *site = gt_sites_of_stack(tasks->sites, stack);
     char *place = gt_site_label(site->function, site->file, site->line, site->module, site->offset);
-    if (site->function == NULL || *site->function == '<')
+    char *function = user_function(tasks, stack);
+    if (function == NULL)
         return place;
-    char *function = gt_symbol_as_call(site->function);
     char *label = site->file ? gt_format("%s (%s)", function, place) : gt_strdup(function);
     free(function);
     free(place);
@@ -216,6 +222,11 @@ static const char *cached(gt_tasks *tasks, int64_t stack, char *(*make)(gt_tasks
 const char *gt_tasks_user_label(gt_tasks *tasks, int64_t stack)
 {
     return cached(tasks, stack, user_label);
+}
+
+const char *gt_tasks_user_function(gt_tasks *tasks, int64_t stack)
+{
+    return gt_tasks_user_label(tasks, stack) ? cached(tasks, stack, user_function) : NULL;
 }
 
 const char *gt_tasks_library_label(gt_tasks *tasks, int64_t stack)

@@ -26,6 +26,15 @@ static inline int64_t gt_sample_end(const gt_host_sample_row *sample)
     return sample->start_ns + gt_max(0, sample->duration_ns);
 }
 
+/* A thread that launches GPU work is sampled at least this often. */
+#define GT_SAMPLE_PERIOD_NS 2000000
+
+/* How far a row of that length reaches past the first and the last moment at which it was seen. */
+static inline int64_t gt_sample_margin(int64_t duration_ns)
+{
+    return gt_min(duration_ns, GT_SAMPLE_PERIOD_NS) / 2;
+}
+
 static inline bool gt_state_is_blocked(int64_t state)
 {
     return state == GT_THREAD_SLEEP || state == GT_THREAD_IO || state == GT_THREAD_LOCK;

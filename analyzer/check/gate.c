@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "analyzer/attribution/host_threads.h"
+#include "analyzer/passes/host/reads.h"
 #include "analyzer/run/gaps.h"
 #include "analyzer/run/run.h"
 #include "analyzer/session/coverage.h"
@@ -13,9 +15,14 @@
 typedef struct {
     const gt_site *site;
     gt_kind_id kind;
-    const char *call;
+    const char *call; /* NULL for a wait that only samples show */
     int64_t calls, waits, blocked_ns;
 } hazard;
+
+typedef struct {
+    GT_VECTOR(hazard) list;
+    gt_intern keys;
+} hazard_table;
 
 typedef struct {
     gt_gate *gate;
@@ -69,50 +76,84 @@ static void report_hazard(checking *check, const hazard *found)
     const char *range = check->rule->name, *via = found->site->via;
     gt_text text = {0};
     gt_text_add(&text, "%s: %s%s%s can wait for the GPU", gt_kinds[found->kind].name,
-                via ? via : "", via ? " -> " : "", found->call);
+                via ? via : "", via && found->call ? " -> " : "",
+                found->call ? found->call
+                : via       ? ""
+                            : "a read");
     if (range)
         gt_text_add(&text, " inside \"%s\"", range);
-    gt_text_add(&text, " (%s call%s, ", GT_NUMBER(found->calls), GT_PLURAL(found->calls));
-    if (found->waits)
-        gt_text_add(&text, "%s waited %s)", GT_NUMBER(found->waits), GT_TIME(found->blocked_ns));
+    if (found->call == NULL)
+        gt_text_add(&text, " (samples show it blocked for %s)", GT_TIME(found->blocked_ns));
+    else if (found->waits)
+        gt_text_add(&text, " (%s call%s, %s waited %s)", GT_NUMBER(found->calls),
+                    GT_PLURAL(found->calls), GT_NUMBER(found->waits), GT_TIME(found->blocked_ns));
     else
-        gt_text_add(&text, "with the GPU idle in this run)");
+        gt_text_add(&text, " (%s call%s, with the GPU idle in this run)", GT_NUMBER(found->calls),
+                    GT_PLURAL(found->calls));
     add_unless_allowed(check, describe(check, &gt_kinds[found->kind], found->site, found->call,
                                        gt_text_take(&text)));
 }
 
+static void add_hazard(hazard_table *hazards, hazard seen, int64_t api)
+{
+    int64_t key[] = {seen.kind, seen.site->id, api};
+    bool added;
+    int64_t number = gt_intern_bytes(&hazards->keys, key, sizeof key, &added);
+    if (added)
+        gt_vector_push(&hazards->list, (hazard){seen.site, seen.kind, .call = seen.call});
+    hazard *found = &hazards->list.items[number - 1];
+    found->calls++;
+    found->waits += seen.waits;
+    found->blocked_ns = gt_sum(found->blocked_ns, seen.blocked_ns);
+}
+
+static void take_sample(hazard_table *hazards, gt_run *run, const gt_host_threads *threads,
+                        const gt_host_sample_row *sample)
+{
+    gt_kind_id kind;
+    int64_t process =
+        threads->sampled[gt_rows_id(&run->trace->host_threads, sample->thread)].process;
+    const gt_site *site = gt_reads_site(run, sample->state, sample->stack, &kind);
+    int64_t seen_ns = sample->start_ns + gt_sample_margin(gt_max(0, sample->duration_ns));
+    if (site && process && gt_kind_is_hidden_wait(&gt_kinds[kind]) &&
+        gt_run_selects(run, process, seen_ns))
+        add_hazard(hazards, (hazard){site, kind, .blocked_ns = sample->duration_ns}, GT_NONE);
+}
+
+static void take_call(hazard_table *hazards, gt_run *run, const gt_call *call)
+{
+    gt_kind_id kind = gt_run_hazard(run, call);
+    if (kind != GT_KIND_COUNT && gt_kind_is_hidden_wait(&gt_kinds[kind]))
+        add_hazard(hazards,
+                   (hazard){gt_run_site(run, call->row->thread, call->row->stack), kind, call->name,
+                            .waits = call->stall != NULL,
+                            .blocked_ns = call->stall ? call->stall->blocked_ns : 0},
+                   gt_rows_id(&run->trace->apis, call->row->api));
+}
+
 static void find_hazards(checking *check, gt_run *run, gt_feed *feed, gt_gaps *gaps)
 {
-    GT_VECTOR(hazard) hazards = {0};
-    gt_vector_reserve(&hazards, 1);
-    gt_intern keys = {0};
+    hazard_table hazards = {0};
+    gt_host_threads threads;
+    gt_vector_reserve(&hazards.list, 1);
+    gt_host_threads_join(&threads, run->trace);
     int64_t from_ns = check->rule->name ? GT_NONE : run->summary.first_step_ns;
     for (const gt_feed_item *item; (item = gt_feed_next(feed)) != NULL;) {
         const gt_call *call = gt_run_advance(run, item);
+        if (item->type == GT_FEED_HOST_SAMPLE && item->time_ns >= from_ns)
+            take_sample(&hazards, run, &threads, item->host_sample);
         if (call == NULL)
             continue;
         bool is_covered = call->selected && call->start_ns >= from_ns;
         gt_gaps_add(gaps, call, is_covered);
-        if (!is_covered || call->row->depth > 0)
-            continue;
-        gt_kind_id kind = gt_run_hazard(run, call);
-        if (kind == GT_KIND_COUNT || !gt_kind_is_hidden_wait(&gt_kinds[kind]))
-            continue;
-        const gt_site *site = gt_run_site(run, call->row->thread, call->row->stack);
-        int64_t key[] = {kind, site->id, call->row->api};
-        bool added;
-        int64_t number = gt_intern_bytes(&keys, key, sizeof key, &added);
-        if (added)
-            gt_vector_push(&hazards, (hazard){site, kind, .call = call->name});
-        hazard *found = &hazards.items[number - 1];
-        found->calls++;
-        found->waits += call->stall != NULL;
-        found->blocked_ns = gt_sum(found->blocked_ns, call->stall ? call->stall->blocked_ns : 0);
+        if (is_covered && call->row->depth <= 0)
+            take_call(&hazards, run, call);
     }
-    for (size_t i = 0; i < hazards.count; i++)
-        report_hazard(check, &hazards.items[i]);
-    gt_vector_free(&hazards);
-    gt_intern_free(&keys);
+    for (size_t i = 0; i < hazards.list.count; i++)
+        report_hazard(check, &hazards.list.items[i]);
+    gt_host_threads_free(&threads);
+    gt_vector_free(&hazards.list);
+    gt_intern_free(&hazards.keys);
 }
 
 static bool check_waits(checking *check, gt_error *error)

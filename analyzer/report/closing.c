@@ -22,7 +22,9 @@ static sentences gather_notes(const gt_analysis *analysis)
     sentences list = {0};
     for (int64_t id = 1; id <= (int64_t)analysis->trace->notes.count; id++)
         add(&list, gt_trace_note(analysis->trace, id)->text);
-    for (int64_t id = 1; id <= (int64_t)analysis->caveats.count; id++)
+    /* The verdict has said that there is nothing of CUDA to lack. */
+    size_t caveats = gt_coverage_lacks_cuda(analysis->trace) ? 0 : analysis->caveats.count;
+    for (int64_t id = 1; id <= (int64_t)caveats; id++)
         add(&list, ((const gt_caveat_row *)gt_rows_get(&analysis->caveats, id))->text);
     for (int64_t rank = 1; rank <= (int64_t)analysis->findings.count; rank++) {
         const gt_finding_row *finding = gt_analysis_finding(analysis, rank);

@@ -16,6 +16,7 @@ enum {
     MOST_BRIEF = 3,
     MOST_PARTS_NAMED = 4,
     INDENT = 3,
+    NOTABLE_IMPORT_NS = 100000000,
 };
 
 typedef struct {
@@ -228,7 +229,8 @@ static void print_rest(const finding_list *list, int64_t minor, int64_t others)
         summary->window_start_ns != GT_NONE) {
         int64_t startup_ns =
             gt_min(gt_or(summary->first_step_ns, INT64_MAX), summary->window_start_ns);
-        if (startup_ns > summary->window_ns / 100 && summary->import_ns > startup_ns / 10)
+        if (startup_ns > summary->window_ns / 100 &&
+            summary->import_ns > gt_max(startup_ns / 10, NOTABLE_IMPORT_NS))
             gt_text_add(&line, "Start-up took %s, %s of it in `import %s`. ", GT_TIME(startup_ns),
                         GT_TIME(gt_min(summary->import_ns, startup_ns)), summary->import_name);
         else if (startup_ns > summary->window_ns / 100)

@@ -13,13 +13,14 @@ SAMPLES = Path(__file__).resolve().parents[1]
 RECORDINGS = SAMPLES / "recordings"
 
 KEYS = set(
-    """source args env options beside traces gpu repeat status keep fix needs
+    """source args env options beside traces gpu repeat status keep fix price needs
     analyze top expect absent when quiet report query timed""".split()
 )
 CHOICES = {
     "traces": ("1", "0", "2"),
     "gpu": ("alone", "shared"),
     "keep": ("yes", "no"),
+    "price": ("total", "top"),
     "timed": ("no", "yes"),
 }
 MARKER = re.compile(r"(?://|#|/\*) culprit(?:: ([\w-]+))?(?: \*/)?$")

@@ -56,7 +56,9 @@ def read_row(faulty: Run, gputrace: Gputrace, folder: Path) -> Row:
     if outcome["status"] != 0 or len(times) != 2 * REPEATS:
         raise SampleError(f"the measurement failed: {outcome.get('errors', '')}")
     with open_traces(folder, faulty.name) as traces:
-        saving_ns = gputrace.analyze(traces, "--range", "loop")["total"]["saving_ns"]
+        report = gputrace.analyze(traces, "--range", "loop")
+    priced = report["findings"][:1] if faulty.choice("price") == "top" else [report["total"]]
+    saving_ns = priced[0]["saving_ns"] if priced else 0
     name = faulty.name[: -len("-faulty")] if faulty.name.endswith("-faulty") else faulty.name
     predicted_ms = None if saving_ns is None else saving_ns / 1e6
     return Row(name, statistics.median(times[::2]), statistics.median(times[1::2]), predicted_ms)

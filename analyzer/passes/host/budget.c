@@ -4,7 +4,6 @@
 
 #include "analyzer/cuda/measured.h"
 #include "analyzer/passes/host/budget_rows.h"
-#include "analyzer/passes/host/reads.h"
 #include "analyzer/passes/host/slow_steps.h"
 #include "common/alloc.h"
 
@@ -17,8 +16,6 @@ enum {
 typedef struct {
     const gt_site *last_site;
     int64_t downloaded_bytes, download_step; /* of its last GPU work, if that was a download */
-    const gt_finding *read;                  /* the wait that its last sample of one showed */
-    int64_t read_end_ns;
 } process_budget;
 
 typedef struct {
@@ -218,26 +215,9 @@ static int64_t earliest_needed(const gt_budget *budget)
                   budget->entries.window_count ? budget->entries.window->start_ns : 0);
 }
 
-gt_finding *gt_budget_take_sample(gt_budget *budget, const gt_host_sample_row *sample,
-                                  int64_t *process)
+void gt_budget_take_sample(gt_budget *budget, const gt_host_sample_row *sample)
 {
-    gt_run *run = budget->run;
     gt_sampled_take(budget->sampled, sample, earliest_needed(budget));
-    int64_t thread = gt_rows_id(&run->trace->host_threads, sample->thread);
-    *process = gt_sampled_threads(budget->sampled)->sampled[thread].process;
-    if (*process == 0 || sample->duration_ns <= 0 ||
-        !gt_run_selects(run, *process, sample->start_ns))
-        return NULL;
-    gt_finding *read = gt_reads_finding(run, sample->state, sample->stack);
-    process_budget *owner = process_of(budget, *process);
-    /* A read of what is ready does not wait for the GPU. */
-    if (read == NULL || (gt_pauses_work_end(budget->pauses, *process) <= sample->start_ns &&
-                         !(owner->read == read && owner->read_end_ns == sample->start_ns)))
-        return NULL;
-    owner->read = read;
-    owner->read_end_ns = gt_sample_end(sample);
-    gt_reads_add(run, read, sample, *process);
-    return read;
 }
 
 /* A copy counts only while nothing else runs. */
@@ -399,12 +379,12 @@ void gt_budget_book_gap(gt_budget *budget, size_t gpu_id, gt_span gap, const gt_
     bool is_long = gap.end_ns - gap.start_ns > AFTER_SYNCHRONIZE_NS;
     for (const gt_piece *piece = pieces->items; piece < pieces->items + pieces->count; piece++) {
         gt_span rest = piece->span;
+        bool is_own_cause = is_long && piece->sample.state && piece->sample.state != GT_THREAD_CUDA;
         note_compiling(budget, piece, next);
         for (size_t i = 0; i < claim_count; i++) {
             gt_span part = {gt_max(rest.start_ns, claims[i].span.start_ns),
                             gt_min(rest.end_ns, claims[i].span.end_ns)};
-            if (part.end_ns <= part.start_ns ||
-                (is_long && piece->sample.state && !can_go(claims[i].wait)))
+            if (part.end_ns <= part.start_ns || (is_own_cause && !can_go(claims[i].wait)))
                 continue;
             book_piece(budget, gpu, piece, (gt_span){rest.start_ns, part.start_ns}, next);
             spend_lead(gpu, part.end_ns - part.start_ns);

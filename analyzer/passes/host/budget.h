@@ -21,10 +21,7 @@ void gt_budget_free(gt_budget *budget);
 gt_launch gt_budget_take_call(gt_budget *budget, const gt_call *call);
 void gt_budget_take_range(gt_budget *budget, const gt_time_range_row *range);
 void gt_budget_take_migration(gt_budget *budget, const gt_migration_row *migration);
-/* If the sample shows a wait for the GPU that makes no CUDA call, returns that wait's finding and
- * sets `process`. */
-gt_finding *gt_budget_take_sample(gt_budget *budget, const gt_host_sample_row *sample,
-                                  int64_t *process);
+void gt_budget_take_sample(gt_budget *budget, const gt_host_sample_row *sample);
 
 /* These follow each GPU, whose operations come in the order that they start. */
 void gt_budget_book_work(gt_budget *budget, size_t gpu, gt_span work, const gt_launch *launch);

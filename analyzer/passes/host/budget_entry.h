@@ -42,10 +42,11 @@ typedef struct {
 
 /* What an entry's time in the GPU's gaps is tallied by. */
 typedef enum {
-    GT_TALLY_LINE,    /* the site of the thread that launches next */
-    GT_TALLY_USER,    /* the label of the user's line underneath, or of another thread's */
-    GT_TALLY_LIBRARY, /* likewise of a library function */
-    GT_TALLY_RANGE,   /* without samples: the name of the range that covers the pause */
+    GT_TALLY_LINE,     /* the site of the thread that launches next */
+    GT_TALLY_USER,     /* the label of the user's line underneath, or of another thread's */
+    GT_TALLY_FUNCTION, /* likewise of that line's function */
+    GT_TALLY_LIBRARY,  /* and of the library function under it */
+    GT_TALLY_RANGE,    /* without samples: the name of the range that covers the pause */
     GT_TALLIES,
 } gt_tally;
 

@@ -1,5 +1,7 @@
 #include "analyzer/passes/host/budget_findings.h"
 
+#include <math.h>
+
 #include "common/units.h"
 
 enum {
@@ -232,6 +234,15 @@ gt_finding *gt_budget_finding_for_host(gt_run *run, gt_kind_id kind, const gt_bu
     return finding;
 }
 
+/* The cuts also hold the time that the GPU's work hid, which a partial fix leaves. */
+static double share_to_cut(const gt_budget_entry *entry)
+{
+    double all_ns = 1, gain = 1 - (double)entry->kept_ns / (double)entry->ns;
+    for (size_t i = 0; i < entry->cuts.count; i++)
+        all_ns += (double)(entry->cuts.items[i].end_ns - entry->cuts.items[i].start_ns);
+    return fmin(1, gain * (double)entry->sampled_ns / all_ns);
+}
+
 void gt_budget_finding_finish(gt_run *run, gt_finding *finding, const gt_budget_entry *entry)
 {
     if (finding->kind == GT_KIND_LAUNCH_BOUND)
@@ -244,7 +255,7 @@ void gt_budget_finding_finish(gt_run *run, gt_finding *finding, const gt_budget_
         finding->row.saving_ns = entry->ns - entry->kept_ns;
         return;
     }
-    double share = 1 - (double)entry->kept_ns / (double)entry->ns;
+    double share = entry->kept_ns ? share_to_cut(entry) : 1;
     for (const gt_cut *cut = entry->cuts.items; cut < entry->cuts.items + entry->cuts.count;
          cut++) {
         int64_t ns = (int64_t)(share * (double)(cut->end_ns - cut->start_ns));

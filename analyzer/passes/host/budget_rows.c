@@ -189,8 +189,10 @@ static void add_call(budget_table *table, gt_budget_entry *entry)
     if (finding == NULL &&
         gt_pattern_matches("*Alloc*|*alloc*|*Create*|*MemMap|*SetAccess", entry->call))
         finding = finding_at(table, entry->site->place, LEAD_MEMORY);
-    add_host(table, entry, GT_KIND_HOST_WORK,
-             gt_findings_keep(table->run->findings, "inside %s", entry->call), finding);
+    add_host(
+        table, entry, GT_KIND_HOST_WORK,
+        gt_findings_keep(table->run->findings, "inside %s", entry->call ? entry->call : "CUDA"),
+        finding);
 }
 
 /* Another process can hold queued work back for no longer than it was measured to. */

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "analyzer/passes/host/budget.h"
+#include "analyzer/passes/host/reads.h"
 #include "analyzer/passes/pass.h"
 #include "common/alloc.h"
 
@@ -47,8 +48,8 @@ typedef struct {
     const gt_span *spans;
     size_t span_count, gpu_count;
     gpu_idle *gpus;
-    wait **unanswered;  /* by thread: its last wait, until it queues more work */
-    int64_t *last_gpus; /* by process: the device that it last queued work on */
+    wait **unanswered; /* by thread: its last wait, until it queues more work */
+    gt_reads *reads;
     int64_t first_step_ns;
     gt_budget *budget;
 } idle;
@@ -63,7 +64,7 @@ static void *begin(gt_run *run)
     state->gpu_count = run->trace->devices.count + 1;
     state->gpus = gt_alloc(state->gpu_count, sizeof *state->gpus);
     state->unanswered = gt_alloc(run->trace->threads.count + 1, sizeof *state->unanswered);
-    state->last_gpus = gt_alloc(run->trace->processes.count + 1, sizeof *state->last_gpus);
+    state->reads = gt_reads_new(run);
     state->budget = gt_budget_new(run);
     state->first_step_ns = run->summary.first_step_ns;
     for (size_t i = 0; i < state->gpu_count; i++)
@@ -247,11 +248,23 @@ static void answer(idle *state, int64_t thread, const gt_gpu_op_row *op)
     state->unanswered[thread] = NULL;
 }
 
+static void add_sampled_waits(idle *state, int64_t now_ns)
+{
+    for (gt_sampled_wait read; gt_reads_next(state->reads, now_ns, &read);) {
+        wait *added = GT_NEW(wait);
+        *added =
+            (wait){gt_aftermath_blank, read.finding,     0,
+                   read.process,       read.span.end_ns, read.span.end_ns - read.span.start_ns};
+        push(gpu_of(state, read.device), (moment){.start_ns = added->from_ns, .wait = added});
+    }
+}
+
 static void on_call(void *pass, const gt_call *call)
 {
     idle *state = pass;
     const gt_trace *trace = state->run->trace;
     int64_t thread = gt_rows_id(&trace->threads, call->row->thread);
+    add_sampled_waits(state, call->start_ns);
     gt_launch launch = gt_budget_take_call(state->budget, call);
     bool stalled = call->stall && call->stall->finding;
     /* A launch that waited was itself held back. A copy is the reason for its wait. */
@@ -264,7 +277,7 @@ static void on_call(void *pass, const gt_call *call)
             continue;
         const gt_context_row *context = gt_trace_stream_context(trace, op->stream);
         gpu_idle *device = gpu_of(state, context->device);
-        state->last_gpus[call->process] = context->device;
+        gt_reads_take_op(state->reads, call->process, context->device, gt_op_end(op));
         answer(state, thread, op);
         push(device, (moment){op->start_ns, gt_op_end(op), queued_ns, op->launch, op->sequence,
                               call->process ? call->process : context->process, NULL, launch});
@@ -277,15 +290,9 @@ static void on_call(void *pass, const gt_call *call)
 static void on_sample(void *pass, const gt_host_sample_row *sample)
 {
     idle *state = pass;
-    int64_t process;
-    gt_finding *read = gt_budget_take_sample(state->budget, sample, &process);
-    if (read == NULL)
-        return;
-    wait *added = GT_NEW(wait);
-    *added =
-        (wait){gt_aftermath_blank, read, 0, process, gt_sample_end(sample), sample->duration_ns};
-    push(gpu_of(state, state->last_gpus[process]),
-         (moment){.start_ns = added->from_ns, .wait = added});
+    add_sampled_waits(state, sample->start_ns);
+    gt_reads_take_sample(state->reads, sample);
+    gt_budget_take_sample(state->budget, sample);
 }
 
 static void on_range(void *pass, const gt_time_range_row *range)
@@ -311,6 +318,7 @@ static void finish(void *pass)
 {
     idle *state = pass;
     int64_t busy_ns = 0, used = 0;
+    add_sampled_waits(state, INT64_MAX);
     for (size_t i = 0; i < state->gpu_count; i++) {
         gpu_idle *device = &state->gpus[i];
         drain(state, device);
@@ -340,7 +348,7 @@ static void free_idle(void *pass)
     gt_budget_free(state->budget);
     free(state->gpus);
     free(state->unanswered);
-    free(state->last_gpus);
+    gt_reads_free(state->reads);
     free(state);
 }
 

@@ -81,11 +81,6 @@ static process_pause *process_of(const gt_pauses *pauses, int64_t process)
     return &pauses->processes[gt_rows_id(&pauses->run->trace->processes, process)];
 }
 
-int64_t gt_pauses_work_end(const gt_pauses *pauses, int64_t process)
-{
-    return process_of(pauses, process)->work_end_ns;
-}
-
 static const char *keep(gt_pauses *pauses, char *text)
 {
     const char *kept = text ? gt_findings_keep(pauses->run->findings, "%s", text) : NULL;

@@ -20,8 +20,6 @@ void gt_pauses_take_call(gt_pauses *pauses, const gt_call *call, gt_launch *laun
 /* A stretch that has its entry: a call of the thread's own, or something of the whole process. */
 void gt_pauses_take_stretch(gt_pauses *pauses, int64_t process, int64_t thread, gt_stretch stretch);
 void gt_pauses_take_range(gt_pauses *pauses, const gt_time_range_row *range);
-/* When the GPU work that the process has queued so far will end. */
-int64_t gt_pauses_work_end(const gt_pauses *pauses, int64_t process);
 
 /* The pieces cover the gap, and last until the next call. Those of a short gap have no entry,
  * unless a call or a range explains them. Each cause of a long gap gets its cuts. */

@@ -6,11 +6,28 @@
 
 #include "analyzer/run/run.h"
 
-/* The finding for a sample of this state and stack, or NULL if that is no such wait. Its count
- * stays 0 until the GPU is seen to be at work in one. */
+/* The site and kind of the wait that a sample of this state and stack is in; NULL if it is in none.
+ */
+const gt_site *gt_reads_site(gt_run *run, int64_t state, int64_t stack, gt_kind_id *kind);
+/* Its finding, or NULL. The count stays 0 until the GPU is seen to be at work in such a wait. */
 gt_finding *gt_reads_finding(gt_run *run, int64_t state, int64_t stack);
-/* Adds a sample of the process in which the thread was blocked while the GPU worked. */
-void gt_reads_add(gt_run *run, gt_finding *finding, const gt_host_sample_row *sample,
-                  int64_t process);
+
+typedef struct {
+    gt_finding *finding;
+    int64_t process, device;
+    gt_span span;
+} gt_sampled_wait;
+
+typedef struct gt_reads gt_reads;
+
+gt_reads *gt_reads_new(gt_run *run);
+void gt_reads_free(gt_reads *reads);
+
+/* These follow the feed. */
+void gt_reads_take_sample(gt_reads *reads, const gt_host_sample_row *sample);
+void gt_reads_take_op(gt_reads *reads, int64_t process, int64_t device, int64_t end_ns);
+/* Gives the next wait that is certain by that time, and adds it to its finding. A sample begins a
+ * little before it was seen, so the launches that it waits for may come after it in the feed. */
+bool gt_reads_next(gt_reads *reads, int64_t now_ns, gt_sampled_wait *wait);
 
 #endif

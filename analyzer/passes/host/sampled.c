@@ -4,8 +4,8 @@
 #include "common/alloc.h"
 
 enum {
-    /* A launching thread is sampled at least this often. */
-    PERIOD_NS = 2000000,
+    /* A thread that has not been sampled for this long has ended. */
+    SILENCE_S = 10,
     /* Other threads are looked up once in this long a time, and not for each short piece. */
     LOOK_AROUND_NS = 1000000,
 };
@@ -46,11 +46,6 @@ void gt_sampled_free(gt_sampled *sampled)
     free(sampled->samples);
     free(sampled->loaders);
     free(sampled);
-}
-
-const gt_host_threads *gt_sampled_threads(const gt_sampled *sampled)
-{
-    return &sampled->threads;
 }
 
 gt_loader_work gt_sampled_loader_work(const gt_sampled *sampled, int64_t process)
@@ -123,6 +118,16 @@ static int64_t entry_of_task(gt_sampled *sampled, gt_piece *piece, gt_spent how)
     return id;
 }
 
+/* A framework's own thread works for the line that started it. */
+static const gt_site *calling_line(gt_sampled *sampled, const gt_piece *piece,
+                                   const gt_launch *next)
+{
+    if (piece->line == NULL)
+        return piece->sample.stack && next->thread != next->driver ? next->site : NULL;
+    return gt_tasks_calling_line(sampled->run->tasks, piece->sample.stack, next->user_stacks[0],
+                                 next->user_stacks[1]);
+}
+
 static int64_t entry_of(gt_sampled *sampled, gt_piece *piece, const gt_launch *next)
 {
     gt_budget_entries *entries = sampled->entries;
@@ -134,10 +139,12 @@ static int64_t entry_of(gt_sampled *sampled, gt_piece *piece, const gt_launch *n
         return entry_of_task(sampled, piece, GT_SPENT_COMPILING);
     if (is_collecting(sampled, sample))
         return gt_budget_entries_find(entries, GT_SPENT_COLLECTING, NULL, next->process);
-    if (sample->state == GT_THREAD_GIL)
-        return gt_budget_entries_find(entries, GT_SPENT_WITHOUT_GIL, NULL, next->process);
-    if (sample->state == GT_THREAD_RUNNABLE)
-        return gt_budget_entries_find(entries, GT_SPENT_WITHOUT_CORE, NULL, next->process);
+    if (sample->state == GT_THREAD_GIL || sample->state == GT_THREAD_RUNNABLE) {
+        piece->line = calling_line(sampled, piece, next);
+        return gt_budget_entries_find(
+            entries, sample->state == GT_THREAD_GIL ? GT_SPENT_WITHOUT_GIL : GT_SPENT_WITHOUT_CORE,
+            NULL, next->process);
+    }
     if (task == GT_TASK_LOAD)
         return entry_of_task(sampled, piece, GT_SPENT_LOADING);
     gt_finding *read = gt_reads_finding(sampled->run, sample->state, sample->stack);
@@ -146,22 +153,20 @@ static int64_t entry_of(gt_sampled *sampled, gt_piece *piece, const gt_launch *n
         entries->list.items[id].finding = read;
         return id;
     }
+    if (sample->state == GT_THREAD_CUDA)
+        return gt_budget_entries_find(entries, GT_SPENT_IN_CALL,
+                                      piece->line || !next->site ? line : next->site, 0);
     if (gt_state_is_blocked(sample->state) && !waits_for_framework(sample, line))
         return gt_budget_entries_find(entries, GT_SPENT_BLOCKED, line, sample->state);
-    /* A framework's own thread works for the line that started it. */
-    if (piece->line == NULL && sample->stack && next->thread != next->driver)
-        piece->line = next->site;
-    else if (piece->line)
-        piece->line = gt_tasks_calling_line(sampled->run->tasks, sample->stack,
-                                            next->user_stacks[0], next->user_stacks[1]);
+    piece->line = calling_line(sampled, piece, next);
     return piece->line ? gt_budget_entries_find(entries, GT_SPENT_COMPUTING, piece->line, 0) : 0;
 }
 
-/* A row reaches half a period past the moments at which it was seen. One that was seen only outside
- * the span, as in the call that ends a pause, tells nothing of it. */
+/* A sample that was seen only outside the span, as in the call that ends a pause, tells nothing of
+ * it. */
 static bool was_seen_in(const gt_kept_sample *sample, gt_span span)
 {
-    int64_t margin_ns = gt_min(sample->span.end_ns - sample->span.start_ns, PERIOD_NS) / 2;
+    int64_t margin_ns = gt_sample_margin(sample->span.end_ns - sample->span.start_ns);
     return sample->span.start_ns + margin_ns < span.end_ns &&
            sample->span.end_ns - margin_ns >= span.start_ns;
 }
@@ -177,7 +182,7 @@ static void cover(const gt_sampled *sampled, int64_t thread, gt_span span, gt_pi
         const gt_kept_sample *sample = &samples->list.items[i];
         if (!was_seen_in(sample, span))
             continue;
-        if (sample->span.start_ns - from_ns > PERIOD_NS) {
+        if (sample->span.start_ns - from_ns > GT_SAMPLE_PERIOD_NS) {
             gt_vector_push(pieces, (gt_piece){.span = {from_ns, sample->span.start_ns}});
             from_ns = sample->span.start_ns;
         }
@@ -185,7 +190,7 @@ static void cover(const gt_sampled *sampled, int64_t thread, gt_span span, gt_pi
         gt_vector_push(pieces, (gt_piece){{from_ns, to_ns}, .sample = *sample, .thread = thread});
         from_ns = to_ns;
     }
-    if (from_ns > span.start_ns && span.end_ns - from_ns <= PERIOD_NS)
+    if (from_ns > span.start_ns && span.end_ns - from_ns <= GT_SAMPLE_PERIOD_NS)
         gt_vector_last(pieces)->span.end_ns = span.end_ns;
     else if (from_ns < span.end_ns)
         gt_vector_push(pieces, (gt_piece){.span = {from_ns, span.end_ns}});
@@ -229,7 +234,7 @@ void gt_sampled_explain(gt_sampled *sampled, gt_span span, const gt_launch *next
         gt_piece *piece = &pieces->items[i];
         piece->entry = piece->sample.state ? entry_of(sampled, piece, next) : 0;
     }
-    if (span.end_ns - span.start_ns > PERIOD_NS || sampled->active.count == 0)
+    if (span.end_ns - span.start_ns > GT_SAMPLE_PERIOD_NS || sampled->active.count == 0)
         return;
     /* Most spans this short fall between two samples. Each gets the cause of the last like it that
      * was hit, which gives every cause its share. */
@@ -252,6 +257,8 @@ static void tally_underneath(gt_sampled *sampled, int64_t entry, int64_t stack, 
     gt_tasks *tasks = sampled->run->tasks;
     gt_budget_entries_tally(sampled->entries, entry, GT_TALLY_USER,
                             gt_tasks_user_label(tasks, stack), ns);
+    gt_budget_entries_tally(sampled->entries, entry, GT_TALLY_FUNCTION,
+                            gt_tasks_user_function(tasks, stack), ns);
     gt_budget_entries_tally(sampled->entries, entry, GT_TALLY_LIBRARY,
                             gt_tasks_library_label(tasks, stack), ns);
 }
@@ -283,8 +290,8 @@ static void look_around(gt_sampled *sampled, const gt_piece *piece, int64_t proc
     for (size_t i = 0; i < sampled->active.count; i++) {
         int64_t other = sampled->active.items[i];
         gt_kept_samples *samples = &sampled->samples[other];
-        /* A thread that has long been silent has ended. */
-        if (gt_vector_last(&samples->list)->span.end_ns < time_ns - INT64_C(5000) * PERIOD_NS) {
+        if (gt_vector_last(&samples->list)->span.end_ns <
+            time_ns - SILENCE_S * INT64_C(1000000000)) {
             gt_vector_free(&samples->list);
             continue;
         }
@@ -340,7 +347,7 @@ void gt_sampled_count(gt_sampled *sampled, const gt_piece *piece, const gt_launc
     const gt_kept_sample *sample = &piece->sample;
     gt_budget_entry *entry = &sampled->entries->list.items[piece->entry];
     int64_t ns = gt_budget_entries_covered(sampled->entries, piece->span);
-    if (ns == 0 || entry->how == GT_SPENT_AFTER_WAIT)
+    if (ns == 0 || entry->how == GT_SPENT_AFTER_WAIT || entry->how == GT_SPENT_IN_CALL)
         return;
     entry->sampled_ns += ns;
     if (ns > entry->sample_ns) {
@@ -355,12 +362,13 @@ void gt_sampled_count(gt_sampled *sampled, const gt_piece *piece, const gt_launc
         piece->line ? gt_sites_move(sampled->run->sites, NULL, NULL, piece->line, NULL) : NULL, ns);
     bool fetches = entry->how == GT_SPENT_LOADING && shows(sampled, sample->stack, GT_TASK_FETCH);
     entry->fetch_ns += fetches ? ns : 0;
-    entry->restart_ns += shows(sampled, sample->stack, GT_TASK_RESTART) ? ns : 0;
+    bool restarts = shows(sampled, sample->stack, GT_TASK_RESTART);
+    entry->restart_ns += restarts ? ns : 0;
     if (sample->state == GT_THREAD_GIL && entry->how != GT_SPENT_COMPILING)
         follow_holder(sampled, piece);
     else if (entry->how == GT_SPENT_BLOCKED || entry->how == GT_SPENT_WITHOUT_CORE ||
-             (entry->how == GT_SPENT_LOADING && !fetches))
+             (entry->how == GT_SPENT_LOADING && !fetches && !restarts))
         follow_others(sampled, piece, next->process, ns);
-    else
+    else if (!restarts)
         tally_underneath(sampled, piece->entry, sample->stack, ns);
 }

@@ -30,7 +30,6 @@ typedef struct gt_sampled gt_sampled;
 
 gt_sampled *gt_sampled_new(gt_budget_entries *entries);
 void gt_sampled_free(gt_sampled *sampled);
-const gt_host_threads *gt_sampled_threads(const gt_sampled *sampled);
 
 /* No pause that is still to be explained begins before `needed_ns`. */
 void gt_sampled_take(gt_sampled *sampled, const gt_host_sample_row *row, int64_t needed_ns);

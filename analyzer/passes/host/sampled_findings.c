@@ -42,18 +42,25 @@ const gt_blocking *gt_sampled_blocking(const gt_trace *trace, const gt_budget_en
     return row;
 }
 
-static const char *notable(const gt_budget_entry *entry, gt_tally tally, int64_t whole_ns)
+/* The user's hottest line, with the time of its whole function. */
+static gt_leader hottest_line(const gt_budget_entry *entry)
 {
-    const gt_leader *leader = &entry->leaders[tally];
-    return whole_ns > 0 && leader->ns >= whole_ns / NOTABLE_PART ? leader->what : NULL;
+    gt_leader line = entry->leaders[GT_TALLY_USER], function = entry->leaders[GT_TALLY_FUNCTION];
+    if (line.what && function.what && gt_text_starts(line.what, function.what))
+        line.ns = function.ns;
+    return line;
 }
 
+/* Whether the label is of the finding's own line or function, and so adds nothing. */
 static bool is_own_line(const gt_finding *finding, const char *label)
 {
     const gt_site *site = finding->site;
     char *place = gt_site_label(site->function, site->file, site->line, site->module, site->offset);
     char *inside = gt_format("(%s)", place);
-    bool same = gt_text_equal(label, place) || gt_text_ends(label, inside);
+    char *function = site->function ? gt_format("%s() (", site->function) : NULL;
+    bool same = gt_text_equal(label, place) || gt_text_ends(label, inside) ||
+                (function && gt_text_starts(label, function));
+    free(function);
     free(inside);
     free(place);
     return same;
@@ -63,15 +70,13 @@ static bool is_own_line(const gt_finding *finding, const char *label)
 static void say_underneath(gt_finding *finding, const gt_budget_entry *entry, const char *whose,
                            int64_t whole_ns)
 {
-    const char *labels[] = {notable(entry, GT_TALLY_USER, whole_ns),
-                            notable(entry, GT_TALLY_LIBRARY, whole_ns)};
+    gt_leader leaders[] = {hottest_line(entry), entry->leaders[GT_TALLY_LIBRARY]};
     gt_text text = {0};
-    for (int i = labels[0] && is_own_line(finding, labels[0]); i < 2; i++)
-        if (labels[i])
-            gt_text_add(
-                &text, "%s%s in %s", text.length ? ", and " : "",
-                GT_PERCENT(gt_min(entry->leaders[GT_TALLY_USER + i].ns, whole_ns), whole_ns),
-                labels[i]);
+    for (int i = is_own_line(finding, leaders[0].what); i < 2; i++)
+        if (leaders[i].what && whole_ns > 0 && leaders[i].ns >= whole_ns / NOTABLE_PART)
+            gt_text_add(&text, "%s%s in %s", text.length ? ", and " : "",
+                        GT_PERCENT(gt_min(leaders[i].ns, whole_ns), whole_ns),
+                        (const char *)leaders[i].what);
     if (text.length)
         gt_finding_say(finding, "%s time is %s.", whose, text.data);
     gt_text_free(&text);
@@ -106,7 +111,8 @@ static void describe_computing(gt_run *run, gt_finding *finding, const gt_budget
 static void describe_blocked(gt_run *run, gt_finding *finding, const gt_budget_entry *entry)
 {
     const gt_blocking *blocking = gt_sampled_blocking(run->trace, entry);
-    const char *call = gt_trace_text(run->trace, entry->system_call);
+    const char *call =
+        entry->state == GT_THREAD_IO ? gt_trace_text(run->trace, entry->system_call) : NULL;
     const char *via = gt_tasks_library_label(run->tasks, entry->sample_stack);
     finding->row.title = blocking->title;
     finding->row.fix = blocking->fix;
@@ -168,6 +174,8 @@ static void advise_workers(gt_run *run, gt_finding *finding, gt_budget_entry *en
         gt_finding_say(finding, "The saving holds if the workers then keep up.");
         return;
     }
+    if (advised >= cores && on_core < 0.5)
+        gt_finding_say(finding, "That work mostly waits, so it needs few cores.");
     double left_ns = (double)loader.fetch_ns / (double)advised - rest_ns;
     entry->kept_ns =
         (int64_t)(fmin(1, fmax(0, left_ns) / (double)entry->sampled_ns) * (double)entry->ns);
@@ -177,23 +185,30 @@ static void advise_workers(gt_run *run, gt_finding *finding, gt_budget_entry *en
         left_ns > 0 ? " For the rest of the wait, do less work on each sample." : "");
 }
 
+/* New workers also keep the loop waiting until they are ready, and are idle meanwhile. */
+static void describe_restarts(gt_finding *finding, gt_budget_entry *entry)
+{
+    double busy = (double)entry->busy_ns / (double)gt_max(1, entry->worker_ns);
+    double waiting = 1 - (double)entry->restart_ns / (double)entry->sampled_ns;
+    finding->row.title = "the GPU idles while the loader starts and stops its workers";
+    finding->row.fix = gt_framework_fix(entry->framework, "loader-wait/restart", finding->row.fix);
+    entry->kept_ns = (int64_t)((double)entry->ns * waiting * busy);
+}
+
 static void describe_loading(gt_run *run, gt_finding *finding, gt_budget_entry *entry,
                              gt_loader_work loader)
 {
     int64_t workers = mean_threads(entry->worker_ns, entry->sampled_ns - entry->restart_ns);
     bool is_own = entry->fetch_ns > entry->sampled_ns / 2;
-    if (entry->restart_ns > entry->sampled_ns / 2) {
-        finding->row.title = "the GPU idles while the loader starts and stops its workers";
-        finding->row.fix =
-            gt_framework_fix(entry->framework, "loader-wait/restart", finding->row.fix);
-        entry->kept_ns = (int64_t)((double)entry->ns *
-                                   (1 - (double)entry->restart_ns / (double)entry->sampled_ns));
+    bool are_busy = workers > 0 && entry->busy_ns > entry->worker_ns / 3;
+    if (entry->restart_ns > entry->sampled_ns / (is_own || are_busy ? 2 : 20)) {
+        describe_restarts(finding, entry);
         return;
     }
     if (is_own) {
         finding->row.title = "the GPU idles while the loop's own thread prepares a batch";
         say_underneath(finding, entry, "The loader has no workers. Its", entry->sampled_ns);
-    } else if (workers > 0 && entry->busy_ns > entry->worker_ns / 3) {
+    } else if (are_busy) {
         finding->row.title =
             gt_findings_keep(run->findings, "the GPU idles while the loader's %s worker%s a batch",
                              GT_NUMBER(workers), workers == 1 ? " prepares" : "s prepare");

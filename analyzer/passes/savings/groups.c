@@ -262,11 +262,11 @@ static size_t set_apart(group_list *groups)
     return first;
 }
 
-/* Host work that no longer starves the GPU once the waits are gone is their doing. */
-static void join_to_waits(grouping *state, const group_list *groups, const grouped *group)
+/* Host work that no longer starves the GPU once a larger fault is gone is that one's doing. */
+static void join_to_cause(grouping *state, const group_list *groups, const grouped *group)
 {
     const gt_finding *largest = groups->items[0]->finding;
-    if (group->finding->kind == GT_KIND_HOST_WORK && largest->row.hidden &&
+    if (group->finding->kind == GT_KIND_HOST_WORK && !gt_kind_is_symptom(largest->kind) &&
         !gt_price_matters(state->run, group->saving_ns))
         join(state, group->finding->row.id, largest->row.id, true);
 }
@@ -299,7 +299,7 @@ static void price_in_turn(grouping *state, group_list *groups, gt_replay *replay
         for (size_t later = i + 1; is_last && later < apart; later++)
             groups->items[later]->saving_ns = 0;
         if (cuts_host_time(group))
-            join_to_waits(state, groups, group);
+            join_to_cause(state, groups, group);
         else if (i > 0 && gt_price_matters(state->run, more_ns - alone_ns) &&
                  more_ns / 2 > alone_ns)
             join_helpers(state, groups, i, is_last);
