@@ -252,9 +252,8 @@ static void add_sampled_waits(idle *state, int64_t now_ns)
 {
     for (gt_sampled_wait read; gt_reads_next(state->reads, now_ns, &read);) {
         wait *added = GT_NEW(wait);
-        *added =
-            (wait){gt_aftermath_blank, read.finding,     0,
-                   read.process,       read.span.end_ns, read.span.end_ns - read.span.start_ns};
+        *added = (wait){gt_aftermath_blank, read.finding,     0,
+                        read.process,       read.span.end_ns, read.held_ns};
         push(gpu_of(state, read.device), (moment){.start_ns = added->from_ns, .wait = added});
     }
 }

@@ -65,7 +65,7 @@ void gt_reads_take_sample(gt_reads *reads, const gt_host_sample_row *sample)
     gt_finding *finding = gt_reads_finding(run, sample->state, sample->stack);
     if (finding)
         gt_vector_push(&reads->possible,
-                       (possible_wait){{finding, process, 0, span},
+                       (possible_wait){{finding, process, .span = span},
                                        sample->stack,
                                        span.start_ns + gt_sample_margin(sample->duration_ns)});
 }
@@ -122,6 +122,8 @@ bool gt_reads_next(gt_reads *reads, int64_t now_ns, gt_sampled_wait *wait)
         if (own->work_end_ns <= found.wait.span.start_ns && !goes_on)
             continue;
         found.wait.device = own->device;
+        found.wait.held_ns =
+            gt_max(0, gt_min(own->work_end_ns, found.wait.span.end_ns) - found.wait.span.start_ns);
         add(reads->run, &found, goes_on);
         *wait = own->last = found.wait;
         return true;

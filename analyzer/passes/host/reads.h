@@ -16,6 +16,7 @@ typedef struct {
     gt_finding *finding;
     int64_t process, device;
     gt_span span;
+    int64_t held_ns; /* the part of it in which the GPU worked */
 } gt_sampled_wait;
 
 typedef struct gt_reads gt_reads;

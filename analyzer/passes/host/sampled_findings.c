@@ -258,9 +258,9 @@ static void describe_starved(gt_run *run, gt_finding *finding, const gt_budget_e
     } else if (has_tight_quota(process)) {
         finding->row.fix = "raise the container's CPU limit, or run less else in it.";
     } else if (cores) {
-        gt_finding_say(finding, "Its own threads are too few to fill them.");
-        finding->row.fix = "other programs take the cores, or this thread is pinned to a busy one. "
-                           "Give the program cores of its own.";
+        gt_finding_say(finding, "Too few of its own threads were seen to fill that.");
+        finding->row.fix = "if other programs take the cores, give this one cores of its own. If "
+                           "this thread is pinned to a busy core, unpin it.";
     }
 }
 
@@ -284,6 +284,10 @@ void gt_sampled_finding_describe(gt_run *run, gt_finding *finding, gt_budget_ent
         describe_starved(run, finding, entry);
         break;
     case GT_SPENT_COMPILING:
+        /* A compiler that traces a function runs it. */
+        if (entry->subject == NULL && entry->leaders[GT_TALLY_FUNCTION].what)
+            gt_finding_say(finding, "The function that is compiled is, or calls, %s.",
+                           (const char *)entry->leaders[GT_TALLY_FUNCTION].what);
         return;
     default:
         break;
