@@ -4,8 +4,8 @@ import random
 
 from budget import check_sums, share, shown
 from harness import Case
-from machine import Machine, line
-from timeline import OPERATOR
+from machine import Machine, line, random_program, simulate
+from timeline import OPERATOR, STATES
 
 STEPS = 40
 SITE = "/env/lib/python3.12/site-packages"
@@ -166,6 +166,29 @@ class Kinds(HostCase):
             self.loop(Sampled.launches, sampled=sampled)
             done = self.gputrace("check", "--rules", "rules", self.save(self.timeline), status=status)
             self.assertEqual("cannot be checked" in done.stdout, not sampled)
+
+
+class Sums(HostCase):
+    def test_any_samples_beside_any_program(self):
+        """Also rows that overlap, are empty, or name a state or a thread that there is not."""
+        stacks = [None, line(50), py(10), f"{py(11)} > {LOADER}", f"{py(11)} > {WORKER} > {FETCH}", XLA,
+                  f"{py(12)} > {Jax.READ}", f"{py(13)} > _compile {SITE}/torch/_dynamo/convert_frame.py:9"]
+        for seed in range(40):
+            rng = random.Random(seed)
+            timeline, length = simulate(random_program, seed=seed)
+            threads = [timeline.host_thread(), timeline.host_thread(7), timeline.host_thread(200, 200, 100), 99]
+            for thread in threads:
+                start = 0
+                while start < length / 1000:
+                    end = start + rng.choice([0, 30, 1000, 1000, 20_000])
+                    row = timeline.sample(rng.choice(STATES), start, end, rng.choice(stacks), thread, holder=rng.choice(threads))
+                    if rng.random() < 0.02:
+                        timeline.db.execute("UPDATE host_sample SET state = -3, stack = 9999, duration_ns = ? WHERE id = ?",
+                                            [rng.choice([-5, 1 << 62]), row])
+                    start = max(start + 1, end + rng.choice([0, 0, -500, 3000]))
+            for options in ((), ("--range", "step" if seed % 3 == 0 else "part0x")):
+                with self.subTest(seed=seed, options=options):
+                    check_sums(self, self.analyze(timeline, *options))
 
 
 class Lines(HostCase):

@@ -4,10 +4,11 @@ A test runs a program on it twice, faulty and fixed, and so knows the true savin
 code with the analyzer. Times are microseconds.
 """
 
+import random
 import subprocess
 
 from harness import BUILD
-from timeline import BLOCKING, DEVICE, LEGACY, NON_BLOCKING, PAGEABLE, PINNED, Timeline
+from timeline import BLOCKING, DEVICE, LEGACY, MIB, NON_BLOCKING, PAGEABLE, PINNED, Timeline
 
 CALL, LATENCY, GAP, WAKE, ALLOCATION, SLOW = 5, 2, 1, 3, 20, 20
 FULL = 10000  # blocks
@@ -136,6 +137,29 @@ def simulate(program, tracer=0, **arguments):
     machine = Machine(tracer)
     program(machine, **arguments)
     return machine.timeline, machine.finish() * 1000
+
+
+def random_program(m, seed):
+    rng = random.Random(seed)
+    streams = [m.legacy, m.stream(), m.stream(BLOCKING)]
+    actions = (
+        lambda s, at: m.launch(s, rng.uniform(2, 900), at),
+        lambda s, at: m.launch(s, rng.uniform(2, 20), at),
+        lambda s, at: m.work(rng.uniform(1, 700)),
+        lambda s, at: m.copy(s, rng.uniform(2, 500), at, upload=True, pinned=False, bytes=4 * MIB),
+        lambda s, at: m.copy(s, rng.uniform(2, 50), at),
+        lambda s, at: m.copy(m.legacy, 2, at, name="cudaMemcpy"),
+        lambda s, at: (m.malloc(at), m.free(at)),
+        lambda s, at: m.synchronize(s, at),
+    )
+    body = [(actions[0], m.legacy, line(9))]
+    body += [(rng.choice(actions), rng.choice(streams), line(10 + n)) for n in range(rng.randint(1, 16))]
+    for step in range(rng.choice([1, 2, 30])):
+        start = m.now
+        m.work(rng.choice([0, 30_000]) if step == 0 else 0)
+        for action, stream, at in body:
+            action(stream, at)
+        m.timeline.range("step" if seed % 3 == 0 else f"part{step}x", start, m.now)
 
 
 class Replay:

@@ -150,7 +150,10 @@ static void describe_call(gt_finding *finding, const gt_budget_entry *entry)
     bool recurs = entry->steps > 2;
     finding->cause = "slow-call";
     finding->row.title = "the GPU idles during a slow CUDA call";
-    if (entry->site->in_library)
+    if (entry->call == NULL)
+        finding->row.fix = "samples show only that the thread is in CUDA or the tracer. A kernel's "
+                           "first launch loads its code, so warm up before the part that you time.";
+    else if (entry->site->in_library)
         finding->row.fix = recurs ? "call the library less often, with the same sizes, and keep "
                                     "what it has made between calls."
                                   : "if the library is setting itself up, that happens once: use "

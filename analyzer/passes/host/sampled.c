@@ -153,6 +153,10 @@ static int64_t entry_of(gt_sampled *sampled, gt_piece *piece, const gt_launch *n
         entries->list.items[id].finding = read;
         return id;
     }
+    /* Slow calls that queue nothing are known already, so this is a launch or the tracer. */
+    if (sample->state == GT_THREAD_CUDA &&
+        piece->span.end_ns - piece->span.start_ns <= GT_SAMPLE_PERIOD_NS)
+        return gt_budget_entries_find(entries, GT_SPENT_LAUNCHING, next->site, 0);
     if (sample->state == GT_THREAD_CUDA)
         return gt_budget_entries_find(entries, GT_SPENT_IN_CALL,
                                       piece->line || !next->site ? line : next->site, 0);
@@ -347,7 +351,8 @@ void gt_sampled_count(gt_sampled *sampled, const gt_piece *piece, const gt_launc
     const gt_kept_sample *sample = &piece->sample;
     gt_budget_entry *entry = &sampled->entries->list.items[piece->entry];
     int64_t ns = gt_budget_entries_covered(sampled->entries, piece->span);
-    if (ns == 0 || entry->how == GT_SPENT_AFTER_WAIT || entry->how == GT_SPENT_IN_CALL)
+    if (ns == 0 || entry->how == GT_SPENT_AFTER_WAIT || entry->how == GT_SPENT_IN_CALL ||
+        entry->how == GT_SPENT_LAUNCHING)
         return;
     entry->sampled_ns += ns;
     if (ns > entry->sample_ns) {

@@ -57,7 +57,7 @@ static bool is_own_line(const gt_finding *finding, const char *label)
     const gt_site *site = finding->site;
     char *place = gt_site_label(site->function, site->file, site->line, site->module, site->offset);
     char *inside = gt_format("(%s)", place);
-    char *function = site->function ? gt_format("%s() (", site->function) : NULL;
+    char *function = site->function ? gt_format("%s()", site->function) : NULL;
     bool same = gt_text_equal(label, place) || gt_text_ends(label, inside) ||
                 (function && gt_text_starts(label, function));
     free(function);
