@@ -1,8 +1,8 @@
 /* Advice is a list of rows, each a fix with the evidence that it needs: the kind of finding, the
  * function that the user called, the frames below it, and the direction and memory of the copy.
- * This module only matches rows. Each framework's are in framework_table.c, and those for plain
- * CUDA in run/wait_reason.c. tests/cli/test_advice_code.py compiles or looks up the code that they
- * name. */
+ * This module only matches rows. Each framework's are in framework_table.c or pytorch_advice.c, and
+ * those for plain CUDA in run/wait_reason.c. tests/cli/test_advice_code.py compiles or looks up the
+ * code that they name. */
 #ifndef GT_ATTRIBUTION_ADVICE_H
 #define GT_ATTRIBUTION_ADVICE_H
 

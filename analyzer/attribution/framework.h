@@ -1,6 +1,7 @@
 /* A framework is a library that the user writes against instead of CUDA, such as PyTorch or Thrust.
  * All that the analyzer knows of one is its row in framework_table.c: how its code, ranges and
- * memory pool are recognised, and what to advise in its terms. No other file names a framework.
+ * memory pool are recognised, and what to advise in its terms. No other file names a framework, but
+ * for PyTorch's long list of advice.
  *
  * Every string in a row is a list of patterns (common/pattern.h) unless its comment shows a plain
  * value, and NULL matches nothing. */

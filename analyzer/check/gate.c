@@ -347,14 +347,13 @@ bool gt_gate_check(gt_gate *gate, const gt_analysis *analysis, const gt_rules *r
     char *incomplete = gt_coverage_incomplete(analysis->trace);
     if (incomplete)
         breach(&check, NULL, incomplete);
-    if (gt_coverage_lacks_cuda(analysis->trace)) {
-        breach(&check, NULL, gt_strdup("the program made no CUDA call, so nothing was checked"));
-        return true;
-    }
+    bool lacks_cuda = gt_coverage_lacks_cuda(analysis->trace);
     bool ok = true;
     for (size_t i = 0; ok && i < rules->list.count; i++) {
         check.rule = &rules->list.items[i];
-        if (check.rule->type == GT_RULE_NO_WAITS)
+        if (lacks_cuda && check.rule->type != GT_RULE_ALLOW)
+            cannot_check(&check, gt_strdup("the program made no CUDA call"));
+        else if (check.rule->type == GT_RULE_NO_WAITS)
             ok = check_waits(&check, error);
         else if (check.rule->type == GT_RULE_FORBID)
             check_kind(&check);

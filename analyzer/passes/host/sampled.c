@@ -369,7 +369,10 @@ void gt_sampled_count(gt_sampled *sampled, const gt_piece *piece, const gt_launc
     entry->fetch_ns += fetches ? ns : 0;
     bool restarts = shows(sampled, sample->stack, GT_TASK_RESTART);
     entry->restart_ns += restarts ? ns : 0;
-    if (sample->state == GT_THREAD_GIL && entry->how != GT_SPENT_COMPILING)
+    if (entry->how == GT_SPENT_COMPILING)
+        gt_budget_entries_tally(sampled->entries, piece->entry, GT_TALLY_COMPILED,
+                                gt_tasks_user_function(sampled->run->tasks, sample->stack), ns);
+    else if (sample->state == GT_THREAD_GIL)
         follow_holder(sampled, piece);
     else if (entry->how == GT_SPENT_BLOCKED || entry->how == GT_SPENT_WITHOUT_CORE ||
              (entry->how == GT_SPENT_LOADING && !fetches && !restarts))
