@@ -23,9 +23,10 @@ char *gt_coverage_incomplete(const gt_trace *trace)
 
 bool gt_coverage_lacks_cuda(const gt_trace *trace)
 {
-    return gt_text_equal(gt_trace_meta(trace, "source"), "gputrace") &&
-           gt_trace_recorded(trace, "host_samples") && trace->contexts.count == 0 &&
-           trace->devices.count == 0;
+    /* A recorder that was killed did not get to say so. */
+    return gt_trace_meta(trace, "no_cuda") ||
+           (gt_text_equal(gt_trace_meta(trace, "source"), "gputrace") &&
+            gt_trace_recorded(trace, "host_samples") && trace->processes.count == 0);
 }
 
 /* Only a framework's own profiler records these. */

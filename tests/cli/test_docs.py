@@ -40,7 +40,8 @@ class Manual(Case):
         queries = re.findall(r"^    (SELECT .*?);", (ROOT / "docs/schema.md").read_text(), re.M | re.S)
         self.assertGreater(len(queries), 3)
         for sql in queries:
-            self.assertTrue(self.query(RECORDINGS / "tridiagonal-faulty.gputrace.gz", sql), sql)
+            trace = ROOT / "tests/formats/2.gputrace.gz" if "host_samples" in sql else RECORDINGS / "tridiagonal-faulty.gputrace.gz"
+            self.assertTrue(self.query(trace, sql), sql)
 
     def replay(self, block):
         environment = {**self.env, "PATH": f"{BUILD / 'bin'}:{self.env['PATH']}"}

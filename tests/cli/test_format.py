@@ -13,7 +13,8 @@ from timeline import Timeline
 
 FORMATS = ROOT / "tests" / "formats"
 # A fixture stands for the traces that users hold, so a new digest for an old format is a mistake.
-DIGESTS = {1: "08940ff45db0a492ea6c790c95d741440653588b95fce31e653da3b2d59a4256"}
+DIGESTS = {1: "08940ff45db0a492ea6c790c95d741440653588b95fce31e653da3b2d59a4256",
+           2: "67e3d0bdf66062f55effdcc50e04a69d37d7ebd4f73e3b649e238fdae072d53a"}  # of a program that uses no CUDA
 
 
 def layout(path):
@@ -43,8 +44,8 @@ class Formats(Case):
             for sql, digest in expected["queries"].items():
                 rows = self.gputrace("query", path, sql).stdout
                 self.assertEqual(hashlib.sha256(rows.encode()).hexdigest()[:16], digest, sql)
-            top = self.findings(path)[0]
-            self.assertEqual({key: top[key] for key in expected["top"]}, expected["top"])
+            top = next(iter(self.findings(path)), None)
+            self.assertEqual(top and {key: top[key] for key in expected["top"]}, expected["top"])
 
     def test_each_fixture_gets_todays_tables_and_views(self):
         new = self.save(Timeline())

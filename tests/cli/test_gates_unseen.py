@@ -106,7 +106,7 @@ class Recipe(RecordCase):
         recipe = re.search(r"^    rm -f ci.gputrace.*?\n\n", (ROOT / "docs/ci.md").read_text(), re.M | re.S)[0]
         (self.dir / "gputrace.rules").write_text("no-leaks")
         env = {**self.env, "PATH": f"{BUILD / 'bin'}:{self.env['PATH']}"}
-        for command, status in (f'{self.app} "{self.WORK}"', 0), ("true", 2):
+        for command, status in (f'{self.app} "{self.WORK}"', 0), ("true", 1), ("--no-samples true", 2):
             done = subprocess.run(["sh", "-c", recipe.replace("./app", command)], cwd=self.dir, env=env,
                                   capture_output=True, text=True, check=False)
             self.assertEqual(done.returncode, status, done.stderr)

@@ -83,7 +83,9 @@ class HostCase(Case):
 
 class Kinds(HostCase):
     CAUSES = (("running", "host-work", "computes", {}),
-              ("sleep", "host-blocked", "sleeps", {}),
+              ("sleep", "host-blocked", "sleeps", {"system_call": "nanosleep"}),
+              ("sleep", "host-blocked", "is blocked", {}),
+              ("io", "host-blocked", "in the kernel", {"system_call": "mmap"}),
               ("io", "host-blocked", "waits for I/O", {"system_call": "read"}),
               ("io", "host-blocked", "writes", {"system_call": "fsync"}),
               ("io", "host-blocked", "child process", {"system_call": "wait4"}),
@@ -232,7 +234,7 @@ class Lines(HostCase):
         for _ in range(STEPS):
             m.switch(1, [backward])
             m.launches()
-            m.do(9000, "sleep", py(10))
+            m.do(9000, "sleep", py(10), system_call="nanosleep")
             m.switch(backward, [1])
             m.launch(m.legacy, 100, XLA, name="back")
         m.finish()

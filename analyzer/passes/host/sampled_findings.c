@@ -23,6 +23,9 @@ static const gt_blocking blockings[] = {
      "start the child and go on, and collect its result later. Or run it less often."},
     {GT_THREAD_IO, "*write*|*sync*|send*", "writing", "the GPU idles while the CPU writes",
      "hand the data to another thread that writes it, or write less often."},
+    {GT_THREAD_IO, "mmap|munmap|mprotect|madvise|brk|ioctl|clone*|vfork|execve",
+     "waiting in the kernel", "the GPU idles while the CPU waits in the kernel",
+     "do this once outside the loop, or less often."},
     {GT_THREAD_IO, NULL, "waiting for I/O", "the GPU idles while the CPU waits for I/O",
      "read ahead in another thread, so that the data is there when the loop needs it."},
     {GT_THREAD_LOCK, NULL, "waiting for another thread",
@@ -31,10 +34,19 @@ static const gt_blocking blockings[] = {
      "mutex, hold it for less time."},
 };
 
+static const gt_blocking unknown_blocking = {
+    0, NULL, "blocked", "the GPU idles while the CPU is blocked",
+    "the trace does not show what it waits for. Leave the wait to another thread, or queue the "
+    "GPU's next work before it."};
+
 const gt_blocking *gt_sampled_blocking(const gt_trace *trace, const gt_budget_entry *entry)
 {
     const char *call = gt_trace_text(trace, entry->system_call);
     const gt_blocking *row = blockings;
+    /* `record` also says `sleep` of a thread that is stopped, or whose call it may not see. */
+    if (entry->state == GT_THREAD_SLEEP && call == NULL &&
+        gt_text_equal(gt_trace_meta(trace, "source"), "gputrace"))
+        return &unknown_blocking;
     while (row + 1 < blockings + GT_COUNT(blockings) &&
            (row->state != entry->state ||
             (row->system_calls && !gt_pattern_matches(row->system_calls, call))))
