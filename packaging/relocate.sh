@@ -23,19 +23,17 @@ elf_files() {
     done
 }
 
-copy_notice() {
-    package=$(dpkg-query -S "*/$1" 2>/dev/null | sed 's/:.*//; q')
-    cp "/usr/share/doc/$package/copyright" "$notices/$package.copyright" 2>/dev/null ||
-        echo "relocate.sh: found no licence for $1; add it before passing the bundle on" >&2
-}
-
 elf_files | while read -r file; do strip --strip-debug "$file"; done
-mkdir -p "$libraries" "$notices"
-"$(dirname "$0")/needed-libraries.sh" "$prefix" | while read -r library; do
+mkdir -p "$libraries"
+needed=$("$(dirname "$0")/needed-libraries.sh" "$prefix")
+echo "$needed" | xargs -d '\n' "$(dirname "$0")/notices.sh" "$notices" || {
+    touch "$notices/INCOMPLETE"
+    echo "relocate.sh: add the missing licences to $notices before passing the bundle on" >&2
+}
+echo "$needed" | while read -r library; do
     name=$(private_name "${library##*/}")
     install -m 644 "$library" "$libraries/$name"
     patchelf --set-soname "$name" "$libraries/$name"
-    copy_notice "${library##*/}"
 done
 
 elf_files | while read -r file; do

@@ -35,15 +35,34 @@ static inline void *gt_cupti_open_under(const char *root, const char *const *fol
     return library;
 }
 
+static inline void *gt_cupti_open_newest(const char *root, const char *const *folders,
+                                         int driver_version)
+{
+    void *library = NULL;
+    for (int major = gt_cupti_newest_major(driver_version);
+         major >= GT_CUPTI_OLDEST_MAJOR && !library; major--)
+        library = gt_cupti_open_under(root, folders, major);
+    return library;
+}
+
 /* `toolkit` is a toolkit's folder, or NULL. */
 static inline void *gt_cupti_open_in_toolkit(const char *toolkit, int driver_version)
 {
     static const char *const folders[] = {"lib64", "extras/CUPTI/lib64", "lib", NULL};
-    void *library = NULL;
-    for (int major = gt_cupti_newest_major(driver_version);
-         major >= GT_CUPTI_OLDEST_MAJOR && !library; major--)
-        library = gt_cupti_open_under(toolkit, folders, major);
-    return library;
+    return gt_cupti_open_newest(toolkit, folders, driver_version);
+}
+
+/* In the wheel, the collector is site-packages/gputrace/_native/lib/gputrace/FILE, and NVIDIA's
+ * wheels, which PyTorch and JAX depend on, are in site-packages/nvidia. `collector` may be NULL. */
+static inline void *gt_cupti_open_in_wheels(const char *collector, int driver_version)
+{
+    static const char *const folders[] = {"nvidia/cu13/lib", "nvidia/cuda_cupti/lib", NULL};
+    const char *package = collector ? strstr(collector, "/gputrace/_native/lib/") : NULL;
+    if (!package)
+        return NULL;
+    char packages[PATH_MAX];
+    snprintf(packages, sizeof packages, "%.*s", (int)(package - collector), collector);
+    return gt_cupti_open_newest(packages, folders, driver_version);
 }
 
 static inline void *gt_cupti_open_on_library_path(int driver_version)
@@ -60,7 +79,7 @@ static inline void *gt_cupti_open_on_library_path(int driver_version)
 
 /* Opens the first installed CUPTI that the driver supports, or returns NULL. Container images set
  * CUDA_HOME to the usual folder, which is then no choice of the user's and keeps its usual rank. */
-static inline void *gt_cupti_open_installed(int driver_version)
+static inline void *gt_cupti_open_installed(const char *collector, int driver_version)
 {
     static const char usual[] = "/usr/local/cuda";
     const char *chosen[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH")};
@@ -68,6 +87,8 @@ static inline void *gt_cupti_open_installed(int driver_version)
     for (size_t i = 0; i < sizeof chosen / sizeof *chosen && !library; i++)
         if (chosen[i] && strcmp(chosen[i], usual) != 0)
             library = gt_cupti_open_in_toolkit(chosen[i], driver_version);
+    if (!library)
+        library = gt_cupti_open_in_wheels(collector, driver_version);
     if (!library)
         library = gt_cupti_open_on_library_path(driver_version);
     if (!library)

@@ -2,6 +2,7 @@
  * changes: new calls get a table of their own. */
 #include "collector/adapters/region.h"
 #include "collector/include/gputrace.h"
+#include "collector/inject/window.h"
 
 static void checkpoint(const char *name)
 {
@@ -19,3 +20,14 @@ GT_EXPORT const struct gputrace_calls_v1 gputrace_calls_v1_table = {
     .piece_refused = gt_region_refused,
     .checkpoint = checkpoint,
 };
+
+/* The Python module calls this for gputrace.capture. */
+GT_EXPORT void gputrace_capture(int begun);
+
+void gputrace_capture(int begun)
+{
+    if (!gt_inject_attach() || !gt_inject_enter())
+        return;
+    gt_window_capture(begun);
+    gt_inject_leave();
+}

@@ -4,6 +4,7 @@
 #include "collector/inject/modules.h"
 #include "collector/inject/spool.h"
 #include "schemas/wire_cupti.h"
+#include "schemas/wire_pools.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -54,7 +55,7 @@ static void *open_cupti(void)
     if (!library)
         library = open_beside_runtime(driver_version);
     if (!library)
-        library = gt_cupti_open_installed(driver_version);
+        library = gt_cupti_open_installed(getenv(GT_ENV_LIBRARY), driver_version);
     if (!library)
         gt_spool_stop(GT_WIRE_STOP_NO_CUPTI,
                       "CUPTI is missing: %s was not found; install the CUDA toolkit's cuda-cupti "

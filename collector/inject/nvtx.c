@@ -200,6 +200,20 @@ static void mark_ascii(const char *text) { domain_mark(NULL, ASCII(text)); }
 static void mark_wide(const wchar_t *text) { domain_mark(NULL, WIDE(text)); }
 /* clang-format on */
 
+/* The Python module calls these two for gputrace.range. */
+GT_EXPORT void gputrace_range_push(const char *name);
+GT_EXPORT void gputrace_range_pop(void);
+
+void gputrace_range_push(const char *name)
+{
+    push_ascii(name);
+}
+
+void gputrace_range_pop(void)
+{
+    pop();
+}
+
 static void name_thread(uint32_t id, const char *name)
 {
     struct gt_thread *thread = name ? enter() : NULL;

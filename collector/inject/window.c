@@ -15,7 +15,7 @@ static struct window {
     const char *range;
     bool needs_profiler, is_limited;
     bool profiler_started;
-    int open_ranges;
+    int open_ranges, open_captures;
 } window;
 static _Atomic int64_t first_opened_ns, closed_ns;
 
@@ -55,7 +55,7 @@ static int64_t update(void)
     int64_t now = gt_inject_now();
     bool open = gt_spool_live && now >= window.from_ns && now < end_ns() &&
                 (!window.range || window.open_ranges > 0) &&
-                (!window.needs_profiler || window.profiler_started);
+                (!window.needs_profiler || window.profiler_started || window.open_captures > 0);
     bool changed = open != gt_window_open;
     /* Calls are recorded for a little longer than GPU work, so that all of it has its call. */
     if (open)
@@ -85,6 +85,16 @@ void gt_window_profiler(bool started)
 {
     pthread_mutex_lock(&window.lock);
     window.profiler_started = started;
+    update();
+    pthread_mutex_unlock(&window.lock);
+}
+
+void gt_window_capture(bool begun)
+{
+    pthread_mutex_lock(&window.lock);
+    /* A forked child starts afresh, but still ends the captures that its parent began. */
+    if (begun || window.open_captures > 0)
+        window.open_captures += begun ? 1 : -1;
     update();
     pthread_mutex_unlock(&window.lock);
 }

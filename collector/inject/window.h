@@ -19,6 +19,8 @@ void gt_window_configure(void);
  * next needed, or INT64_MAX. */
 int64_t gt_window_update(void);
 void gt_window_profiler(bool started);
+/* Like gt_window_profiler, but captures may nest or overlap. */
+void gt_window_capture(bool begun);
 /* Whether ranges of this name open it; if so, report each one's begin and end. */
 bool gt_window_wants_range(const char *name);
 void gt_window_range(bool begun);

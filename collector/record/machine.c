@@ -23,9 +23,11 @@ enum {
     CUPTI_IN_USE = 39,
 };
 
+static const char collector_path[] = "lib/gputrace/libgputrace-inject.so";
+
 char *gt_machine_library(gt_error *error)
 {
-    char *path = gt_path_installed("lib/gputrace/libgputrace-inject.so");
+    char *path = gt_path_installed(collector_path);
     if (access(path, R_OK) == 0)
         return path;
 #ifdef GT_HAVE_CUDA
@@ -149,8 +151,10 @@ bool gt_machine_cupti(gt_text *found, gt_error *error)
     const char *chosen = getenv(GT_ENV_CUPTI);
     int driver = driver_version();
     bool is_chosen = chosen && *chosen;
-    void *library =
-        is_chosen ? dlopen(chosen, RTLD_NOW | RTLD_LOCAL) : gt_cupti_open_installed(driver);
+    char *collector = gt_path_installed(collector_path);
+    void *library = is_chosen ? dlopen(chosen, RTLD_NOW | RTLD_LOCAL)
+                              : gt_cupti_open_installed(collector, driver);
+    free(collector);
     if (library == NULL && is_chosen)
         return gt_error_set(error, "%s; correct or unset " GT_ENV_CUPTI, dlerror());
     int (*get_version)(unsigned *) =

@@ -161,7 +161,7 @@ static void check_window(const recorder *self)
     if (options->range)
         gt_text_add(&needs, " inside an NVTX range named \"%s\"", options->range);
     if (options->profiler_api)
-        gt_text_add(&needs, " after cudaProfilerStart");
+        gt_text_add(&needs, " after cudaProfilerStart or inside gputrace.capture()");
     gt_session_problem(session,
                        "only allocations and contexts were recorded: the program never "
                        "ran%s",

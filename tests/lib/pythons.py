@@ -52,6 +52,15 @@ def find(name):
     return next(iter(every(name)), None)
 
 
+@functools.cache
+def with_module(module):
+    """An interpreter of 3.10 or later that has the module, or None."""
+    paths = ["/usr/bin/python3", *(path for name in VERSIONS for path in every(name))]
+    code = f"import sys, {module}; sys.exit(sys.version_info < (3, 10))"
+    return next((path for path in paths if Path(path).exists() and subprocess.run(
+        [path, "-c", code], capture_output=True, check=False).returncode == 0), None)
+
+
 def needs(name):
     """Decorates a test or a class, so that it is skipped without that interpreter."""
     return unittest.skipUnless(find(name), f"neither $GT_PYTHONS nor this machine has Python {name}")

@@ -8,6 +8,7 @@ import subprocess
 
 import standin
 from harness import RECORDINGS, ROOT, Case
+from package import PRELUDE
 
 VERSION = (ROOT / "VERSION").read_text().strip()
 MAKE = ["make", f"-j{len(os.sched_getaffinity(0))}"]
@@ -44,6 +45,13 @@ class Release(Case):
         self.shell("tar", "-xf", archive, "--strip-components=1", "-C", prefix)
         return prefix
 
+    def new_environment(self, python, name):
+        """A virtual environment with nothing in it, and the pip command that fills it offline."""
+        folder = self.dir.resolve() / name
+        self.shell(python, "-m", "venv", "--without-pip", folder)
+        return folder, [python, "-m", "pip", "--python", folder / "bin/python",
+                        "--isolated", "--disable-pip-version-check"]
+
     def assert_works(self, prefix):
         """With an empty environment, it analyzes a real recording and records the stand-in."""
 
@@ -58,3 +66,14 @@ class Release(Case):
             self.shell(prefix / "bin/gputrace", "record", "-f", "-o", "new.gputrace", standin.APP,
                        "malloc a 1M; launch k 300000; free a", env={})
             self.assertEqual(top_finding("new.gputrace"), "free-sync")
+
+    def assert_module_works(self, prefix):
+        """After assert_works, in a virtual environment."""
+        script = "import gputrace; print(gputrace.analyze('real.gputrace').findings[0].kind)"
+        self.assertEqual(self.shell(prefix / "bin/python", "-c", script, env={}), "destructor-sync\n")
+        if standin.APP.exists():
+            (self.dir / "train.py").write_text(PRELUDE + "with gputrace.range('mine'):\n"
+                                               "    cuda.cudaMalloc(place, 8); launch(); cuda.cudaFree(block)\n")
+            self.shell(prefix / "bin/gputrace", "record", "-f", prefix / "bin/python", "train.py", env={})
+            self.assertRegex(self.shell(prefix / "bin/gputrace", "analyze", "--all", "--range", "mine", env={}),
+                             r"train\.py:5: .*\[free-sync\]")

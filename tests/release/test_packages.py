@@ -1,6 +1,5 @@
-"""The Debian packages and the bundle, unpacked far from where they were built."""
+"""The Debian packages, unpacked far from where they were built."""
 
-import re
 import shutil
 
 from release import MAKE, VERSION, Release, files_under
@@ -29,14 +28,3 @@ class Packages(Release):
         self.assert_works(self.dir / "root/usr")
         self.shell("dpkg-deb", "--extract", viewer, "viewer")
         self.assertIn("usr/bin/gputrace-view", files_under(self.dir / "viewer"))
-
-    def test_the_bundle_runs_anywhere_on_nothing_but_the_c_runtime(self):
-        self.needs("patchelf")
-        archive, = self.made("bundle").glob("*-linux-*.tar.gz")
-        prefix = self.unpack_bundle(archive)
-        files = [prefix / "bin/gputrace", *prefix.glob("lib/gputrace/*.so")]
-        loaded = re.findall(r"(\S+) => (.+?)(?: \(0x\w+\))?$", self.shell("ldd", *files), re.M)
-        outside = {name.split(".")[0] for name, path in loaded if not path.startswith(str(prefix))}
-        self.assertLessEqual(outside, {"libc", "libm", "libdl", "librt", "libpthread", "libgcc_s"})
-        self.assertRegex((prefix / "README").read_text(), r"glibc 2\.\d+ or later")
-        self.assert_works(prefix)

@@ -1,0 +1,5 @@
+"""Where the package keeps the gputrace command."""
+
+import os
+
+COMMAND = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_native", "bin", "gputrace")
