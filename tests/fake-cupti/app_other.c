@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -29,7 +30,7 @@ static nvtxDomainHandle_t domain(const char *name)
 COMMAND(mark) { nvtxMarkA(s->words[1]); return 0; }
 COMMAND(start) { *(uint64_t *)variable(s->words[1]) = nvtxRangeStartA(s->words[1]); return 0; }
 COMMAND(end) { nvtxRangeEnd((uintptr_t)*variable(s->words[1])); return 0; }
-COMMAND(name_thread) { nvtxNameOsThreadA((uint32_t)gettid(), s->words[1]); return 0; }
+COMMAND(name_thread) { nvtxNameOsThreadA((uint32_t)syscall(SYS_gettid), s->words[1]); return 0; }
 COMMAND(name_stream) { nvtxNameCudaStreamA(*variable(s->words[1]), s->words[2]); return 0; }
 
 COMMAND(sleep) { return usleep((useconds_t)NUMBER(1) * 1000); }

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define KIND(name) CUPTI_ACTIVITY_KIND_##name
@@ -180,7 +181,7 @@ void fake_cupti_overhead(CUpti_ActivityOverheadKind kind, int64_t start_ns, uint
                                                   .start = stamp(start_ns),
                                                   .end = stamp(fake_now())}};
     record.overhead.base.objectId.pt.threadId =
-        system_thread_ids ? (uint32_t)gettid() : (uint32_t)pthread_self();
+        system_thread_ids ? (uint32_t)syscall(SYS_gettid) : (uint32_t)pthread_self();
     record.overhead.correlation = correlation;
     add(&record, 0);
 }

@@ -23,7 +23,9 @@ class Portable(Release):
         if Portable.built is None:
             folder = tempfile.TemporaryDirectory(prefix="gputrace-test-")
             self.addClassCleanup(folder.cleanup)
+            Portable.built = False  # A build that fails is not tried again for each test.
             Portable.built = self.build(Path(folder.name))
+        self.assertTrue(self.built, "the build failed in an earlier test")
 
     def build(self, kept):
         """Keeps the release, glibc 2.28 and a stand-in built for it, and deletes the rest."""
