@@ -38,7 +38,7 @@ COMMAND(print) { return puts(s->words[1]) < 0; }
 COMMAND(pid) { return printf("%d\n", (int)getpid()) < 0; }
 COMMAND(read) { return getchar() == EOF && ferror(stdin); }
 COMMAND(chdir) { return chdir(s->words[1]); }
-COMMAND(close_files) { closefrom(3); return 0; }
+COMMAND(close_files) { for (int file = 3; file < 4096; file++) close(file); return 0; }
 COMMAND(exit) { exit((int)NUMBER(1)); }
 COMMAND(quit) { _exit((int)NUMBER(1)); }
 COMMAND(abort) { abort(); }

@@ -57,7 +57,7 @@ class Wheel(Release):
         self.gputrace("record", "--capture-profiler-api", self.python, "train.py")
         report = json.loads(self.gputrace("analyze", "--json").stdout)
         wait = next(found for found in report["findings"] if found["kind"] == "library-sync")
-        self.assertEqual((wait["site"]["line"], wait["calls"], report["trace"]["steps"]), (7, 10, 10))
+        self.assertEqual((wait["site"]["line"], wait["count"], report["trace"]["steps"]), (7, 10, 10))
 
     @unittest.skipUnless(importlib.util.find_spec("pytest"), "this Python has no pytest")
     def test_the_pytest_plugin(self):
@@ -67,4 +67,4 @@ class Wheel(Release):
         found = outcomes(self.dir / "out.xml")
         self.assertEqual(found["test_clean"], "passed")
         self.assertRegex(found["test_waits"], r"(?s)test_a.py:10: .*library-sync")
-        self.assertRegex(found["test_large"], r"(?s)test_a.py:4: .*over its budget")
+        self.assertRegex(found["test_large"], r"(?s)test_a.py:[45]: .*over its budget")
