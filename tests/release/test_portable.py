@@ -73,7 +73,7 @@ class Portable(Release):
         env = {"LD_LIBRARY_PATH": str(glibc)}
         maps = self.shell(program, "record", app, "malloc a 1M; launch k 300000; free a; maps", env=env)
         self.assertIn("libc-2.28.so", maps)
-        self.assertRegex(self.shell(program, "analyze", env=env), r"\.c:\d+: .*\[free-sync\]")
+        self.assertRegex(self.shell(program, "analyze", "--all", env=env), r"\.c:\d+: .*\[free-sync\]")
 
     def check_wheel(self, version):
         self.needs_old_build()
