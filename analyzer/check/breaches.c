@@ -34,7 +34,9 @@ static void count_rules(const gt_gate *gate, const gt_rules *rules, size_t *all,
 {
     *all = *failed = 0;
     for (size_t i = 0; i < rules->list.count; i++) {
-        *all += rules->list.items[i].type != GT_RULE_ALLOW;
+        if (rules->list.items[i].type == GT_RULE_ALLOW)
+            continue;
+        ++*all;
         *failed += count_breaches(gate, &rules->list.items[i]) > 0;
     }
 }

@@ -13,7 +13,7 @@
 #include "common/text.h"
 
 enum {
-    LARGEST_FILE = 1 << 20
+    LARGEST_FILE = 64 << 20
 };
 
 /* Stands for the file of a call that has no place in the program, such as one made at exit. */
@@ -126,9 +126,29 @@ static bool parse_rule(gt_rules *rules, char *rest, gt_rule *rule, gt_error *err
     }
 }
 
+/* Backslashes do not count, so that a name hashes as it does with its escapes. */
+static uint64_t extend_hash(uint64_t hash, char next)
+{
+    return next == '\\' ? hash : (hash + (unsigned char)next) * 0x9e3779b97f4a7c15U;
+}
+
+/* Files the last rule under the part of its place before any wildcard. */
+static void index_allow(gt_rules *rules)
+{
+    gt_rule *rule = gt_vector_last(&rules->list);
+    uint64_t hash = 0;
+    for (const char *at = rule->name; *at && !strchr("*?[", *at); at++) {
+        at += *at == '\\' && at[1];
+        hash = extend_hash(hash, *at);
+    }
+    size_t *last = gt_map_put(&rules->allows, (int64_t)hash, 0, NULL);
+    rule->same_start = *last;
+    *last = rules->list.count;
+}
+
 bool gt_rules_parse(gt_rules *rules, const char *path, const char *text, gt_error *error)
 {
-    *rules = (gt_rules){.path = path};
+    *rules = (gt_rules){.path = path, .allows = GT_MAP(size_t)};
     bool checks = false;
     text += gt_text_starts(text, "\xef\xbb\xbf") ? 3 : 0;
     for (int64_t number = 1; *text; number++) {
@@ -142,6 +162,8 @@ bool gt_rules_parse(gt_rules *rules, const char *path, const char *text, gt_erro
             return gt_error_set(error, "%s:%" PRId64 ": %s", path, number, error->message);
         if (*rule.text)
             gt_vector_push(&rules->list, rule);
+        if (*rule.text && rule.type == GT_RULE_ALLOW)
+            index_allow(rules);
         checks |= *rule.text && rule.type != GT_RULE_ALLOW;
     }
     return checks ||
@@ -157,8 +179,11 @@ bool gt_rules_read(gt_rules *rules, const char *path, gt_error *error)
     bool ok;
     if (file == NULL || ferror(file))
         ok = gt_error_set(error, "cannot read %s: %s", path, strerror(errno));
-    else if (length == LARGEST_FILE || strlen(text) != length)
+    else if (strlen(text) != length)
         ok = gt_error_set(error, "%s is not a rules file; if it is, save it as UTF-8", path);
+    else if (length == LARGEST_FILE)
+        ok = gt_error_set(error, "%s reaches the limit of %d MiB for a rules file", path,
+                          LARGEST_FILE >> 20);
     else
         ok = gt_rules_parse(rules, path, text, error);
     if (file)
@@ -171,6 +196,7 @@ void gt_rules_free(gt_rules *rules)
 {
     gt_vector_free(&rules->list);
     gt_intern_free(&rules->strings);
+    gt_map_free(&rules->allows);
 }
 
 static bool is_named(const char *pattern, const char *name)
@@ -202,19 +228,61 @@ static bool is_place(const char *place, const gt_site *site)
     return same;
 }
 
+typedef struct {
+    const gt_rules *rules;
+    const gt_kind *kind;
+    const gt_site *site;
+    const char *prefix; /* that a rule's place must have */
+} allow_search;
+
+static bool chain_allows(const allow_search *search, uint64_t hash)
+{
+    const size_t *last = gt_map_find(&search->rules->allows, (int64_t)hash, 0);
+    for (size_t number = last ? *last : 0; number;) {
+        const gt_rule *rule = &search->rules->list.items[number - 1];
+        if ((rule->kind == NULL || rule->kind == search->kind) &&
+            gt_text_starts(rule->name, search->prefix) && is_place(rule->name, search->site))
+            return true;
+        number = rule->same_start;
+    }
+    return false;
+}
+
+/* Tries the rules whose literal start ends in `text`, which continues what *hash stands for. */
+static bool spelling_allows(const allow_search *search, uint64_t *hash, const char *text)
+{
+    for (; text && *text; text++)
+        if (chain_allows(search, *hash = extend_hash(*hash, *text)))
+            return true;
+    return false;
+}
+
+/* Only a rule that starts like FUNCTION, FILE:LINE or FILE:FUNCTION can match. */
+static bool is_allowed(const allow_search *search)
+{
+    const gt_site *site = search->site;
+    char line[24];
+    snprintf(line, sizeof line, "%" PRId64, site->line);
+    if (chain_allows(search, 0) || spelling_allows(search, &(uint64_t){0}, site->function))
+        return true;
+    for (const char *at = site->file ? site->file : site->module; at;
+         at = strchr(at, '/') ? strchr(at, '/') + 1 : NULL) {
+        uint64_t hash = 0;
+        if (spelling_allows(search, &hash, at) || spelling_allows(search, &hash, ":") ||
+            spelling_allows(search, &(uint64_t){hash}, line) ||
+            spelling_allows(search, &hash, site->function))
+            return true;
+    }
+    return false;
+}
+
 bool gt_rules_allow(const gt_rules *rules, const gt_kind *kind, const gt_site *site,
                     const char *call)
 {
     gt_site nowhere = {.module = unknown_site, .function = call, .line = GT_NONE};
-    for (size_t i = 0; i < rules->list.count; i++) {
-        const gt_rule *rule = &rules->list.items[i];
-        if (rule->type == GT_RULE_ALLOW && (rule->kind == NULL || rule->kind == kind) &&
-            (is_place(rule->name, site) ||
-             (!gt_site_is_known(site) && gt_text_starts(rule->name, unknown_site) &&
-              is_place(rule->name, &nowhere))))
-            return true;
-    }
-    return false;
+    return is_allowed(&(allow_search){rules, kind, site, ""}) ||
+           (!gt_site_is_known(site) &&
+            is_allowed(&(allow_search){rules, kind, &nowhere, unknown_site}));
 }
 
 char *gt_rules_spell_range(const char *name)

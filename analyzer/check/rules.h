@@ -23,12 +23,14 @@ typedef struct {
     const char *name;    /* no-waits: the range, or NULL for the steps; allow: the place */
     const gt_kind *kind; /* NULL in an allow for any kind */
     int64_t bytes;
+    size_t same_start; /* allow: the rule before it in its chain, counted from 1, or 0 */
 } gt_rule;
 
 typedef struct {
     const char *path;
     GT_VECTOR(gt_rule) list;
     gt_intern strings;
+    gt_map allows; /* from the hash of a place's literal start to the last rule with that start */
 } gt_rules;
 
 /* The caller frees the rules even on failure. An error starts with "path:line: ". */

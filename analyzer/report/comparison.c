@@ -1,6 +1,7 @@
 #include "analyzer/report/comparison.h"
 
 #include "analyzer/findings/finding.h"
+#include "analyzer/report/finding_match.h"
 #include "analyzer/report/findings.h"
 #include "analyzer/report/phrases.h"
 #include "analyzer/report/report.h"
@@ -31,15 +32,6 @@ typedef struct {
 
 typedef GT_VECTOR(finding_pair) pair_list;
 
-/* Lines move as code is edited, so they only choose among findings that are otherwise equal. */
-static bool is_same_cause(const gt_finding_row *a, const gt_finding_row *b)
-{
-    return gt_text_equal(a->kind, b->kind) && gt_text_equal(a->call, b->call) &&
-           gt_text_equal(a->via, b->via) && gt_text_equal(a->function, b->function) &&
-           gt_text_equal(a->library_file, b->library_file) &&
-           (a->function || gt_text_equal(gt_path_base(a->module), gt_path_base(b->module)));
-}
-
 /* By more than a fifth, and by more than `noise`. */
 static bool differs(int64_t a, int64_t b, int64_t noise)
 {
@@ -54,23 +46,6 @@ static int64_t lost_ns(const gt_finding_row *finding)
 static int64_t steps_ns(const gt_analysis *analysis)
 {
     return analysis->options->range ? GT_NONE : gt_summary_steps_ns(analysis->summary);
-}
-
-static void match_nearest(pair_list *pairs, const gt_finding_row *after, bool exactly, bool *taken)
-{
-    finding_pair *best = NULL;
-    for (finding_pair *one = pairs->items; one < pairs->items + pairs->count; one++) {
-        if (one->after || !is_same_cause(one->before, after) ||
-            (exactly && (one->before->line != after->line ||
-                         one->before->library_line != after->library_line)))
-            continue;
-        if (best == NULL || llabs(gt_max(0, one->before->line) - gt_max(0, after->line)) <
-                                llabs(gt_max(0, best->before->line) - gt_max(0, after->line)))
-            best = one;
-    }
-    if (best)
-        best->after = after;
-    *taken = best != NULL;
 }
 
 static void weigh_absence(finding_pair *one, const gt_analysis *before, const gt_analysis *after)
@@ -97,19 +72,24 @@ static bool is_compared(const gt_finding_row *finding)
     return !finding->information && !(kind && gt_kind_is_symptom((gt_kind_id)(kind - gt_kinds)));
 }
 
+static gt_match_list compared_findings(const gt_analysis *analysis)
+{
+    gt_match_list list = {0};
+    for (int64_t rank = 1; rank <= (int64_t)analysis->findings.count; rank++)
+        if (is_compared(gt_analysis_finding(analysis, rank)))
+            gt_vector_push(&list, (gt_finding_match){gt_analysis_finding(analysis, rank), NULL});
+    return list;
+}
+
 static pair_list match(const gt_analysis *before, const gt_analysis *after)
 {
     pair_list pairs = {0};
-    int64_t count = (int64_t)after->findings.count;
     gt_vector_reserve(&pairs, 1);
-    for (int64_t rank = 1; rank <= (int64_t)before->findings.count; rank++)
-        if (is_compared(gt_analysis_finding(before, rank)))
-            gt_vector_push(&pairs, (finding_pair){.before = gt_analysis_finding(before, rank)});
-    bool *taken = gt_alloc((size_t)count + 1, sizeof *taken);
-    for (int exactly = 1; exactly >= 0; exactly--)
-        for (int64_t rank = 1; rank <= count; rank++)
-            if (!taken[rank] && is_compared(gt_analysis_finding(after, rank)))
-                match_nearest(&pairs, gt_analysis_finding(after, rank), exactly, &taken[rank]);
+    gt_match_list earlier = compared_findings(before), later = compared_findings(after);
+    gt_findings_match(&earlier, &later);
+    for (size_t i = 0; i < earlier.count; i++)
+        gt_vector_push(&pairs, (finding_pair){.before = earlier.items[i].finding,
+                                              .after = earlier.items[i].partner});
     int64_t noise_ns = gt_or(steps_ns(before), before->summary->duration_ns) / 100;
     for (finding_pair *one = pairs.items; one < pairs.items + pairs.count; one++)
         one->outcome = one->after == NULL ? FIXED
@@ -118,11 +98,11 @@ static pair_list match(const gt_analysis *before, const gt_analysis *after)
                                differs(one->before->bytes, one->after->bytes, 0)
                            ? CHANGED
                            : UNCHANGED;
-    for (int64_t rank = 1; rank <= count; rank++)
-        if (!taken[rank] && is_compared(gt_analysis_finding(after, rank)))
-            gt_vector_push(
-                &pairs, (finding_pair){.after = gt_analysis_finding(after, rank), .outcome = NEW});
-    free(taken);
+    for (size_t i = 0; i < later.count; i++)
+        if (later.items[i].partner == NULL)
+            gt_vector_push(&pairs, (finding_pair){.after = later.items[i].finding, .outcome = NEW});
+    gt_vector_free(&earlier);
+    gt_vector_free(&later);
     for (finding_pair *one = pairs.items; one < pairs.items + pairs.count; one++)
         weigh_absence(one, before, after);
     return pairs;
