@@ -42,7 +42,7 @@ static size_t probe(const gt_map *map, int64_t a, int64_t b, uint64_t hash)
 static void grow(gt_map *map)
 {
     gt_map old = *map;
-    map->capacity = old.capacity ? old.capacity * 2 : 16;
+    map->capacity = old.capacity ? old.capacity * 2 : 4;
     map->slots = gt_alloc(map->capacity, stride(map));
     for (size_t index = 0; index < old.capacity; index++) {
         const slot *from = slot_at(&old, index);

@@ -24,3 +24,8 @@ BENCH_EVENTS = 1000000 10000000 100000
 bench: bench-analyze
 bench-analyze: all build/tests/bench/scan $(BENCH_EVENTS:%=build/bench/%.gputrace)
 	$(PYTHON) $(srcdir)/tests/bench/analyze.py build $(BENCH_EVENTS)
+
+.PHONY: bench-growth
+bench: bench-growth
+bench-growth: build/bin/gputrace
+	$(PYTHON) -B $(srcdir)/tests/bench/growth.py build

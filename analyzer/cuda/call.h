@@ -23,6 +23,7 @@ typedef struct {
     gt_work waited;      /* the last work to end; zeroed if only the call's duration is known */
     gt_work shown;       /* what took most of the wait: that, or work ahead of it */
     int64_t holder;      /* for lock-wait, the id of the other thread's call */
+    int64_t holder_thread;
     bool polled;
     bool repeats_launch; /* a launch, and not known to be its kernel's first in the trace */
 } gt_stall;

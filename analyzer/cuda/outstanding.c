@@ -1,8 +1,7 @@
 #include "analyzer/cuda/outstanding.h"
 
-#include <string.h>
-
-#include "analyzer/cuda/ordering.h"
+#include "analyzer/cuda/end_order.h"
+#include "analyzer/cuda/op_queue.h"
 #include "common/alloc.h"
 
 /* The outstanding work of one set. Only a stream's has operations: any other set's holds what was
@@ -10,22 +9,21 @@
 typedef struct {
     gt_work_set set;
     int64_t stream, context, process;
-    GT_VECTOR(gt_work) ops; /* in the order of their launches */
-    size_t head;            /* those before it have ended */
+    gt_op_queue ops;
+    gt_end_order members;   /* the queues with work left that belong to the set, itself included */
     gt_work last;           /* the last to end, also of what it waits for through events */
     int64_t last_queued_ns; /* when its launch returned: only then is another thread behind it */
     gt_work before_last;    /* the same, without another thread's launch that may be under way */
     int64_t settled_ns;     /* when a call last showed it to be empty */
     int64_t settled_from;   /* and that call's id */
-    bool active;
 } work_queue;
 
 struct gt_outstanding {
     const gt_trace *trace;
     gt_ordering *ordering;
-    work_queue *queues; /* by set */
-    GT_VECTOR(work_queue *) active;
-    gt_map events; /* process and event to gt_work */
+    work_queue *queues; /* by set; all queues are members of GT_NO_WORK's */
+    int64_t now_ns;     /* what has ended by then is dropped when it is next met */
+    gt_map events;      /* process and event to gt_work */
     size_t events_after_sweep;
     int64_t *contexts_of_process;
     /* Operations whose launch is missing come only when they start, too late for a call that was
@@ -64,11 +62,12 @@ void gt_outstanding_free(gt_outstanding *outstanding)
 {
     if (outstanding == NULL)
         return;
-    for (gt_work_set set = 0; set < gt_ordering_sets(outstanding->trace); set++)
-        gt_vector_free(&outstanding->queues[set].ops);
+    for (gt_work_set set = 0; set < gt_ordering_sets(outstanding->trace); set++) {
+        gt_op_queue_free(&outstanding->queues[set].ops);
+        gt_vector_free(&outstanding->queues[set].members.ends);
+    }
     if (outstanding->reads_orphans)
         gt_cursor_close(&outstanding->orphan_cursor, NULL); /* the feed reports the same failure */
-    gt_vector_free(&outstanding->active);
     gt_vector_free(&outstanding->orphans);
     gt_map_free(&outstanding->events);
     free(outstanding->contexts_of_process);
@@ -94,31 +93,28 @@ static void keep_later(gt_work *kept, const gt_work *work)
         *kept = *work;
 }
 
-static void drop_ended(work_queue *stream, int64_t now_ns)
-{
-    while (stream->head < stream->ops.count && stream->ops.items[stream->head].end_ns <= now_ns)
-        stream->head++;
-    if (stream->head && stream->head * 2 >= stream->ops.count) {
-        stream->ops.count -= stream->head;
-        memmove(stream->ops.items, stream->ops.items + stream->head,
-                stream->ops.count * sizeof *stream->ops.items);
-        stream->head = 0;
-    }
-}
-
 static void retire_streams(gt_outstanding *outstanding, int64_t now_ns)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < outstanding->active.count; i++) {
-        work_queue *stream = outstanding->active.items[i];
-        drop_ended(stream, now_ns);
-        stream->active = stream->last.end_ns > now_ns;
-        if (stream->active)
-            outstanding->active.items[kept++] = stream;
-        else
-            gt_vector_free(&stream->ops), stream->head = 0;
-    }
-    outstanding->active.count = kept;
+    outstanding->now_ns = now_ns;
+    gt_end_order *all = &outstanding->queues[GT_NO_WORK].members;
+    for (gt_work_set set; (set = gt_end_order_pop_ended(all, now_ns)) != GT_NO_WORK;)
+        gt_op_queue_free(&outstanding->queues[set].ops);
+}
+
+/* Walks a set's queues that have work left, the last to end first, from *rank = 0 until NULL. */
+static work_queue *next_member(gt_outstanding *outstanding, gt_work_set set, size_t *rank)
+{
+    const gt_end_order *order = &outstanding->queues[set].members;
+    if (order->head + *rank >= order->ends.count)
+        return NULL;
+    const gt_set_end *member = gt_vector_last(&order->ends) - (*rank)++;
+    return member->end_ns > outstanding->now_ns ? &outstanding->queues[member->set] : NULL;
+}
+
+static const gt_op_queue *ops_of(const gt_outstanding *outstanding, work_queue *stream)
+{
+    gt_op_queue_drop_ended(&stream->ops, outstanding->now_ns);
+    return &stream->ops;
 }
 
 static bool knows_target(const gt_outstanding *outstanding, const gt_call *call, gt_scope scope)
@@ -156,6 +152,16 @@ static gt_order relation_to(const gt_outstanding *outstanding, const gt_call *ca
                : GT_UNORDERED;
 }
 
+/* The sets whose members the call may be behind. Returns how many. */
+static int sets_to_search(const gt_call *call, gt_scope scope, const gt_awaited *awaited,
+                          gt_work_set sets[2])
+{
+    bool is_all = !awaited || (scope == GT_SCOPE_DEVICE && call->context == 0);
+    sets[0] = is_all ? GT_NO_WORK : awaited->named;
+    sets[1] = is_all ? GT_NO_WORK : awaited->ahead;
+    return (is_all || sets[0]) + (sets[1] != GT_NO_WORK);
+}
+
 /* The last of the queue's work that the call is surely behind. Another thread's launch counts only
  * once it has returned. */
 static const gt_work *last_before(const work_queue *queue, const gt_call *call)
@@ -180,16 +186,20 @@ static void offer(gt_outstanding *outstanding, gt_work *kept, const gt_work *wor
 }
 
 /* Operations of a stream end in order, a graph's branches aside. */
-static void offer_queued(gt_outstanding *outstanding, gt_work *kept, const work_queue *stream,
+static void offer_queued(gt_outstanding *outstanding, gt_work *kept, work_queue *stream,
                          int64_t now_ns, int64_t deadline_ns)
 {
     if (stream->last.end_ns <= deadline_ns) {
         offer(outstanding, kept, &stream->last, now_ns, deadline_ns);
         return;
     }
-    for (size_t i = stream->head;
-         i < stream->ops.count && stream->ops.items[i].end_ns <= deadline_ns; i++)
-        offer(outstanding, kept, &stream->ops.items[i], now_ns, deadline_ns);
+    const gt_op_queue *queue = ops_of(outstanding, stream);
+    size_t end = gt_op_queue_ended_by(queue, deadline_ns);
+    if (end == queue->head)
+        return;
+    int64_t last_ns = queue->ops.items[end - 1].all_end_ns;
+    for (size_t i = gt_op_queue_ended_by(queue, last_ns - 1); i < end; i++)
+        offer(outstanding, kept, &queue->ops.items[i].work, now_ns, deadline_ns);
 }
 
 static void read_orphans(gt_outstanding *outstanding, int64_t now_ns, int64_t until_ns)
@@ -207,6 +217,27 @@ static void read_orphans(gt_outstanding *outstanding, int64_t now_ns, int64_t un
             gt_vector_push(&outstanding->orphans, work_of(&op, &gt_call_blank));
 }
 
+static void offer_members(gt_outstanding *outstanding, const gt_call *call, gt_scope scope,
+                          const gt_awaited *awaited, gt_work_set set, int64_t deadline_ns,
+                          gt_earlier *earlier)
+{
+    int64_t now_ns = call->start_ns;
+    size_t rank = 0;
+    for (work_queue *stream; (stream = next_member(outstanding, set, &rank)) != NULL;) {
+        if (stream->last.end_ns <= earlier->ended.end_ns &&
+            (!awaited || stream->last.end_ns <= earlier->certain.end_ns))
+            break;
+        gt_order order = relation_to(outstanding, call, scope, awaited, stream);
+        if (order == GT_ORDERED)
+            offer(outstanding, &earlier->certain, last_before(stream, call), now_ns, INT64_MAX);
+        /* A free whose device is unknown still waits for whole streams, not for parts of them. */
+        if (order == GT_PERHAPS_ORDERED && !awaited && scope != GT_SCOPE_DEVICE)
+            offer_queued(outstanding, &earlier->ended, stream, now_ns, deadline_ns);
+        else if (order != GT_UNORDERED)
+            offer(outstanding, &earlier->ended, &stream->last, now_ns, deadline_ns);
+    }
+}
+
 gt_earlier gt_outstanding_before(gt_outstanding *outstanding, const gt_call *call, gt_scope scope,
                                  int64_t deadline_ns)
 {
@@ -218,17 +249,9 @@ gt_earlier gt_outstanding_before(gt_outstanding *outstanding, const gt_call *cal
     const gt_work *event = gt_map_find(&outstanding->events, call->process, call->row->object);
     if (scope == GT_SCOPE_EVENT && event)
         offer(outstanding, &earlier.certain, event, now_ns, INT64_MAX);
-    for (size_t i = 0; i < outstanding->active.count; i++) {
-        const work_queue *stream = outstanding->active.items[i];
-        gt_order order = relation_to(outstanding, call, scope, awaited, stream);
-        if (order == GT_ORDERED)
-            offer(outstanding, &earlier.certain, last_before(stream, call), now_ns, INT64_MAX);
-        /* A free whose device is unknown still waits for whole streams, not for parts of them. */
-        if (order == GT_PERHAPS_ORDERED && !earlier.known && scope != GT_SCOPE_DEVICE)
-            offer_queued(outstanding, &earlier.ended, stream, now_ns, deadline_ns);
-        else if (order != GT_UNORDERED)
-            offer(outstanding, &earlier.ended, &stream->last, now_ns, deadline_ns);
-    }
+    gt_work_set searched[2];
+    for (int i = 0, count = sets_to_search(call, scope, awaited, searched); i < count; i++)
+        offer_members(outstanding, call, scope, awaited, searched[i], deadline_ns, &earlier);
     if (outstanding->reads_orphans && call->scope != GT_SCOPE_NOTHING)
         read_orphans(outstanding, now_ns, call->end_ns);
     for (size_t i = 0; call->scope != GT_SCOPE_NOTHING && i < outstanding->orphans.count; i++) {
@@ -245,41 +268,34 @@ size_t gt_outstanding_queue(gt_outstanding *outstanding, const gt_call *call, gt
     size_t count = 0;
     *ended = (gt_work){0};
     retire_streams(outstanding, call->start_ns);
-    for (size_t i = 0; i < outstanding->active.count; i++) {
-        const work_queue *stream = outstanding->active.items[i];
+    gt_work_set context = gt_ordering_context(outstanding->trace, call->context);
+    size_t rank = 0;
+    for (work_queue *stream; (stream = next_member(outstanding, context, &rank)) != NULL;) {
+        const gt_op_queue *queue = ops_of(outstanding, stream);
         if (stream->context != call->context)
             continue;
-        count += stream->ops.count - stream->head;
+        count += queue->ops.count - queue->head;
         offer_queued(outstanding, ended, stream, call->start_ns, call->end_ns);
     }
     return count;
 }
 
-static const gt_work *longer_of(const gt_work *a, const gt_work *b, int64_t now_ns)
-{
-    return b->end_ns - gt_max(b->start_ns, now_ns) > a->end_ns - gt_max(a->start_ns, now_ns) ? b
-                                                                                             : a;
-}
-
 gt_work gt_outstanding_cause(gt_outstanding *outstanding, const gt_work *work, int64_t now_ns)
 {
-    const work_queue *stream = stream_of(outstanding, work->stream);
-    const gt_work *longest = work;
-    for (size_t i = stream->head;
-         i < stream->ops.count && stream->ops.items[i].end_ns <= work->end_ns; i++)
-        longest = longer_of(longest, &stream->ops.items[i], now_ns);
-    for (size_t s = 0; s < outstanding->active.count; s++) {
-        const work_queue *other = outstanding->active.items[s];
-        if (gt_ordering_between(outstanding->ordering, stream->stream, other->stream) != GT_ORDERED)
-            continue;
-        for (size_t i = other->head;
-             i < other->ops.count && other->ops.items[i].launch < work->launch; i++)
-            longest = longer_of(longest, &other->ops.items[i], now_ns);
+    const gt_op_queue *queue = ops_of(outstanding, stream_of(outstanding, work->stream));
+    const gt_work *longest =
+        gt_op_queue_longest(queue, gt_op_queue_ended_by(queue, work->end_ns), work, now_ns);
+    gt_work_set ahead = gt_ordering_stream(outstanding->ordering, work->stream)->follows;
+    size_t rank = 0;
+    for (work_queue *other; ahead && (other = next_member(outstanding, ahead, &rank)) != NULL;) {
+        queue = ops_of(outstanding, other);
+        longest = gt_op_queue_longest(queue, gt_op_queue_launched_from(queue, work->launch),
+                                      longest, now_ns);
     }
     for (size_t i = 0; i < outstanding->orphans.count; i++) {
         const gt_work *orphan = &outstanding->orphans.items[i];
         if (orphan->stream == work->stream && orphan->end_ns <= work->end_ns)
-            longest = longer_of(longest, orphan, now_ns);
+            longest = gt_work_longer(longest, orphan, now_ns);
     }
     return *longest;
 }
@@ -292,17 +308,14 @@ static void mark_settled(work_queue *stream, const gt_call *call, int64_t launch
     }
 }
 
-void gt_outstanding_settle(gt_outstanding *outstanding, const gt_call *call, gt_scope scope)
+/* Work that ends within the call needs no mark, since no later call can seem to wait for it. */
+static void settle_members(gt_outstanding *outstanding, const gt_call *call, gt_scope scope,
+                           const gt_awaited *awaited, gt_work_set set)
 {
-    if (!knows_target(outstanding, call, scope))
-        return;
-    const gt_work *event = gt_map_find(&outstanding->events, call->process, call->row->object);
-    if (scope == GT_SCOPE_EVENT && event && event->kind)
-        mark_settled(stream_of(outstanding, event->stream), call, event->launch);
-    gt_awaited awaited = awaited_by(outstanding, call, scope);
-    for (size_t i = 0; i < outstanding->active.count; i++) {
-        work_queue *stream = outstanding->active.items[i];
-        if (relation_to(outstanding, call, scope, &awaited, stream) != GT_ORDERED)
+    size_t rank = 0;
+    for (work_queue *stream; (stream = next_member(outstanding, set, &rank)) != NULL &&
+                             stream->last.end_ns > call->end_ns;) {
+        if (relation_to(outstanding, call, scope, awaited, stream) != GT_ORDERED)
             continue;
         const gt_work *work = last_before(stream, call);
         /* It may be another stream's, reached through an event. */
@@ -312,6 +325,28 @@ void gt_outstanding_settle(gt_outstanding *outstanding, const gt_call *call, gt_
     }
 }
 
+void gt_outstanding_settle(gt_outstanding *outstanding, const gt_call *call, gt_scope scope)
+{
+    if (!knows_target(outstanding, call, scope))
+        return;
+    const gt_work *event = gt_map_find(&outstanding->events, call->process, call->row->object);
+    if (scope == GT_SCOPE_EVENT && event && event->kind)
+        mark_settled(stream_of(outstanding, event->stream), call, event->launch);
+    gt_awaited awaited = awaited_by(outstanding, call, scope);
+    gt_work_set searched[2];
+    for (int i = 0, count = sets_to_search(call, scope, &awaited, searched); i < count; i++)
+        settle_members(outstanding, call, scope, &awaited, searched[i]);
+}
+
+static void list_in(gt_outstanding *outstanding, gt_work_set set, const work_queue *queue,
+                    int64_t end_ns)
+{
+    gt_end_order *order = &outstanding->queues[set].members;
+    while (set != GT_NO_WORK && gt_end_order_pop_ended(order, outstanding->now_ns) != GT_NO_WORK)
+        continue;
+    gt_end_order_move(order, queue->set, queue->last.end_ns, end_ns);
+}
+
 static void extend(gt_outstanding *outstanding, work_queue *stream, const gt_work *work,
                    const gt_call *call)
 {
@@ -319,11 +354,15 @@ static void extend(gt_outstanding *outstanding, work_queue *stream, const gt_wor
         return;
     if (stream->last_queued_ns <= call->start_ns)
         stream->before_last = stream->last;
+    list_in(outstanding, GT_NO_WORK, stream, work->end_ns);
+    list_in(outstanding, stream->set, stream, work->end_ns);
+    const gt_stream_order *order = gt_ordering_stream(outstanding->ordering, stream->stream);
+    if (order->own == stream->set)
+        list_in(outstanding, order->context, stream, work->end_ns);
+    if (order->own == stream->set && order->joins)
+        list_in(outstanding, order->joins, stream, work->end_ns);
     stream->last = *work;
     stream->last_queued_ns = call->end_ns;
-    if (!stream->active)
-        gt_vector_push(&outstanding->active, stream);
-    stream->active = true;
 }
 
 /* Programs make events without end, and one whose work is over tells nothing more. */
@@ -346,11 +385,10 @@ static void sweep_events(gt_outstanding *outstanding, int64_t now_ns)
 static gt_work last_of(gt_outstanding *outstanding, gt_work_set set, const gt_call *call)
 {
     gt_work last = {0};
-    for (size_t i = 0; i < outstanding->active.count; i++) {
-        const work_queue *queue = outstanding->active.items[i];
-        if (gt_ordering_includes(outstanding->ordering, set, queue->set))
-            offer(outstanding, &last, last_before(queue, call), call->start_ns, INT64_MAX);
-    }
+    size_t rank = 0;
+    for (const work_queue *queue; set && (queue = next_member(outstanding, set, &rank)) != NULL &&
+                                  queue->last.end_ns > last.end_ns;)
+        offer(outstanding, &last, last_before(queue, call), call->start_ns, INT64_MAX);
     return last;
 }
 
@@ -393,8 +431,8 @@ static void add_ops(gt_outstanding *outstanding, const gt_call *call)
             call->row->duration_ns != GT_NONE)
             work.end_ns = gt_min(work.end_ns, call->end_ns);
         work_queue *stream = stream_of(outstanding, work.stream);
-        drop_ended(stream, call->start_ns);
-        gt_vector_push(&stream->ops, work);
+        gt_op_queue_drop_ended(&stream->ops, call->start_ns);
+        gt_op_queue_push(&stream->ops, &work);
         extend(outstanding, stream, &work, call);
         /* A graph's branches run on streams of their own, yet its launch's stream waits for them.
          */

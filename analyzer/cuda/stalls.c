@@ -1,5 +1,7 @@
 #include "analyzer/cuda/stalls.h"
 
+#include <string.h>
+
 #include "analyzer/cuda/outstanding.h"
 #include "common/alloc.h"
 #include "common/text.h"
@@ -18,6 +20,9 @@ enum {
     /* Fewer outstanding operations than this never fill a queue. */
     DEEP_QUEUE = 900,
     FEWEST_POLLS = 3,
+    /* Of more long calls at once, only the earliest and the latest are taken for a lock's holder.
+     */
+    MOST_HOLDERS = 64,
 };
 
 static const int64_t shortest_surprise_ns = 1000 * US;
@@ -43,10 +48,12 @@ struct gt_stalls {
     gt_outstanding *outstanding;
     bool sees_gpu, sees_full_queues;
     int64_t most_local_bytes;
-    uint64_t *launched;            /* by kernel name, a bit for each context; all for no name */
-    usual_time *usual;             /* by api */
-    polling_loop *loops;           /* by thread */
-    GT_VECTOR(gt_call_row) longer; /* calls that could be holding a lock */
+    uint64_t *launched;               /* by kernel name, a bit for each context; all for no name */
+    usual_time *usual;                /* by api */
+    polling_loop *loops;              /* by thread */
+    gt_call_row longer[MOST_HOLDERS]; /* calls that could be holding a lock, in no order */
+    unsigned char by_start[MOST_HOLDERS]; /* a permutation: those in use, by age, then the free */
+    size_t longer_count;
     gt_call_row holder;
     gt_cursor overhead_cursor;
     GT_VECTOR(gt_overhead_row) overheads; /* from now until past the end of the call in hand */
@@ -63,6 +70,8 @@ gt_stalls *gt_stalls_new(const gt_trace *trace)
     stalls->usual = gt_alloc(trace->apis.count + 1, sizeof *stalls->usual);
     stalls->launched = gt_alloc(trace->strings.count + 1, sizeof *stalls->launched);
     stalls->launched[0] = UINT64_MAX;
+    for (size_t i = 0; i < MOST_HOLDERS; i++)
+        stalls->by_start[i] = (unsigned char)i;
     stalls->loops = gt_alloc(trace->threads.count + 1, sizeof *stalls->loops);
     gt_cursor_open(&stalls->overhead_cursor, trace->db, &gt_overhead_table,
                    "WHERE duration_ns > 0 ORDER BY id");
@@ -76,7 +85,6 @@ void gt_stalls_free(gt_stalls *stalls)
     gt_cursor_close(&stalls->overhead_cursor, NULL);
     gt_outstanding_free(stalls->outstanding);
     gt_vector_free(&stalls->overheads);
-    gt_vector_free(&stalls->longer);
     free(stalls->usual);
     free(stalls->loops);
     free(stalls->launched);
@@ -257,8 +265,8 @@ static bool waited_for_lock(gt_stalls *stalls, const gt_call *call, gt_stall *st
 {
     if (!enqueues(call) && call->type->role != GT_ROLE_QUERY)
         return false;
-    for (size_t i = 0; i < stalls->longer.count; i++) {
-        const gt_call_row *other = &stalls->longer.items[i];
+    for (size_t i = 0; i < stalls->longer_count; i++) {
+        const gt_call_row *other = &stalls->longer[stalls->by_start[i]];
         int64_t released_ns = other->start_ns + other->duration_ns;
         if (other->thread == call->row->thread ||
             gt_trace_thread(stalls->trace, other->thread)->process != call->process ||
@@ -266,10 +274,18 @@ static bool waited_for_lock(gt_stalls *stalls, const gt_call *call, gt_stall *st
             continue;
         stalls->holder = *other;
         *stall = (gt_stall){GT_KIND_LOCK_WAIT, .start_ns = call->start_ns, .holder = other->id,
+                            .holder_thread = other->thread,
                             .blocked_ns = gt_min(released_ns, call->end_ns) - call->start_ns};
         return true;
     }
     return false;
+}
+
+static void forget_long(gt_stalls *stalls, size_t position)
+{
+    unsigned char *at = &stalls->by_start[position], freed = *at;
+    memmove(at, at + 1, --stalls->longer_count - position);
+    stalls->by_start[stalls->longer_count] = freed;
 }
 
 static void remember_if_long(gt_stalls *stalls, const gt_call *call, const gt_stall *stall)
@@ -278,14 +294,14 @@ static void remember_if_long(gt_stalls *stalls, const gt_call *call, const gt_st
     if (duration_of(call) < shortest_lock_wait_ns || call->type->role == GT_ROLE_SYNCHRONIZE ||
         (stall && stall->kind == GT_KIND_LOCK_WAIT))
         return;
-    size_t kept = 0;
-    for (size_t i = 0; i < stalls->longer.count; i++) {
-        gt_call_row other = stalls->longer.items[i];
-        if (other.start_ns + other.duration_ns > call->start_ns)
-            stalls->longer.items[kept++] = other;
+    for (size_t i = stalls->longer_count; i-- > 0;) {
+        const gt_call_row *other = &stalls->longer[stalls->by_start[i]];
+        if (other->start_ns + other->duration_ns <= call->start_ns)
+            forget_long(stalls, i);
     }
-    stalls->longer.count = kept;
-    gt_vector_push(&stalls->longer, *call->row);
+    if (stalls->longer_count == MOST_HOLDERS)
+        forget_long(stalls, MOST_HOLDERS / 2);
+    stalls->longer[stalls->by_start[stalls->longer_count++]] = *call->row;
 }
 
 /* The stall belongs to the query that ends the loop. */

@@ -158,9 +158,9 @@ static void describe_stall(const gt_call_log *log, const gt_stall *stall, gt_log
         gt_max(0, gt_min(stall->start_ns + stall->blocked_ns, end_ns) - logged->start_ns);
     logged->scope = stall->scope;
     logged->waited_stream = gt_rows_id(&log->trace->streams, stall->waited.stream);
-    for (size_t i = 1; stall->holder && !logged->holder && i <= log->trace->threads.count; i++)
-        if (log->state->threads[i].call == stall->holder)
-            logged->holder = (int64_t)i;
+    int64_t holder = gt_rows_id(&log->trace->threads, stall->holder_thread);
+    if (stall->holder && log->state->threads[holder].call == stall->holder)
+        logged->holder = holder;
 }
 
 static void observe_op(gt_call_log *log, const gt_call *call, const gt_gpu_op_row *op,

@@ -40,18 +40,22 @@ gt_builder *gt_builder_new(gt_inserter *out)
     return builder;
 }
 
+static void free_pages(track *t)
+{
+    for (size_t height = 0; height < t->tiers.count; height++) {
+        gt_vector_free(&t->tiers.items[height].totals);
+        gt_vector_free(&t->tiers.items[height].unfolded);
+    }
+    gt_vector_free(&t->tiers);
+    gt_vector_free(&t->leaf);
+    gt_map_free(&t->labels);
+}
+
 void gt_builder_free(gt_builder *builder)
 {
     for (size_t i = 0; i < builder->tracks.count; i++) {
-        track *t = builder->tracks.items[i];
-        for (size_t height = 0; height < t->tiers.count; height++) {
-            gt_vector_free(&t->tiers.items[height].totals);
-            gt_vector_free(&t->tiers.items[height].unfolded);
-        }
-        gt_vector_free(&t->tiers);
-        gt_vector_free(&t->leaf);
-        gt_map_free(&t->labels);
-        free(t);
+        free_pages(builder->tracks.items[i]);
+        free(builder->tracks.items[i]);
     }
     gt_vector_free(&builder->tracks);
     gt_vector_free(&builder->scratch);
@@ -226,6 +230,7 @@ static void finish_track(gt_builder *builder, track *t)
     gt_inserter_add(builder->out, &gt_track_table, &t->row);
     gt_vector_free(&pages);
     gt_vector_free(&labels);
+    free_pages(t);
 }
 
 void gt_builder_finish(gt_builder *builder)

@@ -66,3 +66,15 @@ class Threads(Case):
         for own_streams in False, True:
             found, = self.findings(waiting_threads(100, own_streams), "pageable-copy")
             self.assertEqual((found["count"], found["blocked_ns"]), (300, 300 * 3990000))
+            found, = self.findings(waiting_threads(100, own_streams, "cudaFree"), "free-sync")
+            self.assertEqual((found["count"], found["blocked_ns"]), (300, 300 * 3990000))
+
+    def test_the_longest_of_a_deep_queue_is_named(self):
+        chance = random.Random(2)
+        for _ in range(5):
+            t, end, lengths = Timeline(), 5000, chance.sample(range(10, 2000), 200)
+            for i, length in enumerate(lengths):
+                t.launch(10 * i, (end, end + length), name=f"k{length}")
+                end += length
+            t.call("cudaFree", 3000, end + 5)
+            self.assertEqual(self.findings(t, "free-sync")[0]["waited_for"], f"k{max(lengths)}")

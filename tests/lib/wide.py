@@ -14,8 +14,8 @@ def many_sites(count, functions=None, moved=0):
     return t
 
 
-def waiting_threads(count, own_streams, rounds=3):
-    """In each round every thread launches a kernel, and all wait in a copy at the same time."""
+def waiting_threads(count, own_streams, call="cudaMemcpyAsync", rounds=3):
+    """In each round every thread launches a kernel, and all wait in that call at the same time."""
     t = Timeline()
     threads = [(t.thread(), t.stream() if own_streams else None) for _ in range(count)]
     for turn in range(rounds):
@@ -24,8 +24,11 @@ def waiting_threads(count, own_streams, rounds=3):
         for i, (thread, stream) in enumerate(threads):
             start, done = begin + 20 * i, busy + 20 * i
             t.launch(start, (done - 12, done), stream, at="work app.cu:10", thread=thread)
-            t.copy("cudaMemcpyAsync", start + 10, done + 6, (done + 1, done + 4), DEVICE, PAGEABLE,
-                   stream=stream, at="work app.cu:11", thread=thread)
+            if call == "cudaMemcpyAsync":
+                t.copy(call, start + 10, done + 6, (done + 1, done + 4), DEVICE, PAGEABLE,
+                       stream=stream, at="work app.cu:11", thread=thread)
+            else:
+                t.call(call, start + 10, done + 6, "work app.cu:11", thread)
     return t
 
 

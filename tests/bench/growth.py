@@ -1,0 +1,90 @@
+#!/usr/bin/env python3
+"""Times the commands on inputs that grow in width, not length: many sites, and many threads.
+
+usage: growth.py BUILD
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "lib"))
+
+from wide import many_sites, short_lived_threads, waiting_threads
+
+ROUNDS = 5
+MOST_TIMES = 12
+
+
+def measure(gputrace, arguments, fresh=None):
+    """The least CPU time of some runs in seconds, and the peak in bytes. `fresh` is a trace that
+    must not keep its findings from one run to the next."""
+    runs = []
+    for _ in range(ROUNDS):
+        copy = [shutil.copyfile(fresh, f"{fresh}.copy")] if fresh else []
+        child = subprocess.Popen([gputrace, *arguments, *copy], stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            sys.exit(f"gputrace {arguments[0]} failed")
+        runs.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024))
+    return min(runs)
+
+
+def write(make, path, *arguments):
+    """In a child, since a command's peak memory starts at that of the process that forks it."""
+    if os.fork() == 0:
+        make(*arguments).write(path)
+        os._exit(0)
+    if os.wait()[1]:
+        sys.exit(f"cannot write {path}")
+    return path
+
+
+def check(gputrace, folder, count):
+    trace, rules = write(many_sites, folder / f"check-{count}", count), folder / f"{count}.rules"
+    subprocess.run([gputrace, "check", "--write-rules", "--rules", rules, trace], check=True,
+                   stderr=subprocess.DEVNULL)
+    return measure(gputrace, ["check", "--rules", rules, trace])
+
+
+def diff(gputrace, folder, count, functions=None):
+    return measure(gputrace, ["diff", *(write(many_sites, folder / f"diff-{count}-{functions}-{moved}",
+                                              count, functions, moved) for moved in (0, 1))])
+
+
+def analyze(make, *arguments):
+    return lambda gputrace, folder, count: measure(
+        gputrace, ["analyze"], write(make, folder / f"{make.__name__}{arguments}{count}", count, *arguments))
+
+
+CASES = (
+    ("check with written rules", "sites", 1000, check),
+    ("diff, a function for each site", "sites", 1000, diff),
+    ("diff, all in one function", "sites", 1000, lambda *arguments: diff(*arguments, 1)),
+    ("analyze, waiting at once on one stream", "threads", 300, analyze(waiting_threads, False)),
+    ("analyze, waiting at once on a stream each", "threads", 300, analyze(waiting_threads, True)),
+    ("analyze, waiting at once for all their streams", "threads", 300, analyze(waiting_threads, True, "cudaFree")),
+    ("analyze, waiting at once in calls that should not", "threads", 300,
+     analyze(waiting_threads, False, "cudaEventRecord")),
+    ("analyze, one after another", "threads", 3000, analyze(short_lived_threads)),
+)
+
+
+def main():
+    gputrace, missed = Path(sys.argv[1]) / "bin/gputrace", False
+    with tempfile.TemporaryDirectory() as name:
+        for title, unit, count, run in CASES:
+            (small, few_bytes), (large, many_bytes) = (run(gputrace, Path(name), n) for n in (count, 10 * count))
+            holds = large <= MOST_TIMES * small
+            missed |= not holds
+            print(f"{title}: {count:,} {unit} {small:.3f} s, {10 * count:,} {large:.3f} s, "
+                  f"{large / small:.1f} times ({'ok' if holds else 'MISSED'}); "
+                  f"{many_bytes / 1e6:.0f} MB, {(many_bytes - few_bytes) / (9000 * count):.1f} kB for each more", flush=True)
+    return missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
