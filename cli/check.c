@@ -34,10 +34,11 @@ static int write_rules(const gt_arguments *arguments, const gt_options *chosen, 
     const char *path = gt_arguments_value(arguments, "rules");
     path = path ? path : default_path;
     gt_analysis *analysis = gt_reading_open(arguments, 0, chosen, error);
-    bool ok =
-        analysis && write_file(path, analysis->trace->name, gt_arguments_value(arguments, "force"),
-                               gt_suggest_rules(analysis, error), error);
-    if (ok)
+    bool ok = analysis &&
+              write_file(
+                  path, arguments->operand_count ? arguments->operands[0] : analysis->trace->name,
+                  gt_arguments_value(arguments, "force"), gt_suggest_rules(analysis, error), error);
+    if (ok && !gt_path_is_standard(path))
         gt_warn("wrote %s", path);
     gt_analysis_close(analysis);
     return ok ? GT_EXIT_DONE : GT_EXIT_BAD_INPUT;
@@ -101,7 +102,7 @@ static int check(const gt_arguments *arguments, const gt_options *chosen, gt_err
     const char *trace = analysis ? analysis->trace->name : NULL;
     bool ok = analysis && is_fresh(trace, error) && gt_gate_check(&gate, analysis, &rules, error);
     if (ok) {
-        gt_printer printer = gt_printer_for(stdout);
+        gt_printer printer = gt_printer_for(gt_path_is_standard(junit) ? stderr : stdout);
         gt_breaches_print(&gate, &rules, trace, &printer);
         ok = junit == NULL ||
              write_file(junit, trace, true, gt_breaches_junit(&gate, &rules, trace), error);

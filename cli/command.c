@@ -5,8 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/alloc.h"
+#include "common/path.h"
 #include "common/text.h"
 
 static const gt_option help_option[] = {{"help", 'h', NULL, "show this text"}, {0}};
@@ -148,6 +150,12 @@ void gt_command_help(const gt_command *command)
             free(usage);
         }
     }
+}
+
+bool gt_command_may_write_trace(const char *path, gt_error *error)
+{
+    return !gt_path_is_standard(path) || !isatty(STDOUT_FILENO) ||
+           gt_error_set(error, "a trace is not text; send the output to a file or a pipe");
 }
 
 int gt_command_fail(const gt_error *error)

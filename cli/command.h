@@ -90,6 +90,9 @@ bool gt_arguments_parse(gt_arguments *arguments, const gt_command *command, char
 void gt_arguments_free(gt_arguments *arguments);
 void gt_command_help(const gt_command *command);
 
+/* For a command that writes a trace to `path`: false if that would land on a terminal. */
+bool gt_command_may_write_trace(const char *path, gt_error *error);
+
 /* Prints the error, and returns GT_EXIT_BAD_INPUT. */
 int gt_command_fail(const gt_error *error);
 

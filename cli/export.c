@@ -17,7 +17,7 @@ typedef enum {
 static const gt_option options[] = {
     {"format", 0, "perfetto|folded", "a timeline, or stacks for a flame graph"},
     {"weight", 0, "blocked|peak|host", "for folded: waits (the default), memory, or host time"},
-    {"output", 'o', "FILE", "where to write it; - is the standard output"},
+    {"output", 'o', "FILE", "where to write it; .gz compresses it, and - is the standard output"},
     {"force", 'f', NULL, "replace that file if it exists"},
     {0},
 };

@@ -5,6 +5,8 @@
 #include "analyzer/report/graph.h"
 #include "cli/reading.h"
 #include "common/output.h"
+#include "common/path.h"
+#include "common/text.h"
 
 enum {
     PNG_DPI = 144
@@ -13,7 +15,7 @@ enum {
 static const gt_option options[] = {
     {"finding", 0, "N", "the chain behind the finding of this number (the default is 1)"},
     {"memory", 0, NULL, "the call graph that owns each GPU's memory peak"},
-    {"output", 'o', "OUT", "the file to write: .svg, .png, .pdf or .dot"},
+    {"output", 'o', "OUT", "the file to write: .svg, .png, .pdf or .dot; - prints DOT"},
     {"force", 'f', NULL, "replace OUT if it exists"},
     {"range", 0, "NAME", "take the findings and the peak that `analyze --range NAME` has"},
     {0},
@@ -21,11 +23,13 @@ static const gt_option options[] = {
 
 static const char *format_of(const char *path, gt_error *error)
 {
-    static const char *const formats[] = {"svg", "png", "pdf", "dot"};
-    const char *dot = path ? strrchr(path, '.') : NULL;
-    for (size_t i = 0; dot && i < GT_COUNT(formats); i++)
-        if (strcasecmp(dot + 1, formats[i]) == 0)
-            return formats[i];
+    static const char *const formats[] = {".svg", ".png", ".pdf", ".dot"};
+    if (gt_path_is_standard(path))
+        return "dot";
+    size_t length = path ? strlen(path) - (gt_text_ends(path, ".gz") ? 3 : 0) : 0;
+    for (size_t i = 0; length >= 4 && i < GT_COUNT(formats); i++)
+        if (strncasecmp(path + length - 4, formats[i], 4) == 0)
+            return formats[i] + 1;
     gt_error_set(error, "give -o a file that ends in .svg, .png, .pdf or .dot");
     return NULL;
 }

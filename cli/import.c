@@ -5,12 +5,13 @@
 #include "analyzer/report/printer.h"
 #include "cli/command.h"
 #include "common/output.h"
+#include "common/path.h"
 #include "common/units.h"
 #include "store/database.h"
 #include "store/trace.h"
 
 static const gt_option options[] = {
-    {"output", 'o', "FILE", "the trace to write"},
+    {"output", 'o', "FILE", "the trace to write; .gz compresses it, and - is the standard output"},
     {"force", 'f', NULL, "replace that file if it exists"},
     {0},
 };
@@ -23,12 +24,9 @@ static int64_t count_rows(const gt_trace *trace, const char *sql)
     return count;
 }
 
-static bool summarize(const char *path, gt_error *error)
+static void summarize(const gt_trace *trace, const char *path)
 {
-    gt_trace *trace = gt_trace_open(path, error);
-    if (trace == NULL)
-        return false;
-    gt_printer printer = gt_printer_for(stdout);
+    gt_printer printer = gt_printer_for(gt_path_is_standard(path) ? stderr : stdout);
     int64_t calls = count_rows(trace, "SELECT count(*) FROM call");
     int64_t ops = count_rows(trace, "SELECT count(*) FROM gpu_op");
     int64_t impossible = gt_trace_counter(trace, "impossible");
@@ -42,8 +40,6 @@ static bool summarize(const char *path, gt_error *error)
                  GT_PLURAL(impossible));
     for (int64_t id = 1; id <= (int64_t)trace->notes.count; id++)
         gt_print_paragraph(&printer, 0, GT_STYLE_FAINT, "%s", gt_trace_note(trace, id)->text);
-    gt_trace_close(trace);
-    return true;
 }
 
 static int run(const gt_arguments *arguments)
@@ -55,12 +51,19 @@ static int run(const gt_arguments *arguments)
     if (path == NULL)
         return gt_command_fail(&(gt_error){"import needs -o FILE, the trace to write"});
     bool replace = gt_arguments_value(arguments, "force") != NULL;
-    bool ok =
-        gt_output_begin(&output, path, source, replace, &error) &&
-        gt_output_end(&output, gt_convert(source, output.temporary, &progress, &error), &error);
-    if (ok)
+    if (!gt_command_may_write_trace(path, &error) ||
+        !gt_output_begin(&output, path, source, replace, &error))
+        return gt_command_fail(&error);
+    gt_trace *trace = gt_convert(source, output.temporary, &progress, &error)
+                          ? gt_trace_open(output.temporary, &error)
+                          : NULL;
+    bool ok = gt_output_end(&output, trace != NULL, &error);
+    if (ok && !gt_path_is_standard(path))
         gt_database_remove_logs(path);
-    return ok && summarize(path, &error) ? GT_EXIT_DONE : gt_command_fail(&error);
+    if (ok && trace)
+        summarize(trace, path);
+    gt_trace_close(trace);
+    return ok ? GT_EXIT_DONE : gt_command_fail(&error);
 }
 
 const gt_command gt_command_import = {
@@ -68,7 +71,8 @@ const gt_command gt_command_import = {
     .operands = "FILE -o OUT",
     .summary = "convert another profiler's trace",
     .description =
-        "Converts an Nsight Systems SQLite export, an nvprof database or PyTorch profiler JSON,\n"
+        "Converts an Nsight Systems report or export, an nvprof database or PyTorch profiler "
+        "JSON,\n"
         "plain or gzipped. Every command that reads a trace also takes those files directly, and\n"
         "keeps the conversion in your cache; import is for a trace to keep or pass on.",
     .options = {options},

@@ -61,9 +61,9 @@ int main(int argc, char **argv)
         puts("gputrace " GT_VERSION);
     else
         status = run(first, argv + 2);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && status == GT_EXIT_DONE) {
+    if (fflush(stdout) != 0 || ferror(stdout)) {
         gt_warn("cannot write the output: %s", strerror(errno));
-        return GT_EXIT_BAD_INPUT;
+        return status == GT_EXIT_DONE ? GT_EXIT_BAD_INPUT : status;
     }
     return status;
 }

@@ -5,6 +5,8 @@
 
 #include "cli/command.h"
 #include "collector/record/recorder.h"
+#include "common/path.h"
+#include "common/text.h"
 
 static const gt_option options[] = {
     {"output", 'o', "FILE", "the trace (default APP.gputrace); %p is the pid, %h host, %r rank"},
@@ -91,6 +93,11 @@ static bool check(const gt_arguments *arguments, const gt_record_options *chosen
 {
     if (chosen->output && *chosen->output == '\0')
         return gt_error_set(error, "-o needs a file name");
+    if (gt_path_is_standard(chosen->output) || gt_text_ends(chosen->output, ".gz"))
+        return gt_error_set(error,
+                            "record needs a plain file, which can be read while it grows; "
+                            "afterwards, `gputrace import TRACE -o %s` writes it there",
+                            chosen->output);
     if (chosen->range && *chosen->range == '\0')
         return gt_error_set(error, "--capture-range needs the name of an NVTX range");
     if (chosen->graphs && strcmp(chosen->graphs, "whole") != 0 &&

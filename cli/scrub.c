@@ -6,11 +6,12 @@
 #include "analyzer/import/import.h"
 #include "cli/command.h"
 #include "common/output.h"
+#include "common/path.h"
 #include "common/text.h"
 #include "store/database.h"
 
 static const gt_option options[] = {
-    {"output", 'o', "OUT", "the copy to write"},
+    {"output", 'o', "OUT", "the copy to write; .gz compresses it, and - is the standard output"},
     {"force", 'f', NULL, "replace an existing file"},
     {0},
 };
@@ -24,7 +25,8 @@ static int run(const gt_arguments *arguments)
         gt_error_set(&error, "scrub writes a copy; name it with -o OUT");
         return gt_command_fail(&error);
     }
-    if (!gt_output_begin(&output, path, input, gt_arguments_value(arguments, "force"), &error))
+    if (!gt_command_may_write_trace(path, &error) ||
+        !gt_output_begin(&output, path, input, gt_arguments_value(arguments, "force"), &error))
         return gt_command_fail(&error);
     gt_progress progress = gt_progress_terminal();
     gt_trace *trace = gt_import_open(input, &progress, &error);
@@ -32,7 +34,7 @@ static int run(const gt_arguments *arguments)
     bool written = trace && gt_scrub(trace, output.temporary, &progress, &remains, &error);
     gt_trace_close(trace);
     written = gt_output_end(&output, written, &error);
-    if (written)
+    if (written && !gt_path_is_standard(path))
         gt_database_remove_logs(path);
     if (written && remains)
         gt_warn("functions and source files keep their names, and a user's or host's name is part "

@@ -1,5 +1,5 @@
 /* An output file that appears whole or not at all, and never takes an existing file's place
- * unless asked to. */
+ * unless asked to. A name that ends in .gz is gzipped, and "-" is the standard output. */
 #ifndef GT_COMMON_OUTPUT_H
 #define GT_COMMON_OUTPUT_H
 
@@ -9,7 +9,7 @@
 
 typedef struct {
     char *path;
-    char *temporary; /* an empty file beside it: write here */
+    char *temporary; /* an empty file: write here, and never compress */
     bool replace;
 } gt_output;
 

@@ -94,9 +94,15 @@ char *gt_path_stale_mark(const char *trace)
     return cache_entry(trace, ".stale", false);
 }
 
+bool gt_path_is_standard(const char *path)
+{
+    return path && strcmp(path, "-") == 0;
+}
+
 bool gt_path_same_file(const char *a, const char *b)
 {
     struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    return !gt_path_is_standard(a) && stat(a, &first) == 0 &&
+           (gt_path_is_standard(b) ? fstat(STDIN_FILENO, &second) : stat(b, &second)) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }

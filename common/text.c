@@ -87,13 +87,26 @@ static bool must_escape(uint32_t code, gt_controls controls)
            (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
 }
 
+/* CI systems obey a line of their log that starts with "::", and "##[" or "##word[" anywhere. */
+static bool starts_ci_command(const char *at, bool line_is_blank)
+{
+    if (at[0] == ':')
+        return line_is_blank && at[1] == ':';
+    return at[0] == '#' && at[1] == '#' &&
+           at[2 + strspn(at + 2, "abcdefghijklmnopqrstuvwxyz")] == '[';
+}
+
 char *gt_text_printable(const char *string, gt_controls controls)
 {
     gt_text text = {0};
+    bool line_is_blank = true; /* Unicode has more blanks, so only ASCII counts as text */
     for (const unsigned char *at = (const unsigned char *)string; at && *at;) {
         uint32_t code;
         size_t length = decode(at, &code);
-        if (length == 0 || must_escape(code, controls)) {
+        bool is_command =
+            controls != GT_KEEP_CONTROLS && starts_ci_command((const char *)at, line_is_blank);
+        line_is_blank = code == '\n' || (line_is_blank && (code <= ' ' || code > '~'));
+        if (length == 0 || is_command || must_escape(code, controls)) {
             gt_text_add(&text, "\\x%02x", *at++);
         } else {
             gt_text_add_bytes(&text, (const char *)at, length);
@@ -142,7 +155,7 @@ void gt_warn(const char *format, ...)
     va_start(arguments, format);
     gt_text_add_list(&text, format, arguments);
     va_end(arguments);
-    char *safe = gt_text_printable(gt_text_string(&text), GT_KEEP_NEWLINES);
+    char *safe = gt_text_printable(gt_text_string(&text), GT_ONE_LINE);
     fprintf(stderr, "gputrace: %s\n", safe);
     free(safe);
     gt_text_free(&text);

@@ -30,7 +30,8 @@ typedef enum {
 } gt_controls;
 
 /* A copy in valid UTF-8. Bad bytes, control characters and direction overrides become \xNN, so
- * nothing in it can drive a terminal. The caller frees it. */
+ * nothing in it can drive a terminal. So does the first byte of what a CI system would obey in its
+ * log, such as ::error::, unless controls are kept. The caller frees it. */
 char *gt_text_printable(const char *string, gt_controls controls);
 
 /* The string as one word for a shell, quoted if need be. The caller frees it. */
@@ -42,7 +43,7 @@ bool gt_text_starts(const char *string, const char *prefix);
 bool gt_text_ends(const char *string, const char *suffix);
 bool gt_text_contains(const char *string, const char *part);
 
-/* Writes "gputrace: MESSAGE" to stderr, made safe for a terminal. */
+/* Writes "gputrace: MESSAGE" to stderr as one line, made safe for a terminal. */
 void gt_warn(const char *format, ...) GT_PRINTF(1, 2);
 
 #endif

@@ -1,12 +1,16 @@
 #include "store/database.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/alloc.h"
+#include "common/file.h"
 #include "common/number.h"
 #include "common/path.h"
+#include "common/temporary.h"
 #include "common/text.h"
 
 enum {
@@ -59,19 +63,28 @@ static char *immutable_uri(const char *path)
     return gt_text_take(&uri);
 }
 
+static const char *const log_suffixes[] = {"-wal", "-journal"};
+
+static bool has_log(const char *path)
+{
+    bool found = false;
+    for (size_t i = 0; i < GT_COUNT(log_suffixes); i++) {
+        char *log = gt_format("%s%s", path, log_suffixes[i]);
+        found |= access(log, F_OK) == 0;
+        free(log);
+    }
+    return found;
+}
+
 /* A killed recorder leaves its trace in the mode of the write-ahead log. Even to read that, SQLite
- * makes a log beside it, which it cannot do in a read-only folder. */
-static bool cannot_make_log(sqlite3 *db)
+ * makes files beside it, which it cannot do in a read-only folder. */
+static bool must_write_to_read(sqlite3 *db)
 {
     const char *path = sqlite3_db_filename(db, "main");
     char *folder = gt_format("%.*s", (int)(gt_path_base(path) - path), path);
-    char *log = gt_format("%s-wal", path), *journal = gt_format("%s-journal", path);
-    bool is_alone =
-        access(folder, W_OK) != 0 && access(log, F_OK) != 0 && access(journal, F_OK) != 0;
-    free(journal);
-    free(log);
+    bool may_write = access(folder, W_OK) == 0 && access(path, W_OK) == 0;
     free(folder);
-    int status = is_alone ? sqlite3_exec(db, "PRAGMA user_version", NULL, NULL, NULL) : SQLITE_OK;
+    int status = may_write ? SQLITE_OK : sqlite3_exec(db, "PRAGMA user_version", NULL, NULL, NULL);
     return status == SQLITE_CANTOPEN || status == SQLITE_READONLY;
 }
 
@@ -80,7 +93,8 @@ sqlite3 *gt_database_open(const char *path, int flags, gt_error *error)
     /* Without a folder in front, "file:..." and ":memory:" would not be file names. */
     char *name = gt_format("%s%s", *path == '/' || *path == '\0' ? "" : "./", path);
     sqlite3 *db = open_named(name, path, flags, error);
-    if (db && flags & SQLITE_OPEN_READONLY && cannot_make_log(db)) {
+    if (db && flags & SQLITE_OPEN_READONLY && !has_log(sqlite3_db_filename(db, "main")) &&
+        must_write_to_read(db)) {
         free(name);
         name = immutable_uri(sqlite3_db_filename(db, "main"));
         sqlite3_close(db);
@@ -88,6 +102,51 @@ sqlite3 *gt_database_open(const char *path, int flags, gt_error *error)
     }
     free(name);
     return db;
+}
+
+bool gt_database_is_stuck(const char *path)
+{
+    gt_error ignored;
+    char *real = realpath(path, NULL);
+    sqlite3 *db =
+        real && has_log(real) ? gt_database_open(real, SQLITE_OPEN_READONLY, &ignored) : NULL;
+    bool is_stuck = db && must_write_to_read(db);
+    sqlite3_close(db);
+    free(real);
+    return is_stuck;
+}
+
+static bool copy_part(const char *path, const char *copy, const char *suffix, gt_error *error)
+{
+    char *from = gt_format("%s%s", path, suffix), *to = gt_format("%s%s", copy, suffix);
+    int flags = O_WRONLY | O_CLOEXEC | (*suffix ? O_CREAT | O_EXCL : 0);
+    bool ok =
+        access(from, F_OK) != 0 || gt_file_copy(from, open(to, flags, 0600), false) ||
+        gt_error_set(error, "%s lies where it cannot be finished, and cannot be copied to %s: %s",
+                     from, to, strerror(errno));
+    free(from);
+    free(to);
+    return ok;
+}
+
+char *gt_database_copy_settled(const char *path, gt_error *error)
+{
+    char *copy = gt_temporary_new("", error);
+    if (copy == NULL)
+        return NULL;
+    char *real = realpath(path, NULL);
+    bool ok = copy_part(real ? real : path, copy, "", error);
+    for (size_t i = 0; ok && i < GT_COUNT(log_suffixes); i++)
+        ok = copy_part(real ? real : path, copy, log_suffixes[i], error);
+    free(real);
+    sqlite3 *db = ok ? gt_database_open(copy, SQLITE_OPEN_READWRITE, error) : NULL;
+    ok = db && gt_database_run(db, "PRAGMA journal_mode = DELETE", error);
+    sqlite3_close(db);
+    if (ok)
+        return copy;
+    gt_temporary_remove(copy);
+    free(copy);
+    return NULL;
 }
 
 bool gt_database_attach_trace(sqlite3 *db, sqlite3 *trace, gt_error *error)

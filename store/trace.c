@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/alloc.h"
+#include "common/temporary.h"
 #include "common/text.h"
 #include "store/database.h"
 #include "store/ending.h"
@@ -97,7 +98,7 @@ void gt_trace_close(gt_trace *trace)
 #undef X
     sqlite3_close_v2(trace->db);
     if (trace->temporary)
-        unlink(trace->path);
+        gt_temporary_remove(trace->path);
     free(trace->path);
     free(trace->name);
     free(trace);

@@ -9,6 +9,7 @@
 #include <strings.h>
 
 #include "common/alloc.h"
+#include "common/file.h"
 #include "common/path.h"
 #include "common/text.h"
 
@@ -173,12 +174,16 @@ bool gt_rules_parse(gt_rules *rules, const char *path, const char *text, gt_erro
 bool gt_rules_read(gt_rules *rules, const char *path, gt_error *error)
 {
     *rules = (gt_rules){0};
-    FILE *file = fopen(path, "re");
+    gzFile file = gt_file_open(path);
     char *text = gt_alloc(LARGEST_FILE + 1, 1);
-    size_t length = file ? fread(text, 1, LARGEST_FILE, file) : 0;
+    size_t length = file ? (size_t)gt_max(0, gzread(file, text, LARGEST_FILE)) : 0;
+    int cause = errno, status = Z_ERRNO;
+    if (file)
+        gzerror(file, &status);
     bool ok;
-    if (file == NULL || ferror(file))
-        ok = gt_error_set(error, "cannot read %s: %s", path, strerror(errno));
+    if (status != Z_OK)
+        ok = gt_error_set(error, "cannot read %s: %s", path,
+                          status == Z_ERRNO ? strerror(cause) : "gzip cannot unpack it");
     else if (strlen(text) != length)
         ok = gt_error_set(error, "%s is not a rules file; if it is, save it as UTF-8", path);
     else if (length == LARGEST_FILE)
@@ -187,7 +192,7 @@ bool gt_rules_read(gt_rules *rules, const char *path, gt_error *error)
     else
         ok = gt_rules_parse(rules, path, text, error);
     if (file)
-        fclose(file);
+        gzclose(file);
     free(text);
     return ok;
 }

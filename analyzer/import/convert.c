@@ -6,7 +6,10 @@
 
 #include "analyzer/import/formats.h"
 #include "analyzer/import/kineto/events.h"
+#include "analyzer/import/lookalike.h"
+#include "analyzer/import/nsys/report.h"
 #include "common/alloc.h"
+#include "common/temporary.h"
 #include "store/database.h"
 #include "store/format.h"
 
@@ -39,8 +42,13 @@ static bool ends_on_a_page(const char *path, const unsigned char page_size[2])
     return page > 0 && stat(path, &file) == 0 && file.st_size % page == 0;
 }
 
-static bool read_database(sqlite3 *db, const char *source, const char *output,
-                          const gt_progress *progress, gt_error *error)
+static bool is_lookalike(const char *path, const char *description, gt_error *error)
+{
+    return gt_error_set(error, "%s is %s", path, description);
+}
+
+static bool read_database(sqlite3 *db, const char *source, const char *lookalike,
+                          const char *output, const gt_progress *progress, gt_error *error)
 {
     int64_t objects;
     if (!gt_database_run(db, "PRAGMA cell_size_check = ON; PRAGMA query_only = ON; BEGIN", error) ||
@@ -52,10 +60,11 @@ static bool read_database(sqlite3 *db, const char *source, const char *output,
     }
     bool nsys = gt_nsys_recognize(db);
     if (!nsys && !gt_nvprof_recognize(db))
-        return gt_error_set(error,
-                            "%s is an SQLite database, but not one of gputrace, Nsight Systems or "
-                            "nvprof",
-                            source);
+        return is_lookalike(
+            source,
+            lookalike ? lookalike
+                      : "an SQLite database, but not one of gputrace, Nsight Systems or nvprof",
+            error);
     gt_stage *stage =
         gt_stage_open(source, nsys ? "nsys" : "nvprof", nsys ? GT_CLOCK_SESSION : GT_CLOCK_WALL,
                       output, progress, error);
@@ -82,32 +91,29 @@ static sqlite3 *open_copy(const char *path, gt_error *error)
     return db;
 }
 
-static bool convert_database(gt_input *input, const char *output, const gt_progress *progress,
-                             gt_error *error)
+/* `name` is for messages. */
+static bool convert_database(gt_input *input, const char *name, const char *output,
+                             const gt_progress *progress, gt_error *error)
 {
     unsigned char page_size[2];
     memcpy(page_size, input->block + PAGE_SIZE_AT, sizeof page_size);
     /* Even a reader would make a log beside a database that is in that mode and has none. */
     bool in_place = input->regular && !input->packed &&
                     (input->block[JOURNAL_MODE_AT] != WRITE_AHEAD_LOG || has_log(input->path));
-    char *copy = NULL;
-    if (!in_place) {
-        int file = gt_scratch_open(&copy, error);
-        if (file < 0)
-            return false;
-        close(file);
-    }
+    const char *lookalike = gt_lookalike_describe(input);
+    char *copy = in_place ? NULL : gt_temporary_new("", error);
+    if (!in_place && copy == NULL)
+        return false;
     sqlite3 *db = NULL;
     if ((in_place || gt_input_unpack(input, copy, progress, error)) &&
-        (ends_on_a_page(in_place ? input->path : copy, page_size) ||
-         is_cut_short(input->path, error)))
+        (ends_on_a_page(in_place ? input->path : copy, page_size) || is_cut_short(name, error)))
         db = in_place ? gt_database_open(input->path, SQLITE_OPEN_READONLY, error)
                       : open_copy(copy, error);
     /* Now, so that not even a kill leaves it behind. */
     if (copy)
-        unlink(copy);
+        gt_temporary_remove(copy);
     free(copy);
-    bool ok = db && read_database(db, input->path, output, progress, error);
+    bool ok = db && read_database(db, name, lookalike, output, progress, error);
     sqlite3_close(db);
     return ok;
 }
@@ -115,7 +121,7 @@ static bool convert_database(gt_input *input, const char *output, const gt_progr
 static bool copy_trace(gt_input *input, const char *output, const gt_progress *progress,
                        gt_error *error)
 {
-    if (!input->packed && has_log(input->path))
+    if (input->regular && !input->packed && has_log(input->path))
         return gt_error_set(error,
                             "%s is still being recorded; if its recorder is gone, run `gputrace "
                             "recover` on it",
@@ -128,30 +134,35 @@ static bool copy_trace(gt_input *input, const char *output, const gt_progress *p
     return ok;
 }
 
-/* The caller frees it. */
-static char *shell_word(const char *path, size_t length, const char *suffix)
+static bool is_database(const gt_input *input)
 {
-    char *whole = gt_format("%s%.*s%s", *path == '-' ? "./" : "", (int)length, path, suffix);
-    char *word = gt_text_shell_word(whole);
-    free(whole);
-    return word;
+    return input->length >= HEADER_BYTES && BEGINS(input, "SQLite format 3\0");
 }
 
-static bool ask_for_export(const gt_input *input, gt_error *error)
+/* The name helps only with content that is nothing else. */
+static bool is_report(const gt_input *input)
 {
-    const char *path = input->path;
-    size_t length = strlen(path) - (input->packed && gt_text_ends(path, ".gz") ? 3 : 0);
-    const char *dot = memrchr(path, '.', length);
-    bool has_suffix = dot && !strchr(dot, '/') && !gt_text_starts(dot, ".sqlite");
-    char *report = shell_word(path, length, "");
-    char *export = shell_word(path, has_suffix ? (size_t)(dot - path) : length, ".sqlite");
-    gt_error_set(error,
-                 "%s is an Nsight Systems report, which only nsys can read; %srun `nsys export "
-                 "--type sqlite --output %s %s`, and give gputrace %s",
-                 path, input->packed ? "unpack it with gunzip, " : "", export, report, export);
-    free(report);
-    free(export);
-    return false;
+    return BEGINS(input, "NVIDIA Tegra Profiler") ||
+           (input->length > 0 &&
+            (gt_text_ends(input->path, ".nsys-rep") || gt_text_ends(input->path, ".qdrep")));
+}
+
+static bool convert_report(gt_input *report, const char *output, const gt_progress *progress,
+                           gt_error *error)
+{
+    char *path = gt_nsys_export(report, progress, error);
+    if (path == NULL)
+        return false;
+    gt_input export;
+    char *name = gt_format("the export of %s", report->path);
+    bool ok = gt_input_open(&export, path, error) &&
+              (is_database(&export) ? convert_database(&export, name, output, progress, error)
+                                    : is_cut_short(name, error));
+    gt_input_close(&export);
+    gt_temporary_remove(path);
+    free(name);
+    free(path);
+    return ok;
 }
 
 static bool refuse(const gt_input *input, gt_error *error)
@@ -159,10 +170,8 @@ static bool refuse(const gt_input *input, gt_error *error)
     const char *path = input->path;
     if (input->length == 0)
         return gt_error_set(error, input->cut_short ? "%s is cut short" : "%s is empty", path);
-    /* The name helps only with content that is nothing else. */
-    if (BEGINS(input, "NVIDIA Tegra Profiler") || gt_text_ends(path, ".nsys-rep") ||
-        gt_text_ends(path, ".qdrep"))
-        return ask_for_export(input, error);
+    if (gt_lookalike_describe(input))
+        return is_lookalike(path, gt_lookalike_describe(input), error);
     if (BEGINS(input, "SQLite format 3"))
         return is_cut_short(path, error);
     if (BEGINS(input, "\xff\xfe") || BEGINS(input, "\xfe\xff"))
@@ -175,10 +184,11 @@ static bool refuse(const gt_input *input, gt_error *error)
                             "%s is an archive; unpack it, since gputrace reads only plain "
                             "and gzipped files",
                             path);
-    return gt_error_set(error,
-                        "%s is not a trace; gputrace reads its own, Nsight Systems SQLite exports, "
-                        "nvprof databases and PyTorch profiler JSON",
-                        path);
+    return gt_error_set(
+        error,
+        "%s is not a trace; gputrace reads its own, Nsight Systems reports and exports, "
+        "nvprof databases and PyTorch profiler JSON",
+        path);
 }
 
 static bool convert_json(gt_input *input, const char *output, const gt_progress *progress,
@@ -187,7 +197,9 @@ static bool convert_json(gt_input *input, const char *output, const gt_progress 
     gt_stage *stage = gt_stage_open(input->path, "kineto", GT_CLOCK_WALL, output, progress, error);
     if (stage == NULL)
         return false;
-    gt_kineto_read(stage, input);
+    const char *lookalike = gt_lookalike_describe(input);
+    if (!gt_kineto_read(stage, input) && lookalike)
+        is_lookalike(input->path, lookalike, &stage->error);
     return gt_stage_close(stage, error);
 }
 
@@ -197,13 +209,15 @@ bool gt_convert(const char *source, const char *output, const gt_progress *progr
     gt_input input;
     if (!gt_input_open(&input, source, error))
         return false;
-    bool ok, database = input.length >= HEADER_BYTES && BEGINS(&input, "SQLite format 3\0");
+    bool ok, database = is_database(&input);
     if (database && memcmp(input.block + APPLICATION_ID_AT, "GPUT", 4) == 0)
         ok = copy_trace(&input, output, progress, error);
     else if (database)
-        ok = convert_database(&input, output, progress, error);
+        ok = convert_database(&input, input.path, output, progress, error);
     else if (gt_events_recognize(&input))
         ok = convert_json(&input, output, progress, error);
+    else if (is_report(&input))
+        ok = convert_report(&input, output, progress, error);
     else
         ok = refuse(&input, error);
     gt_input_close(&input);

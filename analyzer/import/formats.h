@@ -12,6 +12,7 @@ void gt_nsys_read(gt_stage *stage, sqlite3 *db);
 bool gt_nvprof_recognize(sqlite3 *db);
 void gt_nvprof_read(gt_stage *stage, sqlite3 *db);
 
-void gt_kineto_read(gt_stage *stage, gt_input *input);
+/* False if no event of the PyTorch profiler came, which fails the stage too. */
+bool gt_kineto_read(gt_stage *stage, gt_input *input);
 
 #endif

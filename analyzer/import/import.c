@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,12 +11,13 @@
 #include <unistd.h>
 
 #include "analyzer/import/convert.h"
-#include "analyzer/import/input.h"
 #include "common/alloc.h"
 #include "common/intern.h"
 #include "common/output.h"
 #include "common/path.h"
+#include "common/temporary.h"
 #include "common/text.h"
+#include "store/database.h"
 #include "store/format.h"
 
 enum {
@@ -57,22 +59,20 @@ static gt_trace *open_temporary(const char *path, gt_error *error)
     if (trace)
         trace->temporary = true;
     else
-        unlink(path);
+        gt_temporary_remove(path);
     return trace;
 }
 
 static gt_trace *convert_uncached(const char *source, const gt_progress *progress, gt_error *error)
 {
-    char *path;
-    int file = gt_scratch_open(&path, error);
-    if (file < 0)
+    char *path = gt_temporary_new("", error);
+    if (path == NULL)
         return NULL;
-    close(file);
     gt_trace *trace = NULL;
     if (gt_convert(source, path, progress, error))
         trace = open_temporary(path, error);
     else
-        unlink(path);
+        gt_temporary_remove(path);
     free(path);
     return trace;
 }
@@ -87,9 +87,11 @@ static bool publish(const char *partial, const char *path)
         close(file);
     if (!stored)
         return false;
-    if (link(partial, path) == 0 || errno == EEXIST)
-        return unlink(partial), true;
-    return access(path, F_OK) != 0 && rename(partial, path) == 0;
+    bool published = link(partial, path) == 0 || errno == EEXIST ||
+                     (access(path, F_OK) != 0 && rename(partial, path) == 0);
+    if (published)
+        gt_temporary_remove(partial);
+    return published;
 }
 
 static gt_trace *convert_cached(const char *source, const char *path, const gt_progress *progress,
@@ -125,22 +127,64 @@ static gt_trace *open_cached(const char *source, const char *path, const struct 
                              : convert_uncached(source, progress, error);
 }
 
-gt_trace *gt_import_open(const char *path, const gt_progress *progress, gt_error *error)
+/* For a database whose logs cannot be played where it lies. */
+static gt_trace *open_settled_copy(const char *path, const gt_progress *progress, gt_error *error)
+{
+    char *copy = gt_database_copy_settled(path, error);
+    if (copy == NULL)
+        return NULL;
+    bool is_trace = gt_format_recognize(copy);
+    gt_trace *trace =
+        is_trace ? open_temporary(copy, error) : convert_uncached(copy, progress, error);
+    if (!is_trace)
+        gt_temporary_remove(copy);
+    free(copy);
+    return trace;
+}
+
+/* A job opens its traces more than once, so the conversion is kept until the program ends. */
+static gt_trace *open_standard_input(const gt_progress *progress, gt_error *error)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static char *converted;
+    pthread_mutex_lock(&lock);
+    gt_trace *trace =
+        converted ? gt_trace_open(converted, error) : convert_uncached("-", progress, error);
+    if (trace && !converted) {
+        converted = gt_strdup(trace->path);
+        trace->temporary = false;
+    }
+    pthread_mutex_unlock(&lock);
+    return trace;
+}
+
+static gt_trace *open_file(const char *path, const gt_progress *progress, gt_error *error)
 {
     struct stat file;
-    bool regular = stat(path, &file) == 0 && S_ISREG(file.st_mode);
-    if (regular && gt_format_recognize(path))
+    if (gt_path_is_standard(path))
+        return open_standard_input(progress, error);
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+        return convert_uncached(path, progress, error);
+    if (gt_database_is_stuck(path))
+        return open_settled_copy(path, progress, error);
+    if (gt_format_recognize(path))
         return gt_trace_open(path, error);
     /* A database with a write-ahead log changes while its own file does not. */
     char *log = gt_format("%s-wal", path);
-    char *cached = regular && access(log, F_OK) != 0 ? cache_path(path) : NULL;
+    char *cached = access(log, F_OK) != 0 ? cache_path(path) : NULL;
     gt_trace *trace = cached ? open_cached(path, cached, &file, progress, error)
                              : convert_uncached(path, progress, error);
     free(cached);
     free(log);
+    return trace;
+}
+
+gt_trace *gt_import_open(const char *path, const gt_progress *progress, gt_error *error)
+{
+    gt_trace *trace = open_file(path, progress, error);
     if (trace) {
         free(trace->name);
-        trace->name = gt_strdup(path);
+        trace->name = gt_strdup(gt_path_is_standard(path) ? "stdin" : path);
     }
     return trace;
 }

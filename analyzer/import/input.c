@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "common/alloc.h"
+#include "common/file.h"
+#include "common/path.h"
 
 enum {
     BLOCK_BYTES = 1 << 17,
@@ -17,13 +19,14 @@ enum {
 
 bool gt_input_open(gt_input *input, const char *path, gt_error *error)
 {
-    *input = (gt_input){.path = path};
-    struct stat file;
-    if (stat(path, &file) == 0 && S_ISDIR(file.st_mode))
+    bool is_standard = gt_path_is_standard(path);
+    *input = (gt_input){.path = is_standard ? "stdin" : path};
+    struct stat file = {0};
+    if (!is_standard && stat(path, &file) == 0 && S_ISDIR(file.st_mode))
         return gt_error_set(error, "%s is a folder; name a trace in it", path);
-    input->file = gzopen(path, "rbe");
-    if (input->file == NULL || stat(path, &file) != 0) {
-        gt_error_set(error, "cannot open %s: %s", path, strerror(errno));
+    input->file = gt_file_open(path);
+    if (input->file == NULL) {
+        gt_error_set(error, "cannot open %s: %s", input->path, strerror(errno));
         gt_input_close(input);
         return false;
     }
@@ -59,25 +62,11 @@ double gt_input_fraction(const gt_input *input)
     return offset <= 0 ? 0 : offset >= input->size ? 0.999 : (double)offset / (double)input->size;
 }
 
-static bool write_all(int file, const char *bytes, size_t length)
-{
-    while (length > 0) {
-        ssize_t written = write(file, bytes, length);
-        if (written < 0 && errno != EINTR)
-            return false;
-        if (written > 0) {
-            bytes += written;
-            length -= (size_t)written;
-        }
-    }
-    return true;
-}
-
 static bool copy_blocks(gt_input *input, int file, const char *target, const gt_progress *progress,
                         gt_error *error)
 {
     while (input->length > 0) {
-        if (!write_all(file, input->block, input->length))
+        if (!gt_file_write(file, input->block, input->length))
             return gt_error_set(error, "cannot unpack %s to %s: %s", input->path, target,
                                 strerror(errno));
         if (!gt_progress_report(progress, "Unpacking", gt_input_fraction(input)))
@@ -108,36 +97,4 @@ void gt_input_close(gt_input *input)
         gzclose(input->file);
     free(input->block);
     *input = (gt_input){0};
-}
-
-static const char *scratch_folder(void)
-{
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
-
-static bool fail_scratch(gt_error *error)
-{
-    return gt_error_set(error,
-                        "cannot write a temporary file in %s: %s; set TMPDIR to another folder",
-                        scratch_folder(), strerror(errno));
-}
-
-int gt_scratch_open(char **path, gt_error *error)
-{
-    char *name = gt_format("%s/gputrace-XXXXXX", scratch_folder());
-    int file = mkostemp(name, O_CLOEXEC);
-    if (file < 0)
-        fail_scratch(error);
-    else if (path)
-        *path = gt_strdup(name);
-    else
-        unlink(name);
-    free(name);
-    return file;
-}
-
-bool gt_scratch_write(int file, const void *bytes, size_t length, gt_error *error)
-{
-    return write_all(file, bytes, length) || fail_scratch(error);
 }

@@ -1,6 +1,5 @@
 /* Reads the file that the user gave, once from start to end, and unpacks it on the way if it is
- * gzipped. The file may be a pipe. This module also makes the temporary files that a conversion
- * needs. */
+ * gzipped. The file may be a pipe, or "-" for the standard input. */
 #ifndef GT_IMPORT_INPUT_H
 #define GT_IMPORT_INPUT_H
 
@@ -11,8 +10,8 @@
 #include "common/progress.h"
 
 typedef struct {
-    const char *path;
-    char *block; /* the bytes in hand; after opening, the first ones */
+    const char *path; /* "stdin" for the standard input, which is never `regular` */
+    char *block;      /* the bytes in hand; after opening, the first ones */
     size_t length;
     bool packed, regular;
     bool cut_short; /* its gzip stream stops early; known once `length` is 0 */
@@ -29,9 +28,5 @@ double gt_input_fraction(const gt_input *input);
 bool gt_input_unpack(gt_input *input, const char *target, const gt_progress *progress,
                      gt_error *error);
 void gt_input_close(gt_input *input);
-
-/* A private, empty file under TMPDIR, or -1. Unless `path` asks for its name, it has none. */
-int gt_scratch_open(char **path, gt_error *error);
-bool gt_scratch_write(int file, const void *bytes, size_t length, gt_error *error);
 
 #endif

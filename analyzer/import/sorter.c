@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzer/import/input.h"
 #include "common/alloc.h"
+#include "common/temporary.h"
 #include "common/vector.h"
 
 enum {
@@ -89,7 +89,7 @@ static void write_block(gt_sorter *sorter, const char *block, size_t size)
 static void spill(gt_sorter *sorter)
 {
     if (sorter->file < 0 && !sorter->failed) {
-        sorter->file = gt_scratch_open(NULL, &sorter->error);
+        sorter->file = gt_scratch_open(&sorter->error);
         sorter->failed = sorter->file < 0;
     }
     sort_entries(sorter);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/alloc.h"
 #include "common/text.h"
 
 enum {
@@ -84,7 +85,12 @@ void gt_print_paragraph(gt_printer *printer, int indent, gt_style style, const c
     for (const char *rest = safe; *rest; rest += strspn(rest, " ")) {
         size_t length = line_length(rest, (size_t)(COLUMNS - indent));
         fprintf(printer->out, "%*s", indent, "");
-        put(printer, style, rest, length);
+        /* Folding can bring any word to the start of a line. */
+        char *line = gt_format("%.*s", (int)length, rest),
+             *safe_line = gt_text_printable(line, GT_ONE_LINE);
+        put(printer, style, safe_line, strlen(safe_line));
+        free(safe_line);
+        free(line);
         fputc('\n', printer->out);
         rest += length;
     }

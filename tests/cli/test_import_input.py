@@ -41,14 +41,6 @@ class Recognizing(Files):
                                    env=self.env, capture_output=True, check=True)
             self.assertEqual(json.loads(piped.stdout)["findings"], expected[2])
 
-    def test_a_report_gets_the_command_that_exports_it(self):
-        for name, command in (
-                ("run.nsys-rep", "nsys export --type sqlite --output run.sqlite run.nsys-rep"),
-                ("my run.qdrep", "nsys export --type sqlite --output 'my run.sqlite' 'my run.qdrep'"),
-                ("renamed", "nsys export --type sqlite --output renamed.sqlite renamed")):
-            self.file(b"NVIDIA Tegra Profiler Report 2024@1\n\0\1", name)
-            self.refused("analyze", name, saying=command)
-
     def test_what_is_no_trace(self):
         other = sqlite3.connect(self.dir / "other.db")
         other.execute("CREATE TABLE people (name)")

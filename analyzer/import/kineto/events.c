@@ -1,9 +1,7 @@
 #include "analyzer/import/kineto/events.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <yajl_parse.h>
 
 #include "analyzer/import/kineto/decimal.h"
 #include "common/alloc.h"
@@ -98,17 +96,17 @@ enum {
 };
 
 typedef struct {
+    gt_json_stream stream; /* first, since it is the callbacks' context */
     const gt_event_handler *handler;
     struct {
         const known_key *key;
         size_t length;
     } slots[KEY_SLOTS];
     place places[GT_JSON_DEEPEST + 1];
-    int depth;
     const known_key *key; /* of the value that comes next; NULL if it is of no interest */
     int next_of_triple, end_of_triple;
     gt_object file, item;
-    bool has_events, too_deep, too_long, moved;
+    bool has_events;
 } parser;
 
 static size_t first_slot(place within, const char *name, size_t length)
@@ -144,15 +142,15 @@ static void clear(gt_object *object)
 /* False, which stops the parser, for a token past the limit. */
 static bool admit(parser *parse, size_t length)
 {
-    parse->moved = true;
-    parse->too_long = length > GT_JSON_LONGEST;
-    return !parse->too_long;
+    parse->stream.moved = true;
+    parse->stream.too_long = length > GT_JSON_LONGEST;
+    return !parse->stream.too_long;
 }
 
 static int on_key(void *context, const unsigned char *bytes, size_t length)
 {
     parser *parse = context;
-    place within = parse->places[parse->depth];
+    place within = parse->places[parse->stream.depth];
     parse->key = NULL;
     if (within == IN_NOTHING || length == 0)
         return admit(parse, length);
@@ -169,7 +167,7 @@ static int on_key(void *context, const unsigned char *bytes, size_t length)
 static void keep_label(parser *parse, gt_object *object, int index, const char *text, size_t length)
 {
     if (index == GT_LABEL_PHASE && length == 1 && (*text == 's' || *text == 'f')) {
-        parse->places[parse->depth] = IN_NOTHING;
+        parse->places[parse->stream.depth] = IN_NOTHING;
         return;
     }
     object->labels[index].length = 0;
@@ -182,7 +180,7 @@ static int on_value(void *context, const char *text, size_t length)
     const known_key *key = parse->key;
     parse->key = NULL;
     if (key == NULL) {
-        if (parse->places[parse->depth] == IN_TRIPLE &&
+        if (parse->places[parse->stream.depth] == IN_TRIPLE &&
             parse->next_of_triple < parse->end_of_triple)
             parse->item.numbers[parse->next_of_triple++] = gt_decimal_parse(text, length, 0);
         return admit(parse, length);
@@ -217,30 +215,31 @@ static int on_boolean(void *context, int value)
 static int enter(parser *parse, place inner)
 {
     parse->key = NULL;
-    parse->too_deep = parse->depth == GT_JSON_DEEPEST;
-    if (parse->too_deep)
+    parse->stream.too_deep = parse->stream.depth == GT_JSON_DEEPEST;
+    if (parse->stream.too_deep)
         return false;
-    parse->places[++parse->depth] = inner;
+    parse->places[++parse->stream.depth] = inner;
     return admit(parse, 0);
 }
 
 static int on_object(void *context)
 {
     parser *parse = context;
-    place outer = parse->places[parse->depth];
+    place outer = parse->places[parse->stream.depth];
     if (outer == IN_EVENTS || outer == IN_DEVICES) {
         clear(&parse->item);
         return enter(parse, outer == IN_EVENTS ? IN_EVENT : IN_DEVICE);
     }
-    if (parse->key && parse->key->type == IS_OBJECT)
-        return enter(parse, (place)parse->key->index);
-    return enter(parse, parse->depth == 0 ? IN_FILE : IN_NOTHING);
+    if (parse->stream.depth == 0)
+        return enter(parse, IN_FILE);
+    return enter(parse, parse->key && parse->key->type == IS_OBJECT ? (place)parse->key->index
+                                                                    : IN_NOTHING);
 }
 
 static int on_array(void *context)
 {
     parser *parse = context;
-    place inner = parse->depth == 0 ? IN_EVENTS : IN_NOTHING;
+    place inner = IN_NOTHING;
     if (parse->key && parse->key->type == IS_ARRAY)
         inner = (place)parse->key->index;
     if (parse->key && parse->key->type == IS_TRIPLE) {
@@ -248,14 +247,23 @@ static int on_array(void *context)
         parse->next_of_triple = parse->key->index;
         parse->end_of_triple = parse->key->index + 3;
     }
-    parse->has_events |= inner == IN_EVENTS;
+    if (parse->stream.depth == 0 || inner == IN_EVENTS) {
+        inner = IN_EVENTS;
+        parse->has_events = true;
+        parse->stream.events_depth = parse->stream.depth + 1;
+        gt_json_stream_mark(&parse->stream);
+    }
     return enter(parse, inner);
 }
 
 static int on_end(void *context)
 {
     parser *parse = context;
-    place left = parse->places[parse->depth--];
+    place left = parse->places[parse->stream.depth--];
+    if (left == IN_EVENTS)
+        parse->stream.events_depth = 0;
+    else if (parse->places[parse->stream.depth] == IN_EVENTS)
+        gt_json_stream_mark(&parse->stream);
     if (left == IN_EVENT)
         parse->handler->event(parse->handler->context, &parse->item);
     else if (left == IN_DEVICE)
@@ -276,51 +284,7 @@ bool gt_events_recognize(const gt_input *input)
     return at < input->length && (input->block[at] == '{' || input->block[at] == '[');
 }
 
-static bool refuse(const parser *parse, yajl_handle handle, const char *path, int64_t offset,
-                   gt_error *error)
-{
-    if (parse->too_deep)
-        return gt_error_set(error,
-                            "%s nests deeper than the limit of %d levels, at byte %" PRId64
-                            "; no profiler writes that",
-                            path, GT_JSON_DEEPEST, offset);
-    if (parse->too_long)
-        return gt_error_set(error,
-                            "%s has a string or number longer than the limit of %d MiB, before "
-                            "byte %" PRId64 "; no profiler writes that",
-                            path, GT_JSON_LONGEST >> 20, offset);
-    char *reason = (char *)yajl_get_error(handle, 0, NULL, 0);
-    const char *words = reason ? reason : "";
-    int length = (int)strcspn(words, "\n");
-    gt_error_set(error, "%s is not valid JSON at byte %" PRId64 " (%.*s); export it again", path,
-                 offset, length - (length > 0 && words[length - 1] == '.'), words);
-    yajl_free_error(handle, (unsigned char *)reason);
-    return false;
-}
-
-static bool feed(parser *parse, yajl_handle handle, gt_input *input, gt_error *error)
-{
-    /* YAJL gathers a token whole before it calls back, so an endless one must be caught here. */
-    size_t skipped = byte_order_mark(input), gathered = 0;
-    for (int64_t offset = 0; input->length > 0; skipped = 0) {
-        parse->moved = false;
-        if (yajl_parse(handle, (const unsigned char *)input->block + skipped,
-                       input->length - skipped) != yajl_status_ok)
-            return refuse(parse, handle, input->path,
-                          offset + (int64_t)(skipped + yajl_get_bytes_consumed(handle)), error);
-        offset += (int64_t)input->length;
-        gathered = parse->moved ? 0 : gathered + input->length;
-        if (!admit(parse, gathered))
-            return refuse(parse, handle, input->path, offset, error);
-        if (!parse->handler->progress(parse->handler->context, gt_input_fraction(input)))
-            return gt_error_set(error, "cancelled");
-        if (!gt_input_advance(input, error))
-            return false;
-    }
-    return true;
-}
-
-bool gt_events_read(gt_input *input, const gt_event_handler *handler, bool *cut_short,
+bool gt_events_read(gt_input *input, const gt_event_handler *handler, gt_json_flaws *flaws,
                     gt_error *error)
 {
     static const yajl_callbacks callbacks = {
@@ -338,20 +302,25 @@ bool gt_events_read(gt_input *input, const gt_event_handler *handler, bool *cut_
     parse->handler = handler;
     index_keys(parse);
     clear(&parse->file);
-    yajl_handle handle = yajl_alloc(&callbacks, NULL, parse);
-    /* PyTorch copies names into the file as they are, UTF-8 or not. */
-    yajl_config(handle, yajl_dont_validate_strings, 1);
-    bool ok = feed(parse, handle, input, error);
-    *cut_short = parse->depth > 0;
+    const char *file_keys[GT_COUNT(known_keys) + 1] = {0};
+    for (size_t i = 0, count = 0; i < GT_COUNT(known_keys); i++)
+        if (known_keys[i].within == IN_FILE)
+            file_keys[count++] = known_keys[i].name;
+    parse->stream = (gt_json_stream){&callbacks, file_keys, handler->progress,
+                                     .progress_context = handler->context};
+    bool ok = gt_json_stream_read(&parse->stream, input, byte_order_mark(input), error);
+    *flaws = parse->stream.flaws;
+    if (ok && !parse->has_events && *flaws->first.message)
+        ok = gt_error_set(error, "%s", flaws->first.message);
     if (ok && !parse->has_events)
         ok = gt_error_set(error,
-                          *cut_short ? "%s is cut short before its first event; export it again"
-                                     : "%s is JSON, but has no \"traceEvents\"; write one with "
-                                       "PyTorch's export_chrome_trace()",
+                          flaws->cut_short
+                              ? "%s is cut short before its first event; export it again"
+                              : "%s is JSON, but has no \"traceEvents\"; write one with "
+                                "PyTorch's export_chrome_trace()",
                           input->path);
     if (ok)
         handler->file(handler->context, &parse->file);
-    yajl_free(handle);
     for (int i = 0; i < GT_LABEL_COUNT; i++) {
         gt_text_free(&parse->file.labels[i]);
         gt_text_free(&parse->item.labels[i]);

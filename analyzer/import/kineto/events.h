@@ -3,14 +3,9 @@
 #ifndef GT_IMPORT_KINETO_EVENTS_H
 #define GT_IMPORT_KINETO_EVENTS_H
 
-#include "analyzer/import/input.h"
+#include "analyzer/import/kineto/stream.h"
 #include "common/number.h"
 #include "common/text.h"
-
-enum {
-    GT_JSON_DEEPEST = 64,
-    GT_JSON_LONGEST = 1 << 20, /* bytes in one string or number */
-};
 
 /* The numbers that are kept: of an event and its `args`, of a GPU, and of the whole file. */
 typedef enum {
@@ -74,8 +69,8 @@ typedef struct {
 
 /* Whether the input begins like JSON. */
 bool gt_events_recognize(const gt_input *input);
-/* A file that stops early is no failure: it sets *cut_short. */
-bool gt_events_read(gt_input *input, const gt_event_handler *handler, bool *cut_short,
+/* A file that stops early or has invalid JSON is no failure: *flaws tells of it. */
+bool gt_events_read(gt_input *input, const gt_event_handler *handler, gt_json_flaws *flaws,
                     gt_error *error);
 
 #endif

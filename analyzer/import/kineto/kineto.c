@@ -6,6 +6,8 @@
 #include "analyzer/import/formats.h"
 #include "analyzer/import/kineto/decimal.h"
 #include "analyzer/import/kineto/events.h"
+#include "analyzer/import/kineto/losses.h"
+#include "analyzer/import/kineto/pairs.h"
 #include "analyzer/import/kineto/python_frames.h"
 #include "common/alloc.h"
 
@@ -32,7 +34,8 @@ typedef struct {
     struct {
         int64_t pid, tid, id, host_id;
     } last_thread;
-    int64_t known_events;
+    gt_event_pairs pairs;
+    int64_t known_events, unbegun_events;
     bool python_functions, python_stacks, waits, events, pieces, sizes_only;
 } reader;
 
@@ -332,13 +335,15 @@ static void read_metadata(reader *read, const gt_object *event)
         gt_intern_keep(&read->stage->catalog.text, label(event, GT_LABEL_GIVEN_NAME));
 }
 
-static void on_event(void *context, const gt_object *event)
+typedef struct {
+    const char *name;
+    void (*read)(reader *read, const gt_object *event, int kind);
+    int kind;
+} known_category;
+
+static const known_category *category_of(const gt_object *event)
 {
-    static const struct {
-        const char *name;
-        void (*read)(reader *read, const gt_object *event, int kind);
-        int kind;
-    } categories[] = {
+    static const known_category categories[] = {
         {"cpu_op", read_range, GT_RANGE_OPERATOR},
         {"cuda_runtime", read_call, 0},
         {"kernel", read_op, GT_OP_KERNEL},
@@ -355,8 +360,38 @@ static void on_event(void *context, const gt_object *event)
         {"Memcpy", read_op, GT_OP_COPY},
         {"Memset", read_op, GT_OP_MEMSET},
     };
+    const char *name = label(event, GT_LABEL_CATEGORY);
+    for (size_t i = 0; i < GT_COUNT(categories); i++)
+        if (name[0] == categories[i].name[0] && strcmp(name, categories[i].name) == 0)
+            return &categories[i];
+    return NULL;
+}
+
+static void read_whole(reader *read, const gt_object *event)
+{
+    const known_category *category = category_of(event);
+    if (category) {
+        read->known_events++;
+        category->read(read, event, category->kind);
+    }
+}
+
+static void read_half(reader *read, const gt_object *event, bool begins)
+{
+    int64_t pid = key_of(read, event, GT_FIELD_PID), tid = key_of(read, event, GT_FIELD_TID);
+    const gt_object *whole = begins ? NULL : gt_event_pairs_end(&read->pairs, pid, tid, event);
+    if (begins)
+        gt_event_pairs_begin(&read->pairs, pid, tid, event, category_of(event));
+    else if (whole)
+        read_whole(read, whole);
+    else
+        read->unbegun_events += category_of(event) || !*label(event, GT_LABEL_CATEGORY);
+}
+
+static void on_event(void *context, const gt_object *event)
+{
     reader *read = context;
-    const char *category = label(event, GT_LABEL_CATEGORY), *name = label(event, GT_LABEL_NAME);
+    const char *name = label(event, GT_LABEL_NAME);
     char phase = label(event, GT_LABEL_PHASE)[0];
     if (phase == 'M') {
         read_metadata(read, event);
@@ -366,13 +401,9 @@ static void on_event(void *context, const gt_object *event)
             read_memory(read, event, name[1] == 'O');
         }
     } else if (phase == 'X') {
-        for (size_t i = 0; i < GT_COUNT(categories); i++) {
-            if (category[0] == categories[i].name[0] && strcmp(category, categories[i].name) == 0) {
-                read->known_events++;
-                categories[i].read(read, event, categories[i].kind);
-                break;
-            }
-        }
+        read_whole(read, event);
+    } else if (phase == 'B' || phase == 'E') {
+        read_half(read, event, phase == 'B');
     }
 }
 
@@ -472,24 +503,31 @@ static bool on_progress(void *context, double fraction)
     return gt_stage_reading(((reader *)context)->stage, fraction);
 }
 
-void gt_kineto_read(gt_stage *stage, gt_input *input)
+bool gt_kineto_read(gt_stage *stage, gt_input *input)
 {
     reader read = {.stage = stage, .given_names = GT_MAP(const char *)};
     gt_event_handler handler = {&read, on_event, on_device, on_file, on_progress};
     gt_error error;
-    bool cut_short, ok = gt_events_read(input, &handler, &cut_short, &error);
+    gt_json_flaws flaws;
+    gt_event_pairs_open(&read.pairs);
+    bool ok = gt_events_read(input, &handler, &flaws, &error);
+    if (ok && read.known_events == 0 && *flaws.first.message)
+        ok = gt_error_set(&error, "%s, and holds no event that can be read", flaws.first.message);
     if (ok && read.known_events == 0)
         ok = gt_error_set(&error,
-                          cut_short ? "%s is cut short before its first event; export it again"
-                                    : "%s holds no events of the PyTorch profiler; write one with "
-                                      "its export_chrome_trace()",
+                          flaws.cut_short
+                              ? "%s is cut short before its first event; export it again"
+                              : "%s holds no events of the PyTorch profiler; write one with "
+                                "its export_chrome_trace()",
                           input->path);
     if (!ok)
         gt_stage_fail(stage, &error);
-    if (cut_short)
-        stage->incomplete = "the file is cut short";
+    else
+        gt_losses_record(stage, &flaws, read.unbegun_events + gt_event_pairs_unended(&read.pairs));
+    gt_event_pairs_close(&read.pairs);
     gt_intern_free(&read.names);
     gt_vector_free(&read.meanings);
     gt_vector_free(&read.devices);
     gt_map_free(&read.given_names);
+    return read.known_events > 0;
 }
