@@ -71,10 +71,10 @@ const gt_command gt_command_import = {
     .operands = "FILE -o OUT",
     .summary = "convert another profiler's trace",
     .description =
-        "Converts an Nsight Systems report or export, an nvprof database or PyTorch profiler "
-        "JSON,\n"
-        "plain or gzipped. Every command that reads a trace also takes those files directly, and\n"
-        "keeps the conversion in your cache; import is for a trace to keep or pass on.",
+        "Converts an Nsight Systems report or export, an nvprof database or PyTorch profiler\n"
+        "JSON, plain or gzipped. Every command that reads a trace also takes those files "
+        "directly,\n"
+        "and keeps the conversion in your cache; import is for a trace to keep or pass on.",
     .options = {options},
     .fewest_operands = 1,
     .most_operands = 1,
