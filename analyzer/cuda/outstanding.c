@@ -159,7 +159,7 @@ static int sets_to_search(const gt_call *call, gt_scope scope, const gt_awaited 
     bool is_all = !awaited || (scope == GT_SCOPE_DEVICE && call->context == 0);
     sets[0] = is_all ? GT_NO_WORK : awaited->named;
     sets[1] = is_all ? GT_NO_WORK : awaited->ahead;
-    return (is_all || sets[0]) + (sets[1] != GT_NO_WORK);
+    return sets[1] ? 2 : is_all || sets[0] ? 1 : 0;
 }
 
 /* The last of the queue's work that the call is surely behind. Another thread's launch counts only

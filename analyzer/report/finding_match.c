@@ -10,10 +10,10 @@ typedef struct {
     size_t index;
     /* Its own place while it is free. Once taken, a place further down and one further up. */
     size_t skip[2];
-} candidate;
+} unmatched_finding;
 
 /* Sorted, between two ends that have no real cause and are never taken. */
-typedef GT_VECTOR(candidate) candidate_list;
+typedef GT_VECTOR(unmatched_finding) unmatched_list;
 
 enum {
     DOWN,
@@ -35,9 +35,9 @@ static int64_t cause_of(gt_intern *keys, const gt_finding_row *finding, bool wit
     return gt_intern_bytes(keys, key, sizeof key, NULL);
 }
 
-static int compare_candidates(const void *first, const void *second)
+static int compare_unmatched(const void *first, const void *second)
 {
-    const candidate *a = first, *b = second;
+    const unmatched_finding *a = first, *b = second;
     if (a->cause != b->cause)
         return a->cause < b->cause ? -1 : 1;
     if (a->line != b->line)
@@ -45,12 +45,12 @@ static int compare_candidates(const void *first, const void *second)
     return (a->index > b->index) - (a->index < b->index);
 }
 
-static size_t first_from(const candidate_list *list, int64_t cause, int64_t line)
+static size_t first_from(const unmatched_list *list, int64_t cause, int64_t line)
 {
     size_t low = 0, high = list->count - 1;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (compare_candidates(&list->items[middle], &(candidate){cause, .line = line}) < 0)
+        if (compare_unmatched(&list->items[middle], &(unmatched_finding){cause, .line = line}) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -58,18 +58,18 @@ static size_t first_from(const candidate_list *list, int64_t cause, int64_t line
     return low;
 }
 
-static candidate *next_free(candidate_list *list, size_t at, int direction)
+static unmatched_finding *next_free(unmatched_list *list, size_t at, int direction)
 {
-    candidate *items = list->items;
+    unmatched_finding *items = list->items;
     while (items[at].skip[direction] != at)
         at = items[at].skip[direction] = items[items[at].skip[direction]].skip[direction];
     return &items[at];
 }
 
-static candidate *nearest(candidate_list *list, int64_t cause, int64_t line)
+static unmatched_finding *nearest(unmatched_list *list, int64_t cause, int64_t line)
 {
     size_t at = first_from(list, cause, line);
-    candidate *above = next_free(list, at, UP), *below = next_free(list, at - 1, DOWN);
+    unmatched_finding *above = next_free(list, at, UP), *below = next_free(list, at - 1, DOWN);
     if (below->cause != cause)
         return above->cause == cause ? above : NULL;
     below = next_free(list, first_from(list, cause, below->line), UP);
@@ -82,24 +82,24 @@ static candidate *nearest(candidate_list *list, int64_t cause, int64_t line)
 static void match_round(gt_match_list *before, gt_match_list *after, bool with_lines)
 {
     gt_intern keys = {0};
-    candidate_list list = {0};
-    gt_vector_push(&list, (candidate){.cause = 0});
-    gt_vector_push(&list, (candidate){.cause = INT64_MAX});
+    unmatched_list list = {0};
+    gt_vector_push(&list, (unmatched_finding){.cause = 0});
+    gt_vector_push(&list, (unmatched_finding){.cause = INT64_MAX});
     for (size_t i = 0; i < before->count; i++) {
         const gt_finding_row *finding = before->items[i].finding;
         if (before->items[i].partner == NULL)
-            gt_vector_push(&list, (candidate){cause_of(&keys, finding, with_lines),
-                                              gt_max(0, finding->line), .index = i});
+            gt_vector_push(&list, (unmatched_finding){cause_of(&keys, finding, with_lines),
+                                                      gt_max(0, finding->line), .index = i});
     }
-    gt_vector_sort(&list, compare_candidates);
+    gt_vector_sort(&list, compare_unmatched);
     for (size_t at = 0; at < list.count; at++)
         list.items[at].skip[DOWN] = list.items[at].skip[UP] = at;
     for (size_t i = 0; i < after->count; i++) {
         gt_finding_match *later = &after->items[i];
-        candidate *found = later->partner
-                               ? NULL
-                               : nearest(&list, cause_of(&keys, later->finding, with_lines),
-                                         gt_max(0, later->finding->line));
+        unmatched_finding *found = later->partner
+                                       ? NULL
+                                       : nearest(&list, cause_of(&keys, later->finding, with_lines),
+                                                 gt_max(0, later->finding->line));
         if (found == NULL)
             continue;
         found->skip[DOWN]--;
