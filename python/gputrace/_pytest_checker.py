@@ -105,13 +105,17 @@ class Checker:
                 recorder.wait()
         reports = self.read_results(item, results)
         printed = log.read_text(encoding="utf-8", errors="replace")
+        if not reports and recorder.returncode == pytest.ExitCode.NO_TESTS_COLLECTED:
+            pytest.fail(f"a new process has no test called {item.name}, so nothing was checked; "
+                        "give its parameters ids that are the same in every run", pytrace=False)
         if not reports or reports[-1].when != "teardown":
             pytest.fail(f"the test's process ended with status {recorder.returncode} before the "
                         f"test did, so nothing was checked. It printed:\n{printed[-4000:]}",
                         pytrace=False)
         problems = "".join(re.findall(r"^gputrace: .*\n", printed, re.M))
-        for report in reports if problems else ():
-            report.sections.append(("gputrace record", problems))
+        for report in reports:
+            if problems and report.when == "call" and report.passed:
+                report.sections.append(("gputrace record", problems))
         return reports
 
     def read_results(self, item: pytest.Item, results: Path) -> list[pytest.TestReport]:

@@ -71,7 +71,7 @@ class Recorded(PluginCase):
 
     def test_what_was_not_checked_does_not_pass(self):
         self.write("test_a.py", """
-            import os, pytest, uuid
+            import os, pytest
             pytestmark = pytest.mark.gputrace(max_peak="1 GiB")
             def test_no_cuda(): pass
             def test_dies(): launch(); os._exit(0)
@@ -94,6 +94,16 @@ class Recorded(PluginCase):
                              size='failure: .*"lots" is not a size',
                              no_rule="failure: .*has no rule that could fail",
                              asserts=r"failure: assert \(1 \+ 1\) == 3", skips="skipped: not today")
+
+    def test_a_parameter_that_differs_in_each_process_is_refused(self):
+        self.write("test_a.py", """
+            import os, pytest
+            @pytest.mark.gputrace
+            @pytest.mark.parametrize("pid", [os.getpid()])
+            def test_varies(pid): launch()
+            """)
+        outcome, = self.pytest("--gputrace", status=1).values()
+        self.assertRegex(outcome, "^failure: .*has no test called test_varies")
 
     def test_other_tests_their_fixtures_and_their_files_are_left_alone(self):
         self.write("conftest.py", "def pytest_addoption(parser): parser.addoption('--size')", prelude="")
