@@ -1,15 +1,19 @@
 """From a running Python program to the finding: real samples, beside the stand-in's GPU."""
 
+import unittest
+
 import pythons
 import standin
 from budget import check_sums, share, shown
-from harness import ROOT
+from harness import ROOT, SANITIZED
 from recording import RecordCase
 
 PROGRAM = ROOT / "tests" / "sampling" / "starving.py"
 LINES = {text.rpartition("# ")[2]: number for number, text in enumerate(PROGRAM.read_text().splitlines(), 1)}
 
 
+@standin.needs_standin
+@unittest.skipIf(SANITIZED, "Python cannot load a sanitized library")
 class Live(RecordCase):
     def faults(self, cause):
         """Other tests may take the cores meanwhile, which is then rightly a finding too."""
@@ -26,7 +30,6 @@ class Live(RecordCase):
         return found
 
 
-@standin.needs_standin
 @pythons.needs("3.12")
 class Python(Live):
     python = pythons.find("3.12")
@@ -55,7 +58,6 @@ class Python(Live):
         self.assertIn("may use 1 core", self.first("starved", "cpu-starved")["detail"])
 
 
-@standin.needs_standin
 @pythons.needs("torch")
 class PyTorch(Live):
     python = pythons.find("torch")
