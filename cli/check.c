@@ -142,6 +142,8 @@ const gt_command gt_command_check = {
         "  max-pool SIZE      the part that pools have handed out, such as tensors\n"
         "  max-pinned SIZE    pinned host memory\n"
         "  max-smi SIZE       what nvidia-smi shows: device memory and the driver's own\n"
+        "  max-step TIME      the median step as traced, such as 12.5 ms\n"
+        "  max-launches N     launches of kernels and graphs in the median step\n"
         "  no-leaks           no leak; `forbid growth` covers what is freed in the end\n"
         "  no-failed-calls    no call that CUDA refused, and no kernel that faulted\n"
         "  forbid KIND        no finding of that kind\n"

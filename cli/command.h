@@ -17,6 +17,7 @@
     X(doctor) \
     /* reading */ \
     X(analyze) \
+    X(top) \
     X(view) \
     X(graph) \
     X(query) \

@@ -142,6 +142,7 @@ const gt_command gt_command_query = {
     .summary = "run read-only SQL on a trace, and print CSV",
     .description =
         "The views are calls, gpu_ops, allocations, ranges, migrations, host_samples, stacks, "
+        "gpu_lines, "
         "findings "
         "and\nstalls. Times are nanoseconds, and an empty cell is \"not recorded\". For "
         "example:\n\n"

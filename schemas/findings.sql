@@ -36,6 +36,10 @@ CREATE TABLE summary (
     window_steps INTEGER,
     step_ns INTEGER,                             -- their median
     window_busy_ns INTEGER,
+    window_gpus INTEGER,                         -- that work in it
+    step_launches INTEGER,                       -- in the median step
+    forecast_step_ns INTEGER,                    -- as a CUDA graph; NULL if it is one
+    capture_blockers INTEGER,                    -- how many rows that table has; likewise
     window_saving_ns INTEGER,                    -- from fixing the findings that are not minor
     window_saving_low_ns INTEGER,
     window_saving_high_ns INTEGER,
@@ -98,6 +102,7 @@ CREATE TABLE finding (
     window_saving_ns INTEGER,                    -- with its parts; these add up to the summary's
     window_saving_low_ns INTEGER,
     window_saving_high_ns INTEGER,
+    forecast_step_ns INTEGER,                    -- for launch-bound: the summary's
     bytes INTEGER,
     waited_for TEXT,                             -- the GPU work that it waited longest for
     waited_file TEXT,                            -- where that was launched
@@ -149,7 +154,7 @@ CREATE TABLE track_page (
 CREATE VIEW findings AS
 SELECT rank, kind, call, via, function, file, line, count, blocked_ns, gpu_idle_ns, saving_ns,
        bytes, hidden, startup, waited_for, title, detail, fix, minor, part_of, calls,
-       window_saving_ns
+       window_saving_ns, forecast_step_ns
   FROM finding ORDER BY rank;
 
 CREATE VIEW stalls AS

@@ -71,3 +71,38 @@ CREATE TABLE host_cut (
     start_ns INTEGER NOT NULL,
     end_ns INTEGER NOT NULL
 );
+
+-- The GPU's time in the window, for each line, operator, module and kernel that occur together.
+CREATE TABLE gpu_line (
+    id INTEGER PRIMARY KEY,
+    function TEXT,                               -- the site, as in a finding
+    file TEXT,
+    line INTEGER,
+    module TEXT,
+    offset INTEGER,
+    operator_name TEXT,                          -- the innermost
+    layer TEXT,                                  -- the class of the model's innermost module
+    kernel TEXT,                                 -- or (copy) or (memset)
+    backward INTEGER NOT NULL,
+    ns INTEGER NOT NULL,
+    count INTEGER NOT NULL,
+    waste TEXT                                   -- a clause on what is wasteful in the kernel
+);
+
+-- A line that would keep the step from being captured as a CUDA graph.
+CREATE TABLE capture_blocker (
+    id INTEGER PRIMARY KEY,
+    reason TEXT NOT NULL,                        -- wait, allocation or difference
+    call TEXT,
+    function TEXT,
+    file TEXT,
+    line INTEGER,
+    module TEXT,
+    offset INTEGER,
+    steps INTEGER NOT NULL                       -- in how many
+);
+
+CREATE VIEW gpu_lines AS
+SELECT function, file, line, operator_name AS operator, layer AS module, kernel, backward, ns, count,
+       waste
+  FROM gpu_line ORDER BY ns DESC;

@@ -36,6 +36,7 @@ typedef struct {
 typedef struct {
     const char *engine;  /* functions that show such a thread */
     const char *entries; /* entry points that start a backward pass */
+    const char *ranges;  /* operator ranges that run a part of one */
     /* The name of the graph node that a function runs, or NULL. The caller frees it. */
     char *(*node_name)(const char *function);
 } gt_framework_autograd;
@@ -105,6 +106,9 @@ typedef struct {
     const char *wait_entries; /* entry points whose purpose is to wait */
     /* What the user calls a function, or NULL to leave its name. The caller frees it. */
     char *(*entry_name)(const char *function);
+    /* The operator that a function runs, or NULL. The caller frees it. */
+    char *(*operator_name)(const char *function);
+    const char *tf32_setting; /* lets its FP32 matrix products use tensor cores */
     gt_framework_autograd autograd;
     const gt_phase_marker *phases;
     const char *wrapper_modules; /* classes of module that only call others */

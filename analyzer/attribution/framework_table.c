@@ -25,6 +25,31 @@ static char *scope_after(const char *prefix, const char *function)
     return gt_format("%.*s", (int)(gt_symbol_last(function) - 2 - start), start);
 }
 
+static char *pytorch_operator(const char *function)
+{
+    if (!gt_pattern_matches("at::_ops::*::*", function))
+        return NULL;
+    char *operator_name = scope_after("at::_ops::", function);
+    char *entry = gt_format("aten::%s", operator_name);
+    free(operator_name);
+    return entry;
+}
+
+/* A function's name ends with that of its overload: "add__Tensor" is "add_". */
+static char *pytorch_plain_operator(const char *function)
+{
+    static const char *const overloads[] = {"_out",    "_grad_input", "_dtype_layout", "_dtype",
+                                            "_device", "_dim",        "_int",          "_vec"};
+    char *name = pytorch_operator(function);
+    for (char *at = name; at && (at = strchr(at + 1, '_')) != NULL;)
+        if (at[1] >= 'A' && at[1] <= 'Z')
+            at[0] = at[1] = '\0';
+    for (size_t i = 0; name && i < GT_COUNT(overloads); i++)
+        if (gt_text_ends(name, overloads[i]))
+            name[strlen(name) - strlen(overloads[i])] = '\0';
+    return name;
+}
+
 static char *pytorch_entry(const char *function)
 {
     const char *last = gt_symbol_last(function);
@@ -41,12 +66,7 @@ static char *pytorch_entry(const char *function)
         bool is_method = gt_pattern_matches("item|to*|cpu|cuda|numpy|*_|*_scalar|new*", name);
         return gt_format("%s.%s", is_method ? "Tensor" : "torch", name);
     }
-    if (!gt_pattern_matches("at::_ops::*::*", function))
-        return NULL;
-    char *operator_name = scope_after("at::_ops::", function);
-    char *entry = gt_format("aten::%s", operator_name);
-    free(operator_name);
-    return entry;
+    return pytorch_operator(function);
 }
 
 static char *pytorch_node(const char *function)
@@ -288,8 +308,11 @@ const gt_framework gt_frameworks[] = {
         .plumbing = "fn|_return_*|_consecutive_return_*|_unique*_impl|*custom_eval_frame*|dynamo_*|"
                     "eval_custom*|__torch_function__",
         .entry_name = pytorch_entry,
+        .operator_name = pytorch_plain_operator,
+        .tf32_setting = "torch.backends.cuda.matmul.allow_tf32 = True",
         .autograd = {"torch::autograd::Engine::*|BackwardCFunction.apply",
-                     "*backward|*autograd.grad", pytorch_node},
+                     "*backward|*autograd.grad", "autograd::engine*|*Backward|*Backward[0-9]",
+                     pytorch_node},
         .phases = pytorch_phases,
         .wrapper_modules =
             "Sequential|CheckpointFunction|CheckpointWrapper|*DataParallel|OptimizedModule|"

@@ -275,6 +275,28 @@ static bool check_budget(checking *check, gt_error *error)
     return ok;
 }
 
+static void check_step(checking *check)
+{
+    const gt_summary_row *summary = check->analysis->summary;
+    bool is_time = check->rule->type == GT_RULE_MAX_STEP;
+    int64_t value = is_time ? summary->step_ns : summary->step_launches, limit = check->rule->limit;
+    /* A step lasts until its GPU work is done, which a light trace does not show. */
+    if (!gt_coverage_has_records(check->analysis, &gt_kinds[GT_KIND_LAUNCH_BOUND]))
+        cannot_check(check, gt_strdup("the trace lacks CUDA's launches or their GPU work"));
+    else if (value == GT_NONE)
+        cannot_check(check, gt_strdup("no steps were found; mark them with an NVTX range"));
+    else if (value <= limit)
+        cannot_check(check, gt_coverage_gap(check->analysis, &gt_kinds[GT_KIND_LAUNCH_BOUND]));
+    else if (is_time)
+        breach(check, NULL,
+               gt_format("the median step takes %s, %s over its budget", GT_TIME(value),
+                         GT_TIME(value - limit)));
+    else
+        breach(check, NULL,
+               gt_format("the median step makes %s launches, %s over its budget", GT_NUMBER(value),
+                         GT_NUMBER(value - limit)));
+}
+
 static bool is_fault_of(const gt_finding_row *finding, const gt_kind *kind)
 {
     return gt_text_equal(finding->kind, kind->name) &&
@@ -355,6 +377,8 @@ bool gt_gate_check(gt_gate *gate, const gt_analysis *analysis, const gt_rules *r
             cannot_check(&check, gt_strdup("the program made no CUDA call"));
         else if (check.rule->type == GT_RULE_NO_WAITS)
             ok = check_waits(&check, error);
+        else if (check.rule->type == GT_RULE_MAX_STEP || check.rule->type == GT_RULE_MAX_LAUNCHES)
+            check_step(&check);
         else if (check.rule->type == GT_RULE_FORBID)
             check_kind(&check);
         else if (check.rule->type != GT_RULE_ALLOW)

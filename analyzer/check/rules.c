@@ -31,6 +31,8 @@ static const struct {
     {"max-pool", GT_RULE_MAX_POOL, NULL},
     {"max-pinned", GT_RULE_MAX_PINNED, NULL},
     {"max-smi", GT_RULE_MAX_SMI, NULL},
+    {"max-step", GT_RULE_MAX_STEP, NULL},
+    {"max-launches", GT_RULE_MAX_LAUNCHES, NULL},
     {"no-leaks", GT_RULE_FORBID, "leak"},
     {"no-failed-calls", GT_RULE_FORBID, "failed-call"},
     {"forbid", GT_RULE_FORBID, NULL},
@@ -91,6 +93,33 @@ static bool parse_size(const char *text, int64_t *bytes, gt_error *error)
     return true;
 }
 
+static bool parse_time(const char *text, int64_t *ns, gt_error *error)
+{
+    static const struct {
+        const char *name;
+        double ns;
+    } units[] = {{"ns", 1}, {"us", 1e3}, {"µs", 1e3}, {"μs", 1e3}, {"ms", 1e6}, {"s", 1e9}};
+    size_t digits = strspn(text, "0123456789.");
+    char *end;
+    double number = strtod(text, &end);
+    const char *unit = text + digits + strspn(text + digits, blanks);
+    for (size_t i = 0; digits && end == text + digits && i < GT_COUNT(units); i++)
+        if (strcasecmp(unit, units[i].name) == 0 && number * units[i].ns < 0x1p62) {
+            *ns = (int64_t)(number * units[i].ns + 0.5);
+            return true;
+        }
+    return gt_error_set(error, "\"%s\" is not a time; write one such as 850 us or 12.5 ms", text);
+}
+
+static bool parse_count(const char *text, int64_t *count, gt_error *error)
+{
+    size_t digits = strspn(text, "0123456789");
+    *count = strtoll(text, NULL, 10);
+    return (digits && !text[digits]) ||
+           gt_error_set(error, "\"%s\" is not a count; write one in digits alone, such as 1200",
+                        text);
+}
+
 static bool parse_kind(const char *word, gt_rule *rule, gt_error *error)
 {
     rule->kind = gt_kind_find(word);
@@ -106,15 +135,19 @@ static bool parse_rule(gt_rules *rules, char *rest, gt_rule *rule, gt_error *err
     while (at < GT_COUNT(keywords) && strcasecmp(keywords[at].word, word) != 0)
         at++;
     if (at == GT_COUNT(keywords))
-        return gt_error_set(
-            error,
-            "there is no rule \"%s\"; the rules are no-waits, max-peak, "
-            "max-pool, max-pinned, max-smi, no-leaks, no-failed-calls, forbid and allow",
-            word);
+        return gt_error_set(error,
+                            "there is no rule \"%s\"; the rules are no-waits, max-peak, "
+                            "max-pool, max-pinned, max-smi, max-step, max-launches, no-leaks, "
+                            "no-failed-calls, forbid and allow",
+                            word);
     rule->type = keywords[at].type;
     switch (rule->type) {
     case GT_RULE_NO_WAITS:
         return parse_name(rules, rest, rule, error);
+    case GT_RULE_MAX_STEP:
+        return parse_time(rest, &rule->limit, error);
+    case GT_RULE_MAX_LAUNCHES:
+        return parse_count(rest, &rule->limit, error);
     case GT_RULE_FORBID:
         return parse_kind(keywords[at].kind ? keywords[at].kind : take_word(&rest), rule, error) &&
                (*rest == '\0' || gt_error_set(error, "\"%s\" is one word too many", rest));

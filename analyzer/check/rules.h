@@ -12,6 +12,8 @@ typedef enum {
     GT_RULE_MAX_POOL,
     GT_RULE_MAX_PINNED,
     GT_RULE_MAX_SMI,
+    GT_RULE_MAX_STEP,
+    GT_RULE_MAX_LAUNCHES,
     GT_RULE_FORBID,
     GT_RULE_ALLOW,
 } gt_rule_type;
@@ -24,6 +26,7 @@ typedef struct {
     const gt_kind *kind; /* NULL in an allow for any kind */
     int64_t bytes;
     size_t same_start; /* allow: the rule before it in its chain, counted from 1, or 0 */
+    int64_t limit; /* max-step: nanoseconds; max-launches: a count */
 } gt_rule;
 
 typedef struct {

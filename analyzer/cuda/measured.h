@@ -29,6 +29,14 @@
 #define GT_USUAL_LATENCY_NS 2000
 #define GT_USUAL_GAP_NS 1000
 
+/* In a graph, a kernel starts this long after the one before it. In a trace of the graph-replay
+ * sample, `gputrace query` on gpu_ops gives the least time between two on one stream: 95 ns. */
+#define GT_GRAPH_GAP_NS 100
+
+/* A loop that launches a graph and waits for it takes this much longer than the graph's work: the
+ * sum of the usual call and latency above, and as long again as the latency to wake. */
+#define GT_GRAPH_ROUND_TRIP_NS (GT_USUAL_CALL_NS + 2 * GT_USUAL_LATENCY_NS)
+
 /* CUPTI maps GPU times onto the CPU's clock, and they may be off by this much. In any trace,
  * `gputrace query TRACE "SELECT max(c.start_ns - o.start_ns) FROM gpu_op o JOIN call c ON c.id =
  * o.launch"` shows how far an operation seems to start before its launch. */

@@ -24,6 +24,9 @@
     X(legacy) \
     X(overlap) \
     X(contention) \
+    /* the GPU's own time, after the budget */ \
+    X(gpu_lines) \
+    X(capture) \
     /* host samples */ \
     X(sample_lines) \
     /* savings */ \

@@ -185,22 +185,6 @@ static bool write_text(gt_report *report, gt_printer *printer)
     return true;
 }
 
-static void write_site(gt_json *json, const char *key, const char *function, const char *file,
-                       int64_t line, const char *module, int64_t offset)
-{
-    if (!function && !file && !module) {
-        gt_json_string(json, key, NULL);
-        return;
-    }
-    gt_json_begin_object(json, key);
-    gt_json_string(json, "function", function);
-    gt_json_string(json, "file", file);
-    gt_json_number(json, "line", line);
-    gt_json_string(json, "module", module);
-    gt_json_number(json, "offset", offset);
-    gt_json_end_object(json);
-}
-
 static bool write_json(gt_report *report, gt_json *json)
 {
     budget_lines budget;
@@ -213,9 +197,10 @@ static bool write_json(gt_report *report, gt_json *json)
         gt_json_begin_object(json, NULL);
         gt_json_string(json, "cause", row->cause);
         gt_json_number(json, "ns", row->ns);
-        write_site(json, "site", row->function, row->file, row->line, row->module, row->offset);
-        write_site(json, "from_site", row->from_function, row->from_file, row->from_line,
-                   row->from_module, row->from_offset);
+        gt_report_site_json(json, "site", row->function, row->file, row->line, row->module,
+                            row->offset);
+        gt_report_site_json(json, "from_site", row->from_function, row->from_file, row->from_line,
+                            row->from_module, row->from_offset);
         gt_json_number(json, "finding", line->finding ? line->finding->rank : GT_NONE);
         gt_json_string(json, "text", row->text);
         gt_json_end_object(json);

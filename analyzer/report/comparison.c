@@ -5,6 +5,7 @@
 #include "analyzer/report/findings.h"
 #include "analyzer/report/phrases.h"
 #include "analyzer/report/report.h"
+#include "analyzer/report/time_comparison.h"
 #include "analyzer/session/coverage.h"
 #include "common/alloc.h"
 #include "common/intern.h"
@@ -306,6 +307,7 @@ void gt_comparison_text(const gt_analysis *before, const gt_analysis *after, gt_
             if (pairs.items[i].outcome == wanted)
                 print_pair(&pairs.items[i], printer);
     }
+    gt_time_comparison_text(before, after, printer);
     if (doubt_about(before, after))
         gt_print(printer, "\n%s\n", doubt_about(before, after));
     free_pairs(&pairs);
@@ -365,6 +367,7 @@ void gt_comparison_json(const gt_analysis *before, const gt_analysis *after, gt_
                 write_pair(&pairs.items[i], json);
         gt_json_end_array(json);
     }
+    gt_time_comparison_json(before, after, json);
     gt_json_string(json, "note", doubt_about(before, after));
     gt_json_end_object(json);
     free_pairs(&pairs);

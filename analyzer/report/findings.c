@@ -339,6 +339,7 @@ void gt_report_finding_json(const gt_finding_row *finding, gt_json *json)
     gt_json_number(json, "saving_low_ns", finding->saving_low_ns);
     gt_json_number(json, "saving_high_ns", finding->saving_high_ns);
     gt_json_number(json, "window_saving_ns", finding->window_saving_ns);
+    gt_json_number(json, "forecast_step_ns", finding->forecast_step_ns);
     gt_json_number(json, "budget_ns", finding->budget_ns);
     gt_json_number(json, "bytes", finding->bytes);
     gt_json_string(json, "waited_for", finding->waited_for);

@@ -140,3 +140,19 @@ bool gt_report_is_best_case(const gt_finding_row *finding)
     const gt_kind *kind = gt_kind_find(finding->kind);
     return kind && gt_kind_is_symptom((gt_kind_id)(kind - gt_kinds));
 }
+
+void gt_report_site_json(gt_json *json, const char *key, const char *function, const char *file,
+                         int64_t line, const char *module, int64_t offset)
+{
+    if (!function && !file && !module) {
+        gt_json_string(json, key, NULL);
+        return;
+    }
+    gt_json_begin_object(json, key);
+    gt_json_string(json, "function", function);
+    gt_json_string(json, "file", file);
+    gt_json_number(json, "line", line);
+    gt_json_string(json, "module", module);
+    gt_json_number(json, "offset", offset);
+    gt_json_end_object(json);
+}

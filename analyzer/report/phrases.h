@@ -4,6 +4,7 @@
 #define GT_REPORT_PHRASES_H
 
 #include "analyzer/findings/finding.h"
+#include "analyzer/report/json.h"
 #include "store/trace.h"
 
 char *gt_report_program(const gt_trace *trace);
@@ -23,5 +24,8 @@ char *gt_report_window_time(const gt_summary_row *summary, int64_t ns);
 char *gt_report_saving(const gt_summary_row *summary, const gt_finding_row *finding);
 /* Whether its saving takes away work that may be needed. */
 bool gt_report_is_best_case(const gt_finding_row *finding);
+/* A site as an object, or null if nothing is known of it. */
+void gt_report_site_json(gt_json *json, const char *key, const char *function, const char *file,
+                         int64_t line, const char *module, int64_t offset);
 
 #endif

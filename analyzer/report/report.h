@@ -17,6 +17,7 @@
     X(ending) \
     X(budget) \
     X(findings) \
+    X(gpu_lines) \
     X(gpu_time) \
     X(migrations) \
     /* memory */ \

@@ -250,6 +250,9 @@ char *gt_verdict_sentences(const gt_analysis *analysis)
     else
         add_outcome(&line, analysis, &counts);
     gt_text_add(&line, "%s", gt_text_ends(line.data, " ") ? "" : " ");
+    if (top->forecast_step_ns > 0 && top->leading && summary->capture_blockers == 0)
+        gt_text_add(&line, "As a CUDA graph a step would take about %s. ",
+                    GT_TIME(top->forecast_step_ns));
     if (counts.memory && counts.memory != top)
         add_memory(&line, counts.memory);
     else if (counts.grows && !counts.memory)
@@ -291,6 +294,8 @@ static bool write_json(gt_report *report, gt_json *json)
     gt_json_number(json, "steps", summary->window_steps);
     gt_json_number(json, "warm_up_steps", summary->warm_up_steps);
     gt_json_number(json, "step_ns", summary->step_ns);
+    gt_json_number(json, "step_launches", summary->step_launches);
+    gt_json_number(json, "forecast_step_ns", summary->forecast_step_ns);
     gt_json_number(json, "gpu_busy_ns", summary->window_busy_ns);
     gt_json_number(json, "saving_ns", summary->window_saving_ns);
     gt_json_number(json, "saving_low_ns", summary->window_saving_low_ns);

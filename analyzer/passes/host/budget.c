@@ -437,6 +437,7 @@ void gt_budget_finish(gt_budget *budget)
         summary->window_ns = in_window(budget, budget->work);
         summary->window_start_ns = summary->window_ns ? budget->work.start_ns : GT_NONE;
     }
+    summary->window_gpus = gpus;
     summary->window_busy_ns = gpus ? busy_ns / gpus : 0;
     gt_budget_rows_store(&budget->entries, budget->sampled, gpus);
     gt_slow_steps_find(&budget->entries, gpus);

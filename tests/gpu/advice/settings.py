@@ -33,6 +33,10 @@ for size in range(8, 16):
     torch.fft.rfft(torch.ones(size, device="cuda"))
 assert torch.backends.cuda.cufft_plan_cache.size == 2
 
+precise = torch.backends.cuda.matmul.allow_tf32
+torch.backends.cuda.matmul.allow_tf32 = True
+assert not precise and torch.get_float32_matmul_precision() == "high"
+
 first, second = torch.cuda.CUDAGraph(), torch.cuda.CUDAGraph()
 doubled = weight.detach() * 2
 with torch.cuda.graph(first):

@@ -1,0 +1,168 @@
+#include "analyzer/report/time_comparison.h"
+
+#include "analyzer/report/top.h"
+#include "common/alloc.h"
+#include "common/units.h"
+
+enum {
+    MOST_SHOWN = 5,
+    /* The text shows changes from this part of the larger total on. */
+    NOTABLE_PART = 50,
+};
+
+typedef enum {
+    BY_CAUSE,
+    BY_LINE,
+    BY_KERNEL,
+    TABLES,
+} compared_table;
+
+static const struct {
+    const char *heading, *key;
+} tables[TABLES] = {
+    [BY_CAUSE] = {"Budget", "budget"},
+    [BY_LINE] = {"GPU time by line", "gpu_lines"},
+    [BY_KERNEL] = {"GPU time by kernel", "kernels"},
+};
+
+typedef struct {
+    const char *name;
+    int64_t ns[2], order;
+} time_change;
+
+typedef struct {
+    GT_VECTOR(time_change) changes; /* the largest first */
+    gt_intern names;
+    int64_t total_ns[2];
+} time_changes;
+
+static bool has_budgets(const gt_analysis *before, const gt_analysis *after)
+{
+    return before->summary->window_busy_ns > 0 && after->summary->window_busy_ns > 0;
+}
+
+static bool have_steps(const gt_analysis *before, const gt_analysis *after)
+{
+    return before->summary->window_steps > 0 && after->summary->window_steps > 0;
+}
+
+static void add(time_changes *table, const char *name, int side, int64_t ns)
+{
+    int64_t number = gt_intern_string(&table->names, name);
+    if ((size_t)number > table->changes.count)
+        gt_vector_push(&table->changes,
+                       (time_change){gt_intern_get(&table->names, number), {0, 0}, number});
+    int64_t *sum_ns = &table->changes.items[number - 1].ns[side];
+    *sum_ns = gt_sum(*sum_ns, gt_max(0, ns));
+    table->total_ns[side] = gt_sum(table->total_ns[side], gt_max(0, ns));
+}
+
+static void add_budget(time_changes *table, const gt_analysis *analysis, int side)
+{
+    gt_rows rows;
+    gt_error ignored;
+    gt_rows_load(&rows, analysis->derived, &gt_budget_table, "WHERE cause NOT NULL ORDER BY id",
+                 &ignored);
+    for (int64_t id = 1; id <= (int64_t)rows.count; id++) {
+        const gt_budget_row *row = gt_rows_get(&rows, id);
+        add(table, row->cause, side, row->ns);
+    }
+    gt_rows_free(&rows);
+}
+
+static void add_top(time_changes *table, const gt_analysis *analysis, gt_top_key key, int side)
+{
+    gt_top top;
+    gt_error ignored;
+    gt_top_of_gpu(&top, analysis, key, &ignored);
+    for (size_t i = 0; i < top.entries.count; i++) {
+        const gt_top_entry *entry = &top.entries.items[i];
+        char *name = gt_format("%s%s", entry->label ? entry->label : "(not recorded)",
+                               entry->row.backward ? ", backward" : "");
+        add(table, name, side, entry->row.ns);
+        free(name);
+    }
+    gt_top_free(&top);
+}
+
+static int64_t size_of(const time_change *change)
+{
+    return llabs(change->ns[1] - change->ns[0]);
+}
+
+static int by_size(const void *a, const void *b)
+{
+    int order = gt_compare(size_of(b), size_of(a));
+    return order ? order
+                 : gt_compare(((const time_change *)a)->order, ((const time_change *)b)->order);
+}
+
+static time_changes compare(const gt_analysis *before, const gt_analysis *after,
+                            compared_table which)
+{
+    time_changes table = {0};
+    for (int side = 0; side < 2; side++) {
+        const gt_analysis *analysis = side ? after : before;
+        int64_t steps = have_steps(before, after) ? analysis->summary->window_steps : 1;
+        if (which == BY_CAUSE)
+            add_budget(&table, analysis, side);
+        else
+            add_top(&table, analysis, which == BY_LINE ? GT_TOP_LINE : GT_TOP_KERNEL, side);
+        table.total_ns[side] /= steps;
+        for (size_t i = 0; i < table.changes.count; i++)
+            table.changes.items[i].ns[side] /= steps;
+    }
+    gt_vector_sort(&table.changes, by_size);
+    return table;
+}
+
+static void free_changes(time_changes *table)
+{
+    gt_vector_free(&table->changes);
+    gt_intern_free(&table->names);
+}
+
+void gt_time_comparison_text(const gt_analysis *before, const gt_analysis *after,
+                             gt_printer *printer)
+{
+    for (compared_table which = 0; has_budgets(before, after) && which < TABLES; which++) {
+        time_changes table = compare(before, after, which);
+        int64_t least_ns = gt_max(table.total_ns[0], table.total_ns[1]) / NOTABLE_PART;
+        for (size_t i = 0; i < table.changes.count && i < MOST_SHOWN; i++) {
+            const time_change *change = &table.changes.items[i];
+            if (size_of(change) <= least_ns)
+                break;
+            if (i == 0)
+                gt_print_styled(printer, GT_STYLE_STRONG, "\n%s%s:\n", tables[which].heading,
+                                have_steps(before, after) ? ", in a step" : "");
+            gt_print(printer, "  %9s -> %9s  %.72s\n",
+                     change->ns[0] ? GT_TIME(change->ns[0]) : "none",
+                     change->ns[1] ? GT_TIME(change->ns[1]) : "none", change->name);
+        }
+        free_changes(&table);
+    }
+}
+
+void gt_time_comparison_json(const gt_analysis *before, const gt_analysis *after, gt_json *json)
+{
+    if (!has_budgets(before, after)) {
+        gt_json_string(json, "time", NULL);
+        return;
+    }
+    gt_json_begin_object(json, "time");
+    gt_json_bool(json, "per_step", have_steps(before, after));
+    for (compared_table which = 0; which < TABLES; which++) {
+        time_changes table = compare(before, after, which);
+        gt_json_begin_array(json, tables[which].key);
+        for (size_t i = 0; i < table.changes.count; i++) {
+            gt_json_begin_object(json, NULL);
+            gt_json_string(json, "name", table.changes.items[i].name);
+            gt_json_number(json, "before_ns", table.changes.items[i].ns[0]);
+            gt_json_number(json, "after_ns", table.changes.items[i].ns[1]);
+            gt_json_end_object(json);
+        }
+        gt_json_end_array(json);
+        free_changes(&table);
+    }
+    gt_json_end_object(json);
+}
