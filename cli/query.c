@@ -141,11 +141,10 @@ const gt_command gt_command_query = {
     .operands = "FILE SQL",
     .summary = "run read-only SQL on a trace, and print CSV",
     .description =
-        "The views are calls, gpu_ops, allocations, ranges, migrations, host_samples, stacks, "
-        "gpu_lines, "
-        "findings "
-        "and\nstalls. Times are nanoseconds, and an empty cell is \"not recorded\". For "
-        "example:\n\n"
+        "The views are calls, gpu_ops, allocations, ranges, migrations, host_samples, stacks,\n"
+        "gpu_lines, findings and stalls. Times are nanoseconds, and an empty cell is \"not "
+        "recorded\".\n"
+        "For example:\n\n"
         "  gputrace query app.gputrace 'SELECT kind, sum(blocked_ns) FROM stalls GROUP BY 1'",
     .options = {gt_reading_options},
     .fewest_operands = 2,

@@ -2,6 +2,7 @@
 
 #include "analyzer/report/top.h"
 #include "common/alloc.h"
+#include "common/path.h"
 #include "common/units.h"
 
 enum {
@@ -28,11 +29,12 @@ static const struct {
 typedef struct {
     const char *name;
     int64_t ns[2], order;
+    int64_t work; /* for a line: a number for its file and its costliest kernel */
 } time_change;
 
 typedef struct {
     GT_VECTOR(time_change) changes; /* the largest first */
-    gt_intern names;
+    gt_intern names, works;
     int64_t total_ns[2];
 } time_changes;
 
@@ -46,15 +48,16 @@ static bool have_steps(const gt_analysis *before, const gt_analysis *after)
     return before->summary->window_steps > 0 && after->summary->window_steps > 0;
 }
 
-static void add(time_changes *table, const char *name, int side, int64_t ns)
+static time_change *add(time_changes *table, const char *name, int side, int64_t ns)
 {
     int64_t number = gt_intern_string(&table->names, name);
     if ((size_t)number > table->changes.count)
         gt_vector_push(&table->changes,
-                       (time_change){gt_intern_get(&table->names, number), {0, 0}, number});
+                       (time_change){gt_intern_get(&table->names, number), .order = number});
     int64_t *sum_ns = &table->changes.items[number - 1].ns[side];
     *sum_ns = gt_sum(*sum_ns, gt_max(0, ns));
     table->total_ns[side] = gt_sum(table->total_ns[side], gt_max(0, ns));
+    return &table->changes.items[number - 1];
 }
 
 static void add_budget(time_changes *table, const gt_analysis *analysis, int side)
@@ -79,10 +82,37 @@ static void add_top(time_changes *table, const gt_analysis *analysis, gt_top_key
         const gt_top_entry *entry = &top.entries.items[i];
         char *name = gt_format("%s%s", entry->label ? entry->label : "(not recorded)",
                                entry->row.backward ? ", backward" : "");
-        add(table, name, side, entry->row.ns);
+        time_change *change = add(table, name, side, entry->row.ns);
         free(name);
+        if (entry->row.file == NULL || entry->costliest == NULL)
+            continue;
+        char *work = gt_format("%s %s", gt_path_base(entry->row.file), entry->costliest);
+        change->work = gt_intern_string(&table->works, work);
+        free(work);
     }
     gt_top_free(&top);
+}
+
+/* A line that only the second run has is one that moved, if the first alone had one like it. */
+static void join_moved_lines(time_changes *table)
+{
+    size_t *gone = gt_alloc(table->works.entries.count + 1, sizeof *gone), kept = 0;
+    time_change *changes = table->changes.items;
+    for (size_t i = 0; i < table->changes.count; i++) {
+        time_change change = changes[i];
+        size_t *earlier = &gone[change.work];
+        if (change.work && change.ns[0] == 0 && *earlier) {
+            changes[*earlier - 1].name = change.name;
+            changes[*earlier - 1].ns[1] = change.ns[1];
+            *earlier = 0;
+            continue;
+        }
+        changes[kept++] = change;
+        if (change.ns[1] == 0 && *earlier == 0)
+            *earlier = kept;
+    }
+    table->changes.count = kept;
+    free(gone);
 }
 
 static int64_t size_of(const time_change *change)
@@ -112,6 +142,7 @@ static time_changes compare(const gt_analysis *before, const gt_analysis *after,
         for (size_t i = 0; i < table.changes.count; i++)
             table.changes.items[i].ns[side] /= steps;
     }
+    join_moved_lines(&table);
     gt_vector_sort(&table.changes, by_size);
     return table;
 }
@@ -120,6 +151,7 @@ static void free_changes(time_changes *table)
 {
     gt_vector_free(&table->changes);
     gt_intern_free(&table->names);
+    gt_intern_free(&table->works);
 }
 
 void gt_time_comparison_text(const gt_analysis *before, const gt_analysis *after,

@@ -199,11 +199,12 @@ class Gates(Case):
 
     def test_diff_compares_a_step_whatever_their_number(self):
         def step(work, host):
-            return lambda m: (m.work(host), m.launch(m.legacy, work, line(10), name="slow"),
+            return lambda m: (m.work(host), m.launch(m.legacy, work, line(10 if host else 15), name="slow"),
                               m.launch(m.legacy, 100, line(11), name="same"), m.synchronize())
         paths = self.save(loop(step(900, 2000))), self.save(loop(step(300, 0), 2 * STEPS))
         time = json.loads(self.gputrace("diff", "--json", *paths).stdout)["time"]
         self.assertEqual([list(row.values()) for row in time["kernels"]], [["slow", 900_000, 300_000], ["same", 100_000, 100_000]])
-        self.assertEqual((time["per_step"], time["gpu_lines"][0]["name"], time["budget"][0]["after_ns"]), (True, "app.cu:10", 0))
+        self.assertEqual((time["per_step"], time["budget"][0]["after_ns"]), (True, 0))
+        self.assertEqual(time["gpu_lines"][0], {"name": "app.cu:15", "before_ns": 900_000, "after_ns": 300_000})
         text = self.gputrace("diff", *paths).stdout
         self.assertRegex(text, r"by kernel, in a step:\n +900 us -> +300 us +slow\n$")

@@ -93,7 +93,8 @@ void gt_perf_clock_set_period(gt_perf_clock *clock, int64_t period_ns)
 
 static uint64_t head_of(const gt_perf_clock *clock)
 {
-    atomic_thread_fence(memory_order_acquire);
+    /* Clocks are opened on x86-64 alone, which keeps loads in order. */
+    atomic_signal_fence(memory_order_acquire);
     return __atomic_load_n(&clock->control->data_head, __ATOMIC_ACQUIRE);
 }
 
