@@ -52,7 +52,7 @@ class Following(SamplingCase):
             self.assert_near(self.time_in(function), 200 * MS, function)
 
     def test_a_program_that_is_overwritten_just_after_its_run(self):
-        self.record(["sh", "-c", f"cp {PHASES} app; ./app nap lock compute; : > app; sleep 0.4"])
+        self.record(["sh", "-c", f"cp {PHASES} app; ./app nap lock compute child pipe_read; : > app; sleep 0.4"])
         self.assertEqual(self.meta("state"), "complete")
         self.assert_near(self.time_in("nap"), 200 * MS)
 

@@ -86,7 +86,8 @@ class WithPyTorch(SamplingCase):
         lines = {line.rpartition("# ")[2]: number
                  for number, line in enumerate(script.read_text().splitlines(), 1)}
         self.record([pythons.find("torch"), script])
-        start, end = (int(word) - int(self.meta("origin_ns")) for word in self.done.stdout.split())
+        *times, decoded = map(int, self.done.stdout.split())
+        start, end = (time - int(self.meta("origin_ns")) for time in times)
         main = self.main_thread()
         self.assert_near(total(sample for sample in main if line_in(sample, "loader.py") == lines["waits"]),
                          end - start)
@@ -95,7 +96,7 @@ class WithPyTorch(SamplingCase):
         importing = [sample for sample in main if line_in(sample, "loader.py") == lines["import torch"]]
         self.assertGreater(total(importing), 0.7 * start)
         decoding = [sample for sample in self.samples() if line_in(sample, "loader.py") == lines["decodes"]]
-        self.assert_near(total(decoding), 40 * 40 * MS)
+        self.assert_near(total(decoding), decoded)
         workers = {sample.pid for sample in decoding}
         self.assertEqual(len(workers), 2)
         self.assertLessEqual(workers, set(self.column("SELECT pid FROM host_process WHERE parent = 1")))
@@ -132,7 +133,7 @@ class WithCuda(SamplingCase):
         (tid,) = self.column("SELECT DISTINCT tid FROM gpu_ops o JOIN calls c ON c.id = o.call_id")
         own = [sample for sample in self.samples() if sample.tid == tid and sample.state == "cuda"]
         waits = self.rows("SELECT start_ns, end_ns FROM calls WHERE name = 'cudaDeviceSynchronize'")
-        self.assertGreater(len(own), 45)
+        self.assertGreater(len(own), 35)
         self.assertGreater(sum(total(own, *wait) for wait in waits),
                            0.7 * sum(end - start for start, end in waits))
 

@@ -10,13 +10,13 @@ class Slow(torch.utils.data.Dataset):
         return 40
 
     def __getitem__(self, index):
-        end = time.monotonic() + 0.04
-        while time.monotonic() < end: sum(range(1000))  # decodes
-        return torch.zeros(4)
+        began = time.monotonic_ns()
+        while time.monotonic_ns() < began + 40_000_000: sum(range(1000))  # decodes
+        return time.monotonic_ns() - began
 
 
 batches = iter(torch.utils.data.DataLoader(Slow(), batch_size=2, num_workers=2))
-start = time.time_ns()
+start, decoded = time.time_ns(), 0
 for batch in batches:  # waits
-    pass
-print(start, time.time_ns())
+    decoded += int(batch.sum())
+print(start, time.time_ns(), decoded)

@@ -55,9 +55,9 @@ def child():
 def lock():
     held = threading.Lock()
     held.acquire()
-    threading.Timer(PHASE, held.release).start()
+    timer = threading.Timer(PHASE, held.release)
     with timed():
-        held.acquire()
+        timer.start(), held.acquire()
 
 
 def hog(stop):
