@@ -66,8 +66,8 @@ static void print_text(const gt_top *top, const gt_analysis *analysis, int64_t m
                     by_step ? " a step" : "");
     gt_top_print(top, summary, most, &printer);
     int64_t rest_ns = 0, rest = (int64_t)top->entries.count - most;
-    for (int64_t i = 0; i < rest; i++)
-        rest_ns += top->entries.items[most + i].row.ns;
+    for (size_t i = (size_t)most; i < top->entries.count; i++)
+        rest_ns += top->entries.items[i].row.ns;
     if (rest > 0)
         gt_print(&printer, "%s more row%s with %s: --top N lists more.\n", GT_NUMBER(rest),
                  GT_PLURAL(rest), GT_PERCENT(rest_ns, top->total_ns));
