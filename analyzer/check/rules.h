@@ -26,7 +26,7 @@ typedef struct {
     const gt_kind *kind; /* NULL in an allow for any kind */
     int64_t bytes;
     size_t same_start; /* allow: the rule before it in its chain, counted from 1, or 0 */
-    int64_t limit; /* max-step: nanoseconds; max-launches: a count */
+    int64_t limit;     /* max-step: nanoseconds; max-launches: a count */
 } gt_rule;
 
 typedef struct {
