@@ -6,7 +6,6 @@
 #include "cli/command.h"
 #include "collector/record/recorder.h"
 #include "common/path.h"
-#include "common/text.h"
 
 static const gt_option options[] = {
     {"output", 'o', "FILE", "the trace (default APP.gputrace); %p is the pid, %h host, %r rank"},
@@ -93,11 +92,10 @@ static bool check(const gt_arguments *arguments, const gt_record_options *chosen
 {
     if (chosen->output && *chosen->output == '\0')
         return gt_error_set(error, "-o needs a file name");
-    if (gt_path_is_standard(chosen->output) || gt_text_ends(chosen->output, ".gz"))
+    if (gt_path_is_standard(chosen->output))
         return gt_error_set(error,
-                            "record needs a plain file, which can be read while it grows; "
-                            "afterwards, `gputrace import TRACE -o %s` writes it there",
-                            chosen->output);
+                            "record needs a file, since the standard output is the program's; "
+                            "afterwards, `gputrace import TRACE -o -` writes the trace there");
     if (chosen->range && *chosen->range == '\0')
         return gt_error_set(error, "--capture-range needs the name of an NVTX range");
     if (chosen->graphs && strcmp(chosen->graphs, "whole") != 0 &&
@@ -140,7 +138,8 @@ const gt_command gt_command_record = {
     .description =
         "Runs APP unchanged, and traces it and its child processes into one file. Input, output,\n"
         "signals and the exit status are APP's own. The trace can be analyzed while it grows.\n"
-        "Allocations and contexts are recorded outside a capture window too, so peaks stay true.",
+        "Allocations and contexts are recorded outside a capture window too, so peaks stay true.\n"
+        "A trace whose name ends in .gz is recorded plain, and gzipped when the recording ends.",
     .options = {options},
     .fewest_operands = 1,
     .most_operands = SIZE_MAX,

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "common/alloc.h"
-#include "common/file.h"
 #include "common/path.h"
 #include "common/temporary.h"
 #include "common/text.h"
@@ -24,6 +23,7 @@ static char *create_beside(const char *path, gt_error *error)
         free(temporary);
         if (cause != EEXIST) {
             gt_error_set(error, "cannot write %s: %s; choose another place", path, strerror(cause));
+            errno = cause;
             return NULL;
         }
     }
@@ -137,4 +137,17 @@ bool gt_output_end(gt_output *output, bool written, gt_error *error)
     free(output->temporary);
     free(output->path);
     return written;
+}
+
+bool gt_output_gzip_in_place(const char *path, const gt_file_cancel *cancel, gt_error *error)
+{
+    char *packed = create_beside(path, error);
+    bool ok = packed && gt_file_pack(path, open(packed, O_WRONLY | O_CLOEXEC), cancel) &&
+              rename(packed, path) == 0;
+    if (!ok)
+        gt_error_set(error, "%s", errno == EINTR ? "interrupted" : strerror(errno));
+    if (packed)
+        gt_temporary_remove(packed);
+    free(packed);
+    return ok;
 }

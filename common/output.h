@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "common/error.h"
+#include "common/file.h"
 
 typedef struct {
     char *path;
@@ -23,5 +24,9 @@ bool gt_output_is_disposable(const char *path, const char *suffix);
 bool gt_output_write(const gt_output *output, const void *bytes, size_t size, gt_error *error);
 /* Moves the file into place if `written`, and removes it otherwise. True if it is in place. */
 bool gt_output_end(gt_output *output, bool written, gt_error *error);
+
+/* Puts a gzipped copy in an existing file's place. On failure the file is as it was, and the
+ * message is only the cause. `cancel` may be NULL. */
+bool gt_output_gzip_in_place(const char *path, const gt_file_cancel *cancel, gt_error *error);
 
 #endif

@@ -149,6 +149,17 @@ char *gt_database_copy_settled(const char *path, gt_error *error)
     return NULL;
 }
 
+char *gt_database_copy_unpacked(const char *path, gt_error *error)
+{
+    char *copy = gt_temporary_new("", error);
+    if (copy == NULL || gt_file_unpack(path, copy))
+        return copy;
+    gt_error_set(error, "cannot unpack %s to %s: %s", path, copy, strerror(errno));
+    gt_temporary_remove(copy);
+    free(copy);
+    return NULL;
+}
+
 bool gt_database_attach_trace(sqlite3 *db, sqlite3 *trace, gt_error *error)
 {
     int64_t unused;

@@ -16,6 +16,8 @@ bool gt_database_is_stuck(const char *path);
 /* Copies such a database to TMPDIR, and plays its logs there. The caller removes the copy with
  * gt_temporary_remove, and frees its path. */
 char *gt_database_copy_settled(const char *path, gt_error *error);
+/* Likewise, a plain copy of a gzipped database. */
+char *gt_database_copy_unpacked(const char *path, gt_error *error);
 /* Attaches the file of the connection `trace` to `db`, under the name "trace". */
 bool gt_database_attach_trace(sqlite3 *db, sqlite3 *trace, gt_error *error);
 /* For a file that has just taken an older one's place: SQLite would play that one's log into it. */

@@ -11,8 +11,10 @@
 #include <unistd.h>
 
 #include "common/alloc.h"
+#include "common/file.h"
 #include "common/number.h"
 #include "common/path.h"
+#include "common/temporary.h"
 #include "common/text.h"
 #include "store/database.h"
 
@@ -135,24 +137,36 @@ bool gt_destination_is_in_place(const gt_destination *destination, gt_error *err
                         destination->path);
 }
 
-/* True if nothing is lost with it: it is absent, empty, or a trace in which CUDA never ran. */
-static bool lacks_cuda(const char *path)
+static bool is_trace_without_cuda(const char *path)
 {
     static const char sql[] =
         "SELECT EXISTS (SELECT 1 FROM meta WHERE key = 'no_cuda') OR NOT (EXISTS (SELECT 1 FROM "
         "call) OR EXISTS (SELECT 1 FROM gpu_op) OR EXISTS (SELECT 1 FROM memory_event))";
-    struct stat file;
-    if (lstat(path, &file) != 0 || (S_ISREG(file.st_mode) && file.st_size == 0))
-        return true;
     gt_error error;
     int64_t lacks = 0;
-    sqlite3 *db = S_ISREG(file.st_mode) && !is_being_written(path)
-                      ? gt_database_open(path, SQLITE_OPEN_READONLY, &error)
-                      : NULL;
+    sqlite3 *db = gt_database_open(path, SQLITE_OPEN_READONLY, &error);
     if (db)
         gt_database_number(db, sql, NULL, &lacks, &error);
     sqlite3_close(db);
     return lacks == 1;
+}
+
+/* True if nothing is lost with it: it is absent, empty, or a trace in which CUDA never ran. */
+static bool lacks_cuda(const char *path)
+{
+    struct stat file;
+    if (lstat(path, &file) != 0 || (S_ISREG(file.st_mode) && file.st_size == 0))
+        return true;
+    if (!S_ISREG(file.st_mode) || is_being_written(path))
+        return false;
+    if (!gt_file_is_gzipped(path))
+        return is_trace_without_cuda(path);
+    char *plain = gt_database_copy_unpacked(path, &(gt_error){""});
+    bool lacks = plain && is_trace_without_cuda(plain);
+    if (plain)
+        gt_temporary_remove(plain);
+    free(plain);
+    return lacks;
 }
 
 bool gt_destination_guards_calls(const gt_destination *destination)
@@ -164,11 +178,14 @@ char *gt_destination_make_way(const gt_destination *destination)
 {
     static const char extension[] = ".gputrace";
     const char *path = destination->path;
-    int stem = (int)(strlen(path) - (gt_text_ends(path, extension) ? strlen(extension) : 0));
-    char *beside = gt_format("%.*s.host%s", stem, path, extension);
+    const char *gz = gt_text_ends(path, ".gz") ? ".gz" : "";
+    char *ending = gt_format("%s%s", extension, gz);
+    int stem = (int)(strlen(path) - strlen(gt_text_ends(path, ending) ? ending : gz));
+    free(ending);
+    char *beside = gt_format("%.*s.host%s%s", stem, path, extension, gz);
     if (!lacks_cuda(beside)) {
         free(beside);
-        beside = gt_format("%.*s.host-%d%s", stem, path, (int)getpid(), extension);
+        beside = gt_format("%.*s.host-%d%s%s", stem, path, (int)getpid(), extension, gz);
     }
     if (lacks_cuda(beside)) {
         move_files(beside, NULL);

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "collector/record/compression.h"
 #include "collector/record/destination.h"
 #include "collector/record/ingest/ingest.h"
 #include "collector/record/machine.h"
@@ -187,6 +188,11 @@ static char *keep_both(recorder *self)
     return beside;
 }
 
+static bool is_interrupted(void *child)
+{
+    return gt_child_interrupted(child);
+}
+
 static void finish(recorder *self, int64_t end_ns)
 {
     gt_session *session = self->session;
@@ -205,12 +211,16 @@ static void finish(recorder *self, int64_t end_ns)
     bool closed = gt_session_close(session, end_ns, &error);
     bool is_sound = gt_destination_is_in_place(&self->destination, &error) && closed;
     char *beside = is_sound && !self->has_trace ? keep_both(self) : NULL;
+    char *written = is_sound && self->has_trace ? gt_strdup(self->destination.path) : beside;
     if (!is_sound)
         gt_warn("%s", error.message);
-    else if (!self->options->quiet && (self->has_trace || beside))
-        gt_summary_print(beside ? beside : self->destination.path, !has_told && has_cuda);
-    free(beside);
+    else if (!self->options->quiet && written)
+        gt_summary_print(written, !has_told && has_cuda);
     gt_destination_close(&self->destination, self->has_trace);
+    if (written)
+        gt_compression_apply(written, self->options->quiet,
+                             &(gt_file_cancel){is_interrupted, self->child});
+    free(written);
 }
 
 /* Whoever is at the other end must see it when the program closes its input or output. */
@@ -235,6 +245,8 @@ static void follow(recorder *self)
     int64_t end_ns = gt_session_clock() - self->session->origin_ns;
     store_status(self);
     follow_stragglers(self);
+    /* The Ctrl-C that ended the recording must not also cancel its compression. */
+    gt_child_clear_interrupt(self->child);
     stop_sampling(self);
     gt_readings_update(&self->readings, true);
     finish(self, end_ns);

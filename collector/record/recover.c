@@ -10,6 +10,8 @@
 #include "collector/record/ingest/ingest.h"
 #include "collector/record/ingest/lifetime.h"
 #include "common/alloc.h"
+#include "common/file.h"
+#include "common/temporary.h"
 #include "store/database.h"
 #include "store/trace.h"
 
@@ -109,8 +111,26 @@ static bool fold_in_log(const char *path, gt_error *error)
     return ok;
 }
 
+/* A gzipped trace cannot be written to, so it must be finished already. */
+static bool check_gzipped(const char *path, gt_error *error)
+{
+    char *plain = gt_database_copy_unpacked(path, error);
+    if (plain == NULL)
+        return false;
+    gt_trace *trace = gt_trace_open(plain, error);
+    bool is_finished = trace && !trace->recording;
+    if (trace)
+        gt_trace_close(trace);
+    gt_temporary_remove(plain);
+    free(plain);
+    return is_finished ||
+           gt_error_set(error, "%s is gzipped, and holds no finished trace; unpack it first", path);
+}
+
 bool gt_recover(const char *path, bool *was_finished, gt_error *error)
 {
+    if (gt_file_is_gzipped(path))
+        return *was_finished = check_gzipped(path, error);
     gt_trace *trace = gt_trace_open(path, error);
     if (trace == NULL)
         return false;

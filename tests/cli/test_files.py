@@ -120,9 +120,8 @@ class Names(Files):
         os.close(theirs)
         self.assertIn(b"a trace is not text", done.stderr)
 
-    def test_record_says_how_to_get_either(self):
-        for name in "-", "run.gz":
-            self.refused("record", "-o", name, "true", saying=f"gputrace import TRACE -o {name}")
+    def test_record_says_how_to_get_the_standard_output(self):
+        self.refused("record", "-o", "-", "true", saying="gputrace import TRACE -o -")
 
     def test_a_full_disk_is_told_whatever_the_status(self):
         for command in ("doctor",), ("check", self.trace), ("analyze", self.trace), ("scrub", self.trace, "-o", "-"):

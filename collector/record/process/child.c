@@ -194,6 +194,11 @@ bool gt_child_interrupted(const gt_child *child)
     return gt_signals_interrupted(child->signals);
 }
 
+void gt_child_clear_interrupt(gt_child *child)
+{
+    gt_signals_clear_interrupt(child->signals);
+}
+
 void gt_child_free(gt_child *child)
 {
     shutdown(child->channel, SHUT_RDWR);

@@ -23,6 +23,7 @@ bool gt_child_release(gt_child *child, char *const *variables, gt_error *error);
 bool gt_child_wait(gt_child *child, int milliseconds, int *status);
 /* Whether we have been asked to end since the child did. */
 bool gt_child_interrupted(const gt_child *child);
+void gt_child_clear_interrupt(gt_child *child);
 void gt_child_free(gt_child *child);
 
 /* The exit status that stands for the child's. If a signal killed it, that kills us too. */

@@ -153,6 +153,11 @@ bool gt_signals_interrupted(gt_signals *signals)
     return signals->interrupted;
 }
 
+void gt_signals_clear_interrupt(gt_signals *signals)
+{
+    signals->interrupted = false;
+}
+
 void gt_signals_free(gt_signals *signals)
 {
     signals->stopping = true;

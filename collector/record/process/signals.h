@@ -20,6 +20,7 @@ void gt_signals_start(gt_signals *signals);
 void gt_signals_forget(gt_signals *signals);
 /* Whether a signal to end has come since then. */
 bool gt_signals_interrupted(gt_signals *signals);
+void gt_signals_clear_interrupt(gt_signals *signals);
 void gt_signals_free(gt_signals *signals);
 
 #endif
