@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #define MARGIN 0.01 /* of the width, on either side of the trace */
+#define MILLISECOND INT64_C(1000000)
 #define SECOND INT64_C(1000000000)
 
 static double held_scale(const gt_viewport *view, double ns_per_pixel)
@@ -115,21 +116,29 @@ gt_ticks gt_viewport_ticks(const gt_viewport *view, double least_pixels_apart)
     while (ticks.unit_ns < SECOND && ticks.unit_ns * 100 <= ticks.step_ns)
         ticks.unit_ns *= 1000;
     ticks.first_ns = round_down(view->start_ns, ticks.step_ns);
+    if (ticks.step_ns >= MILLISECOND && gt_viewport_time(view, view->width) >= SECOND)
+        ticks.unit_ns = SECOND;
     if (ticks.unit_ns < SECOND && view->start_ns > 0)
-        ticks.base_ns = round_down(ticks.first_ns, ticks.unit_ns * 1000);
+        ticks.base_ns = round_down(view->start_ns, ticks.unit_ns * 1000);
     return ticks;
 }
 
 gt_figure gt_ticks_label(const gt_ticks *ticks, int64_t time_ns)
 {
     int64_t unit = ticks->unit_ns;
+    int64_t base_ns = ticks->base_ns ? round_down(time_ns, unit * 1000) : 0;
+    if (base_ns && base_ns == time_ns)
+        return gt_exact_time(time_ns);
+    int decimals = 0;
+    for (int64_t digit = unit; digit > ticks->step_ns; digit /= 10)
+        decimals++;
     gt_figure figure;
-    snprintf(figure.text, sizeof figure.text, "%s%.*f %s", ticks->base_ns ? "+" : "",
-             ticks->step_ns < unit, (double)(time_ns - ticks->base_ns) / (double)unit,
-             unit == 1         ? "ns"
-             : unit == 1000    ? "us"
-             : unit == 1000000 ? "ms"
-                               : "s");
+    snprintf(figure.text, sizeof figure.text, "%s%.*f %s", base_ns ? "+" : "", decimals,
+             (double)(time_ns - base_ns) / (double)unit,
+             unit == 1             ? "ns"
+             : unit == 1000        ? "us"
+             : unit == MILLISECOND ? "ms"
+                                   : "s");
     return figure;
 }
 

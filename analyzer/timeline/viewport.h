@@ -48,7 +48,9 @@ static inline gt_viewport gt_viewport_shifted(const gt_viewport *view, int64_t o
     return shifted;
 }
 
-/* Ticks lie on multiples of step_ns, and are labelled by their distance from base_ns. */
+/* Ticks lie on multiples of step_ns, and are labelled by their distance from base_ns. Unless that
+ * is 0, a tick a thousand units further gives its time in full, and those after it count from
+ * there. */
 typedef struct {
     int64_t first_ns, step_ns, base_ns, unit_ns;
 } gt_ticks;

@@ -142,6 +142,25 @@ static void ticks_are_labelled_from_a_round_base(void **state)
     assert_string_equal(gt_exact_time(-1500000000).text, "-1.500 s");
 }
 
+static void assert_labels(int64_t start_ns, int64_t end_ns, int64_t tick_ns, const char *at,
+                          const char *next)
+{
+    gt_viewport view = gt_viewport_of(0, HOUR, WIDTH);
+    gt_viewport_show(&view, start_ns, end_ns, 1);
+    gt_ticks ticks = gt_viewport_ticks(&view, 90);
+    assert_string_equal(gt_ticks_label(&ticks, tick_ns).text, at);
+    assert_string_equal(gt_ticks_label(&ticks, tick_ns + ticks.step_ns).text, next);
+}
+
+static void no_label_counts_past_a_thousand_from_its_base(void **state)
+{
+    (void)state;
+    assert_labels(9800000000, 10100000000, 10060000000, "10.06 s", "10.08 s");
+    assert_labels(9998000000, 10001000000, 10000000000, "10 s", "+0.2 ms");
+    assert_labels(9000800000, 9001100000, 9001000000, "9.001 s", "+20 us");
+    assert_labels(100000000, 400000000, 200000000, "200 ms", "220 ms");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -155,6 +174,7 @@ int main(void)
         cmocka_unit_test(a_glide_keeps_the_pointers_moment_and_ends_at_its_goal),
         cmocka_unit_test(ticks_are_round_and_far_enough_apart_at_every_zoom),
         cmocka_unit_test(ticks_are_labelled_from_a_round_base),
+        cmocka_unit_test(no_label_counts_past_a_thousand_from_its_base),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
