@@ -7,6 +7,7 @@
 #include "cli/reading.h"
 #include "common/text.h"
 #include "gui/draw/picture.h"
+#include "gui/scene/focus.h"
 #include "gui/window/window.h"
 
 enum {
@@ -64,7 +65,9 @@ static bool draw_scene(gt_scene *scene, const gt_request *request, const char *o
                           .width = request->width ? request->width : PICTURE_WIDTH,
                           .height = request->height};
     gt_view *view = gt_view_new(scene, picture.width, picture.height);
-    const gt_listed *finding = gt_scene_ranked(scene, gt_max(1, request->finding));
+    const gt_listed *finding = request->finding || request->whatif
+                                   ? gt_scene_ranked(scene, gt_max(1, request->finding))
+                                   : gt_focus_finding(scene);
     if (finding)
         gt_view_choose(view, finding, gt_occurrence_costliest(finding));
     int64_t count = scene->findings.count ? gt_vector_last(&scene->findings)->number : 0;

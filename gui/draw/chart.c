@@ -177,7 +177,7 @@ void gt_draw_legend(gt_drawing *d, const gt_row *row, gt_box box)
     if (main == NULL)
         return;
     if (row->type == GT_ROW_COUNTER || row->folded) {
-        write_value(d, main, box, row->folded ? "" : "max ");
+        write_value(d, main, box, row->type == GT_ROW_COUNTER ? "max " : "");
         return;
     }
     gt_box line = {box.x, box.y, box.width, GT_ROW_HEIGHT};

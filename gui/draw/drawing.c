@@ -80,7 +80,7 @@ static void draw_name(gt_drawing *d, const gt_row *row, const char *name, gt_box
     int x = 6 + row->depth * INDENT - (row->depth ? INDENT / 2 : 0);
     int right = row->type == GT_ROW_PROCESS ? GT_GUTTER + d->width : GT_GUTTER - 6;
     gt_box box = {x + 12, track.y, right - x - 12,
-                  row->type == GT_ROW_MEMORY ? GT_ROW_HEIGHT : track.height};
+                  row->type == GT_ROW_MEMORY && !row->folded ? GT_ROW_HEIGHT : track.height};
     if (row->foldable)
         gt_paint_triangle(d->p, x + 4, box.y + box.height / 2.0, !row->folded, theme->faint);
     int used =

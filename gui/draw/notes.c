@@ -244,6 +244,17 @@ static void draw_line(gt_drawing *d, int64_t time_ns, gt_colour colour)
                   colour);
 }
 
+/* Hatches the GPU's gap that the finding is about. Empty if there is none in view. */
+static gt_box draw_gap(gt_drawing *d, const gt_pane *pane, const gt_row *gpu)
+{
+    const gt_pick *gap = &d->view->selection;
+    if (gap->end_ns <= gap->start_ns || gpu == NULL || gpu->type != GT_ROW_GPU)
+        return (gt_box){0};
+    gather_work(d, gpu);
+    return shade_gaps(d, streams_box(d, pane, gpu), gt_drawing_x(d, gap->start_ns) - GT_GUTTER,
+                      gt_drawing_x(d, gap->end_ns) - GT_GUTTER + 1);
+}
+
 /* A finding that is no wait is pinned to its moment. */
 static void draw_pin(gt_drawing *d, const gt_pane *pane)
 {
@@ -259,15 +270,23 @@ static void draw_pin(gt_drawing *d, const gt_pane *pane)
                   GT_ROW_HEIGHT};
     /* The tag must not hide the events that it is about. */
     pin.y += row && row->type == GT_ROW_SPANS ? GT_ROW_HEIGHT + 1 : 0;
-    if (!is_across(d, pin))
+    gt_box gap = draw_gap(d, pane, row);
+    if (gap.width == 0 && !is_across(d, pin))
         return;
-    gt_paint_wash(d->p, (gt_box){pin.x, pane->top, 2, pane->height}, d->theme->chosen_wait, 0.45);
-    gt_paint_fill(d->p, pin, d->theme->chosen_wait);
     char *place = gt_finding_place(view->finding->row);
     char *text = gt_format("#%" PRId64 " %s%s%s", view->finding->number,
                            gt_finding_kind(view->finding->row)->name, place ? " · " : "",
                            place ? place : "");
-    gt_drawing_tag(d, pin, d->theme->chosen_wait, text);
+    if (gap.width) {
+        char *idle = gt_format("%s · GPU idle", text);
+        gt_drawing_tag_within(d, gap, d->theme->chosen_wait, idle);
+        free(idle);
+    } else {
+        gt_paint_wash(d->p, (gt_box){pin.x, pane->top, 2, pane->height}, d->theme->chosen_wait,
+                      0.45);
+        gt_paint_fill(d->p, pin, d->theme->chosen_wait);
+        gt_drawing_tag(d, pin, d->theme->chosen_wait, text);
+    }
     free(text);
     free(place);
 }

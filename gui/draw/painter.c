@@ -145,6 +145,19 @@ void gt_paint_area(gt_painter *p, gt_box box, const int *heights, gt_colour fill
     finish_columns(p, fill);
 }
 
+void gt_paint_columns(gt_painter *p, gt_box box, const int *heights, const gt_colour *colours)
+{
+    for (int x = 0, end = 0; x < box.width; x = end) {
+        while (end < box.width && heights[end] == heights[x] && colours[end] == colours[x])
+            end++;
+        if (heights[x] == 0)
+            continue;
+        column(p, (gt_box){box.x + x, box.y + box.height - heights[x], end - x, heights[x]},
+               colours[x]);
+        finish_columns(p, colours[x]);
+    }
+}
+
 void gt_paint_edge(gt_painter *p, gt_box box, const int *heights, gt_colour colour, bool dashed)
 {
     int bottom = box.y + box.height;

@@ -57,6 +57,8 @@ void gt_paint_outline(gt_painter *p, gt_box box, gt_colour colour, int thickness
 void gt_paint_strip(gt_painter *p, gt_box box, const gt_colour *colours);
 /* Each column is filled from the bottom to its height, with a line along the top. */
 void gt_paint_area(gt_painter *p, gt_box box, const int *heights, gt_colour fill);
+/* Likewise, with a colour for each column. */
+void gt_paint_columns(gt_painter *p, gt_box box, const int *heights, const gt_colour *colours);
 void gt_paint_edge(gt_painter *p, gt_box box, const int *heights, gt_colour colour, bool dashed);
 void gt_paint_hatch(gt_painter *p, gt_box box, gt_colour colour, bool rising);
 /* Points down, or else to the right. */

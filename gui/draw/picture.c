@@ -10,10 +10,10 @@
 #include "common/output.h"
 #include "common/path.h"
 #include "common/text.h"
-#include "gui/scene/details.h"
 
 enum {
     PAD = 12,
+    MOST_ENTRIES = 3, /* in the caption */
     MOST_ROWS_HEIGHT = 900,
     CHROME_HEIGHT = GT_OVERVIEW_HEIGHT + GT_RULER_HEIGHT + GT_FOOTER_HEIGHT,
 };
@@ -45,27 +45,30 @@ static PangoAttribute *coloured(gt_colour colour)
                                      (colour & 255) * 257);
 }
 
-static void add_finding(gt_text *text, PangoAttrList *styles, const gt_view *view,
+static void add_details(gt_text *text, PangoAttrList *styles, const gt_details *details,
                         const gt_theme *theme)
 {
-    gt_details details = gt_details_of_finding(view->finding, NULL);
-    char *line = gt_format("#%" PRId64 "  %s [%s]", view->finding->number, details.title,
-                           gt_finding_kind(view->finding->row)->name);
+    const gt_listed *finding = details->finding;
+    char *line = finding ? gt_format("#%" PRId64 "  %s [%s]", finding->number, details->title,
+                                     gt_finding_kind(finding->row)->name)
+                         : gt_strdup(details->title);
     add_line(text, styles, pango_attr_weight_new(PANGO_WEIGHT_BOLD), line);
     free(line);
     gt_text facts = {0};
-    gt_text_add(&facts, "%s", details.subtitle ? details.subtitle : "");
-    for (size_t i = 0; i < details.facts.count; i++)
+    gt_text_add(&facts, "%s", details->subtitle ? details->subtitle : "");
+    for (size_t i = 0; i < details->facts.count; i++)
         gt_text_add(&facts, "%s%s %s",
                     i              ? "  ·  "
                     : facts.length ? "\n"
                                    : "",
-                    details.facts.items[i].name, details.facts.items[i].value);
-    if (details.fix)
-        gt_text_add(&facts, "\nFix: %s", details.fix);
+                    details->facts.items[i].name, details->facts.items[i].value);
+    for (size_t i = 0; i < MIN(details->entries.count, MOST_ENTRIES); i++)
+        gt_text_add(&facts, "\n%s  %s", details->entries.items[i].amount,
+                    details->entries.items[i].label);
+    if (details->fix)
+        gt_text_add(&facts, "\nFix: %s", details->fix);
     add_line(text, styles, coloured(theme->ink), facts.data);
     gt_text_free(&facts);
-    gt_details_free(&details);
 }
 
 static PangoLayout *new_caption(gt_letters *letters, const gt_view *view, const gt_picture *picture)
@@ -73,10 +76,9 @@ static PangoLayout *new_caption(gt_letters *letters, const gt_view *view, const 
     gt_text text = {0};
     PangoAttrList *styles = pango_attr_list_new();
     pango_attr_list_insert(styles, pango_attr_size_new_absolute(13 * PANGO_SCALE));
-    if (view->finding)
-        add_finding(&text, styles, view, picture->theme);
-    else
-        add_line(&text, styles, pango_attr_weight_new(PANGO_WEIGHT_BOLD), "No findings");
+    gt_details own = picture->details ? (gt_details){0} : gt_details_of_selection(view);
+    add_details(&text, styles, picture->details ? picture->details : &own, picture->theme);
+    gt_details_free(&own);
     char *verdict = gt_scene_verdict(view->scene), *warning = gt_scene_warning(view->scene);
     bool one = view->scene->parts.count == 1;
     char *line = gt_format("%s%s%s", one ? view->scene->parts.items[0]->title : "", one ? ": " : "",

@@ -3,12 +3,14 @@
 #define GT_DRAW_PICTURE_H
 
 #include "gui/draw/drawing.h"
+#include "gui/scene/details.h"
 
 typedef struct {
     const gt_theme *theme;
     int width;
-    int height;     /* 0 for as high as the rows are, within reason */
-    bool keep_view; /* else the view is framed for the picture's size */
+    int height;                /* 0 for as high as the rows are, within reason */
+    bool keep_view;            /* else the view is framed for the picture's size */
+    const gt_details *details; /* of the selection, for the caption; NULL to have them made */
 } gt_picture;
 
 /* Whether the name asks for a format that can be written. */

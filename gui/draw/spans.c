@@ -5,11 +5,15 @@
 #include "gui/draw/drawing.h"
 
 enum {
-    LEAST_LABEL = 26, /* pixels */
-    LEAST_STALL = 14, /* that gets its arrow and idle time */
-    FAINTEST = 120,   /* of 256: a pixel with a single short event must still show */
-    UNMATCHED = 50,   /* of 256: what is left of events that a search does not find */
-    FOLDED_WAITS = 6, /* the height of a folded thread's waits */
+    LEAST_LABEL = 26,     /* pixels */
+    LEAST_STALL = 14,     /* that gets its arrow and idle time */
+    FAINTEST = 20,        /* of 256: a pixel among others that is hardly busy */
+    FAINTEST_PALE = 70,   /* likewise for calls and ranges, whose colours are pale already */
+    FAINTEST_ALONE = 120, /* a short event with none near it must still show */
+    POINTER = 14,         /* the width of the arrow before a name beside its event */
+    NEAR = 4,             /* pixels */
+    UNMATCHED = 50,       /* of 256: what is left of events that a search does not find */
+    FOLDED_WAITS = 6,     /* the height of a folded thread's waits */
 };
 
 gt_colour gt_drawing_wait_colour(const gt_drawing *d, const gt_track *track)
@@ -41,11 +45,49 @@ static bool is_dimmed(const gt_drawing *d, const gt_track *track, int64_t label)
     return d->view->search.text && !gt_search_matches(&d->view->search, track, label);
 }
 
+static gt_colour searched(const gt_drawing *d, const gt_track *track, int64_t label,
+                          gt_colour colour)
+{
+    return is_dimmed(d, track, label) ? gt_colour_mix(d->theme->paper, colour, UNMATCHED) : colour;
+}
+
 static gt_colour colour_of(const gt_drawing *d, const gt_track *track, int64_t label)
 {
-    gt_colour colour = track->type == GT_TRACK_WAITS ? gt_drawing_wait_colour(d, track)
-                                                     : gt_theme_event(d->theme, track, label);
-    return is_dimmed(d, track, label) ? gt_colour_mix(d->theme->paper, colour, UNMATCHED) : colour;
+    return searched(d, track, label,
+                    track->type == GT_TRACK_WAITS ? gt_drawing_wait_colour(d, track)
+                                                  : gt_theme_event(d->theme, track, label));
+}
+
+static bool is_kernel(const gt_track *track, int64_t label)
+{
+    return track->type == GT_TRACK_OPS && gt_label_kind(label) == GT_OP_KERNEL;
+}
+
+/* Kernels too small to tell apart share one colour, so that paleness means only idle time. */
+static gt_colour crowd_colour(const gt_drawing *d, const gt_track *track, int64_t label)
+{
+    return is_kernel(track, label) ? searched(d, track, label, d->theme->kernels[0])
+                                   : colour_of(d, track, label);
+}
+
+static bool is_alone(const gt_drawing *d, int x)
+{
+    for (int other = MAX(0, x - NEAR); other <= MIN(d->width - 1, x + NEAR); other++)
+        if (other != x && d->line.pixels.items[other].busy > 0)
+            return false;
+    return true;
+}
+
+/* How much of its events' colour a pixel gets, of 256: as much as they fill of its time. */
+static unsigned strength(const gt_drawing *d, const gt_track *track, int x)
+{
+    float busy = d->line.pixels.items[x].busy;
+    if (busy >= 1 || gt_track_kinds[track->type].moments)
+        return 256;
+    unsigned least = is_alone(d, x)                 ? FAINTEST_ALONE
+                     : track->type < GT_TRACK_WAITS ? FAINTEST_PALE
+                                                    : FAINTEST;
+    return least + (unsigned)(busy * (float)(256 - least) + 0.5F);
 }
 
 /* Lays the line's events over the colours. `track` may be any of its tracks. */
@@ -59,11 +101,22 @@ static void blend_line(gt_drawing *d, const gt_track *track)
             continue;
         if (pixel->label != label) {
             label = pixel->label;
-            colour = colour_of(d, track, label);
+            colour = crowd_colour(d, track, label);
         }
-        float busy = pixel->busy < 1 ? pixel->busy : 1;
-        d->colours[x] = gt_colour_mix(d->colours[x], colour,
-                                      FAINTEST + (unsigned)(busy * (256 - FAINTEST) + 0.5F));
+        d->colours[x] = gt_colour_mix(d->colours[x], colour, strength(d, track, x));
+    }
+}
+
+/* Gives each kernel that is wide enough to stand alone the colour of its name. */
+static void colour_kernels(gt_drawing *d)
+{
+    for (size_t i = 0; i < d->line.slices.count; i++) {
+        const gt_slice *slice = &d->line.slices.items[i];
+        if (!is_kernel(slice->track, slice->mark.label))
+            continue;
+        gt_colour colour = colour_of(d, slice->track, slice->mark.label);
+        for (int x = (int)MAX(slice->left, 0); x < MIN(slice->right, d->width); x++)
+            d->colours[x] = gt_colour_mix(d->backdrop[x], colour, strength(d, slice->track, x));
     }
 }
 
@@ -92,14 +145,49 @@ static const char *without_namespaces(gt_drawing *d, const char *name, int room)
     return rest != name && gt_text_width(d->p, GT_FONT_PLAIN, name) > room ? rest : name;
 }
 
-static void write_label(gt_drawing *d, const gt_slice *slice, gt_box box, const char *text)
+/* Whether the finding's idle gap, which is hatched, begins where this GPU work ends. */
+static bool precedes_gap(const gt_drawing *d, const gt_slice *slice)
 {
+    const gt_pick *gap = &d->view->selection;
+    return gap->type == GT_SELECTED_FINDING && slice->track->type == GT_TRACK_OPS &&
+           slice->mark.end_ns + slice->track->timeline->offset_ns == gap->start_ns;
+}
+
+/* Writes the name after its event, if the row is empty there for the whole of it. */
+static bool write_beside(gt_drawing *d, const gt_slice *slice, gt_box box, const char *text)
+{
+    int first = (int)slice->right + 1, end = first;
+    while (end < d->width && d->line.pixels.items[end].busy == 0)
+        end++;
+    int room = end - first - 2 * POINTER;
+    if (room < LEAST_LABEL || is_dimmed(d, slice->track, slice->mark.label) ||
+        precedes_gap(d, slice))
+        return false;
+    text = without_namespaces(d, text, room);
+    if (gt_text_width(d->p, GT_FONT_PLAIN, text) > room)
+        return false;
+    int x = box.x + box.width;
+    gt_paint_text(d->p, (gt_box){x + 2, box.y, POINTER, box.height}, GT_FONT_PLAIN, d->theme->faint,
+                  "←");
+    gt_paint_text(d->p, (gt_box){x + POINTER, box.y, room, box.height}, GT_FONT_PLAIN,
+                  d->theme->faint, text);
+    return true;
+}
+
+static void write_label(gt_drawing *d, const gt_slice *slice, gt_box box)
+{
+    const char *text = gt_name_of(slice->track, slice->mark.label)->text;
+    bool wide = box.width >= LEAST_LABEL;
+    const char *inside = wide ? without_namespaces(d, text, box.width - 6) : text;
+    bool fits = wide && gt_text_width(d->p, GT_FONT_PLAIN, inside) <= box.width - 6;
+    if ((!fits && write_beside(d, slice, box, text)) || !wide)
+        return;
     gt_colour fill = colour_of(d, slice->track, slice->mark.label);
     gt_colour ink = is_dimmed(d, slice->track, slice->mark.label)
                         ? gt_colour_mix(fill, d->theme->faint, 170)
                         : gt_colour_ink(fill);
     gt_paint_text(d->p, (gt_box){box.x + 4, box.y, box.width - 6, box.height}, GT_FONT_PLAIN, ink,
-                  without_namespaces(d, text, box.width - 6));
+                  inside);
 }
 
 static void draw_moments(gt_drawing *d, gt_box row)
@@ -118,27 +206,49 @@ static void draw_moments(gt_drawing *d, gt_box row)
     }
 }
 
-static void draw_events(gt_drawing *d, const gt_track *const *tracks, size_t count, gt_box box,
-                        bool labelled)
+static void gather(gt_drawing *d, const gt_track *const *tracks, size_t count)
 {
     gt_pixels_clear(&d->line, &d->view->shown);
     for (size_t i = 0; i < count; i++)
         gt_pixels_add_spans(&d->line, tracks[i]);
+}
+
+/* A GPU's heading: each column is as high as the GPU is busy in it. */
+static void draw_occupancy(gt_drawing *d, const gt_track_list *streams, gt_box box)
+{
+    gather(d, streams->items, streams->count);
+    int64_t label = GT_NONE;
+    gt_colour colour = 0;
+    for (int x = 0; x < d->width; x++) {
+        const gt_pixel *pixel = &d->line.pixels.items[x];
+        int height = (int)(MIN(pixel->busy, 1) * (float)box.height + 0.5F);
+        d->heights[x] = pixel->busy > 0 ? MAX(1, height) : 0;
+        if (pixel->busy > 0 && pixel->label != label) {
+            label = pixel->label;
+            colour = crowd_colour(d, streams->items[0], label);
+        }
+        d->colours[x] = colour;
+    }
+    gt_paint_columns(d->p, box, d->heights, d->colours);
+}
+
+static void draw_events(gt_drawing *d, const gt_track *const *tracks, size_t count, gt_box box)
+{
+    bool labelled = count == 1;
+    gather(d, tracks, count);
     memcpy(d->colours, d->backdrop, (size_t)d->width * sizeof(gt_colour));
     blend_line(d, tracks[0]);
-    if (labelled)
+    if (labelled) {
+        colour_kernels(d);
         part_slices(d, d->line.slices.items, d->line.slices.count);
+    }
     gt_paint_strip(d->p, box, d->colours);
     if (gt_track_kinds[tracks[0]->type].moments) {
         draw_moments(d, box);
         return;
     }
-    for (size_t i = 0; labelled && i < d->line.slices.count; i++) {
-        const gt_slice *slice = &d->line.slices.items[i];
-        if (slice->right - slice->left >= LEAST_LABEL)
-            write_label(d, slice, box_of(slice, box),
-                        gt_name_of(slice->track, slice->mark.label)->text);
-    }
+    for (size_t i = 0; labelled && i < d->line.slices.count; i++)
+        write_label(d, &d->line.slices.items[i], box_of(&d->line.slices.items[i], box));
 }
 
 static void draw_wait(gt_drawing *d, const gt_slice *slice, gt_box row)
@@ -196,15 +306,16 @@ void gt_draw_spans(gt_drawing *d, const gt_row *row, gt_box box)
     while (events < tracks->count && tracks->items[events]->type != GT_TRACK_WAITS)
         events++;
     gt_box upper = {box.x, box.y + 2, box.width, box.height - 3}, lower = upper;
-    if (row->type == GT_ROW_GPU && !row->folded)
-        upper = gt_box_inset(upper, 0, 6);
+    if (row->type == GT_ROW_GPU && !(row->folded && events == 1)) {
+        draw_occupancy(d, tracks, upper);
+        return;
+    }
     if (events > 0 && events < tracks->count) {
         upper.height -= FOLDED_WAITS - 2;
         lower = (gt_box){box.x, upper.y + upper.height, box.width, FOLDED_WAITS - 2};
     }
     if (events > 0)
-        draw_events(d, tracks->items, events, upper,
-                    events == 1 && (row->type != GT_ROW_GPU || row->folded));
+        draw_events(d, tracks->items, events, upper);
     if (events < tracks->count)
         draw_waits(d, tracks->items + events, tracks->count - events, lower);
 }

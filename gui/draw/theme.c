@@ -14,7 +14,7 @@ static const gt_theme light = {
     .other_wait = 0xb9c0cb,
     .idle = 0xd9a900,
     .alarm = 0xb3123a,
-    .kernels = {0x1f70b5, 0x175c99, 0x2b7ab0, 0x3f66b8, 0x14749a},
+    .kernels = {0x1f70b5, 0x86c9f2, 0x16386b, 0x3db8c6, 0x4848c4, 0xb0bcf7, 0x4d6675},
     .ranges = {0xe2d9bd, 0xcfdcc0, 0xd9cfe6, 0xc8d9e0, 0xe6d2cb},
     .copy = 0x00805c,
     .memset = 0x7b5cb0,
@@ -50,7 +50,7 @@ static const gt_theme dark = {
     .other_wait = 0x59616e,
     .idle = 0xe8c930,
     .alarm = 0xff7b94,
-    .kernels = {0x56a7e9, 0x74b9f0, 0x4aa3d4, 0x82a4ef, 0x4fb5d9},
+    .kernels = {0x56a7e9, 0x2459a6, 0xbfe2fa, 0x157f91, 0x9aa5fa, 0x4f4fcf, 0x7adbe6},
     .ranges = {0x57513d, 0x445339, 0x504662, 0x3c5059, 0x5c4740},
     .copy = 0x3cc49b,
     .memset = 0xb39ae0,
@@ -95,7 +95,7 @@ gt_colour gt_theme_event(const gt_theme *theme, const gt_track *track, int64_t l
         return gt_label_kind(label) == GT_OP_COPY ? theme->copy
                : gt_label_kind(label) == GT_OP_MEMSET
                    ? theme->memset
-                   : theme->kernels[gt_name_of(track, label)->hash % GT_SHADES];
+                   : theme->kernels[gt_name_of(track, label)->shade % GT_KERNEL_SHADES];
     case GT_TRACK_MIGRATIONS:
         return gt_label_kind(label) == GT_MIGRATION_TO_HOST ? theme->memset : theme->migration;
     case GT_TRACK_FAULTS:
@@ -103,7 +103,7 @@ gt_colour gt_theme_event(const gt_theme *theme, const gt_track *track, int64_t l
     case GT_TRACK_MARKS:
         return theme->faint;
     default:
-        return theme->ranges[gt_name_of(track, label)->hash % GT_SHADES];
+        return theme->ranges[gt_name_of(track, label)->shade % GT_RANGE_SHADES];
     }
 }
 

@@ -8,14 +8,15 @@
 typedef uint32_t gt_colour; /* 0xRRGGBB */
 
 enum {
-    GT_SHADES = 5
+    GT_KERNEL_SHADES = 7,
+    GT_RANGE_SHADES = 5,
 };
 
 typedef struct {
     bool dark;
     gt_colour paper, margin, heading, rule, grid, ink, faint, accent;
     gt_colour chosen_wait, hidden_wait, other_wait, idle, alarm;
-    gt_colour kernels[GT_SHADES], ranges[GT_SHADES];
+    gt_colour kernels[GT_KERNEL_SHADES], ranges[GT_RANGE_SHADES];
     gt_colour copy, memset, migration, fault;
     gt_colour launch_call, copy_call, memory_call, other_call;
     gt_colour layers[GT_TRACK_TYPES];

@@ -10,6 +10,7 @@
 #include "common/alloc.h"
 #include "common/path.h"
 #include "common/text.h"
+#include "gui/scene/focus.h"
 
 void gt_details_free(gt_details *details)
 {
@@ -98,26 +99,26 @@ char *gt_finding_title(const gt_finding_row *finding)
     return as_sentence(finding->title);
 }
 
-static char *saving_text(const gt_finding_row *finding)
+/* In the report's words where it has any, so that the list, the details and the report agree. */
+static char *saving_text(const gt_listed *listed)
 {
+    const gt_finding_row *finding = listed->row;
+    char *reported = gt_report_saving(listed->part->analysis->summary, finding);
+    if (reported)
+        return reported;
     if (finding->saving_low_ns != GT_NONE && finding->saving_high_ns > finding->saving_low_ns)
         return gt_format("%s to %s", GT_TIME(finding->saving_low_ns),
                          GT_TIME(finding->saving_high_ns));
-    return gt_strdup(finding->saving_ns > 0 ? GT_TIME(finding->saving_ns) : "nothing");
+    return finding->saving_ns > 0 ? gt_strdup(GT_TIME(finding->saving_ns)) : NULL;
 }
 
-char *gt_finding_costs(const gt_finding_row *finding)
+char *gt_finding_costs(const gt_listed *listed)
 {
+    const gt_finding_row *finding = listed->row;
     gt_text text = {0};
-    /* As in the report: the price in the window, and one price for a finding and its parts. */
-    gt_finding_row priced = *finding;
-    if (finding->window_saving_ns > 0 || finding->part_of != GT_NONE) {
-        priced.saving_ns = finding->window_saving_ns;
-        priced.saving_low_ns = finding->window_saving_low_ns;
-        priced.saving_high_ns = finding->window_saving_high_ns;
-    }
-    char *saving = saving_text(&priced);
-    if (priced.saving_ns > 0)
+    /* A finding and its parts have one price. */
+    char *saving = finding->part_of == GT_NONE ? saving_text(listed) : NULL;
+    if (saving)
         gt_text_add(&text, "saves %s · ", saving);
     if (finding->blocked_ns > 0)
         gt_text_add(&text, "blocked %s · ", GT_TIME(finding->blocked_ns));
@@ -149,14 +150,14 @@ static char *finding_subtitle(const gt_finding_row *row)
     return subtitle;
 }
 
-static void add_costs(gt_details *details, const gt_finding_row *row, const gt_analysis *analysis)
+static void add_costs(gt_details *details, const gt_listed *finding)
 {
-    char *saving = gt_report_saving(analysis->summary, row);
+    const gt_finding_row *row = finding->row;
+    char *saving = saving_text(finding);
     if (row->part_of != GT_NONE)
         gt_details_fact(details, "A fix saves", "see finding %s", GT_NUMBER(row->part_of));
     else if (saving || row->saving_ns != GT_NONE)
-        gt_details_fact(details, "A fix saves", "%s",
-                        saving ? saving : (saving = saving_text(row)));
+        gt_details_fact(details, "A fix saves", "%s", saving ? saving : "nothing");
     free(saving);
     if (row->blocked_ns != GT_NONE)
         gt_details_fact(details, "CPU blocked", "%s", GT_TIME(row->blocked_ns));
@@ -200,7 +201,7 @@ gt_details gt_details_of_finding(const gt_listed *finding, const gt_occurrence *
                           .part = finding->part,
                           .stack = row->stack,
                           .finding = finding};
-    add_costs(&details, row, finding->part->analysis);
+    add_costs(&details, finding);
     char *waited = row->waited_for && row->waited_file
                        ? gt_format("It waited for %s (%s:%" PRId64 ").", row->waited_for,
                                    gt_path_base(row->waited_file), row->waited_line)
@@ -280,10 +281,12 @@ gt_details gt_details_of_selection(const gt_view *view)
         return gt_details_of_range(view->scene, selection->start_ns, selection->end_ns);
     if (view->finding)
         return gt_details_of_finding(view->finding, &view->occurrence);
-    gt_details details =
-        gt_details_of_range(view->scene, view->scene->first_ns, view->scene->last_ns);
+    bool steps = gt_focus_has_steps(view->scene);
+    gt_span span =
+        steps ? gt_focus_span(view->scene) : (gt_span){view->scene->first_ns, view->scene->last_ns};
+    gt_details details = gt_details_of_range(view->scene, span.start_ns, span.end_ns);
     free(details.title);
-    details.title = gt_strdup("The whole trace");
+    details.title = gt_strdup(steps ? "The steps after warm-up" : "The whole trace");
     for (size_t i = 0; i < view->scene->parts.count; i++)
         add_open_calls(&details, view->scene->parts.items[i]);
     return details;

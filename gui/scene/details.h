@@ -14,6 +14,7 @@ typedef struct {
     char *amount, *label;
     double share;
     int64_t stack;
+    gt_event longest; /* of GPU work: where a click leads; its index is not set */
 } gt_entry;
 
 /* A zeroed one is empty. */
@@ -57,7 +58,7 @@ char *gt_finding_place(const gt_finding_row *finding);
 /* Its title as a sentence starts. */
 char *gt_finding_title(const gt_finding_row *finding);
 /* "saves 0.88 s · blocked 1.20 s · 400 times" */
-char *gt_finding_costs(const gt_finding_row *finding);
+char *gt_finding_costs(const gt_listed *listed);
 /* The report's opening lines. */
 char *gt_scene_verdict(const gt_scene *scene);
 

@@ -4,6 +4,10 @@
 enum {
     HEADING_HEIGHT = 22,
     COUNTER_HEIGHT = 28,
+    FOLDED_CHART_HEIGHT = 17,
+    FLAT_PART = 8, /* of its peak: a level that moves by less is flat */
+    FLAT_BYTES = 1 << 20,
+    FLAT_SAMPLES = 256,
     LEAST_CHART_HEIGHT = 66,
     MOST_STRETCH = 70,
     MOST_OPEN_LEVELS = 3, /* of work that overlaps without nesting */
@@ -22,6 +26,8 @@ static int height_of(const gt_row *row)
             height += gt_track_is_counter(row->tracks.items[i]->type) ? GT_LEGEND_LINE : 0;
         return (int)gt_max(height, row->device ? LEAST_CHART_HEIGHT : GT_ROW_HEIGHT * 2 + 6);
     }
+    if (row->type >= GT_ROW_MEMORY && row->folded)
+        return FOLDED_CHART_HEIGHT;
     return row->type == GT_ROW_COUNTER ? COUNTER_HEIGHT
            : row->type <= GT_ROW_GPU   ? HEADING_HEIGHT
                                        : GT_ROW_HEIGHT;
@@ -101,6 +107,56 @@ void gt_layout_fold(gt_layout *layout, gt_row *row, bool folded)
     gt_layout_arrange(layout);
 }
 
+typedef struct {
+    int64_t least, most;
+} level_range;
+
+static void add_levels(void *context, const gt_mark *marks, size_t count)
+{
+    level_range *range = context;
+    for (size_t i = 0; i < count; i++) {
+        range->least = gt_min(range->least, marks[i].label);
+        range->most = gt_max(range->most, marks[i].amount);
+    }
+}
+
+/* How far a counter moves within a stretch of the scene's clock. */
+static int64_t variation(const gt_track *track, int64_t start_ns, int64_t end_ns)
+{
+    int64_t offset_ns = track->timeline->offset_ns;
+    int64_t first = gt_track_value(track, start_ns - offset_ns);
+    level_range range = {first == GT_NONE ? INT64_MAX : first, gt_max(0, first)};
+    gt_track_walk(track, start_ns - offset_ns, end_ns - offset_ns,
+                  (double)(end_ns - start_ns) / FLAT_SAMPLES, add_levels, &range);
+    return gt_max(0, range.most - range.least);
+}
+
+/* Layers are measured against the highest that the program itself allocated. */
+static bool is_flat(const gt_row *row, int64_t start_ns, int64_t end_ns)
+{
+    int64_t moved = 0, peak = 0, own_peak = 0;
+    for (size_t i = 0; i < row->tracks.count; i++) {
+        const gt_track *track = row->tracks.items[i];
+        if (!gt_track_is_counter(track->type))
+            return false;
+        moved = gt_max(moved, variation(track, start_ns, end_ns));
+        peak = gt_max(peak, track->total.amount);
+        own_peak = track->type == GT_TRACK_ALLOCATED ? track->total.amount : own_peak;
+    }
+    return moved <= (own_peak ? own_peak : peak) / FLAT_PART ||
+           (row->type == GT_ROW_MEMORY && moved < FLAT_BYTES);
+}
+
+void gt_layout_fold_flat(gt_layout *layout, int64_t start_ns, int64_t end_ns, const gt_row *kept)
+{
+    for (size_t i = 0; i < layout->rows.count; i++) {
+        gt_row *row = &layout->rows.items[i];
+        if (row->type >= GT_ROW_MEMORY && !row->chosen)
+            row->folded = row->flat = row != kept && is_flat(row, start_ns, end_ns);
+    }
+    gt_layout_arrange(layout);
+}
+
 static bool is_thread(const gt_row *row)
 {
     return row->type == GT_ROW_SPANS && row->name && row->tracks.items[0]->type < GT_TRACK_OPS;
@@ -128,7 +184,7 @@ static void fold_under(gt_layout *layout, pressure how, const gt_row *first, con
         if (holds(layout, row, first) || holds(layout, row, second))
             row->folded = false;
         else if (!row->chosen)
-            row->folded = crowded || (how >= FOLD_OTHER_THREADS && is_thread(row)) ||
+            row->folded = crowded || row->flat || (how >= FOLD_OTHER_THREADS && is_thread(row)) ||
                           (how == FOLD_ALL_OTHERS && row > first && row < second);
     }
     gt_layout_arrange(layout);

@@ -1,8 +1,8 @@
 /* Brings a view's selection into sight. */
 #include "gui/scene/view.h"
 
-#include "analyzer/run/run.h"
 #include "common/text.h"
+#include "gui/scene/focus.h"
 
 #define STALL_SHARE 0.3   /* of the width: enough to read, with its neighbours beside it */
 #define WHATIF_SHARE 0.15 /* a fix shows in the steps that follow */
@@ -12,6 +12,7 @@
 enum {
     NEIGHBOURS = 12, /* events on either side of a moment */
     FEW_NEIGHBOURS = 4,
+    MOST_GAPS = 40, /* the view is at most this many times as wide as the gap that it is about */
     LEAST_VISIBLE_PIXELS = 12,
 };
 
@@ -51,7 +52,7 @@ static gt_span span_around(const gt_track *track, int64_t time_ns, int neighbour
 }
 
 /* From the first allocation until a little after the finding. */
-static gt_span span_of_growth(const gt_view *view)
+static gt_span span_of_memory(const gt_view *view)
 {
     const gt_row *row = view->selection.row;
     int64_t time_ns = view->occurrence.time_ns,
@@ -68,6 +69,19 @@ static gt_span span_of_growth(const gt_view *view)
                      span.end_ns + offset_ns + (span.end_ns - span.start_ns) / 3};
 }
 
+/* The GPU's idle gap, the work on either side, and the start of the host's pause. A short gap means
+ * little without its step, so the view widens towards a step's length. */
+static gt_span span_of_gap(const gt_view *view)
+{
+    const gt_pick *gap = &view->selection;
+    int64_t length_ns = gap->end_ns - gap->start_ns;
+    int64_t step_ns = gt_min(view->finding->part->analysis->summary->step_ns, GT_TIME_LIMIT);
+    int64_t reach_ns =
+        gt_max(length_ns / 2, (gt_min(step_ns, MOST_GAPS * length_ns) - length_ns) / 2);
+    int64_t cause_ns = view->occurrence.time_ns + view->finding->part->timeline->offset_ns;
+    return (gt_span){gt_min(gap->start_ns - reach_ns, cause_ns), gap->end_ns + reach_ns};
+}
+
 static gt_span span_of_moment(const gt_view *view)
 {
     const gt_pick *selection = &view->selection;
@@ -80,8 +94,13 @@ static gt_span span_of_moment(const gt_view *view)
         return (gt_span){view->scene->first_ns, view->scene->last_ns};
     if (track && (kind == GT_KIND_ALLOC_CHURN || kind == GT_KIND_HANDLE_CHURN))
         return span_around(track, time_ns, NEIGHBOURS);
+    int64_t offset_ns = view->finding->part->timeline->offset_ns;
+    if (kind == GT_KIND_GROWTH && row->last_ns > row->first_ns && row->first_ns != GT_NONE)
+        return (gt_span){row->first_ns + offset_ns, row->last_ns + offset_ns};
     if (gt_kinds[kind].family == GT_FAMILY_MEMORY)
-        return span_of_growth(view);
+        return span_of_memory(view);
+    if (selection->end_ns > selection->start_ns)
+        return span_of_gap(view);
     if (selection->links.count)
         return span_around(selection->links.items[0].track, selection->links.items[0].mark.start_ns,
                            FEW_NEIGHBOURS);
@@ -106,21 +125,6 @@ static gt_span span_of_event(const gt_pick *selection)
     return span;
 }
 
-/* From the first call or GPU work on: a Python program may spend most of its run on imports. */
-static gt_span span_of_cuda(const gt_scene *scene)
-{
-    int64_t start_ns = scene->last_ns;
-    for (size_t p = 0; p < scene->parts.count; p++) {
-        const gt_timeline *timeline = scene->parts.items[p]->timeline;
-        for (size_t i = 0; i < timeline->tracks.count; i++) {
-            const gt_track *track = &timeline->tracks.items[i];
-            if (track->type == GT_TRACK_CALLS || track->type == GT_TRACK_OPS)
-                start_ns = gt_min(start_ns, track->total.start_ns + timeline->offset_ns);
-        }
-    }
-    return (gt_span){start_ns < scene->last_ns ? start_ns : scene->first_ns, scene->last_ns};
-}
-
 static gt_span span_of_selection(const gt_view *view, double *share)
 {
     const gt_pick *selection = &view->selection;
@@ -137,7 +141,7 @@ static gt_span span_of_selection(const gt_view *view, double *share)
         return span_of_event(selection);
     }
     if (selection->type != GT_SELECTED_FINDING || view->finding == NULL)
-        return span_of_cuda(view->scene);
+        return gt_focus_span(view->scene);
     if (view->occurrence.wait.track == NULL)
         return span_of_moment(view);
     *share = view->whatif ? WHATIF_SHARE : STALL_SHARE;
@@ -206,11 +210,23 @@ void gt_view_reveal(gt_view *view)
                     counterpart(view, track, GT_TRACK_CALLS));
 }
 
+/* Start-up and exit move every level, so a view that reaches into the steps is judged by those. */
+void gt_view_fold_flat(gt_view *view)
+{
+    gt_span seen = {view->goal.start_ns, gt_viewport_time(&view->goal, view->goal.width)};
+    gt_span focus = gt_focus_span(view->scene);
+    if (seen.start_ns < focus.end_ns && seen.end_ns > focus.start_ns)
+        seen = (gt_span){gt_max(seen.start_ns, focus.start_ns), gt_min(seen.end_ns, focus.end_ns)};
+    gt_layout_fold_flat(&view->recorded.layout, seen.start_ns, seen.end_ns, view->selection.row);
+    gt_view_resize(view, view->width, view->height);
+}
+
 void gt_view_frame(gt_view *view)
 {
     double share;
     gt_span span = span_of_selection(view, &share);
     gt_viewport_show(&view->goal, span.start_ns, span.end_ns, share);
+    gt_view_fold_flat(view);
     gt_view_reveal(view);
 }
 

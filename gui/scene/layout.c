@@ -95,7 +95,9 @@ char *gt_thread_name(const gt_trace *trace, int64_t thread)
     /* Threads start with their program's name, which tells nothing; importers' have their id. */
     bool named = row->name && !gt_text_starts(process->name, row->name) &&
                  !gt_text_starts(row->name, "thread ");
-    return numbered(named && *row->name ? row->name : main ? "main thread" : "thread", row->tid);
+    /* PyTorch's profiler writes the low half of a pthread_t as a signed number. */
+    int64_t tid = row->tid < 0 && row->tid != GT_NONE ? (uint32_t)row->tid : row->tid;
+    return numbered(named && *row->name ? row->name : main ? "main thread" : "thread", tid);
 }
 
 char *gt_stream_name(const gt_trace *trace, int64_t stream)
@@ -190,7 +192,7 @@ static void add_family(gt_layout *layout, const gt_track *const *tracks, size_t 
     }
     gt_row *row = add_row(layout, kind == FAMILY_MEMORY ? GT_ROW_MEMORY : GT_ROW_COUNTER, tracks[0],
                           depth, family_name(tracks[0]));
-    row->foldable = kind == FAMILY_MEMORY;
+    row->foldable = true;
     for (size_t i = 0; i < count; i++)
         add_track(layout, tracks[i]);
 }

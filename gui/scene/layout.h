@@ -30,6 +30,7 @@ typedef struct {
     const char *caption;   /* may be NULL */
     int depth;             /* a row folds the deeper ones that follow it */
     bool foldable, folded;
+    bool flat;     /* a chart that hardly varies in view, and so is folded unless chosen */
     bool chosen;   /* the user folded or unfolded it, so it stays that way */
     int y, height; /* the height is 0 while it is folded away */
 } gt_row;
@@ -60,6 +61,8 @@ void gt_layout_fold(gt_layout *layout, gt_row *row, bool folded);
 /* Unfolds both rows, folds others if the room is short, and returns how far to scroll down to show
  * as much of the two as fits, `first` above all. */
 int gt_layout_reveal(gt_layout *layout, gt_row *first, gt_row *second, int room);
+/* Folds the charts that hardly vary in the stretch, but for `kept`, and unfolds the others. */
+void gt_layout_fold_flat(gt_layout *layout, int64_t start_ns, int64_t end_ns, const gt_row *kept);
 /* Gives memory charts some of the room that the rows leave. */
 void gt_layout_stretch(gt_layout *layout, int room);
 /* Sets each row's place from what is folded. */

@@ -68,7 +68,8 @@ static void add_space(gt_details *details, const gt_space *space, const char *la
                           layer ? gt_shown_format("%s: %s", layer, label) : gt_shown(label),
                           (double)bytes / (double)gt_max(1, total),
                           named && share->role != GT_OWNS_UNUSED ? main_stack(space, share->owner)
-                                                                 : 0};
+                                                                 : 0,
+                          {0}};
         gt_vector_push(&details->entries, entry);
         free(label);
     }

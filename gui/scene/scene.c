@@ -58,6 +58,7 @@ gt_scene_part *gt_part_replayed(const gt_scene_part *recorded, gt_timeline *time
 {
     gt_scene_part *part = new_part(recorded->analysis, timeline);
     part->sites = recorded->sites;
+    part->shades = recorded->shades;
     part->replayed = true;
     return part;
 }
@@ -92,6 +93,19 @@ bool gt_track_is_hidden_wait(const gt_track *track)
     return finding && finding->row->hidden;
 }
 
+static uint32_t shade_of(const gt_track *track, int64_t label, const char *text)
+{
+    uint32_t hash = (uint32_t)(gt_hash_bytes(text, strlen(text)) >> 16);
+    if (track->type != GT_TRACK_OPS || gt_label_kind(label) != GT_OP_KERNEL)
+        return hash;
+    gt_map *shades = gt_part_of(track)->shades;
+    bool added;
+    uint32_t *shade = gt_map_put(shades, hash, 0, &added);
+    if (added)
+        *shade = (uint32_t)shades->count - 1;
+    return *shade;
+}
+
 gt_name *gt_name_of(const gt_track *track, int64_t label)
 {
     gt_scene_part *part = gt_part_of(track);
@@ -105,10 +119,32 @@ gt_name *gt_name_of(const gt_track *track, int64_t label)
         : track->type == GT_TRACK_WAITS ? gt_strdup("wait")
                                         : gt_label_text(part->trace, track->type, label);
     name->text = gt_shown(text);
-    name->hash = (uint32_t)(gt_hash_bytes(text, strlen(text)) >> 16);
+    name->shade = shade_of(track, label, text);
     name->role = track->type == GT_TRACK_CALLS ? gt_calls_find(text)->role : GT_ROLE_OTHER;
     free(text);
     return name;
+}
+
+static int by_start(const void *a, const void *b)
+{
+    return gt_compare(((const gt_mark *)a)->start_ns, ((const gt_mark *)b)->start_ns);
+}
+
+/* Names each stream's kernels in the order in which they first run, so that those which follow
+ * each other get different shades. */
+static void name_kernels(const gt_timeline *timeline)
+{
+    gt_marks firsts = {0};
+    for (size_t t = 0; t < timeline->tracks.count; t++) {
+        const gt_track *track = &timeline->tracks.items[t];
+        firsts.count = 0;
+        for (size_t i = 0; track->type == GT_TRACK_OPS && i < track->labels.count; i++)
+            gt_vector_push(&firsts, track->labels.items[i]);
+        gt_vector_sort(&firsts, by_start);
+        for (size_t i = 0; i < firsts.count; i++)
+            gt_name_of(track, firsts.items[i].label);
+    }
+    gt_vector_free(&firsts);
 }
 
 static bool add_part(gt_scene *scene, const char *path, const gt_options *options,
@@ -125,6 +161,8 @@ static bool add_part(gt_scene *scene, const char *path, const gt_options *option
     }
     gt_scene_part *part = new_part(analysis, timeline);
     part->sites = gt_sites_new(analysis->trace, analysis->options);
+    part->shades = &scene->shades;
+    name_kernels(timeline);
     gt_vector_push(&scene->parts, part);
     return gt_rows_load(&part->memory_peaks, analysis->derived, &gt_memory_peak_table, NULL, error);
 }
@@ -166,6 +204,7 @@ gt_scene *gt_scene_open(const char *const *paths, const gt_options *options,
 {
     gt_scene *scene = GT_NEW(gt_scene);
     scene->cache = gt_page_cache_new(CACHE_BYTES);
+    scene->shades.value_size = sizeof(uint32_t);
     bool opened = true;
     for (size_t i = 0; opened && paths[i]; i++)
         opened = add_part(scene, paths[i], options, progress, error);
@@ -186,6 +225,7 @@ void gt_scene_close(gt_scene *scene)
     gt_vector_free(&scene->parts);
     gt_vector_free(&scene->findings);
     gt_job_close(&scene->job);
+    gt_map_free(&scene->shades);
     gt_page_cache_free(scene->cache);
     free(scene);
 }

@@ -18,6 +18,7 @@ typedef struct {
     bool replayed; /* its events have no rows, and it owns only its timeline */
     char *title;   /* the file's name, printable */
     gt_map findings, names, waits;
+    gt_map *shades;       /* the scene's */
     gt_rows memory_peaks; /* the report's; empty for a replayed part */
 } gt_scene_part;
 
@@ -32,14 +33,15 @@ typedef struct {
     GT_VECTOR(gt_listed) findings; /* by number */
     gt_job job;                    /* only if there are several parts */
     gt_page_cache *cache;
+    gt_map shades; /* from the hash of a kernel's name to its number, in order of appearance */
     int64_t first_ns, last_ns;
     bool apart; /* the traces did not run at the same time, so each starts at 0 */
 } gt_scene;
 
 /* What a label is called, and what picks its colour. */
 typedef struct {
-    char *text; /* printable */
-    uint32_t hash;
+    char *text;        /* printable */
+    uint32_t shade;    /* the same for equal names */
     gt_role role;      /* of a call */
     unsigned searched; /* which search `matches` is the answer to */
     bool matches;

@@ -8,7 +8,6 @@
 enum {
     /* Sums come from the summaries. What needs each operation is left out beyond this many. */
     MOST_READ = 1000000,
-    MOST_ENTRIES = 30,
 };
 
 typedef GT_VECTOR(gt_span) spans;
@@ -16,6 +15,7 @@ typedef GT_VECTOR(gt_span) spans;
 typedef struct {
     const char *name;
     int64_t count, time_ns;
+    gt_event longest; /* without its index */
 } name_total;
 
 typedef struct {
@@ -35,8 +35,11 @@ static void read_ops(void *context, const gt_mark *marks, size_t count)
         gt_vector_push(&r->found, span);
         name_total *t =
             gt_map_put(r->totals, mark->label, (int64_t)(intptr_t)r->track->timeline, NULL);
-        *t = (name_total){t->name ? t->name : gt_name_of(r->track, mark->label)->text, t->count + 1,
-                          gt_sum(t->time_ns, span.end_ns - span.start_ns)};
+        if (t->count++ == 0)
+            t->name = gt_name_of(r->track, mark->label)->text;
+        t->time_ns = gt_sum(t->time_ns, span.end_ns - span.start_ns);
+        if (t->count == 1 || mark->amount > t->longest.mark.amount)
+            t->longest = (gt_event){.track = r->track, .mark = *mark};
     }
 }
 
@@ -110,6 +113,8 @@ static size_t join_namesakes(name_total *all, size_t count)
         if (kept && by_name(&all[kept - 1], &all[i]) == 0) {
             all[kept - 1].count += all[i].count;
             all[kept - 1].time_ns = gt_sum(all[kept - 1].time_ns, all[i].time_ns);
+            if (all[i].longest.mark.amount > all[kept - 1].longest.mark.amount)
+                all[kept - 1].longest = all[i].longest;
         } else {
             all[kept++] = all[i];
         }
@@ -127,12 +132,12 @@ static void add_entries(gt_details *details, const gt_map *totals, int64_t total
     sorted.count = join_namesakes(sorted.items, sorted.count);
     gt_vector_sort(&sorted, by_time);
     details->heading = "GPU work";
-    for (size_t i = 0; i < sorted.count && i < MOST_ENTRIES; i++) {
+    for (size_t i = 0; i < sorted.count; i++) {
         const name_total *t = &sorted.items[i];
         gt_vector_push(&details->entries,
                        (gt_entry){gt_strdup(GT_TIME(t->time_ns)),
                                   gt_format("%s, %s×", t->name, GT_NUMBER(t->count)),
-                                  (double)t->time_ns / (double)gt_max(1, total_ns), 0});
+                                  (double)t->time_ns / (double)gt_max(1, total_ns), 0, t->longest});
     }
     gt_vector_free(&sorted);
 }

@@ -5,6 +5,7 @@
 
 #include "common/alloc.h"
 #include "common/text.h"
+#include "gui/scene/gap.h"
 
 #define SLACK_PIXELS 3 /* how far the pointer may miss an event */
 #define NOTABLE_BYTES (1 << 20)
@@ -176,6 +177,9 @@ void gt_view_deselect(gt_view *view)
         selection.row = home_row(view, view->finding);
         if (view->occurrence.time_ns != GT_NONE)
             selection.event = gt_records_call_at(view->finding->part, view->occurrence.time_ns);
+        gt_span gap = gt_gap_of_finding(view->finding, selection.row, view->occurrence.time_ns);
+        selection.start_ns = gap.start_ns;
+        selection.end_ns = gap.end_ns;
     }
     set_selection(view, selection);
 }
@@ -266,6 +270,7 @@ bool gt_view_select_peak(gt_view *view)
 void gt_view_fit(gt_view *view)
 {
     gt_viewport_fit(&view->goal);
+    gt_view_fold_flat(view);
     view->whatif_at_start = true;
     line_up_whatif(view);
 }

@@ -34,10 +34,10 @@ typedef enum {
 
 typedef struct {
     gt_selected type;
-    gt_event event;  /* for a finding that is no wait, the call at its moment, if any */
-    gt_events links; /* of that event */
-    gt_row *row;     /* of a moment, or of a finding that is no wait */
-    int64_t start_ns, end_ns;
+    gt_event event;           /* for a finding that is no wait, the call at its moment, if any */
+    gt_events links;          /* of that event */
+    gt_row *row;              /* of a moment, or of a finding that is no wait */
+    int64_t start_ns, end_ns; /* for a finding, the GPU's idle gap that it is about, if any */
 } gt_pick;
 
 typedef struct {
@@ -102,6 +102,8 @@ void gt_view_frame(gt_view *view);
 /* Likewise, but only if it is out of view or too small to see. */
 void gt_view_follow(gt_view *view);
 void gt_view_fit(gt_view *view);
+/* Folds the charts that hardly vary in view. Framing and fitting do this too. */
+void gt_view_fold_flat(gt_view *view);
 
 /* Shows the chosen finding's replay under the recording. NULL hides it. */
 bool gt_view_set_whatif(gt_view *view, gt_replayed *replayed, gt_error *error);

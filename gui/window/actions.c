@@ -8,9 +8,9 @@
 static void next_finding(gt_window *w, int direction)
 {
     const gt_scene *scene = w->view->scene;
-    if (w->view->finding == NULL)
+    if (scene->findings.count == 0)
         return;
-    int64_t next = w->view->finding - scene->findings.items + direction;
+    int64_t next = w->view->finding ? w->view->finding - scene->findings.items + direction : 0;
     gt_window_choose(w, &scene->findings.items[CLAMP(next, 0, (int64_t)scene->findings.count - 1)]);
 }
 
@@ -305,6 +305,9 @@ static gboolean on_key_press(GtkWindow *window, GdkEventKey *event, gt_window *w
         return FALSE;
     bool typing =
         focus && GTK_IS_ENTRY(focus) && a->run != escape && a->run_with != gt_search_bar_next;
+    /* An entry takes Ctrl+C even when it has nothing to copy. */
+    if (typing && a->run == copy)
+        typing = gtk_editable_get_selection_bounds(GTK_EDITABLE(focus), NULL, NULL);
     if (typing && gtk_window_propagate_key_event(window, event))
         return TRUE;
     perform(w, a);

@@ -3,6 +3,10 @@
 #include "gui/window/widgets.h"
 #include "gui/window/window.h"
 
+enum {
+    BATCH = 50 /* entries: a range can have thousands of kernels */
+};
+
 static GtkWidget *selectable(GtkWidget *label)
 {
     gtk_label_set_selectable(GTK_LABEL(label), TRUE);
@@ -57,12 +61,24 @@ static void on_entry(gt_window *w, GtkListBoxRow *row)
         show_code(w, w->details.details.entries.items[gtk_list_box_row_get_index(row)].stack);
 }
 
-static GtkWidget *entries_new(gt_window *w, const gt_details *details)
+static void on_entry_activated(gt_window *w, GtkListBoxRow *row)
 {
-    GtkWidget *list = gt_widget_styled(gtk_list_box_new(), "entries");
-    bool stacks = false;
-    for (size_t i = 0; i < details->entries.count; i++) {
-        const gt_entry *entry = &details->entries.items[i];
+    gt_event event = w->details.details.entries.items[gtk_list_box_row_get_index(row)].longest;
+    if (event.track == NULL)
+        return;
+    event.index = gt_track_find_start(event.track, event.mark.start_ns);
+    gtk_widget_grab_focus(w->canvas.widget);
+    gt_view_select_event(w->view, &event);
+    gt_view_follow(w->view);
+    gt_canvas_glide(w);
+    gt_window_changed(w);
+}
+
+static void list_more_entries(gt_details_pane *pane)
+{
+    size_t end = MIN(pane->listed + BATCH, pane->details.entries.count);
+    for (; pane->listed < end; pane->listed++) {
+        const gt_entry *entry = &pane->details.entries.items[pane->listed];
         GtkWidget *line = gt_widget_box(GTK_ORIENTATION_HORIZONTAL, 10, 0);
         g_object_set(gt_widget_add(line, gt_widget_label(entry->amount, "strong"), false),
                      "width-chars", 9, "xalign", 1.0, NULL);
@@ -71,12 +87,29 @@ static GtkWidget *entries_new(gt_window *w, const gt_details *details)
                      NULL);
         gt_widget_add(line, gt_widget_line(entry->label, NULL, PANGO_ELLIPSIZE_MIDDLE), true);
         gtk_widget_set_tooltip_text(line, entry->label);
-        gtk_container_add(GTK_CONTAINER(list), line);
-        stacks |= entry->stack != 0;
+        gtk_widget_show_all(line);
+        gtk_container_add(GTK_CONTAINER(pane->entries), line);
     }
+}
+
+static void on_edge(gt_window *w, GtkPositionType edge)
+{
+    if (w->details.entries && edge == GTK_POS_BOTTOM)
+        list_more_entries(&w->details);
+}
+
+static GtkWidget *entries_new(gt_window *w, const gt_details *details)
+{
+    GtkWidget *list = w->details.entries = gt_widget_styled(gtk_list_box_new(), "entries");
+    bool stacks = false;
+    for (size_t i = 0; i < details->entries.count; i++)
+        stacks |= details->entries.items[i].stack != 0;
+    w->details.listed = 0;
+    list_more_entries(&w->details);
     gtk_list_box_set_selection_mode(GTK_LIST_BOX(list),
                                     stacks ? GTK_SELECTION_SINGLE : GTK_SELECTION_NONE);
     g_signal_connect_swapped(list, "row-selected", G_CALLBACK(on_entry), w);
+    g_signal_connect_swapped(list, "row-activated", G_CALLBACK(on_entry_activated), w);
     return list;
 }
 
@@ -91,6 +124,7 @@ static void fill(gt_window *w)
     gt_details_pane *pane = &w->details;
     const gt_details *details = &pane->details;
     w->updating = true;
+    pane->entries = NULL;
     gt_widget_empty(pane->text);
     w->updating = false;
     gtk_label_set_text(GTK_LABEL(pane->title), details->title ? details->title : "");
@@ -234,6 +268,7 @@ GtkWidget *gt_details_pane_new(gt_window *w, int width)
     pane->text = gt_widget_box(GTK_ORIENTATION_VERTICAL, 5, 10);
     gtk_widget_set_margin_top(pane->text, 5);
     pane->scroller = gt_widget_scroller(pane->text, GTK_POLICY_NEVER);
+    g_signal_connect_swapped(pane->scroller, "edge-reached", G_CALLBACK(on_edge), w);
     GtkWidget *words = gtk_paned_new(GTK_ORIENTATION_HORIZONTAL);
     gtk_paned_pack1(GTK_PANED(words), pane->scroller, TRUE, FALSE);
     gtk_paned_pack2(GTK_PANED(words), gt_code_pane_new(w), TRUE, FALSE);

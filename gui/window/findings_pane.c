@@ -36,11 +36,11 @@ static void add_heading(GtkListBoxRow *row, GtkListBoxRow *before, void *context
 }
 
 /* It breaks only after a dot. */
-static char *costs_line(const gt_finding_row *row)
+static char *costs_line(const gt_listed *finding)
 {
-    char *costs = gt_finding_costs(row);
+    char *costs = gt_finding_costs(finding);
     gt_text line = {0};
-    gt_text_add(&line, "%s\u00a0· ", gt_finding_kind(row)->name);
+    gt_text_add(&line, "%s\u00a0· ", gt_finding_kind(finding->row)->name);
     for (const char *at = costs; *at; at++) {
         bool joins = *at == ' ' && at > costs && at[-1] != "·"[1];
         gt_text_add_bytes(&line, joins ? "\u00a0" : at, joins ? 2 : 1);
@@ -65,7 +65,7 @@ static GtkWidget *row_new(const gt_scene *scene, const gt_listed *finding)
     if (place)
         add_text(lines, place, "strong", PANGO_ELLIPSIZE_MIDDLE);
     add_text(lines, gt_finding_title(row), place ? NULL : "strong", PANGO_ELLIPSIZE_NONE);
-    add_text(lines, costs_line(row), "small", PANGO_ELLIPSIZE_NONE);
+    add_text(lines, costs_line(finding), "small", PANGO_ELLIPSIZE_NONE);
     if (scene->parts.count > 1)
         add_text(lines, gt_strdup(finding->part->title), "small", PANGO_ELLIPSIZE_MIDDLE);
     gtk_widget_show_all(box);
@@ -200,9 +200,11 @@ void gt_findings_pane_fill(gt_window *w)
 
 void gt_findings_pane_update(gt_window *w)
 {
-    if (w->view == NULL || w->view->finding == NULL)
-        return;
     GtkListBox *list = GTK_LIST_BOX(w->findings.list);
+    if (w->view == NULL || w->view->finding == NULL) {
+        gtk_list_box_select_row(list, NULL);
+        return;
+    }
     size_t index = (size_t)(w->view->finding - w->view->scene->findings.items);
     list_until(w, index + 2);
     GtkListBoxRow *row = gtk_list_box_get_row_at_index(list, (int)index);

@@ -4,6 +4,7 @@
 #include "common/alloc.h"
 #include "common/path.h"
 #include "gui/draw/picture.h"
+#include "gui/scene/focus.h"
 #include "gui/window/widgets.h"
 #include "gui/window/window.h"
 
@@ -59,7 +60,9 @@ static void loaded(void *data, const gt_error *error)
         gt_view_new(it->scene, w->view ? w->view->width : 1000, w->view ? w->view->height : 500);
     it->scene = NULL;
     const gt_listed *asked = gt_scene_ranked(view->scene, rank);
-    const gt_listed *finding = asked ? asked : gt_scene_ranked(view->scene, 1);
+    const gt_listed *finding = asked               ? asked
+                               : w->request.whatif ? gt_scene_ranked(view->scene, 1)
+                                                   : gt_focus_finding(view->scene);
     if (finding)
         gt_view_choose(view, finding, gt_occurrence_costliest(finding));
     g_strfreev(w->paths);
@@ -190,7 +193,8 @@ static void on_picture_named(GtkWidget *dialog, int response, gt_window *w)
         int width = w->view->width, height = w->view->height;
         int scrolls[] = {w->view->recorded.scroll, w->view->replayed.scroll};
         gt_error error;
-        if (!gt_picture_write(&(gt_picture){w->theme, width, 0, true}, w->view, path, &error))
+        if (!gt_picture_write(&(gt_picture){w->theme, width, 0, true, &w->details.details}, w->view,
+                              path, &error))
             gt_widget_complain(w->window, "Cannot save the picture", error.message);
         w->view->recorded.scroll = scrolls[0];
         w->view->replayed.scroll = scrolls[1];

@@ -54,6 +54,8 @@ typedef struct {
 
 typedef struct {
     GtkWidget *title, *text, *scroller, *navigator, *position, *pages, *graph_button;
+    GtkWidget *entries; /* NULL if the details have none */
+    size_t listed;      /* rows are made as they are needed */
     gt_details details;
 } gt_details_pane;
 

@@ -64,14 +64,17 @@ class Findings(WindowCase):
         divider = state.all("text", "What if #1")[0]["y"]
         self.assertLess(state.all("stall")[0]["y"], divider)
 
-        def overlap(kernels):
-            return any(a["y"] != b["y"] and abs(a["x"] - b["x"]) < 30 for a in kernels
-                       for b in kernels)
+        def overlap(pane):
+            """In how many columns both streams show a kernel."""
+            ruler, = state.all("ruler")
+            lines = [self.display.colours({**ruler, "y": state.all("text", name)[pane]["y"] + 17,
+                                           "height": 1}) for name in ("stream 8", "stream 9")]
+            kernel = lines[0][state.x_of(step_ns(0, 400)) - ruler["x"]]
+            return sum(a == b == kernel for a, b in zip(*lines))
 
         state = viewer.key("0")
-        kernels = state.all(("text", "shortened"), "tridiag")
-        self.assertFalse(overlap([item for item in kernels if item["y"] < divider]))
-        self.assertTrue(overlap([item for item in kernels if item["y"] > divider]))
+        self.assertEqual(overlap(0), 0)
+        self.assertGreater(overlap(1), 20)
         self.assertTrue(state.all("text", " sooner"))
         self.assertTrue(viewer.key("j").all("text", "What if #2 is fixed"))
         self.assertFalse(viewer.key("i").all("text", "What if #"))
@@ -106,9 +109,13 @@ class Findings(WindowCase):
     def test_a_saving_is_the_same_share_as_in_the_report(self):
         trace = RECORDINGS / "torch-item-faulty.gputrace.gz"
         report = " ".join(self.gputrace("analyze", trace).stdout.split())
-        shown = " ".join(self.start(trace).see("stall").text().split())
+        state = self.start(trace).see("stall")
+        shown = " ".join(state.text().split())
         for pattern in r"bring a step to about .*? less\)", r"saves (about .*? a step \(\d+%\))":
             self.assertIn(re.findall(pattern, report)[0], shown)
+        saving = re.findall(r"saves about .*? a step \(\d+%\)", report)[0]
+        self.assertIn(saving, state.text("chosen"))
+        self.assertIn(saving, state.text("details"))
 
     def test_a_click_on_memory_lists_the_owners_at_that_moment(self):
         viewer, _ = self.open_solver()
@@ -153,7 +160,7 @@ class Findings(WindowCase):
         t.malloc(1, 0x1000, MIB, at=f"{name} <u>.cu:1")
         t.launch(10, (20, 1000), at=f"{name} <u>.cu:2")
         t.free(20, 0x1000, end=1005, at=f"{name} <u>.cu:3")
-        viewer = self.start(self.named(t, "<a>&.gputrace"))
+        viewer = self.start("--finding", 1, self.named(t, "<a>&.gputrace"))
         state = viewer.see("chosen", "<u>.cu:3")
         shown = name.replace("\x1b", "\\x1b")
         self.assertTrue(state.all("label", "<a>&.gputrace"))

@@ -73,7 +73,8 @@ class Navigation(WindowCase):
         timeline.launch(100, (110, 120), name="first")
         timeline.launch(3000, (3010, 3020), name="last")
         viewer = self.start(self.save(timeline))
-        state = viewer.see("ruler")
+        viewer.see("ruler")
+        state = viewer.key("0")
         state = viewer.drag(*[(state.x_of(us * 1000), row(state, "stream")) for us in (900, 2000)],
                             key="shift")
         self.assertEqual([item["text"] for item in state.all("details", "map")], ["map, 3×"])
@@ -105,6 +106,31 @@ class Navigation(WindowCase):
         for part in ("CPU blocked: 6.60 ms", "Fix: ", "solver.cu:31  main"):
             self.assertIn(part, copied)
 
+    def test_a_match_is_copied_while_the_search_has_the_focus(self):
+        viewer, _ = self.open_solver()
+        viewer.key("slash")
+        viewer.type("residual")
+        viewer.key("Return", "ctrl+c", "ctrl+a", "ctrl+v")
+        self.assertIn("Duration: 300 us", viewer.see("entry", "GPU work on").text("entry"))
+
+    def test_every_kernel_is_listed_and_leads_to_its_longest_run(self):
+        t = Timeline()
+        t.launch(1, (999, 1000), name="k69_")
+        for i in range(70):
+            t.launch(10 + i * 6, (1000 + i * 200, 1200 + i * 200 - i), name=f"k{i}_")
+        viewer = self.start(self.save(t))
+        state = viewer.see("details", "k0_")
+        place = state.all("title")[0]["x"] + 200, state.all("title")[0]["y"] + 100
+        for _ in range(20):
+            state = viewer.click(place, button=5, repeat=10)
+            last = state.all("details", "k69_, 2×")
+            if last and last[0]["y"] < self.display.size[1] - 30:
+                break
+        self.assertEqual(len(state.all("details", "_, ")), 70)
+        state = viewer.click(last[0])
+        self.assertEqual(state.text("title"), "k69_")
+        self.assertAlmostEqual(state.all("selected")[0]["x"], state.x_of(14800_000), delta=3)
+
     def test_tracks_fold(self):
         viewer, state = self.open_solver()
         state = viewer.click(state.all("text", "GPU 0")[0])
@@ -122,7 +148,7 @@ class Navigation(WindowCase):
             if number == 5:
                 t.launch(10, (20, 1000), name="culprit", at="main a.cu:1", thread=thread)
                 t.call("cudaFree", 20, 1005, at="main a.cu:2", thread=thread)
-        state = self.start(self.named(t)).see("stall")
+        state = self.start("--finding", 1, self.named(t)).see("stall")
         self.assertTrue(state.all("text", "culprit") and state.all("arrow"))
 
     def test_tooltips_shortcuts_and_themes(self):

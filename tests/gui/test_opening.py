@@ -6,7 +6,7 @@ import subprocess
 from harness import BUILD, SHARED, needs_shared
 from screen import PATIENCE_S
 from timeline import Timeline
-from viewing import WindowCase, solver
+from viewing import WindowCase, png_colours, png_size, solver
 
 
 def accept(viewer, words, then):
@@ -118,6 +118,24 @@ class Opening(WindowCase):
         viewer.see("entry", "solver.gputrace.png")
         accept(viewer, ["key", "Return"], lambda state: (self.dir / "solver.gputrace.png").exists())
         self.assertEqual((self.dir / "solver.gputrace.png").read_bytes()[:4], b"\x89PNG")
+
+    def test_a_saved_picture_shows_and_describes_the_selection(self):
+        viewer, state = self.open_solver()
+        path, ruler = self.dir / "solver.gputrace.png", state.all("ruler")[0]
+
+        def save():
+            path.unlink(missing_ok=True)
+            viewer.key("ctrl+s")
+            viewer.see("entry", path.name)
+            accept(viewer, ["key", "Return"], lambda state: path.exists())
+            viewer.wait(lambda state: not state.all("entry"))
+            return png_size(path)[1]
+
+        viewer.drag((ruler["x"] + 20, ruler["y"] + 10), (ruler["x"] + 800, ruler["y"] + 10))
+        with_totals = save()
+        self.assertGreater(png_colours(path)[0x1c71d8], 780 * 15, "the range's bar on the ruler")
+        viewer.click(state.all("text", "cudaFree")[-1])
+        self.assertLess(save(), with_totals, "a call's caption has no list of kernels")
 
     @needs_shared
     def test_a_foreign_trace_opens_on_its_problem(self):

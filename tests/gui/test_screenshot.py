@@ -1,44 +1,17 @@
 """`view --screenshot`, which needs no display, and the viewer's command line."""
 
 import shutil
-import struct
 import subprocess
 import unittest
-import zlib
 from collections import Counter
 from xml.etree import ElementTree
 
 from harness import BUILD, GPUTRACE, RECORDINGS, Case
 from screen import needs_viewer
-from viewing import CHOSEN_WAIT, solver
+from viewing import CHOSEN_WAIT, png_colours, png_size, solver
 
 NO_DISPLAY = {"DISPLAY": "", "WAYLAND_DISPLAY": "", "GDK_BACKEND": "x11",
               "G_DEBUG": "fatal-criticals", "ASAN_OPTIONS": "detect_leaks=0"}
-
-
-def png_size(path):
-    return struct.unpack(">II", path.read_bytes()[16:24])
-
-
-def png_colours(path):
-    """How many pixels have each colour."""
-    data, (width, height), packed, at = path.read_bytes(), png_size(path), b"", 8
-    while at < len(data):
-        length, kind = struct.unpack_from(">I4s", data, at)
-        packed += data[at + 8:at + 8 + length] if kind == b"IDAT" else b""
-        at += length + 12
-    raw, stride, above, counts = zlib.decompress(packed), width * 3, bytes(width * 3 + 3), Counter()
-    for y in range(height):
-        method, start = raw[y * (stride + 1)], y * (stride + 1) + 1
-        line = bytearray(3) + raw[start:start + stride]
-        for i in range(3, stride + 3) if method else ():
-            a, b, c = line[i - 3], above[i], above[i - 3]
-            guess = (a, b, (a + b) // 2)[method - 1] if method < 4 else \
-                min(a, b, c, key=lambda value: abs(a + b - c - value))
-            line[i] = (line[i] + guess) & 255
-        counts.update(int.from_bytes(line[i:i + 3], "big") for i in range(3, stride + 3, 3))
-        above = line
-    return counts
 
 
 @needs_viewer

@@ -1,5 +1,9 @@
 """The traces that the viewer's tests look at, and a test case with a display."""
 
+import struct
+import zlib
+from collections import Counter
+
 from harness import Case
 from screen import Display, Viewer, needs_display
 from timeline import DEVICE, MIB, PAGEABLE, Timeline
@@ -8,6 +12,31 @@ STEPS, STEP_US, FIRST_US = 8, 1200, 1000
 LONGEST_STEP = 4  # from 0
 SOURCE = "".join(f"line {number} of the solver\n" for number in range(1, 41))
 CHOSEN_WAIT = {False: 0xc44e00, True: 0xff8a3d}  # by whether the theme is dark
+
+
+def png_size(path):
+    return struct.unpack(">II", path.read_bytes()[16:24])
+
+
+def png_colours(path):
+    """How many pixels have each colour."""
+    data, (width, height), packed, at = path.read_bytes(), png_size(path), b"", 8
+    while at < len(data):
+        length, kind = struct.unpack_from(">I4s", data, at)
+        packed += data[at + 8:at + 8 + length] if kind == b"IDAT" else b""
+        at += length + 12
+    raw, stride, above, counts = zlib.decompress(packed), width * 3, bytes(width * 3 + 3), Counter()
+    for y in range(height):
+        method, start = raw[y * (stride + 1)], y * (stride + 1) + 1
+        line = bytearray(3) + raw[start:start + stride]
+        for i in range(3, stride + 3) if method else ():
+            a, b, c = line[i - 3], above[i], above[i - 3]
+            guess = (a, b, (a + b) // 2)[method - 1] if method < 4 else \
+                min(a, b, c, key=lambda value: abs(a + b - c - value))
+            line[i] = (line[i] + guess) & 255
+        counts.update(int.from_bytes(line[i:i + 3], "big") for i in range(3, stride + 3, 3))
+        above = line
+    return counts
 
 
 def step_ns(step, into_us=0):
