@@ -36,6 +36,8 @@ CREATE TABLE summary (
     window_steps INTEGER,
     step_ns INTEGER,                             -- their median
     window_busy_ns INTEGER,
+    window_exposed_ns INTEGER,                   -- with only collectives running; that is not busy
+    unmatched_collectives INTEGER,               -- kernels that match none on another GPU
     window_gpus INTEGER,                         -- that work in it
     step_launches INTEGER,                       -- in the median step
     forecast_step_ns INTEGER,                    -- as a CUDA graph; NULL if it is one
@@ -46,7 +48,6 @@ CREATE TABLE summary (
     tracer_ns INTEGER,                           -- by how much tracing lengthened the window
     import_name TEXT,                            -- the package that took start-up longest to import
     import_ns INTEGER,
-    has_collectives INTEGER NOT NULL,            -- 1 if some kernels wait for other ranks
     peak_bytes INTEGER,                          -- the highest of the memory peaks
     to_device_bytes INTEGER,                     -- managed memory, prefetches included
     to_host_bytes INTEGER
@@ -103,6 +104,7 @@ CREATE TABLE finding (
     window_saving_low_ns INTEGER,
     window_saving_high_ns INTEGER,
     forecast_step_ns INTEGER,                    -- for launch-bound: the summary's
+    ranks TEXT,                                  -- for straggler: the late ones, as in "0, 6"
     bytes INTEGER,
     waited_for TEXT,                             -- the GPU work that it waited longest for
     waited_file TEXT,                            -- where that was launched

@@ -27,7 +27,7 @@ PRAGMA user_version = 2;
 --   module_loading  eager, if CUDA_MODULE_LOADING was EAGER in a traced process
 --   xla_graphs   off, if `record` turned off the CUDA graphs of a program that uses XLA
 --   no_cuda      1, if the program never reached a GPU
---   command, host, directory, rank, exit_status, signal, driver_version, cupti_version
+--   command, host, directory, rank, world_size, exit_status, signal, driver_version, cupti_version
 CREATE TABLE meta (
     key TEXT PRIMARY KEY,
     value TEXT

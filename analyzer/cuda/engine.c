@@ -89,13 +89,19 @@ static void measure_shape(shape_demand *demand, const gt_shape_row *shape, const
     demand->known = true;
 }
 
+bool gt_kernel_is_collective(const char *name)
+{
+    const char *prefix = name ? strstr(name, "nccl") : NULL;
+    return prefix && strstr(prefix, "Kernel");
+}
+
 static bool is_collective(gt_demands *demands, int64_t name)
 {
     if (name < 1 || (uint64_t)name > demands->trace->strings.count)
         return false;
     if (demands->names[name] == NAME_UNSEEN) {
         const char *text = gt_trace_text(demands->trace, name);
-        demands->names[name] = text && strstr(text, "nccl") ? NAME_COLLECTIVE : NAME_ORDINARY;
+        demands->names[name] = gt_kernel_is_collective(text) ? NAME_COLLECTIVE : NAME_ORDINARY;
     }
     return demands->names[name] == NAME_COLLECTIVE;
 }

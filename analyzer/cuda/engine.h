@@ -24,6 +24,9 @@ typedef struct {
     bool collective; /* it waits for other ranks */
 } gt_demand;
 
+/* The name may be NULL. */
+bool gt_kernel_is_collective(const char *name);
+
 typedef struct gt_demands gt_demands;
 
 gt_demands *gt_demands_new(const gt_trace *trace);

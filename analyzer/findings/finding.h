@@ -71,6 +71,11 @@ static inline int64_t gt_summary_steps_ns(const gt_summary_row *summary)
     return known ? summary->last_step_ns - summary->first_step_ns : GT_NONE;
 }
 
+static inline bool gt_summary_uses_gpu(const gt_summary_row *summary)
+{
+    return summary->window_gpus > 0;
+}
+
 /* Whether it happens at all in the window. */
 static inline bool gt_finding_in_window(const gt_finding_row *row, const gt_summary_row *summary)
 {

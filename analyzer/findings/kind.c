@@ -164,6 +164,19 @@ const gt_kind gt_kinds[GT_KIND_COUNT] = {
          "They take at least twice the median, and a millisecond more. The finding names the rows "
          "of the budget that grew in them. Those rows have the fixes and the savings.",
          "see to the rows that grew. If these steps evaluate or save, do that less often."},
+    [GT_KIND_STRAGGLER] =
+        {"straggler", GT_FAMILY_BUDGET, GT_WEIGHT_FAULT, "the other ranks wait for one",
+         "A collective ends when its last member has arrived, so the others wait inside their "
+         "kernels, where they look busy. A rank is named if they wait a tenth of the window for "
+         "it. That takes the traces of all ranks.",
+         "see to what the late rank does before it arrives."},
+    [GT_KIND_EXPOSED_COMMUNICATION] =
+        {"exposed-communication", GT_FAMILY_BUDGET, GT_WEIGHT_FAULT,
+         "the GPU only communicates, or waits for other ranks",
+         "No other kernel, copy or memset runs while an NCCL kernel does. A part of that time is "
+         "the transfer, and the rest is waiting for other ranks to arrive.",
+         "give `gputrace analyze` the traces of all ranks, to tell waiting for a late rank from "
+         "transfer. Only transfer gains from sending less, or from overlap with other work."},
 
     [GT_KIND_LEAK] = {"leak", GT_FAMILY_MEMORY, GT_WEIGHT_FAULT, "memory is never freed",
                       "The same line keeps allocating memory, or making streams, events, graphs, "

@@ -163,7 +163,7 @@ static bool write_text(gt_report *report, gt_printer *printer)
 {
     const gt_summary_row *summary = report->analysis->summary;
     budget_lines budget;
-    if (report->options->filtered || summary->failed_calls > 0 || summary->window_busy_ns <= 0)
+    if (report->options->filtered || summary->failed_calls > 0 || !gt_summary_uses_gpu(summary))
         return true;
     if (!load(report, &budget))
         return false;

@@ -308,6 +308,14 @@ void gt_report_findings_text(const gt_finding_row *rows, size_t count,
     free(list.next_part);
 }
 
+static void write_ranks(const char *list, gt_json *json)
+{
+    gt_json_begin_array(json, "ranks");
+    for (char *end; list; list = *end == ',' ? end + 1 : NULL)
+        gt_json_number(json, NULL, strtoll(list, &end, 10));
+    gt_json_end_array(json);
+}
+
 void gt_report_finding_json(const gt_finding_row *finding, gt_json *json)
 {
     gt_json_number(json, "rank", finding->rank);
@@ -342,6 +350,8 @@ void gt_report_finding_json(const gt_finding_row *finding, gt_json *json)
     gt_json_number(json, "forecast_step_ns", finding->forecast_step_ns);
     gt_json_number(json, "budget_ns", finding->budget_ns);
     gt_json_number(json, "bytes", finding->bytes);
+    if (finding->ranks)
+        write_ranks(finding->ranks, json);
     gt_json_string(json, "waited_for", finding->waited_for);
     gt_json_string(json, "title", finding->title);
     gt_json_string(json, "detail", finding->detail);

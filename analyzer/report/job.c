@@ -5,6 +5,7 @@
 
 #include "analyzer/report/findings.h"
 #include "analyzer/report/phrases.h"
+#include "analyzer/report/ranks.h"
 #include "analyzer/session/merged.h"
 #include "common/alloc.h"
 #include "common/units.h"
@@ -23,6 +24,7 @@ typedef struct {
     gt_summary_row total;
     int64_t dropped, unmatched, incomplete;
     const gt_member *fullest, *slowest;
+    GT_VECTOR(gt_party_row) ranks;
 } job_report;
 
 static bool describe(gt_member *member, const gt_analysis *analysis, const void *context)
@@ -57,6 +59,8 @@ static void add_up(job_report *whole)
     *total = gt_summary_blank;
     whole->dropped = whole->unmatched = GT_NONE;
     whole->fullest = whole->slowest = whole->job.members;
+    for (size_t i = 0; i < whole->job.parties.count; i++)
+        gt_vector_push(&whole->ranks, whole->job.parties.items[i].row);
     for (const gt_member *member = whole->job.members;
          member < whole->job.members + whole->job.count; member++) {
         const gt_summary_row *own = &member->summary;
@@ -108,6 +112,8 @@ static bool stands_out(const gt_merged *merged)
 static char *detail_of(const gt_job *job, const gt_merged *merged)
 {
     const gt_finding_row *row = &merged->row;
+    if (row->ranks)
+        return gt_strdup(row->detail);
     bool most = 2 * merged->parts.count > job->count;
     gt_text text = {0};
     if (merged->parts.count == job->count) {
@@ -161,6 +167,9 @@ static const gt_member *find_outlier(const job_report *whole, size_t measure, in
 {
     const gt_job *job = &whole->job;
     const gt_member *highest = job->members;
+    /* Ranks that wait for each other take longest where they are least at fault. */
+    if (measures[measure].is_time && job->parties.count > 0)
+        return NULL;
     int64_t *values = gt_alloc(job->count, sizeof *values);
     for (size_t i = 0; i < job->count; i++) {
         values[i] = measure_of(&job->members[i], measure);
@@ -175,6 +184,28 @@ static const gt_member *find_outlier(const job_report *whole, size_t measure, in
                : NULL;
 }
 
+/* The mean over the members that run collectives, which go in step. */
+static void print_step(const gt_job *job, gt_printer *printer)
+{
+    int64_t count = (int64_t)job->parties.count, step_ns = 0, window_ns = 0, busy_ns = 0,
+            exposed_ns = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const gt_summary_row *own = &job->members[job->parties.items[i].clock].summary;
+        step_ns += gt_max(0, own->step_ns) / count;
+        window_ns += gt_max(0, own->window_ns) / count;
+        busy_ns += gt_max(0, own->window_busy_ns) / count;
+        exposed_ns += gt_max(0, own->window_exposed_ns) / count;
+    }
+    if (window_ns == 0)
+        return;
+    gt_print_paragraph(
+        printer, 0, GT_STYLE_PLAIN,
+        "In %s%s the GPUs work for %s, are only in collectives for %s, and idle for %s.",
+        step_ns ? "a step of " : "", GT_TIME(step_ns ? step_ns : window_ns),
+        GT_PERCENT(busy_ns, window_ns), GT_PERCENT(exposed_ns, window_ns),
+        GT_PERCENT(gt_max(0, window_ns - busy_ns - exposed_ns), window_ns));
+}
+
 static void print_verdict(const job_report *whole, gt_printer *printer)
 {
     const gt_job *job = &whole->job;
@@ -182,6 +213,9 @@ static void print_verdict(const job_report *whole, gt_printer *printer)
     gt_print_styled(printer, GT_STYLE_STRONG, "%s: %zu %s, the longest %s\n",
                     is_one_program(job) ? job->members->program : "Job", job->count,
                     members_noun(job), GT_TIME(total->duration_ns));
+    print_step(job, printer);
+    if (job->judgement.doubt)
+        gt_print_paragraph(printer, 0, GT_STYLE_PROBLEM, "%s", job->judgement.doubt);
     if (total->stalls > 0)
         gt_print(printer, "Hidden waits blocked their CPUs for %s in all.",
                  GT_TIME(total->blocked_ns));
@@ -227,6 +261,7 @@ static void print_notes(const gt_job *job, gt_printer *printer)
 static bool print_text(const job_report *whole, gt_report *fullest, gt_printer *printer)
 {
     print_verdict(whole, printer);
+    gt_ranks_print(whole->ranks.items, whole->ranks.count, printer);
     gt_finding_row *rows = gt_alloc(whole->findings.count + 1, sizeof *rows);
     for (size_t i = 0; i < whole->findings.count; i++) {
         rows[i] = whole->findings.items[i].row;
@@ -332,6 +367,8 @@ static bool write_json(const job_report *whole, gt_report *fullest, FILE *out)
     gt_json_begin_object(json, NULL);
     gt_json_number(json, "format", GT_REPORT_FORMAT);
     write_totals(whole, json);
+    if (whole->ranks.count)
+        gt_ranks_json(whole->ranks.items, whole->ranks.count, json);
     write_findings(whole, json);
     bool ok = gt_section_memory.json(fullest, json);
     write_members(whole, json);
@@ -360,6 +397,7 @@ bool gt_report_job(char *const *paths, size_t count, const gt_options *options,
         *error = fullest.error;
     gt_analysis_close(analysis);
     gt_merged_free(&whole.findings);
+    gt_vector_free(&whole.ranks);
     gt_job_close(&whole.job);
     return ok;
 }

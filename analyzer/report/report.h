@@ -16,6 +16,7 @@
     X(verdict) \
     X(ending) \
     X(budget) \
+    X(ranks) \
     X(findings) \
     X(gpu_lines) \
     X(gpu_time) \

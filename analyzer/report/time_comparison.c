@@ -1,5 +1,6 @@
 #include "analyzer/report/time_comparison.h"
 
+#include "analyzer/findings/finding.h"
 #include "analyzer/report/top.h"
 #include "common/alloc.h"
 #include "common/path.h"
@@ -40,7 +41,7 @@ typedef struct {
 
 static bool has_budgets(const gt_analysis *before, const gt_analysis *after)
 {
-    return before->summary->window_busy_ns > 0 && after->summary->window_busy_ns > 0;
+    return gt_summary_uses_gpu(before->summary) && gt_summary_uses_gpu(after->summary);
 }
 
 static bool have_steps(const gt_analysis *before, const gt_analysis *after)

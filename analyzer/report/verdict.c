@@ -136,7 +136,7 @@ bool gt_verdict_is_clear(const gt_analysis *analysis)
 {
     finding_counts counts = count_findings(analysis);
     return counts.leading + counts.outside == 0 && !counts.grows && is_whole(analysis) &&
-           is_busy(analysis->summary) && !analysis->summary->has_collectives &&
+           is_busy(analysis->summary) && analysis->summary->unmatched_collectives <= 0 &&
            gt_trace_meta_number(analysis->trace, "exit_status") <= 0;
 }
 
@@ -213,14 +213,13 @@ static void add_outcome(gt_text *line, const gt_analysis *analysis, const findin
                                                               : ", but cost little");
     else
         gt_text_add(line, "No hidden waits%s.", is_whole(analysis) ? "" : " in what was recorded");
-    if (summary->window_busy_ns == 0 && summary->calls > 0)
+    if (summary->window_gpus == 0 && summary->calls > 0)
         gt_text_add(line, " No GPU work was recorded%s.", analysis->options->range ? " there" : "");
     else if (summary->window_busy_ns > 0 && !is_busy(summary) && is_whole(analysis) &&
              counts->idle_explained == 0)
         gt_text_add(line, " No finding explains why the GPU idles.");
-    else if (summary->has_collectives)
-        gt_text_add(line,
-                    " NCCL's kernels count as work here, but may be waiting for other ranks.");
+    else if (summary->unmatched_collectives > 0)
+        gt_text_add(line, " Whether a rank is late shows only with the traces of all ranks.");
 }
 
 static void add_memory(gt_text *line, const gt_finding_row *finding)

@@ -59,6 +59,8 @@ static bool shows_host_cause(const gt_trace *trace, gt_kind_id kind)
 bool gt_coverage_has_records(const gt_analysis *analysis, const gt_kind *kind)
 {
     const gt_trace *trace = analysis->trace;
+    if (kind == &gt_kinds[GT_KIND_STRAGGLER] && analysis->summary->unmatched_collectives > 0)
+        return false;
     switch (kind->family) {
     case GT_FAMILY_ERRORS:
         /* A light trace has no launches, so it misses those that are refused. */

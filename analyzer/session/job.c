@@ -57,6 +57,7 @@ static bool digest(gt_member *member, const gt_analysis *analysis)
 {
     const gt_trace *trace = analysis->trace;
     member->rank = gt_or(gt_trace_meta_number(trace, "rank"), gt_trace_process(trace, 1)->rank);
+    member->world_size = gt_trace_meta_number(trace, "world_size");
     member->source = gt_intern_keep(&member->strings, gt_trace_meta(trace, "source"));
     member->complete = trace->complete;
     member->summary = *analysis->summary;
@@ -68,7 +69,11 @@ static bool digest(gt_member *member, const gt_analysis *analysis)
     note_gpus(member, trace);
     for (int64_t rank = 1; rank <= (int64_t)analysis->findings.count; rank++)
         gt_member_add_finding(member, gt_analysis_finding(analysis, rank));
-    return gt_database_number(analysis->derived,
+    return gt_rows_load(&member->parties, analysis->derived, &gt_party_table, "ORDER BY id",
+                        &member->error) &&
+           gt_rows_load(&member->collectives, analysis->derived, &gt_collective_table,
+                        "ORDER BY id", &member->error) &&
+           gt_database_number(analysis->derived,
                               "SELECT max(bytes) FROM memory_peak WHERE kind = 'device'", NULL,
                               &member->peak_bytes, &member->error);
 }
@@ -131,7 +136,7 @@ static void label_members(gt_job *job)
 bool gt_job_open(gt_job *job, char *const *paths, size_t count, const gt_options *options,
                  const gt_job_visitor *visitor, const gt_progress *progress, gt_error *error)
 {
-    *job = (gt_job){gt_alloc(count, sizeof(gt_member)), count, options};
+    *job = (gt_job){gt_alloc(count, sizeof(gt_member)), count, .options = options};
     for (size_t i = 0; i < count; i++)
         job->members[i].path = paths[i];
     crew team = {.job = job, .visitor = visitor};
@@ -145,13 +150,18 @@ bool gt_job_open(gt_job *job, char *const *paths, size_t count, const gt_options
     for (size_t i = 1; i < count; i++)
         if (gt_path_same_file(job->members[i - 1].path, job->members[i].path))
             return gt_error_set(error, "%s is given twice", job->members[i].path);
+    gt_job_compare_ranks(job);
     return gt_job_find_interference(job, error);
 }
 
 void gt_job_close(gt_job *job)
 {
+    gt_judgement_free(&job->judgement);
+    gt_vector_free(&job->parties);
     for (size_t i = 0; i < job->count; i++) {
         gt_member *member = &job->members[i];
+        gt_rows_free(&member->parties);
+        gt_rows_free(&member->collectives);
         gt_vector_free(&member->gpus);
         gt_vector_free(&member->notes);
         gt_vector_free(&member->findings);

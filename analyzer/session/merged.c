@@ -68,7 +68,9 @@ static int by_standing(const void *a, const void *b)
                      ? GT_WEIGHT_INFORMATION
                  : kind && kind->weight == GT_WEIGHT_FAILURE ? GT_WEIGHT_FAILURE
                                                              : GT_WEIGHT_FAULT;
-        key[1] = 4 * merged->row.minor + 2 * is_part + !merged->row.leading;
+        /* A late rank comes before what it causes in the others. */
+        key[1] =
+            merged->row.ranks ? -1 : 4 * merged->row.minor + 2 * is_part + !merged->row.leading;
         key[2] = -gt_max(0, gain_of(merged));
         key[3] = merged->best_rank;
         key[4] = -merged->worst.cost;
@@ -115,6 +117,8 @@ gt_merged_list gt_merged_findings(const gt_job *job)
     for (const gt_member *member = job->members; member < job->members + job->count; member++)
         for (size_t i = 0; i < member->findings.count; i++) {
             const gt_finding_row *row = &member->findings.items[i];
+            if (row->count == 0)
+                continue;
             size_t number = (size_t)gt_merged_number(&keys, &strings, row);
             if (number > list.count) {
                 gt_vector_push(&list, (gt_merged){gt_finding_blank, .best_rank = INT64_MAX});

@@ -44,6 +44,7 @@ static const known_key known_keys[] = {
     {IN_FILE, "baseTimeNanoseconds", IS_NUMBER, GT_FIELD_BASE_NS},
     {IN_FILE, "host_name", IS_LABEL, GT_LABEL_HOST},
     {IN_JOB, "rank", IS_NUMBER, GT_FIELD_RANK},
+    {IN_JOB, "world_size", IS_NUMBER, GT_FIELD_WORLD_SIZE},
     {IN_DEVICE, "id", IS_NUMBER, GT_FIELD_DEVICE},
     {IN_DEVICE, "name", IS_LABEL, GT_LABEL_NAME},
     {IN_DEVICE, "totalGlobalMem", IS_NUMBER, GT_FIELD_BYTES},

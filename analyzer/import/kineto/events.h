@@ -36,6 +36,7 @@ typedef enum {
     GT_FIELD_THREADS,
     GT_FIELD_BASE_NS,
     GT_FIELD_RANK,
+    GT_FIELD_WORLD_SIZE,
     GT_FIELD_COUNT,
 } gt_field;
 

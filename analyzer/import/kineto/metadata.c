@@ -102,6 +102,8 @@ void gt_kineto_read_file(void *context, const gt_object *file)
     gt_writer_meta(stage->writer, "producer", "PyTorch profiler");
     if (file->numbers[GT_FIELD_RANK] != GT_NONE)
         gt_writer_meta_number(stage->writer, "rank", file->numbers[GT_FIELD_RANK]);
+    if (file->numbers[GT_FIELD_WORLD_SIZE] != GT_NONE)
+        gt_writer_meta_number(stage->writer, "world_size", file->numbers[GT_FIELD_WORLD_SIZE]);
     if (file->labels[GT_LABEL_HOST].length > 0)
         gt_writer_meta(stage->writer, "host", gt_kineto_label(file, GT_LABEL_HOST));
     if (stage->catalog.processes.count > 0 && stage->catalog.processes.items[0].name)

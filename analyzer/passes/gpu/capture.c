@@ -245,7 +245,7 @@ static int64_t forecast(const capture *state)
     const gt_summary_row *summary = &state->run->summary;
     int64_t gaps_ns = state->operations / gt_max(1, summary->window_gpus) * GT_GRAPH_GAP_NS;
     /* Only a step that waits for its graph sees the time that launching one takes. */
-    return gt_sum(summary->window_busy_ns, gaps_ns) / state->steps +
+    return gt_sum(summary->window_busy_ns + summary->window_exposed_ns, gaps_ns) / state->steps +
            (2 * state->waiting_steps > state->steps ? GT_GRAPH_ROUND_TRIP_NS : 0);
 }
 

@@ -203,8 +203,9 @@ static const char *waste_of(const gpu_lines *state, const line_time *line, int64
     const kernel_time *kernel = &state->kernels[line->name];
     const gt_device_row *gpu = gt_trace_device(run->trace, kernel->device);
     /* Small grids side by side may fill the GPU together. */
-    bool runs_alone = state->total_ns / 5 * 4 <=
-                      gt_max(0, run->summary.window_busy_ns) * gt_max(1, run->summary.window_gpus);
+    bool runs_alone = state->total_ns / 5 * 4 <= gt_max(0, gt_sum(run->summary.window_busy_ns,
+                                                                  run->summary.window_exposed_ns)) *
+                                                     gt_max(1, run->summary.window_gpus);
     if (line->name &&
         kernel->small_ns >= gt_max(state->total_ns / COSTLY_PART, kernel->ns / 2 + 1) && runs_alone)
         return gt_findings_keep(run->findings, "its grid has %s block%s, for %s multiprocessors",

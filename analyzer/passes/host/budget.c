@@ -4,6 +4,7 @@
 
 #include "analyzer/cuda/measured.h"
 #include "analyzer/passes/host/budget_rows.h"
+#include "analyzer/passes/host/communication.h"
 #include "analyzer/passes/host/slow_steps.h"
 #include "common/alloc.h"
 
@@ -20,8 +21,8 @@ typedef struct {
 
 typedef struct {
     int64_t booked_ns; /* its work is booked up to here */
-    int64_t work_end_ns, copy_end_ns, copies;
-    int64_t busy_ns;
+    int64_t work_end_ns, copy_end_ns, copies, collective_end_ns;
+    int64_t busy_ns, exposed_ns;
     gt_launch last;
     /* How far ahead the CPU would be without the hidden waits: by those among the GPU's latest
      * operations, and by those before. It cannot get further ahead than the launch queue is deep.
@@ -36,6 +37,7 @@ struct gt_budget {
     gt_budget_entries entries;
     gt_sampled *sampled;
     gt_pauses *pauses;
+    gt_communication *communication;
     gt_span work;   /* from the first operation's start to the last one's end */
     gt_map tunings; /* by place and step: it compiles there, with this wait or with NULL */
     int64_t queued; /* an entry */
@@ -52,18 +54,24 @@ gt_budget *gt_budget_new(gt_run *run)
     gt_budget_entries_init(&budget->entries, run);
     budget->sampled = gt_sampled_new(&budget->entries);
     budget->pauses = gt_pauses_new(&budget->entries, budget->sampled);
+    budget->communication = gt_communication_new(&budget->entries);
+    if (budget->communication)
+        budget->entries.communicating =
+            gt_budget_entries_find(&budget->entries, GT_SPENT_COMMUNICATING, NULL, 0);
     budget->work = (gt_span){INT64_MAX, INT64_MIN};
     budget->tunings = GT_MAP(const gt_finding *);
     budget->queued = gt_budget_entries_find(&budget->entries, GT_SPENT_QUEUED, NULL, 0);
     budget->gpus = gt_alloc(trace->devices.count + 1, sizeof *budget->gpus);
     for (size_t i = 0; i <= trace->devices.count; i++)
-        budget->gpus[i] = (gpu_budget){GT_NONE, GT_NONE, .copy_end_ns = GT_NONE};
+        budget->gpus[i] =
+            (gpu_budget){GT_NONE, GT_NONE, .copy_end_ns = GT_NONE, .collective_end_ns = GT_NONE};
     budget->processes = gt_alloc(trace->processes.count + 1, sizeof *budget->processes);
     return budget;
 }
 
 void gt_budget_free(gt_budget *budget)
 {
+    gt_communication_free(budget->communication);
     gt_pauses_free(budget->pauses);
     gt_sampled_free(budget->sampled);
     gt_budget_entries_free(&budget->entries);
@@ -220,23 +228,40 @@ void gt_budget_take_sample(gt_budget *budget, const gt_host_sample_row *sample)
     gt_sampled_take(budget->sampled, sample, earliest_needed(budget));
 }
 
-/* A copy counts only while nothing else runs. */
+/* A copy counts only while no work runs, and a collective only while neither does. */
 static void book_work_until(gt_budget *budget, gpu_budget *gpu, int64_t time_ns)
 {
     gt_span work = {gpu->booked_ns, gt_min(time_ns, gpu->work_end_ns)};
     gt_span copy = {gt_max(work.start_ns, work.end_ns), gt_min(time_ns, gpu->copy_end_ns)};
     gpu->busy_ns += book(budget, 0, work);
     gpu->busy_ns += book(budget, gpu->copies, copy);
+    gt_span exposed = {gt_max(copy.start_ns, copy.end_ns), gt_min(time_ns, gpu->collective_end_ns)};
+    if (exposed.end_ns > exposed.start_ns)
+        gpu->exposed_ns += book(budget, budget->entries.communicating, exposed);
     gpu->booked_ns = gt_max(gpu->booked_ns, time_ns);
+}
+
+static void count_collective(gt_budget *budget, gt_span work, const gt_launch *launch)
+{
+    gt_budget_entry *entry = entry_at(budget, budget->entries.communicating);
+    int64_t ns = in_window(budget, work);
+    if (ns == 0)
+        return;
+    gt_budget_entry_occurs(entry, work, launch);
+    gt_budget_entry_vote(&entry->site, &entry->votes, launch->site, ns);
 }
 
 void gt_budget_book_work(gt_budget *budget, size_t gpu_id, gt_span work, const gt_launch *launch)
 {
     gpu_budget *gpu = &budget->gpus[gpu_id];
+    gt_communication_take(budget->communication, gpu_id, work, launch);
     /* An operation that seems to start before its launch may come late. */
     work.start_ns = gt_max(work.start_ns, gpu->booked_ns);
     book_work_until(budget, gpu, work.start_ns);
-    if (launch->copies == 0) {
+    if (launch->collective) {
+        gpu->collective_end_ns = gt_max(gpu->collective_end_ns, work.end_ns);
+        count_collective(budget, work, launch);
+    } else if (launch->copies == 0) {
         gpu->work_end_ns = gt_max(gpu->work_end_ns, work.end_ns);
     } else if (work.end_ns > gpu->copy_end_ns) {
         gpu->copy_end_ns = work.end_ns;
@@ -372,6 +397,7 @@ void gt_budget_book_gap(gt_budget *budget, size_t gpu_id, gt_span gap, const gt_
                         size_t claim_count, const gt_launch *next)
 {
     gpu_budget *gpu = &budget->gpus[gpu_id];
+    gt_communication_turn_to(budget->communication, gpu_id);
     if (gap.end_ns <= gap.start_ns)
         return;
     book_work_until(budget, gpu, gap.start_ns);
@@ -414,14 +440,17 @@ void gt_budget_finish(gt_budget *budget)
 {
     gt_run *run = budget->run;
     gt_summary_row *summary = &run->summary;
-    int64_t gpus = 0, busy_ns = 0;
+    int64_t gpus = 0, busy_ns = 0, exposed_ns = 0;
     follow_steps(budget);
     for (gpu_budget *gpu = budget->gpus; gpu <= budget->gpus + run->trace->devices.count; gpu++) {
-        gt_span tail = {gt_max(gpu->work_end_ns, gpu->copy_end_ns), GT_TIME_LIMIT};
+        gt_span tail = {gt_max(gt_max(gpu->work_end_ns, gpu->copy_end_ns), gpu->collective_end_ns),
+                        GT_TIME_LIMIT};
         book_work_until(budget, gpu, tail.start_ns);
-        gpus += gpu->busy_ns > 0;
+        bool is_used = gpu->busy_ns > 0 || gpu->exposed_ns > 0;
+        gpus += is_used;
+        exposed_ns = gt_sum(exposed_ns, gpu->exposed_ns);
         busy_ns = gt_sum(busy_ns, gpu->busy_ns);
-        if (gpu->busy_ns == 0 || run->window == GT_WINDOW_GPU_WORK)
+        if (!is_used || run->window == GT_WINDOW_GPU_WORK)
             continue;
         gt_launch after = gpu->last;
         after.site_before = after.site;
@@ -439,6 +468,8 @@ void gt_budget_finish(gt_budget *budget)
     }
     summary->window_gpus = gpus;
     summary->window_busy_ns = gpus ? busy_ns / gpus : 0;
+    summary->window_exposed_ns = gpus ? exposed_ns / gpus : 0;
     gt_budget_rows_store(&budget->entries, budget->sampled, gpus);
+    gt_communication_finish(budget->communication);
     gt_slow_steps_find(&budget->entries, gpus);
 }

@@ -113,11 +113,46 @@ int64_t gt_budget_entries_covered(const gt_budget_entries *entries, gt_span span
     return gt_spans_overlap(entries->window, entries->window_count, span);
 }
 
+/* The launching of all sites counts as one. A newcomer takes the place of the smallest. */
+static void add_to_lead_up(gt_budget_entries *entries, int64_t id, int64_t ns)
+{
+    const gt_budget_entry *list = entries->list.items;
+    gt_step_cost *costs = entries->lead_up->costs, *smallest = costs;
+    for (gt_step_cost *cost = costs; cost < costs + GT_COUNT(entries->lead_up->costs); cost++) {
+        if (cost->entry == id ||
+            (list[id].how == GT_SPENT_LAUNCHING && list[cost->entry].how == GT_SPENT_LAUNCHING)) {
+            cost->ns += ns;
+            return;
+        }
+        smallest = cost->ns < smallest->ns ? cost : smallest;
+    }
+    if (ns > smallest->ns)
+        *smallest = (gt_step_cost){id, ns};
+}
+
+gt_step_cost gt_lead_up_take(gt_lead_up *lead_up)
+{
+    gt_step_cost most = {0};
+    for (size_t i = 0; i < GT_COUNT(lead_up->costs); i++)
+        most = lead_up->costs[i].ns > most.ns ? lead_up->costs[i] : most;
+    *lead_up = (gt_lead_up){0};
+    return most;
+}
+
+const gt_site *gt_budget_entry_site(const gt_budget_entry *entry)
+{
+    return entry->finding                     ? entry->finding->site
+           : entry->how == GT_SPENT_LAUNCHING ? NULL
+                                              : entry->site;
+}
+
 void gt_budget_entries_book(gt_budget_entries *entries, int64_t id, gt_span span, int64_t ns)
 {
     if (ns <= 0)
         return;
     entries->list.items[id].ns += ns;
+    if (entries->lead_up && entries->list.items[id].how >= GT_SPENT_AFTER_WAIT)
+        add_to_lead_up(entries, id, ns);
     if (entries->run->window != GT_WINDOW_STEPS)
         return;
     span.end_ns = gt_min(span.end_ns, entries->window->end_ns);

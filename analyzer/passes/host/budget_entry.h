@@ -7,8 +7,9 @@
 #include "analyzer/run/run.h"
 
 typedef enum {
-    GT_SPENT_WORKING, /* kernels, memsets and copies within the GPU */
-    GT_SPENT_COPYING, /* between host and GPU, with no kernel running */
+    GT_SPENT_WORKING,       /* kernels, memsets and copies within the GPU */
+    GT_SPENT_COPYING,       /* between host and GPU, with no kernel running */
+    GT_SPENT_COMMUNICATING, /* in collectives, with nothing else running */
     GT_SPENT_AFTER_WAIT,
     GT_SPENT_LAUNCHING, /* short gaps */
     GT_SPENT_ON_HOST,   /* long ones that were not sampled */
@@ -95,7 +96,8 @@ typedef struct {
     const gt_site *site;
     const gt_site *site_before; /* of the process's call before it; NULL for the first */
     int64_t thread, process, stack, step;
-    int64_t copies; /* the entry of its copies between host and GPU, or 0 */
+    int64_t copies;             /* the entry of its copies between host and GPU, or 0 */
+    int64_t collective, stream; /* the operation's name if it is one, or else 0 */
     bool is_graph;
     /* The pause before it, in which its process neither queued work nor waited for any. */
     int64_t pause_start_ns;
@@ -104,6 +106,11 @@ typedef struct {
     int64_t task_stack;     /* of a call in it or at its end that shows a task, or 0 */
     int64_t range;          /* the name of a range that covers most of it, or 0 */
 } gt_launch;
+
+/* The entries with most of a GPU's idle time since its last collective. A zeroed one is empty. */
+typedef struct {
+    gt_step_cost costs[8];
+} gt_lead_up;
 
 /* Entry 0 is the GPU's own work, so 0 can stand for no other entry. */
 typedef struct {
@@ -116,6 +123,8 @@ typedef struct {
     int64_t cuts;                    /* in all the entries */
     int64_t loader_calls, loader_ns; /* a data loader's ranges, in the whole run */
     gt_step_costs steps;
+    int64_t communicating; /* the one entry of that kind, or 0 */
+    gt_lead_up *lead_up;   /* of the GPU whose time is being booked; may be NULL */
 } gt_budget_entries;
 
 void gt_budget_entries_init(gt_budget_entries *entries, gt_run *run);
@@ -140,6 +149,11 @@ void gt_budget_entries_tally(gt_budget_entries *entries, int64_t id, gt_tally ta
 /* Sets every entry's leaders, once no more are merged. */
 void gt_budget_entries_elect(gt_budget_entries *entries);
 
+/* Empties it, and returns the entry that had most. */
+gt_step_cost gt_lead_up_take(gt_lead_up *lead_up);
+
+/* The place to name with its row's words; NULL if it has none. */
+const gt_site *gt_budget_entry_site(const gt_budget_entry *entry);
 /* Counts one occurrence, whose call or whose next launch is `launch`. */
 void gt_budget_entry_occurs(gt_budget_entry *entry, gt_span span, const gt_launch *launch);
 /* Turns its times, which are sums over GPUs, into their mean. */

@@ -237,6 +237,12 @@ gt_finding *gt_budget_finding_for_host(gt_run *run, gt_kind_id kind, const gt_bu
     return finding;
 }
 
+gt_finding *gt_budget_finding_for_collectives(gt_run *run, const gt_budget_entry *entry)
+{
+    return make(run, GT_KIND_EXPOSED_COMMUNICATION, entry,
+                gt_sites_move(run->sites, NULL, NULL, entry->site, NULL), NULL);
+}
+
 /* The cuts also hold the time that the GPU's work hid, which a partial fix leaves. */
 static double share_to_cut(const gt_budget_entry *entry)
 {

@@ -214,6 +214,12 @@ static void add_entry(budget_table *table, gt_budget_entry *entry)
     case GT_SPENT_COPYING:
         add_copies(table, entry);
         break;
+    case GT_SPENT_COMMUNICATING:
+        if (is_large(table, entry->ns))
+            entry->finding = gt_budget_finding_for_collectives(table->run, entry);
+        add_row(table, gt_kinds[GT_KIND_EXPOSED_COMMUNICATION].name, entry->ns,
+                "collectives, with nothing else running", entry->finding, entry);
+        break;
     case GT_SPENT_AFTER_WAIT:
         add_row(table, NULL, entry->ns,
                 entry->finding->row.hidden ? "after a hidden wait" : "after a synchronize",

@@ -5,6 +5,7 @@
  * have been there anyway. */
 #include <stdlib.h>
 
+#include "analyzer/cuda/engine.h"
 #include "analyzer/passes/host/budget.h"
 #include "analyzer/passes/host/reads.h"
 #include "analyzer/passes/pass.h"
@@ -50,6 +51,7 @@ typedef struct {
     gpu_idle *gpus;
     wait **unanswered; /* by thread: its last wait, until it queues more work */
     gt_reads *reads;
+    gt_demands *demands;
     int64_t first_step_ns;
     gt_budget *budget;
 } idle;
@@ -65,6 +67,7 @@ static void *begin(gt_run *run)
     state->gpus = gt_alloc(state->gpu_count, sizeof *state->gpus);
     state->unanswered = gt_alloc(run->trace->threads.count + 1, sizeof *state->unanswered);
     state->reads = gt_reads_new(run);
+    state->demands = gt_demands_new(run->trace);
     state->budget = gt_budget_new(run);
     state->first_step_ns = run->summary.first_step_ns;
     for (size_t i = 0; i < state->gpu_count; i++)
@@ -278,6 +281,8 @@ static void on_call(void *pass, const gt_call *call)
         gpu_idle *device = gpu_of(state, context->device);
         gt_reads_take_op(state->reads, call->process, context->device, gt_op_end(op));
         answer(state, thread, op);
+        launch.collective = gt_demands_of(state->demands, op).collective ? op->name : 0;
+        launch.stream = op->stream;
         push(device, (moment){op->start_ns, gt_op_end(op), queued_ns, op->launch, op->sequence,
                               call->process ? call->process : context->process, NULL, launch});
         book_until(state, device, call->start_ns - LAG_NS);
@@ -348,6 +353,7 @@ static void free_idle(void *pass)
     free(state->gpus);
     free(state->unanswered);
     gt_reads_free(state->reads);
+    gt_demands_free(state->demands);
     free(state);
 }
 

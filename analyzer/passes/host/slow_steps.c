@@ -62,18 +62,11 @@ static row_growth *list_growth(const gt_budget_entries *entries, size_t slow, in
     return rows;
 }
 
-static const gt_site *site_of(const gt_budget_entry *entry)
-{
-    return entry->finding                     ? entry->finding->site
-           : entry->how == GT_SPENT_LAUNCHING ? NULL
-                                              : entry->site;
-}
-
 static void say_rows(gt_finding *finding, const row_growth *rows, size_t count, int64_t excess_ns)
 {
     gt_text list = {0};
     for (size_t i = 0; i < count && i < MOST_ROWS_NAMED; i++) {
-        const gt_site *site = site_of(rows[i].entry);
+        const gt_site *site = gt_budget_entry_site(rows[i].entry);
         if (rows[i].entry->text == NULL || rows[i].growth_ns < excess_ns / NOTABLE_PART)
             break;
         gt_text_add(&list, "%s%s", i ? "; " : "", rows[i].entry->text);
@@ -120,9 +113,9 @@ void gt_slow_steps_find(gt_budget_entries *entries, int64_t gpus)
         return;
     const gt_costed_step *steps = entries->steps.slowest.items;
     row_growth *rows = list_growth(entries, slow, gpus);
-    gt_finding *finding =
-        gt_findings_get(run->findings, GT_KIND_SLOW_STEP, NULL,
-                        gt_sites_move(run->sites, NULL, NULL, site_of(rows->entry), NULL), 0);
+    gt_finding *finding = gt_findings_get(
+        run->findings, GT_KIND_SLOW_STEP, NULL,
+        gt_sites_move(run->sites, NULL, NULL, gt_budget_entry_site(rows->entry), NULL), 0);
     gt_span calls = gt_run_window_calls(run);
     int64_t excess_ns = 0;
     for (const gt_costed_step *step = steps; step < steps + slow; step++) {

@@ -240,7 +240,6 @@ static void finish(void *pass)
                     state->all);
     for (size_t i = 0; i < state->prices.count; i++)
         gt_price_explain(&state->prices.items[i], run, state->log);
-    run->summary.has_collectives = state->log->has_collectives;
     if (run->window == GT_WINDOW_STEPS)
         run->summary.tracer_ns = state->replay.tracer_ns;
     gt_error error;

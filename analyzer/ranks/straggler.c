@@ -1,0 +1,153 @@
+#include "analyzer/ranks/straggler.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analyzer/ranks/lateness.h"
+#include "common/units.h"
+
+enum {
+    /* A party is late if the others wait this part of the window for it. */
+    LATE_PART = 10,
+    /* A share of its lateness is mentioned from this part on. */
+    NOTABLE_PART = 10,
+    MOST_NAMED = 4,
+    MOST_CAUSES = 3,
+};
+
+static const char *keep(gt_judgement *judgement, gt_text *text)
+{
+    const char *kept = gt_intern_keep(&judgement->strings, text->data);
+    gt_text_free(text);
+    return kept;
+}
+
+static const char *find_doubt(gt_judgement *judgement, const gt_party *parties, size_t count,
+                              int64_t missing)
+{
+    int64_t all = 0, matched = 0;
+    for (size_t i = 0; i < count; i++) {
+        all += parties[i].row.collectives;
+        matched += parties[i].row.matched;
+    }
+    gt_text text = {0};
+    if (missing > 0 && all > 0)
+        gt_text_add(&text,
+                    "The trace%s of %s rank%s of the job %s missing, so no rank is named as late.",
+                    GT_PLURAL(missing), GT_NUMBER(missing), GT_PLURAL(missing),
+                    missing == 1 ? "is" : "are");
+    else if (matched < all && count > 1)
+        gt_text_add(&text,
+                    "%s of %s collective kernels match none on another GPU in order, name and "
+                    "end, so no rank is blamed for those.",
+                    GT_NUMBER(all - matched), GT_NUMBER(all));
+    return keep(judgement, &text);
+}
+
+static void say_why(gt_text *detail, const gt_party *party, const gt_lateness *late)
+{
+    bool works = late->work_ns >= late->ns / NOTABLE_PART;
+    bool idles = late->idle_ns >= late->ns / NOTABLE_PART;
+    gt_text_add(detail, "%sThe others wait %s (%s) for %s, in %s of %s collectives.",
+                detail->length ? "\n" : "", GT_TIME(late->ns),
+                GT_PERCENT(late->ns, party->window_ns), party->label, GT_NUMBER(late->count),
+                GT_NUMBER(late->of));
+    if (works)
+        gt_text_add(detail, " Its GPU works %s longer than theirs before those.",
+                    GT_TIME(late->work_ns));
+    if (idles)
+        gt_text_add(detail, " Its GPU idles %s longer than theirs before those",
+                    GT_TIME(late->idle_ns));
+    for (size_t i = 0; idles && i < late->causes.count && i < MOST_CAUSES; i++) {
+        const gt_delay_cause *cause = &late->causes.items[i];
+        if (i == 0 || cause->ns >= late->idle_ns / NOTABLE_PART)
+            gt_text_add(detail, "%s%s, %s", i ? "; " : ": ", cause->example->cause,
+                        GT_TIME(cause->ns));
+    }
+    gt_text_add(detail, "%s", idles ? "." : "");
+    if (late->first_wait_ns >= late->ns / NOTABLE_PART)
+        gt_text_add(detail, " That leaves out %s in the first collective, which holds start-up.",
+                    GT_TIME(late->first_wait_ns));
+}
+
+static void take_latest(gt_finding_row *row, const gt_party *party, const gt_lateness *late)
+{
+    bool idles = late->idle_ns > late->work_ns;
+    row->device = party->row.ordinal;
+    row->first_ns = late->first_ns;
+    row->last_ns = late->last_ns;
+    row->worst_ns = late->worst_ns;
+    if (idles && late->causes.count) {
+        row->file = late->causes.items->example->file;
+        row->line = late->causes.items->example->line;
+        row->function = row->file ? late->causes.items->example->function : NULL;
+    }
+    row->fix = idles ? "see to what the late rank's CPU does meanwhile, or spread that over all "
+                       "ranks."
+                     : "give each rank the same amount of work. If they have it, the late rank's "
+                       "GPU is slower: `gputrace diff` compares its kernels with another rank's.";
+}
+
+static void describe(gt_judgement *judgement, const gt_party *parties, size_t count,
+                     const gt_lateness *all, int64_t late_count)
+{
+    gt_finding_row *row = &judgement->finding;
+    gt_text title = {0}, detail = {0}, ranks = {0};
+    int64_t named = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!parties[i].row.late)
+            continue;
+        gt_text_add(&ranks, "%s%" PRId64, ranks.length ? ", " : "", parties[i].row.rank);
+        row->count += all[i].count;
+        row->cost_ns = gt_min(gt_sum(row->cost_ns, all[i].cost_ns), parties[i].window_ns);
+        if (i != judgement->latest && named++ >= MOST_NAMED - 1)
+            continue;
+        gt_text_add(&title, "%s%s",
+                    title.length == 0 ? "the others wait for "
+                    : late_count == 2 ? " and "
+                                      : ", ",
+                    parties[i].label);
+        say_why(&detail, &parties[i], &all[i]);
+    }
+    if (late_count > MOST_NAMED)
+        gt_text_add(&title, " and %s more", GT_NUMBER(late_count - MOST_NAMED));
+    take_latest(row, &parties[judgement->latest], &all[judgement->latest]);
+    row->title = keep(judgement, &title);
+    row->detail = keep(judgement, &detail);
+    row->ranks = keep(judgement, &ranks);
+}
+
+void gt_judgement_make(gt_judgement *judgement, gt_party *parties, size_t count, int64_t missing)
+{
+    *judgement = (gt_judgement){.finding = gt_finding_blank};
+    judgement->finding.kind = gt_kinds[GT_KIND_STRAGGLER].name;
+    judgement->finding.leading = 1;
+    gt_lateness *all = gt_lateness_measure(parties, count);
+    int64_t late_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        parties[i].row.late = missing <= 0 && parties[i].window_ns > 0 &&
+                              all[i].ns > parties[i].window_ns / LATE_PART;
+        if (parties[i].row.late && (late_count++ == 0 || all[i].ns > all[judgement->latest].ns))
+            judgement->latest = i;
+    }
+    if (late_count)
+        describe(judgement, parties, count, all, late_count);
+    judgement->doubt = find_doubt(judgement, parties, count, missing);
+    gt_lateness_free(all, count);
+}
+
+void gt_judgement_free(gt_judgement *judgement)
+{
+    gt_intern_free(&judgement->strings);
+}
+
+const char *gt_party_fix(const gt_party_row *row)
+{
+    if (row->matched <= row->collectives / 2)
+        return NULL;
+    return gt_party_mostly_waits(row)
+               ? "most of it is waiting for other ranks, so even out what they do before each "
+                 "collective."
+               : "most of it is transfer. Send less, or start it earlier on a stream of its own, "
+                 "so that other work runs meanwhile.";
+}
