@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the commands on inputs that grow in width, not length: many sites, and many threads.
+"""Times the commands on inputs that grow in width, not length: many sites, threads or ranks.
 
 usage: growth.py BUILD
 """
@@ -13,6 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "lib"))
 
+from lockstep import job
 from wide import many_sites, short_lived_threads, waiting_threads
 
 ROUNDS = 5
@@ -60,6 +61,19 @@ def analyze(make, *arguments):
         gputrace, ["analyze"], write(make, folder / f"{make.__name__}{arguments}{count}", count, *arguments))
 
 
+def ranks(gputrace, folder, count):
+    """Groups of eight, and one across all ranks, of which one is late."""
+    paths = [folder / f"rank-{count}-{number}" for number in range(count)]
+    if os.fork() == 0:
+        levels = [[range(first, first + 8) for first in range(0, count, 8)], [range(count)]]
+        for trace, path in zip(job(count, levels=levels, sleeps={3: 1500}), paths):
+            trace.write(path)
+        os._exit(0)
+    if os.wait()[1]:
+        sys.exit("cannot write the ranks")
+    return measure(gputrace, ["analyze", *paths])
+
+
 CASES = (
     ("check with written rules", "sites", 1000, check),
     ("diff, a function for each site", "sites", 1000, diff),
@@ -70,6 +84,7 @@ CASES = (
     ("analyze, waiting at once in calls that should not", "threads", 300,
      analyze(waiting_threads, False, "cudaEventRecord")),
     ("analyze, one after another", "threads", 3000, analyze(short_lived_threads)),
+    ("analyze, a job whose traces were analyzed before", "ranks", 104, ranks),
 )
 
 

@@ -159,7 +159,7 @@ class Explain(Case):
     def test_each_kind_has_a_reason_and_a_fix(self):
         kinds = [line.split()[0] for line in self.gputrace("explain").stdout.splitlines()
                  if line.startswith(" ")]
-        self.assertEqual(len(kinds), 40)
+        self.assertEqual(len(kinds), 42)
         for kind in kinds:
             self.assertRegex(self.gputrace("explain", kind).stdout, rf"(?s)^{kind}: .+\n\n.+\n\nFix: ")
         self.assertRegex(self.gputrace("explain").stdout, r"(?s)\nTime\n  slow-copy .*\nMemory\n  leak .*\nErrors\n")
