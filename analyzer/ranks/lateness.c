@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     gt_party *parties;
-    const gt_lane_group *group;
+    const gt_party_group *group;
     gt_lateness *by_lane;
     approach *approaches; /* to the collective in hand */
     gt_intern texts;
@@ -29,10 +29,10 @@ typedef struct {
 
 static approach approach_to(const group_watch *watch, size_t lane_at, size_t position)
 {
-    const gt_lane *lane = watch->group->lanes.items[lane_at];
+    const gt_party_lane *lane = watch->group->lanes.items[lane_at];
     approach way = {.lane = lane_at,
-                    .from = gt_lane_get(watch->parties, lane, position - 1) + 1,
-                    .to = gt_lane_get(watch->parties, lane, position)};
+                    .from = gt_party_lane_get(watch->parties, lane, position - 1) + 1,
+                    .to = gt_party_lane_get(watch->parties, lane, position)};
     for (const gt_collective_row *row = way.from; row <= way.to; row++) {
         way.work_ns = gt_sum(way.work_ns, row->work_ns);
         way.idle_ns = gt_sum(way.idle_ns, row->idle_ns);
@@ -109,12 +109,13 @@ static void blame_the_last(group_watch *watch, size_t position, int64_t transfer
 
 static int64_t duration_at(const group_watch *watch, size_t lane, size_t position)
 {
-    return gt_lane_get(watch->parties, watch->group->lanes.items[lane], position)->duration_ns;
+    return gt_party_lane_get(watch->parties, watch->group->lanes.items[lane], position)
+        ->duration_ns;
 }
 
 static void measure_collective(group_watch *watch, size_t position)
 {
-    const gt_lane_group *group = watch->group;
+    const gt_party_group *group = watch->group;
     size_t last = 0, first = 0;
     for (size_t lane = 1; lane < group->lanes.count; lane++) {
         int64_t ns = duration_at(watch, lane, position);
@@ -131,7 +132,7 @@ static void measure_collective(group_watch *watch, size_t position)
         row->arrived_last = gt_sum(row->arrived_last, lane == last);
         row->others_waited_ns = gt_sum(row->others_waited_ns, lane == last ? wait_ns : 0);
         watch->by_lane[lane].of +=
-            gt_lane_get(watch->parties, group->lanes.items[lane], position)->in_window;
+            gt_party_lane_get(watch->parties, group->lanes.items[lane], position)->in_window;
     }
     if (position == 0)
         watch->by_lane[last].first_wait_ns = wait_ns;
@@ -146,7 +147,7 @@ static int by_time(const void *a, const void *b)
                                  : gt_compare(left->example->start_ns, right->example->start_ns);
 }
 
-static void measure_group(gt_party *parties, const gt_lane_group *group, gt_lateness *all)
+static void measure_group(gt_party *parties, const gt_party_group *group, gt_lateness *all)
 {
     group_watch watch = {parties, group, gt_alloc(group->lanes.count, sizeof(gt_lateness)),
                          gt_alloc(group->lanes.count, sizeof(approach)),

@@ -27,44 +27,46 @@ static int64_t end_of(const gt_collective_row *row)
 static void add_lanes(gt_matching *matching, const gt_party *parties, size_t party)
 {
     gt_map lane_at = GT_MAP(size_t);
+    gt_vector_reserve(&matching->lanes, matching->lanes.count + 1);
     for (size_t i = 0; i < (size_t)parties[party].row.collectives; i++) {
         const gt_collective_row *row = &parties[party].collectives[i];
         bool added;
         size_t *at = gt_map_put(&lane_at, row->stream, 0, &added);
         if (added) {
             *at = matching->lanes.count;
-            gt_vector_push(&matching->lanes, (gt_lane){.party = party});
+            gt_vector_push(&matching->lanes, (gt_party_lane){.party = party});
         }
-        gt_lane *lane = &matching->lanes.items[*at];
+        gt_party_lane *lane = &matching->lanes.items[*at];
         gt_vector_push(&lane->at, i);
         lane->names = lane->names * 31 + gt_hash_bytes(row->name, strlen(row->name));
     }
     gt_map_free(&lane_at);
 }
 
-static int64_t first_offset(const gt_party *parties, const gt_lane *one, const gt_lane *other)
+static int64_t first_offset(const gt_party *parties, const gt_party_lane *one,
+                            const gt_party_lane *other)
 {
     gt_median offsets;
     gt_median_clear(&offsets);
     for (size_t i = 0; i < one->at.count && i < MOST_FOR_OFFSET; i++)
-        gt_median_add(&offsets, end_of(gt_lane_get(parties, other, i)) -
-                                    end_of(gt_lane_get(parties, one, i)));
+        gt_median_add(&offsets, end_of(gt_party_lane_get(parties, other, i)) -
+                                    end_of(gt_party_lane_get(parties, one, i)));
     return gt_median_value(&offsets, 0);
 }
 
 /* The lanes are equally long. `apart` may be NULL. */
-static bool end_together(const gt_party *parties, const gt_lane *one, const gt_lane *other,
-                         bool *apart)
+static bool end_together(const gt_party *parties, const gt_party_lane *one,
+                         const gt_party_lane *other, bool *apart)
 {
     bool one_clock = parties[one->party].clock == parties[other->party].clock;
     if (!one_clock && one->at.count < FEWEST_FOR_OFFSET)
         return false;
     int64_t offset_ns = one_clock ? 0 : first_offset(parties, one, other);
-    int64_t known_ns = end_of(gt_lane_get(parties, one, 0)); /* when that offset held */
+    int64_t known_ns = end_of(gt_party_lane_get(parties, one, 0)); /* when that offset held */
     size_t misses = 0;
     for (size_t i = 0; i < one->at.count && misses <= one->at.count / APART_PART; i++) {
-        const gt_collective_row *left = gt_lane_get(parties, one, i);
-        const gt_collective_row *right = gt_lane_get(parties, other, i);
+        const gt_collective_row *left = gt_party_lane_get(parties, one, i);
+        const gt_collective_row *right = gt_party_lane_get(parties, other, i);
         int64_t error_ns = end_of(right) - end_of(left) - offset_ns;
         int64_t drift_ns = one_clock ? 0 : llabs(end_of(left) - known_ns) / DRIFT_PART;
         if (llabs(error_ns) >
@@ -80,9 +82,9 @@ static bool end_together(const gt_party *parties, const gt_lane *one, const gt_l
     return misses <= one->at.count / APART_PART;
 }
 
-static bool try_to_join(gt_lane_group *group, const gt_party *parties, const gt_lane *lane)
+static bool try_to_join(gt_party_group *group, const gt_party *parties, const gt_party_lane *lane)
 {
-    const gt_lane *first = group->lanes.items[0];
+    const gt_party_lane *first = group->lanes.items[0];
     if ((*gt_vector_last(&group->lanes))->party == lane->party ||
         !end_together(parties, first, lane, NULL))
         return false;
@@ -100,14 +102,14 @@ gt_matching gt_matching_find(const gt_party *parties, size_t count)
     gt_map latest = GT_MAP(size_t);
     size_t *earlier = gt_alloc(matching.lanes.count + 1, sizeof *earlier);
     for (size_t i = 0; i < matching.lanes.count; i++) {
-        const gt_lane *lane = &matching.lanes.items[i];
+        const gt_party_lane *lane = &matching.lanes.items[i];
         size_t *head = gt_map_put(&latest, (int64_t)lane->names, (int64_t)lane->at.count, NULL);
         size_t number = matching.groups.count ? *head : 0;
         while (number && !try_to_join(&matching.groups.items[number - 1], parties, lane))
             number = earlier[number];
         if (number)
             continue;
-        gt_lane_group group = {.apart = gt_alloc(lane->at.count, sizeof(bool))};
+        gt_party_group group = {.apart = gt_alloc(lane->at.count, sizeof(bool))};
         gt_vector_push(&group.lanes, lane);
         gt_vector_push(&matching.groups, group);
         earlier[matching.groups.count] = *head;
