@@ -75,7 +75,8 @@ static gt_span span_of_gap(const gt_view *view)
 {
     const gt_pick *gap = &view->selection;
     int64_t length_ns = gap->end_ns - gap->start_ns;
-    int64_t step_ns = gt_min(view->finding->part->analysis->summary->step_ns, GT_TIME_LIMIT);
+    int64_t step_ns =
+        gt_max(0, gt_min(view->finding->part->analysis->summary->step_ns, GT_TIME_LIMIT));
     int64_t reach_ns =
         gt_max(length_ns / 2, (gt_min(step_ns, MOST_GAPS * length_ns) - length_ns) / 2);
     int64_t cause_ns = view->occurrence.time_ns + view->finding->part->timeline->offset_ns;
