@@ -176,9 +176,10 @@ class Harmless(InjectCase):
 
     def test_exit_from_a_signal_handler(self):
         """The signal can land under any lock. The program must end all the same."""
+        # LeakSanitizer's check at exit hangs if the signal lands in its own allocator.
         for delay in (20, 23):
             spool = self.trace(f"launch k 0; exit-in {delay} 7; repeat -1 {{ malloc a 1k; free a }}",
-                               status=7, TSAN_OPTIONS="report_signal_unsafe=0")
+                               status=7, TSAN_OPTIONS="report_signal_unsafe=0", ASAN_OPTIONS="detect_leaks=0")
             self.assertEqual(len(launches(spool)), 1)
 
     def test_the_spool_is_private(self):
