@@ -34,8 +34,10 @@ class Case(unittest.TestCase):
         folder = tempfile.TemporaryDirectory(prefix="gputrace-test-")
         self.addCleanup(folder.cleanup)
         self.dir = Path(folder.name)
+        # Up to GCC 13, LeakSanitizer can misread a block of thread-local storage, and crash at exit.
         self.env = dict(os.environ, XDG_CACHE_HOME=str(self.dir / ".cache"),
-                        LSAN_OPTIONS=f"suppressions={ROOT}/tests/lib/leaks.txt:print_suppressions=0")
+                        LSAN_OPTIONS=f"suppressions={ROOT}/tests/lib/leaks.txt:print_suppressions=0"
+                                     ":intercept_tls_get_addr=0")
 
     def gputrace(self, *arguments, status=0, env=None, timeout=300, executable=None, **options):
         """Runs the command and checks its exit status, unless that is None."""
