@@ -134,6 +134,34 @@ typedef enum {
     GT_THREAD_CUDA = 8, /* inside CUDA's libraries or the tracer, running or not */
 } gt_thread_state;
 
+typedef enum {
+    GT_COLLECTIVE_OTHER = 0,
+    GT_COLLECTIVE_ALL_REDUCE = 1,
+    GT_COLLECTIVE_ALL_GATHER = 2,
+    GT_COLLECTIVE_REDUCE_SCATTER = 3,
+    GT_COLLECTIVE_ALL_TO_ALL = 4, /* its bytes are those for each peer */
+    GT_COLLECTIVE_BROADCAST = 5,
+    GT_COLLECTIVE_REDUCE = 6,
+    GT_COLLECTIVE_GATHER = 7,
+    GT_COLLECTIVE_SCATTER = 8,
+    GT_COLLECTIVE_SEND = 9,
+    GT_COLLECTIVE_RECEIVE = 10,
+} gt_collective_kind;
+
+/* As in the view collectives; NULL for any other number. */
+static inline const char *gt_collective_kind_name(int64_t kind)
+{
+    static const char *const names[] = {"all-reduce", "all-gather", "reduce-scatter", "all-to-all",
+                                        "broadcast",  "reduce",     "gather",         "scatter",
+                                        "send",       "receive"};
+    return kind >= GT_COLLECTIVE_ALL_REDUCE && kind <= GT_COLLECTIVE_RECEIVE ? names[kind - 1] : 0;
+}
+
+static inline bool gt_collective_is_pairwise(int64_t kind)
+{
+    return kind == GT_COLLECTIVE_SEND || kind == GT_COLLECTIVE_RECEIVE;
+}
+
 /* File names of the libraries that make the state GT_THREAD_CUDA, for gt_pattern_matches. */
 #define GT_CUDA_LIBRARIES "libcuda.so*|libcudart.so*|libcudart-*|libcupti.so*|libcupti-*"
 

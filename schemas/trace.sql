@@ -14,7 +14,7 @@
 -- N`. store/upgrade.c then makes older traces read like new ones.
 
 PRAGMA application_id = 0x47505554;
-PRAGMA user_version = 2;
+PRAGMA user_version = 3;
 
 -- Facts about the whole trace:
 --   source       gputrace, nsys, nvprof or kineto
@@ -36,7 +36,8 @@ CREATE TABLE meta (
 -- What the producer was watching, which tells "none happened" from "not recorded":
 --   calls, gpu_ops, stacks, python_stacks, ranges, allocations, contexts, overhead, readings,
 --   call_streams (calls name their stream), events (calls name their event), migrations, faults,
---   host_samples, host_states (they tell ready from running, and one way of blocking from another)
+--   host_samples, host_states (they tell ready from running, and one way of blocking from another),
+--   collectives (NCCL's operations are in collective_call)
 CREATE TABLE recorded (
     what TEXT PRIMARY KEY
 ) WITHOUT ROWID;
@@ -364,6 +365,35 @@ CREATE TABLE host_sample (                       -- since format 2
     holder INTEGER REFERENCES host_thread        -- of the GIL that it waited for
 );
 
+-- One rank's part in a group of ranks that communicate.
+CREATE TABLE communicator (                      -- since format 3
+    id INTEGER PRIMARY KEY,
+    process INTEGER REFERENCES process,
+    device INTEGER REFERENCES device,
+    name TEXT,                                   -- equal on all of its ranks, and on no others
+    size INTEGER,
+    rank INTEGER                                 -- within it, from 0
+);
+
+-- An operation that the program asked of NCCL. Where only its kernel tells of it, it starts with
+-- its launch and has no duration. Operations that were issued as a group can share a launch.
+--
+-- Rows of one communicator name and sequence are one collective. Sends and receives are counted
+-- apart, for each peer and direction, so a send and its receive have the same sequence.
+CREATE TABLE collective_call (                   -- since format 3
+    id INTEGER PRIMARY KEY,
+    start_ns INTEGER NOT NULL,
+    duration_ns INTEGER,                         -- on the host; NULL if it never returned
+    thread INTEGER REFERENCES thread,
+    operation INTEGER NOT NULL,                  -- gt_collective_kind
+    communicator INTEGER REFERENCES communicator,
+    sequence INTEGER,
+    bytes INTEGER,                               -- one rank's share, if it gathers or scatters
+    peer INTEGER,                                -- or the root: a rank in the communicator
+    launch INTEGER,                              -- gpu_op.launch of its kernel; NULL if it has none
+    stack INTEGER REFERENCES stack
+);
+
 CREATE VIEW memory_kinds (id, name) AS
 VALUES (1, 'pageable'), (2, 'pinned'), (3, 'device'), (4, 'array'), (5, 'managed'),
        (6, 'static'), (7, 'managed-static'), (8, 'stream-ordered'), (9, 'virtual'),
@@ -436,3 +466,19 @@ SELECT m.id, m.start_ns, m.start_ns + m.duration_ns AS end_ns, m.duration_ns,
                     WHEN 105 THEN 'set-accessed-by' WHEN 106 THEN 'unset-accessed-by' END AS cause,
        m.address, m.bytes, m.faults, p.pid, d.ordinal AS device, m.stack
   FROM migration m LEFT JOIN process p ON p.id = m.process LEFT JOIN device d ON d.id = m.device;
+
+-- The kernel's times are NULL where it has none, as with one rank, or never ended.
+CREATE VIEW collectives AS
+SELECT c.id, CASE c.operation WHEN 1 THEN 'all-reduce' WHEN 2 THEN 'all-gather'
+                  WHEN 3 THEN 'reduce-scatter' WHEN 4 THEN 'all-to-all' WHEN 5 THEN 'broadcast'
+                  WHEN 6 THEN 'reduce' WHEN 7 THEN 'gather' WHEN 8 THEN 'scatter'
+                  WHEN 9 THEN 'send' WHEN 10 THEN 'receive' END AS operation,
+       c.start_ns, c.start_ns + c.duration_ns AS end_ns, p.pid, t.tid, d.ordinal AS device,
+       m.name AS communicator, m.size, m.rank, c.sequence, c.bytes, c.peer,
+       CASE WHEN c.launch & 1 THEN c.launch END AS call_id,
+       (SELECT min(start_ns) FROM gpu_op WHERE launch = c.launch) AS kernel_start_ns,
+       (SELECT max(start_ns + duration_ns) FROM gpu_op WHERE launch = c.launch) AS kernel_end_ns,
+       c.stack
+  FROM collective_call c LEFT JOIN communicator m ON m.id = c.communicator
+  LEFT JOIN thread t ON t.id = c.thread LEFT JOIN process p ON p.id = coalesce(t.process, m.process)
+  LEFT JOIN device d ON d.id = m.device;

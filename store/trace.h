@@ -23,7 +23,8 @@
     X(shape, shapes)                                                                               \
     X(pool, pools)                                                                                 \
     X(host_process, host_processes)                                                                \
-    X(host_thread, host_threads)
+    X(host_thread, host_threads)                                                                   \
+    X(communicator, communicators)
 
 typedef struct {
     sqlite3 *db;

@@ -106,6 +106,15 @@ void gt_stage_op(gt_stage *stage, gt_call_link link, const gt_gpu_op_row *op)
     add_linked(stage, link, GT_STAGED_OP, op);
 }
 
+void gt_stage_collective(gt_stage *stage, gt_call_link link, const gt_gpu_op_row *kernel,
+                         const gt_collective_call_row *collective)
+{
+    gt_vector_push(&stage->collectives, *collective);
+    gt_gpu_op_row op = *kernel;
+    op.sequence = (int64_t)stage->collectives.count;
+    gt_stage_op(stage, link, &op);
+}
+
 void gt_stage_memory(gt_stage *stage, gt_call_link link, const gt_memory_event_row *event)
 {
     if (link.correlation > 0)
@@ -210,6 +219,8 @@ static void describe_trace(gt_stage *stage)
             catalog->contexts.items[i].process =
                 catalog->processes.count ? 1 : gt_catalog_process(catalog, GT_NONE, GT_NONE);
     gt_catalog_write(catalog, writer);
+    for (size_t i = 0; i < stage->communicators.count; i++)
+        gt_writer_add(writer, &gt_communicator_table, &stage->communicators.items[i]);
     gt_catalog_write_sampled(&stage->sampled, writer);
 }
 
@@ -241,6 +252,8 @@ bool gt_stage_close(gt_stage *stage, gt_error *error)
         *error = stage->error;
     gt_catalog_free(&stage->catalog);
     gt_catalog_free(&stage->sampled);
+    gt_vector_free(&stage->communicators);
+    gt_vector_free(&stage->collectives);
     gt_map_free(&stage->eras);
     free(stage->gpu_ahead_ns);
     gt_vector_free(&stage->types);

@@ -23,6 +23,9 @@ int64_t gt_stage_duration(int64_t start_ns, int64_t end_ns);
 void gt_stage_call(gt_stage *stage, gt_call_link link, const gt_call_row *call);
 void gt_stage_detail(gt_stage *stage, gt_call_link link, const gt_call_detail *detail);
 void gt_stage_op(gt_stage *stage, gt_call_link link, const gt_gpu_op_row *op);
+/* A kernel, and the operation that it carries out. Its time, thread and stack are the launch's. */
+void gt_stage_collective(gt_stage *stage, gt_call_link link, const gt_gpu_op_row *kernel,
+                         const gt_collective_call_row *collective);
 void gt_stage_memory(gt_stage *stage, gt_call_link link, const gt_memory_event_row *event);
 void gt_stage_scope(gt_stage *stage, const gt_scope_row *scope);
 void gt_stage_range(gt_stage *stage, const gt_time_range_row *range);

@@ -40,7 +40,8 @@ typedef struct {
     const char *name; /* of the source, for messages */
     gt_writer *writer;
     gt_catalog catalog;
-    gt_catalog sampled;     /* the processes and threads of host samples, with or without CUDA */
+    gt_catalog sampled; /* the processes and threads of host samples, with or without CUDA */
+    GT_VECTOR(gt_communicator_row) communicators; /* row N has id N + 1; names are in `catalog` */
     int64_t epoch_ns;       /* the Unix time of the source's zero, or GT_NONE */
     const char *incomplete; /* why, or NULL */
     bool traces_migrations; /* the profiler records them unasked, where the platform lets it */
@@ -51,6 +52,7 @@ typedef struct {
     const gt_progress *progress;
     gt_source_clock clock;
     gt_sorter *by_call, *by_time;
+    GT_VECTOR(gt_collective_call_row) collectives; /* a staged kernel's `sequence`, less 1 */
     gt_map eras;
     int64_t origin_ns, limit_ns; /* times outside these are impossible */
     bool zero_seen, zero_is_a_time;

@@ -159,6 +159,20 @@ static void write_call(sweeper *sweep, gt_call_row *call)
         gt_vector_push(&thread->calls, opened);
 }
 
+static void write_collective(sweeper *sweep, const gt_staged *kernel)
+{
+    gt_stage *stage = sweep->stage;
+    gt_collective_call_row *row = &stage->collectives.items[kernel->op.sequence - 1];
+    row->launch = kernel->op.launch;
+    row->start_ns = gt_key_time(row->launch);
+    row->thread = kernel->matched ? sweep->thread : 0;
+    row->stack = kernel->matched ? sweep->outermost.stack : 0;
+    if (row->thread && row->communicator)
+        stage->communicators.items[row->communicator - 1].process =
+            stage->catalog.threads.items[row->thread - 1].process;
+    gt_writer_add(sweep->writer, &gt_collective_call_table, row);
+}
+
 static void write_op(sweeper *sweep, gt_staged *record, int64_t queued_ns)
 {
     gt_gpu_op_row *op = &record->op;
@@ -169,6 +183,8 @@ static void write_op(sweeper *sweep, gt_staged *record, int64_t queued_ns)
     /* A reference of 0 is none; 2 is the next even key of that moment. */
     op->launch = record->matched ? sweep->outermost.id
                                  : gt_max(gt_time_key(queued_ns - sweep->stage->origin_ns), 2);
+    if (op->sequence)
+        write_collective(sweep, record);
     /* Sequence 0 takes no room, and most calls own one operation. */
     op->sequence = record->matched && !sweep->has_op ? 0 : ++sweep->sequence;
     sweep->has_op |= record->matched;
@@ -286,9 +302,13 @@ static void declare_recorded(const sweeper *sweep)
         bool seen;
         const char *what;
     } facts[] = {
-        {sweep->stacks, "stacks"},           {sweep->time_ranges.last_id > 0, "ranges"},
-        {sweep->allocations, "allocations"}, {sweep->overhead, "overhead"},
-        {sweep->migrations, "migrations"},   {sweep->faults, "faults"},
+        {sweep->stacks, "stacks"},
+        {sweep->time_ranges.last_id > 0, "ranges"},
+        {sweep->allocations, "allocations"},
+        {sweep->overhead, "overhead"},
+        {sweep->migrations, "migrations"},
+        {sweep->faults, "faults"},
+        {sweep->stage->collectives.count > 0, "collectives"},
     };
     for (size_t i = 0; i < GT_COUNT(facts); i++)
         if (facts[i].seen)

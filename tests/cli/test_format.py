@@ -7,6 +7,7 @@ import json
 import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 from harness import ROOT, Case
 from timeline import Timeline
@@ -14,7 +15,8 @@ from timeline import Timeline
 FORMATS = ROOT / "tests" / "formats"
 # A fixture stands for the traces that users hold, so a new digest for an old format is a mistake.
 DIGESTS = {1: "08940ff45db0a492ea6c790c95d741440653588b95fce31e653da3b2d59a4256",
-           2: "67e3d0bdf66062f55effdcc50e04a69d37d7ebd4f73e3b649e238fdae072d53a"}  # of a program that uses no CUDA
+           2: "67e3d0bdf66062f55effdcc50e04a69d37d7ebd4f73e3b649e238fdae072d53a",  # of a program that uses no CUDA
+           3: "f78ffcf61b12720fb27c405c6a277e80f9e76ced4afe4e8de8da7b07746475c4"}  # likewise
 
 
 def layout(path):
@@ -54,6 +56,17 @@ class Formats(Case):
         sql = " UNION ALL ".join(f"SELECT '{name}' AS of, name FROM pragma_table_info('{name}')" for name in names)
         for version in range(1, current + 1):
             self.assertEqual(self.query(self.fixture(version), sql), self.query(new, sql), version)
+
+    def test_an_older_trace_has_no_collectives_and_recover_adds_their_tables(self):
+        path = self.fixture(2)
+        self.assertEqual(self.query(path, "SELECT count(*) AS n FROM collectives"), [{"n": 0}])
+        self.assertNotIn("collective_call", layout(path)[1])
+        with closing(sqlite3.connect(path)) as db, db:
+            db.execute("UPDATE meta SET value = 'recording' WHERE key = 'state'")
+        self.gputrace("recover", path)
+        version, tables = layout(self.save(Timeline()))
+        self.assertEqual(layout(path)[0], version)
+        self.assertEqual(layout(path)[1]["collective_call"], tables["collective_call"])
 
     def test_the_tables_change_only_with_the_version(self):
         version, columns = layout(self.save(Timeline()))

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyzer/import/kineto/collectives.h"
 #include "analyzer/import/kineto/decimal.h"
 #include "common/alloc.h"
 
@@ -127,7 +128,12 @@ void gt_kineto_read_op(gt_kineto_reader *read, const gt_object *event, int kind)
         op.bytes = event->numbers[GT_FIELD_BYTES];
         read_sides(gt_kineto_label(event, GT_LABEL_NAME), &op);
     }
-    gt_stage_op(read->stage, link_of(event), &op);
+    gt_collective_call_row collective;
+    if (kind == GT_OP_KERNEL &&
+        gt_kineto_collective(read, event, device_of(read, event), &collective))
+        gt_stage_collective(read->stage, link_of(event), &op, &collective);
+    else
+        gt_stage_op(read->stage, link_of(event), &op);
 }
 
 static void add_detail(gt_kineto_reader *read, const gt_object *event, int64_t correlation,

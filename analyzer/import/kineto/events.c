@@ -87,6 +87,16 @@ static const known_key known_keys[] = {
     {IN_ARGUMENTS, "Device Type", IS_NUMBER, GT_FIELD_DEVICE_TYPE},
     {IN_ARGUMENTS, "Total Allocated", IS_NUMBER, GT_FIELD_ALLOCATED},
     {IN_ARGUMENTS, "Total Reserved", IS_NUMBER, GT_FIELD_RESERVED},
+    {IN_ARGUMENTS, "Collective name", IS_LABEL, GT_LABEL_COLLECTIVE},
+    {IN_ARGUMENTS, "dtype", IS_LABEL, GT_LABEL_ELEMENT_TYPE},
+    {IN_ARGUMENTS, "Process Group Name", IS_LABEL, GT_LABEL_GROUP_NAME},
+    {IN_ARGUMENTS, "Process Group Ranks", IS_LABEL, GT_LABEL_GROUP_RANKS},
+    {IN_ARGUMENTS, "In msg nelems", IS_NUMBER, GT_FIELD_ELEMENTS_IN},
+    {IN_ARGUMENTS, "Out msg nelems", IS_NUMBER, GT_FIELD_ELEMENTS_OUT},
+    {IN_ARGUMENTS, "Group size", IS_NUMBER, GT_FIELD_GROUP_SIZE},
+    {IN_ARGUMENTS, "Seq", IS_NUMBER, GT_FIELD_SEQUENCE},
+    {IN_ARGUMENTS, "Src Rank", IS_NUMBER, GT_FIELD_PEER},
+    {IN_ARGUMENTS, "Dst Rank", IS_NUMBER, GT_FIELD_PEER},
 };
 
 _Static_assert((int)GT_FIELD_PID == GT_LABEL_PID && (int)GT_FIELD_TID == GT_LABEL_TID,

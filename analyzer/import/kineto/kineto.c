@@ -89,7 +89,8 @@ static bool on_progress(void *context, double fraction)
 
 bool gt_kineto_read(gt_stage *stage, gt_input *input)
 {
-    gt_kineto_reader read = {.stage = stage, .given_names = GT_MAP(const char *)};
+    gt_kineto_reader read = {
+        .stage = stage, .given_names = GT_MAP(const char *), .communicators = GT_MAP(int64_t)};
     gt_event_handler handler = {&read, on_event, gt_kineto_read_device, gt_kineto_read_file,
                                 on_progress};
     gt_error error;
@@ -114,5 +115,6 @@ bool gt_kineto_read(gt_stage *stage, gt_input *input)
     gt_vector_free(&read.name_caches);
     gt_vector_free(&read.devices);
     gt_map_free(&read.given_names);
+    gt_map_free(&read.communicators);
     return read.known_events > 0;
 }

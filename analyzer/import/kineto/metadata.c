@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzer/import/activity.h"
+#include "analyzer/import/kineto/collectives.h"
 
 void gt_kineto_read_metadata(gt_kineto_reader *read, const gt_object *event)
 {
@@ -98,6 +99,7 @@ void gt_kineto_read_file(void *context, const gt_object *file)
     gt_stage *stage = read->stage;
     describe_catalog(read, file->numbers[GT_FIELD_RANK]);
     describe_coverage(read);
+    gt_kineto_place_rank(read, file->numbers[GT_FIELD_RANK], file->numbers[GT_FIELD_WORLD_SIZE]);
     stage->epoch_ns = gt_or(file->numbers[GT_FIELD_BASE_NS], 0);
     gt_writer_meta(stage->writer, "producer", "PyTorch profiler");
     if (file->numbers[GT_FIELD_RANK] != GT_NONE)

@@ -21,6 +21,7 @@ typedef struct {
     GT_VECTOR(gt_kineto_name_cache) name_caches; /* by number in `names` */
     gt_map given_names;                          /* from a pid and a tid, or GT_NONE, to a name */
     GT_VECTOR(gt_device_row) devices;
+    gt_map communicators; /* from a number in `names` and a device, to an id */
     struct {
         int64_t pid, tid, id, host_id;
     } last_thread;
