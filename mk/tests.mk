@@ -3,8 +3,8 @@
 
 UNIT_TESTS = $(patsubst %.c,build/%,$(filter tests/unit/test_%,$(call sources,tests/unit)))
 UNIT_SUPPORT = $(filter-out build/obj/tests/unit/test_%,$(call objects,tests/unit))
-RUN_TESTS = GT_BUILD="$(CURDIR)/build" GT_SANITIZE="$(SANITIZE)" PYTHONDONTWRITEBYTECODE=1 \
-	$(PYTHON) $(srcdir)/tests/run.py $(if $(T),--only "$(T)")
+RUN_TESTS = GT_BUILD="$(CURDIR)/build" GT_SOURCE="$(abspath $(srcdir))" GT_SANITIZE="$(SANITIZE)" \
+	PYTHONDONTWRITEBYTECODE=1 $(PYTHON) $(srcdir)/tests/run.py $(if $(T),--only "$(T)")
 
 ifeq ($(HAVE_CMOCKA),yes)
 test-programs: $(UNIT_TESTS)

@@ -62,6 +62,21 @@ CREATE TABLE memory_stack (
     count INTEGER NOT NULL
 );
 
+-- One band of a chart of memory over time, stacked by owner; a chart's are listed from the bottom
+-- up. The band's upper edge is a track: see analyzer/timeline/owner_chart.h.
+CREATE TABLE memory_band (
+    id INTEGER PRIMARY KEY,
+    chart INTEGER NOT NULL,                      -- the id of the chart's lowest band
+    memory TEXT NOT NULL,                        -- device, pinned, managed or pool
+    title TEXT NOT NULL,                         -- of the chart: "GPU 0", "pinned memory"
+    kind INTEGER NOT NULL,                       -- gt_band_kind
+    name TEXT NOT NULL,                          -- "train.py:61", "cuBLAS"
+    label TEXT NOT NULL,                         -- in full
+    stack INTEGER REFERENCES stack,              -- under which the owner held most
+    grows INTEGER NOT NULL,                      -- 1 if it has a leak or growth finding
+    most_bytes INTEGER NOT NULL                  -- at the band's own highest
+);
+
 CREATE TABLE memory_pool (
     id INTEGER PRIMARY KEY,
     kind TEXT NOT NULL,                          -- cuda, pytorch, cupy or announced

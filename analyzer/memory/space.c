@@ -195,7 +195,7 @@ static void sum_pools(const gt_space *space, gt_moment moment,
             pools[i].opened = false;
 }
 
-gt_shares gt_space_shares(const gt_space *space, gt_moment moment)
+static gt_shares shares_from(const gt_space *space, gt_moment moment, int64_t least_bytes)
 {
     framework_pool pools[GT_MOST_FRAMEWORKS] = {0};
     sum_pools(space, moment, pools);
@@ -205,16 +205,26 @@ gt_shares gt_space_shares(const gt_space *space, gt_moment moment)
         gt_amount amount = gt_amount_at(&owner->held, space, moment);
         gt_owner_role hidden =
             pools[gt_framework_index(owner->framework)].opened ? GT_OWNS_SEGMENTS : GT_OWNS_TENSORS;
-        if (amount.bytes > 0 && owner->role != hidden)
+        if (amount.bytes >= least_bytes && owner->role != hidden)
             gt_vector_push(&shares, (gt_share){owner, owner->role, amount});
     }
     for (int i = 0; i < GT_MOST_FRAMEWORKS; i++) {
         gt_share unused = pools[i].segments;
         unused.role = GT_OWNS_UNUSED;
         unused.amount.bytes -= pools[i].tensor_bytes;
-        if (pools[i].opened && unused.amount.bytes > 0)
+        if (pools[i].opened && unused.owner && unused.amount.bytes >= least_bytes)
             gt_vector_push(&shares, unused);
     }
     gt_vector_sort(&shares, larger_first);
     return shares;
+}
+
+gt_shares gt_space_shares(const gt_space *space, gt_moment moment)
+{
+    return shares_from(space, moment, 1);
+}
+
+gt_shares gt_space_all_shares(const gt_space *space)
+{
+    return shares_from(space, GT_AT_PEAK, 0);
 }

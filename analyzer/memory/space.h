@@ -60,6 +60,7 @@ typedef struct {
     gt_owner_role role;
     gt_tracked_amount held;
     gt_local_peak without; /* the highest that all the others have been, up to its sequence */
+    int64_t piled_bytes;   /* what a leak or growth finding says that it piles up, or 0 */
 } gt_owner;
 
 /* One stack of an owner, in one process. */
@@ -115,6 +116,8 @@ gt_amount gt_amount_at(const gt_tracked_amount *held, const gt_space *space, gt_
  * place of its segments, with the rest of those as one unused share. The caller frees the vector.
  */
 gt_shares gt_space_shares(const gt_space *space, gt_moment moment);
+/* The shares at the peak, with those that hold nothing then. */
+gt_shares gt_space_all_shares(const gt_space *space);
 /* The peak that its level would have had without this owner. */
 gt_local_peak gt_owner_peak_without(const gt_owner *owner);
 

@@ -23,6 +23,7 @@ const gt_track_kind gt_track_kinds[GT_TRACK_TYPES] = {
     [GT_TRACK_HOST] = {"resident", GT_UNIT_BYTES},
     [GT_TRACK_PINNED] = {"pinned", GT_UNIT_BYTES},
     [GT_TRACK_MANAGED] = {"managed", GT_UNIT_BYTES},
+    [GT_TRACK_BAND] = {"owners", GT_UNIT_BYTES},
     [GT_TRACK_LEAD] = {"lead", GT_UNIT_NANOSECONDS},
 };
 

@@ -29,6 +29,9 @@ typedef enum {
     GT_TRACK_HOST,
     GT_TRACK_PINNED,
     GT_TRACK_MANAGED,
+    /* Of one kind of memory in one place, over all processes: the upper edge of a band of an owner
+     * chart. Its owner is the memory_band. */
+    GT_TRACK_BAND,
     /* Of a replayed thread, and never shown: how far it is ahead, at each recorded moment. */
     GT_TRACK_LEAD,
     GT_TRACK_TYPES,

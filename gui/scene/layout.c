@@ -266,7 +266,7 @@ void gt_layout_add(gt_layout *layout, gt_scene_part *part, bool titled)
     gt_track_list all = {0};
     layout->row_of_track.value_size = sizeof(size_t);
     for (size_t i = 0; i < part->timeline->tracks.count; i++)
-        if (part->timeline->tracks.items[i].type != GT_TRACK_LEAD)
+        if (part->timeline->tracks.items[i].type < GT_TRACK_BAND)
             gt_vector_push(&all, &part->timeline->tracks.items[i]);
     gt_vector_sort(&all, in_order);
     for (size_t first = 0, count; first < all.count; first += count) {

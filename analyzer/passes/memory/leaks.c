@@ -369,6 +369,8 @@ static void report(leak_search *state, const line_memory *p)
     gt_finding_occurs(finding, p->first_ns, 0, p->stack, p->process);
     gt_finding_occurs(finding, p->highest_ns, amount.bytes, p->stack, p->process);
     finding->row.count = counted + amount.count;
+    if (amount.count > 1)
+        p->owner->space->owners.items[p->owner->number - 1]->piled_bytes += amount.bytes;
     finding->row.bytes = gt_sum(finding->row.bytes, amount.bytes);
 }
 

@@ -24,7 +24,8 @@
     X(between) \
     X(churn) \
     X(context) \
-    X(peak)
+    X(peak) \
+    X(history) /* after leaks, which marks the owners that grow */
 // clang-format on
 
 typedef struct {
