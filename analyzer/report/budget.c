@@ -1,4 +1,5 @@
-/* The report's section on where the window's time goes. */
+#include "analyzer/report/budget.h"
+
 #include <string.h>
 
 #include "analyzer/findings/ranking.h"
@@ -13,16 +14,6 @@ enum {
     TRACER_PART = 10,
 };
 
-typedef struct {
-    gt_budget_row row;
-    const gt_finding_row *finding; /* the one that the text shows, or NULL */
-} budget_line;
-
-typedef struct {
-    gt_rows stored;
-    GT_VECTOR(budget_line) lines; /* the longest first */
-} budget_lines;
-
 static int by_time(const void *a, const void *b)
 {
     const gt_budget_row *left = a, *right = b;
@@ -31,12 +22,12 @@ static int by_time(const void *a, const void *b)
 }
 
 /* A finding has one row, with the words of its longest and with its own kind and site. */
-static void join_by_finding(budget_lines *budget)
+static void join_by_finding(gt_budget_lines *budget)
 {
     gt_map first_at = GT_MAP(size_t);
     size_t kept = 0;
     for (size_t i = 0; i < budget->lines.count; i++) {
-        budget_line line = budget->lines.items[i];
+        gt_budget_line line = budget->lines.items[i];
         const gt_finding_row *finding = line.finding;
         bool added = true;
         size_t *first = finding ? gt_map_put(&first_at, finding->id, 0, &added) : NULL;
@@ -61,12 +52,10 @@ static void join_by_finding(budget_lines *budget)
 }
 
 /* Without GPU work in the trace, all of a window is unexplained. */
-static bool load(gt_report *report, budget_lines *budget)
+bool gt_budget_lines_load(gt_budget_lines *budget, const gt_analysis *analysis, gt_error *error)
 {
-    const gt_analysis *analysis = report->analysis;
-    *budget = (budget_lines){0};
-    if (!gt_rows_load(&budget->stored, analysis->derived, &gt_budget_table, "ORDER BY id",
-                      &report->error))
+    *budget = (gt_budget_lines){0};
+    if (!gt_rows_load(&budget->stored, analysis->derived, &gt_budget_table, "ORDER BY id", error))
         return false;
     gt_map shown_as = GT_MAP(const gt_finding_row *);
     for (int64_t rank = 1; rank <= (int64_t)analysis->findings.count; rank++) {
@@ -77,10 +66,10 @@ static bool load(gt_report *report, budget_lines *budget)
     for (int64_t id = 1; id <= (int64_t)budget->stored.count; id++) {
         const gt_budget_row *row = gt_rows_get(&budget->stored, id);
         const gt_finding_row **finding = gt_map_find(&shown_as, row->finding, 0);
-        gt_vector_push(&budget->lines, (budget_line){*row, finding ? *finding : NULL});
+        gt_vector_push(&budget->lines, (gt_budget_line){*row, finding ? *finding : NULL});
     }
     if (budget->stored.count == 0 && analysis->summary->window_ns > 0) {
-        budget_line all = {.row = gt_budget_blank};
+        gt_budget_line all = {.row = gt_budget_blank};
         all.row.cause = all.row.text = "unexplained";
         all.row.ns = analysis->summary->window_ns;
         gt_vector_push(&budget->lines, all);
@@ -91,13 +80,13 @@ static bool load(gt_report *report, budget_lines *budget)
     return true;
 }
 
-static void free_budget(budget_lines *budget)
+void gt_budget_lines_free(gt_budget_lines *budget)
 {
     gt_vector_free(&budget->lines);
     gt_rows_free(&budget->stored);
 }
 
-static char *place_of(const gt_budget_row *row)
+char *gt_budget_place(const gt_budget_row *row)
 {
     char *site = row->function || row->file || row->module
                      ? gt_site_label(row->function, row->file, row->line, row->module, row->offset)
@@ -116,10 +105,10 @@ static char *place_of(const gt_budget_row *row)
     return place;
 }
 
-static void print_line(const gt_summary_row *summary, const budget_line *line, int widths[2],
+static void print_line(const gt_summary_row *summary, const gt_budget_line *line, int widths[2],
                        gt_printer *printer)
 {
-    char *place = place_of(&line->row);
+    char *place = gt_budget_place(&line->row);
     int64_t steps = gt_report_by_step(summary) ? summary->window_steps : 1;
     gt_text text = {0};
     gt_text_add(&text, "%9s %4s  %-*s  %-*s", GT_TIME(line->row.ns / steps),
@@ -134,20 +123,54 @@ static void print_line(const gt_summary_row *summary, const budget_line *line, i
     free(place);
 }
 
-static void print_table(const gt_summary_row *summary, const budget_lines *budget,
-                        gt_printer *printer)
+size_t gt_budget_lines_shown(const gt_budget_lines *budget, const gt_summary_row *summary,
+                             int64_t *rest_ns)
 {
-    const budget_line *lines = budget->lines.items;
-    budget_line rest = {.row = gt_budget_blank};
-    int widths[2] = {0, 0};
     size_t shown = 0;
+    *rest_ns = 0;
     for (size_t i = 0; i < budget->lines.count; i++) {
         int64_t part = i < MOST_ROWS_SHOWN ? GT_MINOR_PART : GT_LARGE_ROW_PART;
-        if (shown < i || lines[i].row.ns < summary->window_ns / part) {
-            rest.row.ns += lines[i].row.ns;
-            continue;
-        }
-        char *place = place_of(&lines[shown++].row);
+        if (shown < i || budget->lines.items[i].row.ns < summary->window_ns / part)
+            *rest_ns += budget->lines.items[i].row.ns;
+        else
+            shown++;
+    }
+    return shown;
+}
+
+bool gt_budget_is_shown(const gt_summary_row *summary)
+{
+    return summary->failed_calls <= 0 && gt_summary_uses_gpu(summary);
+}
+
+char *gt_budget_heading(const gt_summary_row *summary)
+{
+    return gt_report_by_step(summary) ? gt_strdup("Where a step goes")
+           : summary->window_steps > 1
+               ? gt_format("Where the %s of %s uneven steps go", GT_TIME(summary->window_ns),
+                           GT_NUMBER(summary->window_steps))
+               : gt_strdup("Where the time goes");
+}
+
+char *gt_budget_tracer_note(const gt_summary_row *summary)
+{
+    if (summary->tracer_ns <= summary->window_ns / TRACER_PART)
+        return NULL;
+    char *time = gt_report_window_time(summary, gt_min(summary->tracer_ns, summary->window_ns));
+    char *note = gt_format("Tracing itself adds about %s to that.", time);
+    free(time);
+    return note;
+}
+
+static void print_table(const gt_summary_row *summary, const gt_budget_lines *budget,
+                        gt_printer *printer)
+{
+    const gt_budget_line *lines = budget->lines.items;
+    gt_budget_line rest = {.row = gt_budget_blank};
+    int widths[2] = {0, 0};
+    size_t shown = gt_budget_lines_shown(budget, summary, &rest.row.ns);
+    for (size_t i = 0; i < shown; i++) {
+        char *place = gt_budget_place(&lines[i].row);
         widths[0] = (int)gt_max(widths[0], (int64_t)strlen(lines[i].row.text));
         widths[1] = (int)gt_min(48, gt_max(widths[1], (int64_t)strlen(place)));
         free(place);
@@ -162,37 +185,30 @@ static void print_table(const gt_summary_row *summary, const budget_lines *budge
 static bool write_text(gt_report *report, gt_printer *printer)
 {
     const gt_summary_row *summary = report->analysis->summary;
-    budget_lines budget;
-    if (report->options->filtered || summary->failed_calls > 0 || !gt_summary_uses_gpu(summary))
+    gt_budget_lines budget;
+    if (report->options->filtered || !gt_budget_is_shown(summary))
         return true;
-    if (!load(report, &budget))
+    if (!gt_budget_lines_load(&budget, report->analysis, &report->error))
         return false;
-    if (gt_report_by_step(summary))
-        gt_print_styled(printer, GT_STYLE_STRONG, "\nWhere a step goes\n");
-    else if (summary->window_steps > 1)
-        gt_print_styled(printer, GT_STYLE_STRONG, "\nWhere the %s of %s uneven steps go\n",
-                        GT_TIME(summary->window_ns), GT_NUMBER(summary->window_steps));
-    else
-        gt_print_styled(printer, GT_STYLE_STRONG, "\nWhere the time goes\n");
+    char *heading = gt_budget_heading(summary), *note = gt_budget_tracer_note(summary);
+    gt_print_styled(printer, GT_STYLE_STRONG, "\n%s\n", heading);
     print_table(summary, &budget, printer);
-    if (summary->tracer_ns > summary->window_ns / TRACER_PART) {
-        char *time = gt_report_window_time(summary, gt_min(summary->tracer_ns, summary->window_ns));
-        gt_print_paragraph(printer, 2, GT_STYLE_FAINT, "Tracing itself adds about %s to that.",
-                           time);
-        free(time);
-    }
-    free_budget(&budget);
+    if (note)
+        gt_print_paragraph(printer, 2, GT_STYLE_FAINT, "%s", note);
+    free(note);
+    free(heading);
+    gt_budget_lines_free(&budget);
     return true;
 }
 
 static bool write_json(gt_report *report, gt_json *json)
 {
-    budget_lines budget;
-    if (!load(report, &budget))
+    gt_budget_lines budget;
+    if (!gt_budget_lines_load(&budget, report->analysis, &report->error))
         return false;
     gt_json_begin_array(json, "budget");
     for (size_t i = 0; i < budget.lines.count; i++) {
-        const budget_line *line = &budget.lines.items[i];
+        const gt_budget_line *line = &budget.lines.items[i];
         const gt_budget_row *row = &line->row;
         gt_json_begin_object(json, NULL);
         gt_json_string(json, "cause", row->cause);
@@ -206,7 +222,7 @@ static bool write_json(gt_report *report, gt_json *json)
         gt_json_end_object(json);
     }
     gt_json_end_array(json);
-    free_budget(&budget);
+    gt_budget_lines_free(&budget);
     return true;
 }
 

@@ -1,0 +1,36 @@
+/* Where the window's time goes, as the report and the viewer show it: one line for each finding,
+ * and one for each other row of the budget. */
+#ifndef GT_REPORT_BUDGET_H
+#define GT_REPORT_BUDGET_H
+
+#include "analyzer/session/analysis.h"
+
+typedef struct {
+    gt_budget_row row;
+    const gt_finding_row *finding; /* the one that the text shows, or NULL */
+} gt_budget_line;
+
+typedef struct {
+    gt_rows stored;
+    GT_VECTOR(gt_budget_line) lines; /* the longest first */
+} gt_budget_lines;
+
+bool gt_budget_lines_load(gt_budget_lines *budget, const gt_analysis *analysis, gt_error *error);
+void gt_budget_lines_free(gt_budget_lines *budget);
+/* How many of the lines are large enough to list, and the time of the others. */
+size_t gt_budget_lines_shown(const gt_budget_lines *budget, const gt_summary_row *summary,
+                             int64_t *rest_ns);
+
+/* Not for a run that went wrong, or that left the GPU unused. */
+bool gt_budget_is_shown(const gt_summary_row *summary);
+
+/* The caller frees these. */
+
+/* "train.py:61", "from train.py:40 to 61", or "". */
+char *gt_budget_place(const gt_budget_row *row);
+/* "Where a step goes" */
+char *gt_budget_heading(const gt_summary_row *summary);
+/* NULL unless tracing adds much to the window. */
+char *gt_budget_tracer_note(const gt_summary_row *summary);
+
+#endif
