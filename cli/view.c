@@ -10,6 +10,7 @@
 
 static const gt_option options[] = {
     {"screenshot", 0, "OUT", "draw the timeline into OUT.png or OUT.svg; needs no display"},
+    {"page", 0, "NAME", "open on that page, such as timeline"},
     {"finding", 0, "N", "start at finding N, and not the top one"},
     {"what-if", 0, NULL, "also show the run replayed with that finding fixed"},
     {"theme", 0, "NAME", "light or dark (default: the desktop's; light for a picture)"},

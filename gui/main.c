@@ -41,6 +41,11 @@ static bool read_request(const gt_arguments *arguments, gt_request *request, gt_
     if (request->theme && !gt_text_equal(request->theme, "light") &&
         !gt_text_equal(request->theme, "dark"))
         return gt_error_set(error, "--theme is light or dark, not \"%s\"", request->theme);
+    const char *page = gt_arguments_value(arguments, "page");
+    if (page && (request->page = gt_page_find(page, error)) == NULL)
+        return false;
+    if (!page && (request->whatif || gt_arguments_value(arguments, "finding")))
+        request->page = &gt_page_timeline;
     return gt_arguments_number(arguments, "finding", 1, &request->finding, error) &&
            (size == NULL || read_size(size, request, error));
 }

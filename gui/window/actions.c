@@ -85,41 +85,20 @@ static void fold_all(gt_window *w, int folded)
     gt_canvas_redraw(w);
 }
 
-static void add_stack(gt_text *text, const gt_trace *trace, int64_t stack)
-{
-    for (; gt_trace_stack(trace, stack)->id;
-         stack = MIN(gt_trace_stack(trace, stack)->caller, stack - 1)) {
-        const gt_frame_row *frame = gt_trace_frame(trace, gt_trace_stack(trace, stack)->frame);
-        char *place = gt_site_label(NULL, gt_trace_text(trace, frame->file), frame->line,
-                                    gt_trace_module(trace, frame->module)->path, frame->offset);
-        const char *function = gt_trace_text(trace, frame->function);
-        char *line = gt_shown_format("  %s  %s", place, function ? function : "");
-        gt_text_add(text, "\n%s", line);
-        free(line);
-        free(place);
-    }
-}
-
 static void copy(gt_window *w)
 {
-    const gt_details *details = &w->details.details;
-    char *words = gt_details_text(details);
-    gt_text text = {0};
-    gt_text_add(&text, "%s", words);
-    if (details->stack) {
-        gt_text_add(&text, "\nStack:");
-        add_stack(&text, details->part->trace, details->stack);
-    }
-    gtk_clipboard_set_text(gtk_widget_get_clipboard(w->window, GDK_SELECTION_CLIPBOARD), text.data,
-                           -1);
-    gt_text_free(&text);
-    free(words);
+    char *text = w->page->copy ? w->page->copy(gt_window_page_state(w)) : NULL;
+    if (text)
+        gt_widget_copy(w->window, text);
+    free(text);
 }
 
 static void escape(gt_window *w)
 {
     if (w->loading) {
         gt_window_end_loading(w);
+    } else if (w->page != &gt_page_timeline) {
+        gtk_window_set_focus(GTK_WINDOW(w->window), NULL);
     } else if (gtk_search_bar_get_search_mode(GTK_SEARCH_BAR(w->search_bar))) {
         gtk_search_bar_set_search_mode(GTK_SEARCH_BAR(w->search_bar), FALSE);
     } else if (w->view) {
@@ -136,8 +115,9 @@ static void frame(gt_window *w)
 
 static void search(gt_window *w)
 {
-    gtk_search_bar_set_search_mode(GTK_SEARCH_BAR(w->search_bar), TRUE);
-    gtk_widget_grab_focus(w->search_entry);
+    if (w->page->search_entry == NULL)
+        gt_window_show_page(w, &gt_page_timeline);
+    gtk_widget_grab_focus(w->page->search_entry(gt_window_page_state(w)));
 }
 
 static void toggle_whatif(gt_window *w)
@@ -173,6 +153,7 @@ enum {
     ALWAYS = 1, /* it needs no trace */
     IN_MENU = 2,
     ON_CANVAS = 4, /* other widgets have their own use for the key */
+    ANY_PAGE = 8,  /* the others that need a trace go to the timeline first */
 };
 
 typedef struct {
@@ -186,6 +167,11 @@ typedef struct {
 } menu_action;
 
 static const menu_action actions[] = {
+    {"Pages", "First page", "1", .run_with = gt_window_show_tab, 1, ANY_PAGE},
+    {NULL, "Second page", "2", .run_with = gt_window_show_tab, 2, ANY_PAGE},
+    {NULL, "Third page", "3", .run_with = gt_window_show_tab, 3, ANY_PAGE},
+    {NULL, "Fourth page", "4", .run_with = gt_window_show_tab, 4, ANY_PAGE},
+    {NULL, "Fifth page", "5", .run_with = gt_window_show_tab, 5, ANY_PAGE},
     {"Findings", "Next finding", "j", .run_with = next_finding, 1},
     {NULL, "Previous finding", "k", .run_with = next_finding, -1},
     {NULL, "Next occurrence", "n", .run_with = gt_actions_next_occurrence, 1},
@@ -194,7 +180,7 @@ static const menu_action actions[] = {
     {NULL, "Its graph", "g", toggle_graph},
     {NULL, "Memory at its peak", "m", .run_with = show_peak, .flags = IN_MENU},
     {NULL, "Back to the finding", "Escape", escape, .flags = ALWAYS},
-    {"Search", "Search", "slash <Control>f", search},
+    {"Search", "Search", "slash <Control>f", search, .flags = ANY_PAGE},
     {NULL, "Next match", "<Control>g", .run_with = gt_search_bar_next, 1},
     {NULL, "Previous match", "<Control><Shift>g", .run_with = gt_search_bar_next, -1},
     {"Timeline", "Zoom in", "w plus", .run_with = hold, GT_HELD_ZOOM_IN},
@@ -210,8 +196,8 @@ static const menu_action actions[] = {
     {NULL, "Fold all tracks", "c", .run_with = fold_all, 1, IN_MENU},
     {NULL, "Unfold all tracks", "e", .run_with = fold_all, 0, IN_MENU},
     {"General", "Open", "<Control>o", gt_window_ask_to_open, .flags = ALWAYS},
-    {NULL, "Reload", "<Control>r", reload, .flags = IN_MENU},
-    {NULL, "Copy the details", "<Control>c", copy, .flags = IN_MENU},
+    {NULL, "Reload", "<Control>r", reload, .flags = ANY_PAGE | IN_MENU},
+    {NULL, "Copy the details or the table", "<Control>c", copy, .flags = ANY_PAGE | IN_MENU},
     {NULL, "Save a picture", "<Control>s", gt_window_ask_to_save, .flags = IN_MENU},
     {NULL, "Light or dark", "t", toggle_theme, .flags = ALWAYS | IN_MENU},
     {NULL, "Shortcuts", "question F1", show_shortcuts, .flags = ALWAYS | IN_MENU},
@@ -259,6 +245,8 @@ static bool is_available(const gt_window *w, const menu_action *a)
 
 static void perform(gt_window *w, const menu_action *a)
 {
+    if (!(a->flags & (ALWAYS | ANY_PAGE)))
+        gt_window_show_page(w, &gt_page_timeline);
     if (a->run)
         a->run(w);
     else

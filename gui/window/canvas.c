@@ -22,7 +22,7 @@ void gt_canvas_free(gt_canvas *canvas)
     cairo_surface_destroy(canvas->image);
 }
 
-static void prepare(gt_canvas *canvas, int width, int height)
+gt_letters *gt_canvas_letters(gt_canvas *canvas)
 {
     int scale = gtk_widget_get_scale_factor(canvas->widget);
     if (canvas->letters && gt_letters_scale(canvas->letters) != scale)
@@ -32,13 +32,21 @@ static void prepare(gt_canvas *canvas, int width, int height)
         canvas->letters = gt_letters_new(
             pango_font_description_get_family(pango_context_get_font_description(context)), scale);
     }
-    if (canvas->image && cairo_image_surface_get_width(canvas->image) == width * scale &&
-        cairo_image_surface_get_height(canvas->image) == height * scale)
-        return;
-    cairo_surface_destroy(canvas->image);
-    canvas->image = gdk_window_create_similar_image_surface(gtk_widget_get_window(canvas->widget),
-                                                            CAIRO_FORMAT_RGB24, width * scale,
-                                                            height * scale, scale);
+    return canvas->letters;
+}
+
+bool gt_canvas_fit_image(GtkWidget *widget, cairo_surface_t **image)
+{
+    int scale = gtk_widget_get_scale_factor(widget);
+    int width = gtk_widget_get_allocated_width(widget) * scale;
+    int height = gtk_widget_get_allocated_height(widget) * scale;
+    if (*image == NULL || cairo_image_surface_get_width(*image) != width ||
+        cairo_image_surface_get_height(*image) != height) {
+        cairo_surface_destroy(*image);
+        *image = gdk_window_create_similar_image_surface(gtk_widget_get_window(widget),
+                                                         CAIRO_FORMAT_RGB24, width, height, scale);
+    }
+    return cairo_surface_status(*image) == CAIRO_STATUS_SUCCESS;
 }
 
 static gboolean on_draw(GtkWidget *widget, cairo_t *cr, gt_window *w)
@@ -57,11 +65,10 @@ static gboolean on_draw(GtkWidget *widget, cairo_t *cr, gt_window *w)
         view->shown = view->goal;
         canvas->started_us = 0;
     }
-    prepare(canvas, all.width, all.height);
-    if (cairo_surface_status(canvas->image) != CAIRO_STATUS_SUCCESS)
+    if (!gt_canvas_fit_image(widget, &canvas->image))
         return TRUE;
-    gt_painter painter = gt_paint_begin(canvas->image, all, w->theme, canvas->letters);
-    gt_probe_watch(w->probe, &painter);
+    gt_painter painter = gt_paint_begin(canvas->image, all, w->theme, gt_canvas_letters(canvas));
+    gt_probe_watch(w->probe, widget, &painter);
     gt_draw_view(&painter, view, hint);
     gt_paint_end(&painter);
     cairo_set_source_surface(cr, canvas->image, 0, 0);

@@ -65,9 +65,10 @@ static void loaded(void *data, const gt_error *error)
                                                    : gt_focus_finding(view->scene);
     if (finding)
         gt_view_choose(view, finding, gt_occurrence_costliest(finding));
+    bool again = w->paths && g_strv_equal((const char **)w->paths, (const char **)it->paths);
     g_strfreev(w->paths);
     w->paths = g_strdupv(it->paths);
-    gt_window_show(w, view);
+    gt_window_show(w, view, again ? w->page : w->request.page);
     for (char **path = w->paths; *path; path++)
         remember(*path);
     if (rank && !asked)
@@ -94,7 +95,8 @@ void gt_window_open(gt_window *w, const char *const *paths)
     free(title);
     show_progress(it, "Reading", 0);
     gtk_widget_hide(w->tools);
-    gtk_stack_set_visible_child_name(GTK_STACK(w->pages), "loading");
+    gtk_widget_hide(w->tabs);
+    gtk_stack_set_visible_child_name(GTK_STACK(w->screens), "loading");
     gt_task_start(&w->loading, &kind, it);
 }
 

@@ -1,7 +1,8 @@
 /* GPUTRACE_VIEW_STATE names a JSON file that is kept up to date with all text on screen and with
- * what the timeline last drew, each with its place. GPUTRACE_VIEW_FRAMES names a log with a line
- * for each frame of the timeline: when it ended, its wall and CPU time, and its nanoseconds per
- * pixel. Both are for the project's tests and benchmarks, and are no interface. */
+ * what the timeline and the plots last drew, each with its place. GPUTRACE_VIEW_FRAMES names a log
+ * with a line for each frame of a page: when it ended, its wall and CPU time, the timeline's
+ * nanoseconds per pixel, and the page. Both are for the project's tests and benchmarks, and are no
+ * interface. */
 #include <inttypes.h>
 #include <time.h>
 
@@ -19,40 +20,43 @@ typedef struct {
     gt_box box;
 } sighting;
 
+typedef GT_VECTOR(sighting) sightings;
+
 struct gt_probe {
     gt_window *w;
     const char *state_path;
     guint timer;
-    GT_VECTOR(sighting) drawn;
     int64_t events; /* releases of keys and buttons, and turns of the wheel */
     int64_t offers; /* moves of something that is being dragged over the window */
     FILE *frames;
     GdkFrameClock *clock;
     int64_t began_ns, began_cpu_ns;
-    bool drew;
+    bool drew;    /* a page, in this frame */
+    bool painted; /* a frame, since the last input */
+    bool waiting; /* for a task, when the state was last written */
 };
 
-static void forget(gt_probe *probe)
+static void forget(void *data)
 {
-    for (size_t i = 0; i < probe->drawn.count; i++)
-        free(probe->drawn.items[i].text);
-    probe->drawn.count = 0;
+    sightings *drawn = data;
+    for (size_t i = 0; i < drawn->count; i++)
+        free(drawn->items[i].text);
+    gt_vector_free(drawn);
+    free(drawn);
 }
 
 static void witness(void *context, const char *what, const char *text, gt_box box)
 {
-    gt_probe *probe = context;
-    gt_vector_push(&probe->drawn, (sighting){what, gt_strdup(text), box});
+    gt_vector_push((sightings *)context, (sighting){what, gt_strdup(text), box});
 }
 
-void gt_probe_watch(gt_probe *probe, gt_painter *painter)
+void gt_probe_watch(gt_probe *probe, GtkWidget *widget, gt_painter *painter)
 {
-    if (probe == NULL)
+    if (probe == NULL || probe->state_path == NULL)
         return;
-    forget(probe);
-    probe->drew = true;
-    painter->witness = probe->state_path ? witness : NULL;
-    painter->context = probe;
+    painter->witness = witness;
+    painter->context = GT_NEW(sightings);
+    g_object_set_data_full(G_OBJECT(widget), "drawn", painter->context, forget);
 }
 
 static void write_item(gt_json *json, GtkWidget *widget, const char *what, const char *text,
@@ -98,7 +102,8 @@ static const char *role_of(const gt_window *w, GtkWidget *label)
     GtkWidget *row = gtk_widget_get_ancestor(label, GTK_TYPE_LIST_BOX_ROW);
     if (gtk_widget_is_ancestor(label, w->findings.list))
         return row && gtk_list_box_row_is_selected(GTK_LIST_BOX_ROW(row)) ? "chosen" : "listed";
-    return gtk_widget_is_ancestor(label, w->banner)          ? "banner"
+    return gtk_widget_is_ancestor(label, w->tabs)            ? "tab"
+           : gtk_widget_is_ancestor(label, w->banner)        ? "banner"
            : gtk_widget_is_ancestor(label, w->details.text)  ? "details"
            : label == w->details.title                       ? "title"
            : gtk_widget_get_toplevel(label) == w->window     ? "label"
@@ -118,6 +123,10 @@ static void write_widget(GtkWidget *widget, void *context)
                   gtk_widget_get_allocated_height(widget)};
     if (!gtk_widget_get_mapped(widget))
         return;
+    const sightings *drawn = g_object_get_data(G_OBJECT(widget), "drawn");
+    for (size_t i = 0; drawn && i < drawn->count; i++)
+        write_item(at->json, widget, drawn->items[i].what, drawn->items[i].text,
+                   drawn->items[i].box);
     if (GTK_IS_LABEL(widget))
         write_item(at->json, widget, role_of(at->w, widget), gtk_label_get_text(GTK_LABEL(widget)),
                    box);
@@ -137,15 +146,28 @@ static void write_widget(GtkWidget *widget, void *context)
         gtk_container_forall(GTK_CONTAINER(widget), write_widget, context);
 }
 
+/* Asks for a frame, so that the next state has all that was waiting to be laid out and drawn. */
+static bool is_painted(gt_probe *probe)
+{
+    bool painted = probe->painted && !probe->waiting;
+    probe->waiting = gt_tasks_pending();
+    if (!painted) {
+        probe->painted = false;
+        gdk_frame_clock_request_phase(probe->clock, GDK_FRAME_CLOCK_PHASE_AFTER_PAINT);
+    }
+    return painted;
+}
+
 static void write_state(gt_probe *probe, gt_json *json)
 {
     gt_window *w = probe->w;
+    bool painted = is_painted(probe);
     bool showing = w->view && gtk_widget_get_mapped(w->canvas.widget);
     gt_json_begin_object(json, NULL);
     gt_json_bool(json, "busy",
-                 w->loading || w->replaying || w->finding_owners || w->graph.task ||
-                     w->canvas.tick || (showing && w->canvas.stale) ||
-                     !gtk_widget_get_mapped(w->window));
+                 gt_tasks_pending() || (showing && (w->canvas.tick || w->canvas.stale)) ||
+                     !gtk_widget_get_mapped(w->window) || !painted);
+    gt_json_string(json, "page", w->page ? w->page->name : NULL);
     gt_json_number(json, "events", probe->events);
     gt_json_number(json, "offers", probe->offers);
     gt_json_bool(json, "dark", w->theme->dark);
@@ -153,9 +175,6 @@ static void write_state(gt_probe *probe, gt_json *json)
     gt_json_number(json, "end_ns",
                    showing ? gt_viewport_time(&w->view->shown, w->view->shown.width) : GT_NONE);
     gt_json_begin_array(json, "items");
-    for (size_t i = 0; showing && i < probe->drawn.count; i++)
-        write_item(json, w->canvas.widget, probe->drawn.items[i].what, probe->drawn.items[i].text,
-                   probe->drawn.items[i].box);
     GList *windows = gtk_window_list_toplevels();
     for (GList *window = windows; window; window = window->next)
         write_widget(window->data, &(widget_walk){w, json});
@@ -186,6 +205,8 @@ static void count_event(GdkEvent *event, void *context)
     probe->events += event->type == GDK_KEY_RELEASE || event->type == GDK_BUTTON_RELEASE ||
                      event->type == GDK_SCROLL;
     probe->offers += event->type == GDK_DRAG_MOTION;
+    if (event->type != GDK_EXPOSE)
+        probe->painted = false;
     gtk_main_do_event(event);
 }
 
@@ -203,16 +224,23 @@ static void before_frame(gt_probe *probe)
     probe->began_cpu_ns = cpu_ns();
 }
 
+static gboolean on_page_drawn(gt_probe *probe)
+{
+    probe->drew = probe->w->page != NULL;
+    return FALSE;
+}
+
 /* A frame counts until the display server has taken it. */
 static void after_frame(gt_probe *probe)
 {
-    if (!probe->drew)
+    probe->painted = true;
+    if (!probe->drew || probe->frames == NULL)
         return;
     gdk_display_sync(gdk_display_get_default());
     int64_t now_ns = gt_monotonic_ns();
-    fprintf(probe->frames, "%" PRId64 " %" PRId64 " %" PRId64 " %g\n", now_ns,
+    fprintf(probe->frames, "%" PRId64 " %" PRId64 " %" PRId64 " %g %s\n", now_ns,
             now_ns - probe->began_ns, cpu_ns() - probe->began_cpu_ns,
-            probe->w->view->shown.ns_per_pixel);
+            probe->w->view->shown.ns_per_pixel, probe->w->page->name);
     fflush(probe->frames);
 }
 
@@ -227,12 +255,11 @@ gt_probe *gt_probe_new(gt_window *w)
         probe->timer = g_timeout_add_full(G_PRIORITY_LOW, PERIOD_MS, on_timer, probe, NULL);
         gdk_event_handler_set(count_event, probe, NULL);
     }
-    if (probe->frames) {
-        gtk_widget_realize(w->window);
-        probe->clock = g_object_ref(gtk_widget_get_frame_clock(w->window));
-        g_signal_connect_swapped(probe->clock, "before-paint", G_CALLBACK(before_frame), probe);
-        g_signal_connect_swapped(probe->clock, "after-paint", G_CALLBACK(after_frame), probe);
-    }
+    gtk_widget_realize(w->window);
+    probe->clock = g_object_ref(gtk_widget_get_frame_clock(w->window));
+    g_signal_connect_swapped(probe->clock, "before-paint", G_CALLBACK(before_frame), probe);
+    g_signal_connect_swapped(probe->clock, "after-paint", G_CALLBACK(after_frame), probe);
+    g_signal_connect_swapped(w->pages, "draw", G_CALLBACK(on_page_drawn), probe);
     return probe;
 }
 
@@ -250,12 +277,9 @@ void gt_probe_free(gt_probe *probe)
         g_source_remove(probe->timer);
         gdk_event_handler_set(pass_event, NULL, NULL);
     }
-    if (probe->frames) {
-        g_signal_handlers_disconnect_by_data(probe->clock, probe);
-        g_object_unref(probe->clock);
+    g_signal_handlers_disconnect_by_data(probe->clock, probe);
+    g_object_unref(probe->clock);
+    if (probe->frames)
         fclose(probe->frames);
-    }
-    forget(probe);
-    gt_vector_free(&probe->drawn);
     free(probe);
 }

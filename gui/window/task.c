@@ -20,7 +20,7 @@ struct gt_task {
     double fraction;
 };
 
-static int running;
+static int running, wanted_tasks;
 
 static bool report(void *context, const char *stage, double fraction)
 {
@@ -53,6 +53,7 @@ static gboolean finish(void *context)
     g_source_remove(task->timer);
     if (task->slot) {
         *task->slot = NULL;
+        wanted_tasks--;
         task->kind->done(task->data, task->succeeded ? NULL : &task->error);
     }
     task->kind->free(task->data);
@@ -81,6 +82,7 @@ void gt_task_start(gt_task **slot, const gt_task_kind *kind, void *data)
     task->timer = g_timeout_add(PROGRESS_PERIOD_MS, show_progress, task);
     task->thread = g_thread_new("gputrace-task", run, task);
     running++;
+    wanted_tasks++;
 }
 
 void gt_task_cancel(gt_task **slot)
@@ -93,6 +95,12 @@ void gt_task_cancel(gt_task **slot)
     g_mutex_unlock(&task->lock);
     task->slot = NULL;
     *slot = NULL;
+    wanted_tasks--;
+}
+
+bool gt_tasks_pending(void)
+{
+    return wanted_tasks > 0;
 }
 
 void gt_tasks_finish(void)

@@ -20,6 +20,8 @@ typedef struct {
 void gt_task_start(gt_task **slot, const gt_task_kind *kind, void *data);
 /* Of its functions only `free` is still called. An empty slot is fine. */
 void gt_task_cancel(gt_task **slot);
+/* Whether any task that was not cancelled has yet to end. */
+bool gt_tasks_pending(void);
 /* Returns once every task has ended, so that none leaves a half-written file behind. */
 void gt_tasks_finish(void);
 

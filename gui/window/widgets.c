@@ -28,6 +28,7 @@ static const char style_sheet[] =
     ".caption button { min-height: 20px; min-width: 16px; padding: 1px 6px; }"
     ".entries row { padding: 1px 0; }"
     ".entries progress, .entries trough { min-width: 0; min-height: 6px; }"
+    ".tabs > button.text-button { min-width: 0; padding-left: 6px; padding-right: 6px; }"
     ".frames { font-size: 88%; }";
 
 void gt_widgets_load_style(void)
@@ -130,6 +131,11 @@ static void destroy_child(GtkWidget *child, void *unused)
 void gt_widget_empty(GtkWidget *container)
 {
     gtk_container_foreach(GTK_CONTAINER(container), destroy_child, NULL);
+}
+
+void gt_widget_copy(GtkWidget *widget, const char *text)
+{
+    gtk_clipboard_set_text(gtk_widget_get_clipboard(widget, GDK_SELECTION_CLIPBOARD), text, -1);
 }
 
 void gt_widget_complain(GtkWidget *window, const char *what, const char *cause)

@@ -22,6 +22,8 @@ GtkWidget *gt_widget_scroller(GtkWidget *child, GtkPolicyType across);
 GtkWidget *gt_widget_icon_button(GtkWidget *button, const char *icon, const char *fallback,
                                  const char *tip);
 void gt_widget_empty(GtkWidget *container);
+/* To the clipboard. */
+void gt_widget_copy(GtkWidget *widget, const char *text);
 /* A dialog that names what went wrong. It does not block. */
 void gt_widget_complain(GtkWidget *window, const char *what, const char *cause);
 void gt_widgets_load_style(void);

@@ -23,6 +23,7 @@ static void on_style(GtkWidget *window, gt_window *w)
     const gt_listed *graph = w->graph.finding;
     gt_graph_pane_show(w, NULL);
     gt_graph_pane_show(w, graph);
+    gtk_widget_queue_draw(window);
     gt_canvas_redraw(w);
 }
 
@@ -46,6 +47,7 @@ static GtkWidget *header_new(gt_window *w)
     GtkHeaderBar *bar = GTK_HEADER_BAR(w->header);
     gtk_header_bar_set_show_close_button(bar, TRUE);
     gtk_header_bar_pack_start(bar, gt_opening_button_new(w));
+    gtk_header_bar_pack_start(bar, gt_window_tabs_new(w));
     GtkWidget *menu =
         gt_widget_icon_button(gtk_menu_button_new(), "open-menu-symbolic", "≡", "Menu");
     gtk_menu_button_set_popup(GTK_MENU_BUTTON(menu), gt_actions_menu_new(w));
@@ -78,25 +80,12 @@ static GtkWidget *banner_new(gt_window *w)
     return w->banner;
 }
 
-static GtkWidget *trace_page_new(gt_window *w, int width, int height)
+static GtkWidget *trace_screen_new(gt_window *w)
 {
-    GtkWidget *timeline = gt_widget_box(GTK_ORIENTATION_VERTICAL, 0, 0);
-    gt_widget_add(timeline, gt_search_bar_new(w), false);
-    gt_widget_add(timeline, gt_canvas_new(w), true);
-    GtkWidget *right = gtk_paned_new(GTK_ORIENTATION_VERTICAL);
-    gtk_paned_pack1(GTK_PANED(right), timeline, TRUE, FALSE);
-    int list_width = CLAMP(width * 22 / 100, 240, 380);
-    GtkWidget *details = gt_details_pane_new(w, width - list_width);
-    gtk_widget_set_size_request(details, -1, CLAMP(height * 31 / 100, 120, 330));
-    gtk_paned_pack2(GTK_PANED(right), details, FALSE, TRUE);
-    GtkWidget *both = gtk_paned_new(GTK_ORIENTATION_HORIZONTAL);
-    gtk_paned_pack1(GTK_PANED(both), gt_findings_pane_new(w), FALSE, TRUE);
-    gtk_paned_pack2(GTK_PANED(both), right, TRUE, FALSE);
-    gtk_paned_set_position(GTK_PANED(both), list_width);
-    GtkWidget *page = gt_widget_box(GTK_ORIENTATION_VERTICAL, 0, 0);
-    gt_widget_add(page, banner_new(w), false);
-    gt_widget_add(page, both, true);
-    return page;
+    GtkWidget *screen = gt_widget_box(GTK_ORIENTATION_VERTICAL, 0, 0);
+    gt_widget_add(screen, banner_new(w), false);
+    gt_widget_add(screen, gt_window_pages_new(w), true);
+    return screen;
 }
 
 static GdkRectangle first_size(const gt_request *request)
@@ -138,16 +127,16 @@ gt_window *gt_window_new(const gt_request *request)
     gtk_icon_theme_append_search_path(gtk_icon_theme_get_default(), icons);
     free(icons);
     gtk_window_set_default_icon_name(GT_VIEWER_NAME);
-    GdkRectangle size = first_size(request);
-    w->pages = gtk_stack_new();
-    GtkStack *pages = GTK_STACK(w->pages);
-    gtk_stack_set_homogeneous(pages, FALSE);
-    gtk_stack_add_named(pages, gt_opening_empty_page_new(w), "empty");
-    gtk_stack_add_named(pages, gt_opening_progress_page_new(w), "loading");
-    gtk_stack_add_named(pages, trace_page_new(w, size.width, size.height), "trace");
-    gtk_container_add(GTK_CONTAINER(w->window), w->pages);
+    GdkRectangle size = w->first_size = first_size(request);
+    w->screens = gtk_stack_new();
+    GtkStack *screens = GTK_STACK(w->screens);
+    gtk_stack_set_homogeneous(screens, FALSE);
+    gtk_stack_add_named(screens, gt_opening_empty_page_new(w), "empty");
+    gtk_stack_add_named(screens, gt_opening_progress_page_new(w), "loading");
+    gtk_stack_add_named(screens, trace_screen_new(w), "trace");
+    gtk_container_add(GTK_CONTAINER(w->window), w->screens);
     gtk_window_set_titlebar(GTK_WINDOW(w->window), header_new(w));
-    gtk_widget_show_all(w->pages);
+    gtk_widget_show_all(w->screens);
     gtk_widget_show_all(w->header);
     int header_height;
     gtk_widget_get_preferred_height(w->header, NULL, &header_height);
@@ -159,7 +148,7 @@ gt_window *gt_window_new(const gt_request *request)
     g_signal_connect(w->window, "style-updated", G_CALLBACK(on_style), w);
     g_signal_connect_swapped(w->window, "destroy", G_CALLBACK(on_destroy), w);
     on_style(w->window, w);
-    gt_window_show(w, NULL);
+    gt_window_show(w, NULL, NULL);
     w->probe = gt_probe_new(w);
     return w;
 }
@@ -205,28 +194,33 @@ static void set_titles(gt_window *w)
 void gt_window_end_loading(gt_window *w)
 {
     gt_task_cancel(&w->loading);
-    gtk_widget_set_visible(w->tools, w->view != NULL);
+    gtk_widget_set_visible(w->tools, w->page == &gt_page_timeline);
+    gtk_widget_set_visible(w->tabs, w->view != NULL);
     /* The focus passes through the list of findings, which would choose the first. */
     w->updating = true;
-    gtk_stack_set_visible_child_name(GTK_STACK(w->pages), w->view ? "trace" : "empty");
+    gtk_stack_set_visible_child_name(GTK_STACK(w->screens), w->view ? "trace" : "empty");
     if (w->view)
-        gtk_widget_grab_focus(w->canvas.widget);
+        gtk_window_set_focus(GTK_WINDOW(w->window),
+                             w->page == &gt_page_timeline ? w->canvas.widget : NULL);
     w->updating = false;
     gt_findings_pane_update(w);
 }
 
-void gt_window_show(gt_window *w, gt_view *view)
+void gt_window_show(gt_window *w, gt_view *view, const gt_page *page)
 {
     gt_view *before = w->view;
     gt_task_cancel(&w->replaying);
     w->replayed = NULL;
     gt_graph_pane_show(w, NULL);
+    gt_window_clear_pages(w);
     w->view = NULL;
     w->canvas.drag.hit = (gt_hit){0};
     gtk_search_bar_set_search_mode(GTK_SEARCH_BAR(w->search_bar), FALSE);
     w->view = view;
     gt_findings_pane_fill(w);
     set_titles(w);
+    if (view)
+        gt_window_offer_pages(w, page);
     gt_window_end_loading(w);
     w->canvas.framed = true;
     if (view) {

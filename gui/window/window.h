@@ -7,6 +7,7 @@
 
 #include "gui/draw/drawing.h"
 #include "gui/scene/details.h"
+#include "gui/window/page.h"
 #include "gui/window/task.h"
 
 #define GT_VIEWER_NAME "gputrace-view"
@@ -18,7 +19,8 @@ typedef struct {
     const char *theme; /* "light", "dark", or NULL for the desktop's */
     int64_t finding;   /* its rank, or 0 for the top one */
     bool whatif;
-    int width, height; /* 0 where not given */
+    const gt_page *page; /* to open on; NULL for the first */
+    int width, height;   /* 0 where not given */
 } gt_request;
 
 typedef enum {
@@ -74,13 +76,16 @@ typedef struct {
 
 typedef struct gt_probe gt_probe;
 
-typedef struct {
+struct gt_window {
     gt_request request;
-    char **paths;  /* of what is open */
-    gt_view *view; /* NULL while nothing is */
+    char **paths;        /* of what is open */
+    gt_view *view;       /* NULL while nothing is */
+    const gt_page *page; /* the one in view; likewise */
     const gt_theme *theme;
+    GdkRectangle first_size;
     bool updating; /* widgets are being set from the view, so their signals mean nothing */
-    GtkWidget *window, *header, *pages, *tools, *menu, *recent, *banner, *banner_text;
+    GtkWidget *window, *header, *screens, *pages, *tabs, *tools, *menu, *recent, *banner,
+        *banner_text;
     GtkWidget *loading_title, *loading_bar;
     GtkWidget *search_bar, *search_entry, *search_count;
     GtkWidget *whatif_box, *whatif_switch, *whatif_progress;
@@ -92,20 +97,44 @@ typedef struct {
     const gt_listed *replayed; /* what the switch was last turned on for */
     gt_task *loading, *replaying, *finding_owners;
     gt_probe *probe;
-} gt_window;
+};
 
 /* window.c */
 gt_window *gt_window_new(const gt_request *request);
 /* Only after the GTK window is gone. */
 void gt_window_free(gt_window *w);
-/* Takes the view over in place of the last, or shows the empty state for NULL. */
-void gt_window_show(gt_window *w, gt_view *view);
+/* Takes the view over in place of the last, or shows the empty state for NULL. `page` may
+ * be NULL. */
+void gt_window_show(gt_window *w, gt_view *view, const gt_page *page);
 /* Cancels any loading, and goes back to what is open. */
 void gt_window_end_loading(gt_window *w);
 void gt_window_changed(gt_window *w);
 /* Chooses the finding, and goes to its costliest occurrence. */
 void gt_window_choose(gt_window *w, const gt_listed *finding);
 void gt_window_set_dark(gt_window *w, bool dark);
+
+/* pages.c */
+/* NULL, with an error that lists the names, if there is no such page. */
+const gt_page *gt_page_find(const char *name, gt_error *error);
+/* Frees the state when the widget is destroyed. Returns the widget. */
+GtkWidget *gt_page_keep(GtkWidget *widget, void *state, void (*free_state)(void *state));
+/* The stack of pages, and then its tabs. */
+GtkWidget *gt_window_pages_new(gt_window *w);
+GtkWidget *gt_window_tabs_new(gt_window *w);
+/* Destroys the pages, before the view that they were built from is replaced. */
+void gt_window_clear_pages(gt_window *w);
+/* Offers the pages that apply to the new view, and shows `wanted` or else the first of them. */
+void gt_window_offer_pages(gt_window *w, const gt_page *wanted);
+/* Each does nothing for a page that is not offered. Tabs count from 1. */
+void gt_window_show_page(gt_window *w, const gt_page *page);
+void gt_window_show_tab(gt_window *w, int tab);
+/* That of the page in view; NULL if it keeps none. */
+void *gt_window_page_state(const gt_window *w);
+/* These show the timeline: at whatever the view has selected, at a finding's costliest occurrence,
+ * and at a stretch of the scene's clock, which becomes the selection. */
+void gt_window_go_to_selection(gt_window *w);
+void gt_window_go_to_finding(gt_window *w, const gt_listed *finding);
+void gt_window_go_to_span(gt_window *w, int64_t start_ns, int64_t end_ns);
 
 /* opening.c */
 /* `paths` ends with NULL. What is open stays until the new files have loaded. */
@@ -120,6 +149,10 @@ GtkWidget *gt_opening_progress_page_new(gt_window *w);
 /* canvas.c and pointer.c */
 GtkWidget *gt_canvas_new(gt_window *w);
 void gt_canvas_free(gt_canvas *canvas);
+/* The shapes of letters that everything drawn in the window shares. */
+gt_letters *gt_canvas_letters(gt_canvas *canvas);
+/* Makes `image` fit the widget. False if that is too large to draw. */
+bool gt_canvas_fit_image(GtkWidget *widget, cairo_surface_t **image);
 void gt_canvas_redraw(gt_window *w);
 /* After the view's goal has moved: goes there over a few frames, or at once. */
 void gt_canvas_glide(gt_window *w);
@@ -160,6 +193,7 @@ void gt_actions_fit(gt_window *w);
  * GPUTRACE_VIEW_FRAMES name. Without those the probe is NULL, and these do nothing. */
 gt_probe *gt_probe_new(gt_window *w);
 void gt_probe_free(gt_probe *probe);
-void gt_probe_watch(gt_probe *probe, gt_painter *painter);
+/* The painter is about to draw all of that widget. */
+void gt_probe_watch(gt_probe *probe, GtkWidget *widget, gt_painter *painter);
 
 #endif

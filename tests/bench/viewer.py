@@ -58,7 +58,8 @@ def drive_window(trace):
         env = {**display.environment(home), "GPUTRACE_VIEW_FRAMES": str(log)}
         display.xdotool("mousemove", 1100, 500)
         started = time.monotonic()
-        process = subprocess.Popen([GPUTRACE, "view", "--size", "1920x1080", trace], env=env)
+        process = subprocess.Popen([GPUTRACE, "view", "--size", "1920x1080", "--page", "timeline",
+                                    trace], env=env)
         try:
             while not log.read_text() and time.monotonic() < started + PATIENCE_S:
                 time.sleep(0.01)
@@ -73,7 +74,7 @@ def drive_window(trace):
 
 def report(name, started, log, memory):
     """Returns the median frame, and whether the targets are met."""
-    first, *frames = [tuple(map(float, line.split())) for line in log.splitlines()]
+    first, *frames = [tuple(map(float, line.split()[:4])) for line in log.splitlines()]
     first_s = first[0] / 1e9 - started
     wall, cpu = ([frame[column] / 1e6 for frame in frames] for column in (1, 2))
     print(f"{name}: first frame after {first_s:.2f} s, {memory:.0f} MB, {len(frames)} frames; "

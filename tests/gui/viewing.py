@@ -76,8 +76,10 @@ class WindowCase(Case):
     def named(self, timeline, name="solver.gputrace"):
         return self.save(timeline).rename(self.dir / name)
 
-    def start(self, *arguments, env=None):
-        viewer = Viewer(self.display, self.dir, *arguments, env=env)
+    def start(self, *arguments, env=None, page="timeline"):
+        """With no page, it opens as it does for a user."""
+        viewer = Viewer(self.display, self.dir, *(["--page", page] if page else []), *arguments,
+                        env=env)
         self.addCleanup(viewer.close)
         self.addCleanup(lambda: self.assertNotRegex(viewer.output(), "WARNING|CRITICAL|ERROR"))
         return viewer

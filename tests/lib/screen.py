@@ -162,6 +162,9 @@ class Viewer:
         return self.act(repeat, "mousemove", x, y, "click", "--repeat", repeat, "--delay", 10,
                         button)
 
+    def tab(self, title):
+        return self.click(self.see("tab", title).all("tab", title)[0])
+
     def hover(self, item, text):
         """Rests the pointer on the item until a tooltip with this text shows."""
         x, y = middle(item)
