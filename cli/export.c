@@ -7,16 +7,15 @@
 #include "common/output.h"
 #include "common/text.h"
 
-typedef enum {
-    AS_PERFETTO,
-    AS_BLOCKED,
-    AS_PEAK,
-    AS_HOST,
+typedef struct {
+    bool folded;
+    gt_flame_weight weight;
 } export_form;
 
 static const gt_option options[] = {
     {"format", 0, "perfetto|folded", "a timeline, or stacks for a flame graph"},
-    {"weight", 0, "blocked|peak|host", "for folded: waits (the default), memory, or host time"},
+    {"weight", 0, "blocked|gpu|starved|peak|host",
+     "for folded: what a stack weighs; blocked by default"},
     {"output", 'o', "FILE", "where to write it; .gz compresses it, and - is the standard output"},
     {"force", 'f', NULL, "replace that file if it exists"},
     {0},
@@ -26,17 +25,17 @@ static bool choose_form(const gt_arguments *arguments, export_form *form, gt_err
 {
     const char *format = gt_arguments_value(arguments, "format");
     const char *weight = gt_arguments_value(arguments, "weight");
-    bool folded = gt_text_equal(format, "folded");
-    *form = !folded                         ? AS_PERFETTO
-            : gt_text_equal(weight, "peak") ? AS_PEAK
-            : gt_text_equal(weight, "host") ? AS_HOST
-                                            : AS_BLOCKED;
-    if (!folded && !gt_text_equal(format, "perfetto"))
+    *form = (export_form){gt_text_equal(format, "folded"), 0};
+    while (form->weight < GT_FLAME_WEIGHTS &&
+           !gt_text_equal(gt_flame_scales[form->weight].option, weight ? weight : "blocked"))
+        form->weight++;
+    if (!form->folded && !gt_text_equal(format, "perfetto"))
         return gt_error_set(error, "export needs --format perfetto or --format folded");
-    if (weight && !folded)
+    if (weight && !form->folded)
         return gt_error_set(error, "--weight is for --format folded");
-    if (weight && *form == AS_BLOCKED && strcmp(weight, "blocked") != 0)
-        return gt_error_set(error, "--weight is blocked, peak or host, not \"%s\"", weight);
+    if (form->weight == GT_FLAME_WEIGHTS)
+        return gt_error_set(error, "--weight is gpu, starved, blocked, peak or host, not \"%s\"",
+                            weight);
     return gt_arguments_value(arguments, "output") ||
            gt_error_set(error, "export needs -o FILE, or -o - for the standard output");
 }
@@ -46,10 +45,8 @@ static bool write_to(FILE *out, const gt_arguments *arguments, export_form form,
     gt_options reading = gt_reading_options_new(arguments);
     gt_progress progress = gt_progress_terminal();
     gt_analysis *analysis = gt_reading_open(arguments, 0, &reading, error);
-    bool ok = analysis && (form == AS_PERFETTO ? gt_export_perfetto(analysis, out, &progress, error)
-                           : form == AS_BLOCKED ? gt_export_blocked(analysis, out, error)
-                           : form == AS_PEAK    ? gt_export_peak(analysis, out, error)
-                                                : gt_export_host(analysis, out, error));
+    bool ok = analysis && (form.folded ? gt_export_folded(analysis, form.weight, out, error)
+                                       : gt_export_perfetto(analysis, out, &progress, error));
     gt_analysis_close(analysis);
     gt_reading_options_free(&reading);
     return ok;
@@ -95,9 +92,9 @@ const gt_command gt_command_export = {
         "perfetto is JSON for ui.perfetto.dev, with the findings, each thread's waits and "
         "samples,\n"
         "and arrows from launches to GPU work and from that work to what waited for it. folded is\n"
-        "the input of flame graph tools: the stacks that waited, those that own each GPU's peak, "
-        "or\n"
-        "those that the host's threads were sampled in.",
+        "the input of flame graph tools: the stacks that waited, that launched the GPU's work, "
+        "that\n"
+        "starved the GPU, that own each GPU's peak, or that the host's threads were sampled in.",
     .options = {options, gt_reading_options},
     .fewest_operands = 1,
     .most_operands = 1,

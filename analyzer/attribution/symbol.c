@@ -1,6 +1,7 @@
 #include "analyzer/attribution/symbol.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/alloc.h"
@@ -111,6 +112,16 @@ char *gt_symbol_plain(const char *name)
 char *gt_symbol_short(const char *name)
 {
     return shorten(name, true);
+}
+
+char *gt_symbol_kernel(const char *name)
+{
+    char *label = gt_symbol_short(name);
+    const char *argument = gt_text_starts(label, "cutlass::Kernel") ? strchr(name, '<') : NULL;
+    if (argument == NULL)
+        return label;
+    free(label);
+    return gt_format("%.*s", (int)strcspn(argument + 1, "<,>"), argument + 1);
 }
 
 const char *gt_symbol_last(const char *plain)

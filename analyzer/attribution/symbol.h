@@ -9,6 +9,8 @@
 char *gt_symbol_plain(const char *name);
 /* The same, but short template arguments stay: "tridiag<double>". For kernels. */
 char *gt_symbol_short(const char *name);
+/* The same, but CUTLASS's kernels, which share a few names, go by their first template argument. */
+char *gt_symbol_kernel(const char *name);
 /* The part of a plain name after its last "::". */
 const char *gt_symbol_last(const char *plain);
 /* A plain name as a sentence shows it: "solve()", "Scale()" for that functor's call operator, and

@@ -26,6 +26,7 @@
     X(contention) \
     /* the GPU's own time, after the budget */ \
     X(gpu_lines) \
+    X(gpu_stacks) \
     X(capture) \
     /* host samples */ \
     X(sample_lines) \

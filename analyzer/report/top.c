@@ -21,13 +21,9 @@ static const char *keep(gt_top *top, char *text)
     return kept;
 }
 
-/* CUTLASS's kernels share a few names, and differ in their first template argument. */
 static const char *kernel_label(gt_top *top, const char *name)
 {
-    const char *label = keep(top, gt_symbol_short(name));
-    const char *argument = gt_text_starts(label, "cutlass::Kernel") ? strchr(name, '<') : NULL;
-    return argument ? keep(top, gt_format("%.*s", (int)strcspn(argument + 1, "<,>"), argument + 1))
-                    : label;
+    return keep(top, gt_symbol_kernel(name));
 }
 
 static const char *place_of(gt_top *top, const gt_gpu_line_row *row)

@@ -5,6 +5,7 @@
 #include "analyzer/cuda/measured.h"
 #include "analyzer/passes/host/budget_rows.h"
 #include "analyzer/passes/host/communication.h"
+#include "analyzer/passes/host/idle_stacks.h"
 #include "analyzer/passes/host/slow_steps.h"
 #include "common/alloc.h"
 
@@ -38,6 +39,7 @@ struct gt_budget {
     gt_sampled *sampled;
     gt_pauses *pauses;
     gt_communication *communication;
+    gt_idle_stacks *stacks;
     gt_span work;   /* from the first operation's start to the last one's end */
     gt_map tunings; /* by place and step: it compiles there, with this wait or with NULL */
     int64_t queued; /* an entry */
@@ -58,6 +60,7 @@ gt_budget *gt_budget_new(gt_run *run)
     if (budget->communication)
         budget->entries.communicating =
             gt_budget_entries_find(&budget->entries, GT_SPENT_COMMUNICATING, NULL, 0);
+    budget->stacks = gt_idle_stacks_new(&budget->entries);
     budget->work = (gt_span){INT64_MAX, INT64_MIN};
     budget->tunings = GT_MAP(const gt_finding *);
     budget->queued = gt_budget_entries_find(&budget->entries, GT_SPENT_QUEUED, NULL, 0);
@@ -72,6 +75,7 @@ gt_budget *gt_budget_new(gt_run *run)
 void gt_budget_free(gt_budget *budget)
 {
     gt_communication_free(budget->communication);
+    gt_idle_stacks_free(budget->stacks);
     gt_pauses_free(budget->pauses);
     gt_sampled_free(budget->sampled);
     gt_budget_entries_free(&budget->entries);
@@ -97,6 +101,15 @@ static int64_t book(gt_budget *budget, int64_t entry, gt_span span)
 {
     int64_t ns = in_window(budget, span);
     gt_budget_entries_book(&budget->entries, entry, span, ns);
+    return ns;
+}
+
+/* Likewise for time in which the GPU idles before the work of `next`. */
+static int64_t book_idle(gt_budget *budget, int64_t entry, gt_span span, int64_t sampled_stack,
+                         const gt_launch *next)
+{
+    int64_t ns = book(budget, entry, span);
+    gt_idle_stacks_add(budget->stacks, entry, span, ns, sampled_stack, next);
     return ns;
 }
 
@@ -327,14 +340,17 @@ static void book_piece(gt_budget *budget, gpu_budget *gpu, const gt_piece *piece
     if (ns == 0)
         return;
     if (piece->is_stretch) {
-        entry_at(budget, id)->idle_ns += book(budget, id, part);
+        entry_at(budget, id)->idle_ns += book_idle(budget, id, part, piece->sample.stack, next);
         return;
     }
     /* Several waits in a row hold the CPU back by their sum. */
     int64_t held_ns = next->process == gpu->waiting_process ? spend_lead(gpu, ns) : 0;
-    if (held_ns)
-        gt_budget_entries_book(&budget->entries, entry_of_wait(budget, gpu->last_wait),
-                               (gt_span){part.start_ns, part.start_ns + held_ns}, held_ns);
+    if (held_ns) {
+        int64_t wait = entry_of_wait(budget, gpu->last_wait);
+        gt_span held = {part.start_ns, part.start_ns + held_ns};
+        gt_budget_entries_book(&budget->entries, wait, held, held_ns);
+        gt_idle_stacks_add(budget->stacks, wait, held, held_ns, 0, next);
+    }
     if ((ns -= held_ns) == 0)
         return;
     if (id == 0 && next->copies) {
@@ -346,6 +362,7 @@ static void book_piece(gt_budget *budget, gpu_budget *gpu, const gt_piece *piece
         entry_at(budget, id)->gap_ns += ns;
     }
     gt_budget_entries_book(&budget->entries, id, part, ns);
+    gt_idle_stacks_add(budget->stacks, id, part, ns, piece->sample.stack, next);
 }
 
 /* A line that compiles or autotunes in a step does its other host work there for the same reason.
@@ -414,7 +431,7 @@ void gt_budget_book_gap(gt_budget *budget, size_t gpu_id, gt_span gap, const gt_
                 continue;
             book_piece(budget, gpu, piece, (gt_span){rest.start_ns, part.start_ns}, next);
             spend_lead(gpu, part.end_ns - part.start_ns);
-            book(budget, entry_of_wait(budget, claims[i].wait), part);
+            book_idle(budget, entry_of_wait(budget, claims[i].wait), part, 0, next);
             rest.start_ns = part.end_ns;
         }
         book_piece(budget, gpu, piece, rest, next);
@@ -426,13 +443,13 @@ void gt_budget_book_queued(gt_budget *budget, gt_span span, const gt_launch *nex
 {
     /* Only a copy's own call holds back work that is queued. */
     if (!next->copies || span.end_ns <= span.start_ns) {
-        book(budget, budget->queued, span);
+        book_idle(budget, budget->queued, span, 0, next);
         return;
     }
     const gt_pieces *pieces = gt_pauses_explain_queued(budget->pauses, span, next);
     for (const gt_piece *piece = pieces->items; piece < pieces->items + pieces->count; piece++) {
         int64_t id = piece->entry ? piece->entry : budget->queued;
-        entry_at(budget, id)->idle_ns += book(budget, id, piece->span);
+        entry_at(budget, id)->idle_ns += book_idle(budget, id, piece->span, 0, next);
     }
 }
 
@@ -470,6 +487,7 @@ void gt_budget_finish(gt_budget *budget)
     summary->window_busy_ns = gpus ? busy_ns / gpus : 0;
     summary->window_exposed_ns = gpus ? exposed_ns / gpus : 0;
     gt_budget_rows_store(&budget->entries, budget->sampled, gpus);
+    gt_idle_stacks_finish(budget->stacks);
     gt_communication_finish(budget->communication);
     gt_slow_steps_find(&budget->entries, gpus);
 }
