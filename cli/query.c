@@ -25,23 +25,11 @@ static int allow_reading(void *unused, int action, const char *first, const char
                : SQLITE_OK;
 }
 
-/* RFC 4180. A text that a spreadsheet would run as a formula gets an apostrophe in front. */
 static void write_text(const char *text, bool to_terminal)
 {
-    char *safe = gt_text_printable(text, to_terminal ? GT_ONE_LINE : GT_KEEP_NEWLINES);
-    char *end;
-    (void)strtod(safe, &end);
-    bool formula = *safe && strchr("=+-@", *safe) && *end;
-    bool quoted = *safe == '\0' || strpbrk(safe, ",\"\n");
-    fputs(quoted ? "\"" : "", stdout);
-    fputs(formula ? "'" : "", stdout);
-    for (const char *at = safe; *at; at++) {
-        if (*at == '"')
-            putchar('"');
-        putchar(*at);
-    }
-    fputs(quoted ? "\"" : "", stdout);
-    free(safe);
+    char *field = gt_text_csv_field(text, to_terminal ? GT_ONE_LINE : GT_KEEP_NEWLINES);
+    fputs(field, stdout);
+    free(field);
 }
 
 static void write_value(sqlite3_stmt *statement, int column, bool to_terminal)

@@ -127,6 +127,21 @@ char *gt_text_shell_word(const char *string)
     return gt_text_take(&word);
 }
 
+char *gt_text_csv_field(const char *string, gt_controls controls)
+{
+    char *safe = gt_text_printable(string, controls), *end;
+    (void)strtod(safe, &end);
+    bool formula = *safe && strchr("=+-@", *safe) && *end;
+    const char *quote = *safe == '\0' || strpbrk(safe, ",\"\n") ? "\"" : "";
+    gt_text field = {0};
+    gt_text_add(&field, "%s%s", quote, formula ? "'" : "");
+    for (const char *at = safe; *at; at++)
+        gt_text_add_bytes(&field, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
+    gt_text_add(&field, "%s", quote);
+    free(safe);
+    return gt_text_take(&field);
+}
+
 bool gt_text_equal(const char *a, const char *b)
 {
     return a == b || (a && b && strcmp(a, b) == 0);

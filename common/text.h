@@ -37,6 +37,10 @@ char *gt_text_printable(const char *string, gt_controls controls);
 /* The string as one word for a shell, quoted if need be. The caller frees it. */
 char *gt_text_shell_word(const char *string);
 
+/* The string, made printable, as a field of CSV (RFC 4180). One that a spreadsheet would run as a
+ * formula gets an apostrophe in front. The caller frees it. */
+char *gt_text_csv_field(const char *string, gt_controls controls);
+
 /* In these, NULL is a string that matches nothing and equals only NULL. */
 bool gt_text_equal(const char *a, const char *b);
 bool gt_text_starts(const char *string, const char *prefix);

@@ -35,6 +35,21 @@ CREATE TABLE budget (
     from_offset INTEGER
 );
 
+-- Every step, if the window is the steps. The first summary.warm_up_steps of them lie before it.
+CREATE TABLE step_time (
+    id INTEGER PRIMARY KEY,                      -- its number, from 1
+    start_ns INTEGER NOT NULL,
+    end_ns INTEGER NOT NULL
+);
+
+-- The budget within each of the slowest steps.
+CREATE TABLE step_cost (
+    id INTEGER PRIMARY KEY,
+    step INTEGER REFERENCES step_time,
+    budget INTEGER REFERENCES budget,
+    ns INTEGER NOT NULL
+);
+
 -- What followed each wait.
 CREATE TABLE aftermath (
     id INTEGER PRIMARY KEY,                      -- the stall's

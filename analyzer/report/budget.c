@@ -51,10 +51,29 @@ static void join_by_finding(gt_budget_lines *budget)
     gt_vector_sort(&budget->lines, by_time);
 }
 
+/* `shown_as` has the finding that each is shown under, by id. */
+static void index_lines(gt_budget_lines *budget, const gt_map *shown_as)
+{
+    gt_map line_of_finding = GT_MAP(size_t);
+    for (size_t i = 0; i < budget->lines.count; i++) {
+        const gt_budget_line *line = &budget->lines.items[i];
+        *(size_t *)(line->finding ? gt_map_put(&line_of_finding, line->finding->id, 0, NULL)
+                                  : gt_map_put(&budget->line_of, line->row.id, 0, NULL)) = i;
+    }
+    for (int64_t id = 1; id <= (int64_t)budget->stored.count; id++) {
+        const gt_budget_row *row = gt_rows_get(&budget->stored, id);
+        const gt_finding_row **finding = gt_map_find(shown_as, row->finding, 0);
+        const size_t *line = finding ? gt_map_find(&line_of_finding, (*finding)->id, 0) : NULL;
+        if (line)
+            *(size_t *)gt_map_put(&budget->line_of, row->id, 0, NULL) = *line;
+    }
+    gt_map_free(&line_of_finding);
+}
+
 /* Without GPU work in the trace, all of a window is unexplained. */
 bool gt_budget_lines_load(gt_budget_lines *budget, const gt_analysis *analysis, gt_error *error)
 {
-    *budget = (gt_budget_lines){0};
+    *budget = (gt_budget_lines){.line_of = GT_MAP(size_t)};
     if (!gt_rows_load(&budget->stored, analysis->derived, &gt_budget_table, "ORDER BY id", error))
         return false;
     gt_map shown_as = GT_MAP(const gt_finding_row *);
@@ -74,16 +93,24 @@ bool gt_budget_lines_load(gt_budget_lines *budget, const gt_analysis *analysis, 
         all.row.ns = analysis->summary->window_ns;
         gt_vector_push(&budget->lines, all);
     }
-    gt_map_free(&shown_as);
     gt_vector_sort(&budget->lines, by_time);
     join_by_finding(budget);
+    index_lines(budget, &shown_as);
+    gt_map_free(&shown_as);
     return true;
 }
 
 void gt_budget_lines_free(gt_budget_lines *budget)
 {
     gt_vector_free(&budget->lines);
+    gt_map_free(&budget->line_of);
     gt_rows_free(&budget->stored);
+}
+
+const gt_budget_line *gt_budget_lines_find(const gt_budget_lines *budget, int64_t id)
+{
+    const size_t *index = gt_map_find(&budget->line_of, id, 0);
+    return index ? &budget->lines.items[*index] : NULL;
 }
 
 char *gt_budget_place(const gt_budget_row *row)

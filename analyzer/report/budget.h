@@ -4,6 +4,7 @@
 #define GT_REPORT_BUDGET_H
 
 #include "analyzer/session/analysis.h"
+#include "common/map.h"
 
 typedef struct {
     gt_budget_row row;
@@ -13,10 +14,13 @@ typedef struct {
 typedef struct {
     gt_rows stored;
     GT_VECTOR(gt_budget_line) lines; /* the longest first */
+    gt_map line_of;                  /* by the stored row's id */
 } gt_budget_lines;
 
 bool gt_budget_lines_load(gt_budget_lines *budget, const gt_analysis *analysis, gt_error *error);
 void gt_budget_lines_free(gt_budget_lines *budget);
+/* The line that holds the stored row with that id, or NULL. */
+const gt_budget_line *gt_budget_lines_find(const gt_budget_lines *budget, int64_t id);
 /* How many of the lines are large enough to list, and the time of the others. */
 size_t gt_budget_lines_shown(const gt_budget_lines *budget, const gt_summary_row *summary,
                              int64_t *rest_ns);

@@ -50,6 +50,9 @@ int64_t gt_memory_rows_layer(const gt_memory_rows *rows, int64_t peak, const cha
 bool gt_memory_layer_is_allocated(const gt_memory_layer_row *layer);
 int64_t gt_memory_rows_allocated(const gt_memory_rows *rows, int64_t peak);
 
+/* "Memory on GPU 0: peak 3.66 GiB at 28.9 s"; not for a pool's. The caller frees it. */
+char *gt_memory_peak_heading(const gt_memory_rows *rows, const gt_memory_peak_row *peak);
+
 void gt_memory_text(const gt_memory_rows *rows, const gt_report *report, gt_printer *printer);
 void gt_memory_json(const gt_memory_rows *rows, gt_json *json);
 

@@ -199,23 +199,39 @@ static void print_roles(const memory_section *p, int64_t device)
     }
 }
 
+char *gt_memory_peak_heading(const gt_memory_rows *rows, const gt_memory_peak_row *peak)
+{
+    gt_text text = {0};
+    if (!gt_text_equal(peak->kind, "device"))
+        gt_text_add(&text,
+                    "%s memory: ", gt_text_equal(peak->kind, "pinned") ? "Pinned host" : "Managed");
+    else if (peak->device == GT_NONE)
+        gt_text_add(&text, "Memory on an unknown GPU: ");
+    else
+        gt_text_add(&text, "Memory on GPU %s: ", GT_NUMBER(peak->device));
+    if (peak->bytes > 0)
+        gt_text_add(&text, "peak %s at %s", GT_BYTES(peak->bytes), GT_TIME(peak->at_ns));
+    else if (gt_memory_rows_owners(rows, "peak", peak->id).count)
+        gt_text_add(&text, "tensors peak at %s at %s", GT_BYTES(peak->pool_used_bytes),
+                    GT_TIME(peak->at_ns));
+    else
+        gt_text_add(&text, peak->bytes == 0 ? "nothing was allocated" : "allocations not recorded");
+    return gt_text_take(&text);
+}
+
+static void print_heading(const memory_section *p, const gt_memory_peak_row *peak)
+{
+    char *heading = gt_memory_peak_heading(p->rows, peak);
+    gt_print_styled(p->printer, GT_STYLE_STRONG, "\n%s\n", heading);
+    free(heading);
+}
+
 static void print_device(const memory_section *p, const gt_memory_peak_row *peak)
 {
     gt_owner_rows owners = gt_memory_rows_owners(p->rows, "peak", peak->id);
     if (!owners.count && peak->driver_bytes == GT_NONE && peak->pool_used_bytes == GT_NONE)
         return;
-    char *gpu = peak->device == GT_NONE ? gt_strdup("an unknown GPU")
-                                        : gt_format("GPU %s", GT_NUMBER(peak->device));
-    if (peak->bytes > 0)
-        gt_print_styled(p->printer, GT_STYLE_STRONG, "\nMemory on %s: peak %s at %s\n", gpu,
-                        GT_BYTES(peak->bytes), GT_TIME(peak->at_ns));
-    else if (owners.count)
-        gt_print_styled(p->printer, GT_STYLE_STRONG, "\nMemory on %s: tensors peak at %s at %s\n",
-                        gpu, GT_BYTES(peak->pool_used_bytes), GT_TIME(peak->at_ns));
-    else
-        gt_print_styled(p->printer, GT_STYLE_STRONG, "\nMemory on %s: %s\n", gpu,
-                        peak->bytes == 0 ? "nothing was allocated" : "allocations not recorded");
-    free(gpu);
+    print_heading(p, peak);
     print_owners(p, owners, OWNERS_SHOWN);
     print_layers(p, peak);
     print_pools(p, peak->device);
@@ -225,13 +241,12 @@ static void print_device(const memory_section *p, const gt_memory_peak_row *peak
         gt_print_paragraph(p->printer, 2, GT_STYLE_FAINT, "%s", peak->note);
 }
 
-static void print_host(const memory_section *p, const char *kind, const char *title)
+static void print_host(const memory_section *p, const char *kind)
 {
     const gt_memory_peak_row *peak = gt_memory_rows_peak(p->rows, kind);
     if (peak->bytes <= 0)
         return;
-    gt_print_styled(p->printer, GT_STYLE_STRONG, "\n%s: peak %s at %s\n", title,
-                    GT_BYTES(peak->bytes), GT_TIME(peak->at_ns));
+    print_heading(p, peak);
     if (peak->bytes >= LEAST_ITEMIZED || p->options->top)
         print_owners(p, gt_memory_rows_owners(p->rows, "peak", peak->id), MINOR_OWNERS_SHOWN);
 }
@@ -352,7 +367,7 @@ void gt_memory_text(const gt_memory_rows *rows, const gt_report *report, gt_prin
         if (gt_text_equal(peak->kind, "device"))
             print_device(&p, peak);
     print_homeless_pools(&p);
-    print_host(&p, "pinned", "Pinned host memory");
-    print_host(&p, "managed", "Managed memory");
+    print_host(&p, "pinned");
+    print_host(&p, "managed");
     print_held(&p);
 }

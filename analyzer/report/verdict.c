@@ -261,20 +261,27 @@ char *gt_verdict_sentences(const gt_analysis *analysis)
     return gt_text_take(&line);
 }
 
-static bool write_text(gt_report *report, gt_printer *printer)
+char *gt_verdict_headline(const gt_analysis *analysis)
 {
-    const gt_analysis *analysis = report->analysis;
     gt_text where = {0};
     add_devices(&where, analysis->trace);
     char *program = gt_report_program(analysis->trace);
     char *window = gt_verdict_window(analysis, gt_text_string(&where));
-    char *sentences = gt_verdict_sentences(analysis);
-    gt_print_styled(printer, GT_STYLE_STRONG, "%s: %s\n", program, window);
-    gt_print_paragraph(printer, 0, GT_STYLE_PLAIN, "%s", sentences);
-    free(sentences);
+    char *headline = gt_format("%s: %s", program, window);
     free(window);
     free(program);
     gt_text_free(&where);
+    return headline;
+}
+
+static bool write_text(gt_report *report, gt_printer *printer)
+{
+    char *headline = gt_verdict_headline(report->analysis);
+    char *sentences = gt_verdict_sentences(report->analysis);
+    gt_print_styled(printer, GT_STYLE_STRONG, "%s\n", headline);
+    gt_print_paragraph(printer, 0, GT_STYLE_PLAIN, "%s", sentences);
+    free(sentences);
+    free(headline);
     return true;
 }
 

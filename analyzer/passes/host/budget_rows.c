@@ -4,6 +4,7 @@
 #include "analyzer/findings/ranking.h"
 #include "analyzer/passes/host/budget_findings.h"
 #include "analyzer/passes/host/sampled_findings.h"
+#include "analyzer/passes/host/step_rows.h"
 #include "common/alloc.h"
 #include "common/pattern.h"
 #include "common/units.h"
@@ -23,7 +24,15 @@ typedef struct {
     GT_VECTOR(gt_budget_row) rows;
     gt_budget_entry launching; /* of all sites, with the site that has most */
     gt_map finding_at;         /* by place and lead_type: the costliest fault */
+    gt_row_sources sources;    /* row 0 stands for that of the launching, until it is added */
 } budget_table;
+
+static void add_source(budget_table *table, size_t row, int64_t ns)
+{
+    if (table->entry)
+        gt_vector_push(&table->sources, (gt_row_source){table->entry - table->entries->list.items,
+                                                        (int64_t)row, ns});
+}
 
 static bool is_large(const budget_table *table, int64_t ns)
 {
@@ -60,6 +69,7 @@ static void add_row(budget_table *table, const char *cause, int64_t ns, const ch
                          from->module,
                          from->offset};
     gt_vector_push(&table->rows, row);
+    add_source(table, table->rows.count, ns);
 }
 
 static int64_t lost_ns(const gt_finding *finding)
@@ -123,6 +133,7 @@ static void add_launching(budget_table *table, const gt_budget_entry *entry, int
     gt_budget_entry sum = *all;
     if (ns <= 0)
         return;
+    add_source(table, 0, ns);
     if (ns > all->own_ns) {
         *all = *entry;
         all->own_ns = ns;
@@ -279,9 +290,11 @@ static bool has_site(const gt_budget_row *row)
            row->from_module;
 }
 
-/* Joins the rows that lead to one finding in the same words, and those that have no site. */
-static void join_rows(budget_table *table)
+/* Joins the rows that lead to one finding in the same words, and those that have no site.
+ * `launching` is the id of that row so far. */
+static void join_rows(budget_table *table, int64_t launching)
 {
+    size_t *joined_at = gt_alloc(table->rows.count + 1, sizeof *joined_at);
     gt_map kept_at = GT_MAP(size_t);
     size_t kept = 0;
     for (size_t i = 0; i < table->rows.count; i++) {
@@ -295,6 +308,7 @@ static void join_rows(budget_table *table)
                              (intptr_t)gt_findings_keep(table->run->findings, "%s", row.text),
                              &added)
                 : NULL;
+        joined_at[i + 1] = added ? kept : *at;
         if (!added) {
             table->rows.items[*at].ns += row.ns;
             continue;
@@ -304,7 +318,12 @@ static void join_rows(budget_table *table)
         table->rows.items[kept++] = row;
     }
     table->rows.count = kept;
+    for (size_t i = 0; i < table->sources.count; i++) {
+        gt_row_source *source = &table->sources.items[i];
+        source->row = (int64_t)joined_at[source->row ? source->row : launching] + 1;
+    }
     gt_map_free(&kept_at);
+    free(joined_at);
 }
 
 /* Host work that comes with compiling is compiling, and each line has one such entry. */
@@ -371,11 +390,11 @@ void gt_budget_rows_store(gt_budget_entries *entries, const gt_sampled *sampled,
             add_entry(&table, entry);
     }
     add_host(&table, &table.launching, GT_KIND_LAUNCH_BOUND, LAUNCHING, NULL);
-    int64_t rest_ns = run->summary.window_ns;
+    int64_t launching = (int64_t)table.rows.count, rest_ns = run->summary.window_ns;
     for (size_t i = 0; i < table.rows.count; i++)
         rest_ns -= table.rows.items[i].ns;
     add_row(&table, UNEXPLAINED, rest_ns, UNEXPLAINED, NULL, NULL);
-    join_rows(&table);
+    join_rows(&table, launching);
     for (size_t i = 0; run->out && i < table.rows.count; i++) {
         gt_budget_row *row = &table.rows.items[i];
         /* Many small pauses may add up to a large row, which then has no line to name. */
@@ -383,6 +402,9 @@ void gt_budget_rows_store(gt_budget_entries *entries, const gt_sampled *sampled,
             row->cause = UNEXPLAINED;
         gt_inserter_add(run->out, &gt_budget_table, row);
     }
+    if (run->out && gpus)
+        gt_step_rows_store(entries, &table.sources, table.rows.count, gpus);
+    gt_vector_free(&table.sources);
     gt_vector_free(&table.rows);
     gt_map_free(&table.finding_at);
 }

@@ -18,12 +18,18 @@ typedef struct {
     int64_t slow_ns, all_ns, growth_ns;
 } row_growth;
 
-static size_t count_slow(const gt_step_costs *steps, int64_t median_ns)
+bool gt_slow_steps_includes(const gt_summary_row *summary, int64_t step_ns)
 {
-    int64_t least_ns = gt_max(SLOW_FACTOR * median_ns, median_ns + LEAST_EXCESS_NS);
+    return summary->window_steps >= FEWEST_STEPS && summary->step_ns > 0 &&
+           summary->window_gpus > 0 && step_ns / SLOW_FACTOR >= summary->step_ns &&
+           step_ns - summary->step_ns >= LEAST_EXCESS_NS;
+}
+
+static size_t count_slow(const gt_step_costs *steps, const gt_summary_row *summary)
+{
     size_t count = 0;
     while (count < steps->slowest.count &&
-           gt_costed_step_ns(&steps->slowest.items[count]) >= least_ns)
+           gt_slow_steps_includes(summary, gt_costed_step_ns(&steps->slowest.items[count])))
         count++;
     return count;
 }
@@ -106,9 +112,7 @@ void gt_slow_steps_find(gt_budget_entries *entries, int64_t gpus)
     gt_run *run = entries->run;
     const gt_summary_row *summary = &run->summary;
     gt_step_costs_finish(&entries->steps);
-    size_t slow = summary->window_steps >= FEWEST_STEPS && summary->step_ns > 0 && gpus
-                      ? count_slow(&entries->steps, summary->step_ns)
-                      : 0;
+    size_t slow = count_slow(&entries->steps, summary);
     if (slow == 0)
         return;
     const gt_costed_step *steps = entries->steps.slowest.items;
