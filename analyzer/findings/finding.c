@@ -123,3 +123,9 @@ int64_t gt_finding_window_part(const gt_finding_row *row, const gt_summary_row *
     }
     return gt_min(ns, gt_summary_whole_ns(summary));
 }
+
+const gt_kind *gt_finding_kind(const gt_finding_row *finding)
+{
+    const gt_kind *kind = finding->kind ? gt_kind_find(finding->kind) : NULL;
+    return kind ? kind : &gt_kinds[GT_KIND_IMPLICIT_SYNC];
+}

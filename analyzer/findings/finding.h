@@ -93,4 +93,7 @@ static inline int64_t gt_summary_whole_ns(const gt_summary_row *summary)
     return summary->window_ns > 0 ? summary->window_ns : summary->duration_ns;
 }
 
+/* That of implicit-sync if the kind is unknown, as in a damaged trace. */
+const gt_kind *gt_finding_kind(const gt_finding_row *finding);
+
 #endif

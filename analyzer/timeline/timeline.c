@@ -162,6 +162,7 @@ void gt_timeline_close(gt_timeline *timeline)
         gt_vector_free(&timeline->tracks.items[i].labels);
     }
     gt_vector_free(&timeline->tracks);
+    gt_map_free(&timeline->waits);
     gt_cursor_close(&timeline->pages, NULL);
     if (timeline->owns_db)
         sqlite3_close(timeline->db);

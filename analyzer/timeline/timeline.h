@@ -24,6 +24,8 @@ typedef struct {
     int root_tier;
 } gt_track;
 
+typedef GT_VECTOR(const gt_track *) gt_track_list;
+
 struct gt_timeline {
     const gt_trace *trace;
     GT_VECTOR(gt_track) tracks; /* by process, GPU, owner, type and level */
@@ -34,7 +36,9 @@ struct gt_timeline {
     bool owns_db;
     gt_cursor pages;
     gt_page_cache *cache;
-    bool damaged; /* a page could not be read, and shows as empty */
+    bool replayed; /* its events have no rows in the trace */
+    gt_map waits;  /* kept by records.h */
+    bool damaged;  /* a page could not be read, and shows as empty */
 };
 
 /* One event of a track. A zeroed one is none. */

@@ -1,8 +1,16 @@
 #include "analyzer/timeline/track.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+
 #include "analyzer/attribution/symbol.h"
 #include "common/alloc.h"
+#include "common/text.h"
 #include "common/units.h"
+
+enum {
+    LONGEST_NAME = 200
+};
 
 const gt_track_kind gt_track_kinds[GT_TRACK_TYPES] = {
     [GT_TRACK_MARKS] = {"marks", .moments = true},
@@ -112,4 +120,38 @@ char *gt_label_text(const gt_trace *trace, gt_track_type type, int64_t label)
     const char *name =
         type == GT_TRACK_CALLS ? gt_trace_api(trace, label)->name : gt_trace_text(trace, label);
     return gt_strdup(name ? name : "(unnamed)");
+}
+
+static char *numbered(const char *name, int64_t number)
+{
+    char *whole = number == GT_NONE ? gt_format("%.*s", LONGEST_NAME, name)
+                                    : gt_format("%.*s %" PRId64, LONGEST_NAME, name, number);
+    char *safe = gt_text_printable(whole, GT_ONE_LINE);
+    free(whole);
+    return safe;
+}
+
+char *gt_thread_name(const gt_trace *trace, int64_t thread)
+{
+    const gt_thread_row *row = gt_trace_thread(trace, thread);
+    const gt_process_row *process = gt_trace_process(trace, row->process);
+    bool main = row->tid != GT_NONE && row->tid == process->pid;
+    /* Threads start with their program's name, which tells nothing; importers' have their id. */
+    bool named = row->name && !gt_text_starts(process->name, row->name) &&
+                 !gt_text_starts(row->name, "thread ");
+    /* PyTorch's profiler writes the low half of a pthread_t as a signed number. */
+    int64_t tid = row->tid < 0 && row->tid != GT_NONE ? (uint32_t)row->tid : row->tid;
+    return numbered(named && *row->name ? row->name : main ? "main thread" : "thread", tid);
+}
+
+char *gt_stream_name(const gt_trace *trace, int64_t stream)
+{
+    const gt_stream_row *row = gt_trace_stream(trace, stream);
+    return row->name && *row->name ? numbered(row->name, GT_NONE) : numbered("stream", row->number);
+}
+
+char *gt_device_name(const gt_trace *trace, int64_t device)
+{
+    const gt_device_row *row = gt_trace_device(trace, device);
+    return numbered("GPU", row->id ? row->ordinal : GT_NONE);
 }

@@ -73,4 +73,9 @@ static inline int64_t gt_label_kind(int64_t label)
 /* What a mark is called, or a counter's value; not for waits. The caller frees it. */
 char *gt_label_text(const gt_trace *trace, gt_track_type type, int64_t label);
 
+/* "main 4711", "stream 13", "GPU 0". Printable; the caller frees them. */
+char *gt_thread_name(const gt_trace *trace, int64_t thread);
+char *gt_stream_name(const gt_trace *trace, int64_t stream);
+char *gt_device_name(const gt_trace *trace, int64_t device);
+
 #endif

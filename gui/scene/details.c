@@ -187,7 +187,7 @@ static void add_occurrence(gt_details *details, const gt_event *event)
     gt_details_say(details, text.data);
     gt_text_free(&text);
     gt_call_row call;
-    if (gt_records_call_by_id(details->part, wait.call, &call) && call.stack)
+    if (gt_records_call_by_id(details->part->timeline, wait.call, &call) && call.stack)
         details->stack = call.stack;
 }
 

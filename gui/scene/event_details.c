@@ -78,7 +78,7 @@ static void add_op(gt_details *details, const gt_event *event)
         gt_details_fact(details, "Registers", "%" PRId64, shape->registers);
     if (shape->shared_bytes > 0)
         gt_details_fact(details, "Shared", "%s", GT_BYTES(shape->shared_bytes));
-    if (gt_records_call_by_id(details->part, op.launch, &call)) {
+    if (gt_records_call_by_id(details->part->timeline, op.launch, &call)) {
         const char *name = gt_trace_api(trace, call.api)->name;
         char *launch = gt_format("%s, %s before it started.", name ? name : "a call",
                                  GT_TIME(gt_max(0, op.start_ns - call.start_ns)));

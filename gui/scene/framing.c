@@ -4,112 +4,23 @@
 #include "common/text.h"
 #include "gui/scene/focus.h"
 
-#define STALL_SHARE 0.3   /* of the width: enough to read, with its neighbours beside it */
 #define WHATIF_SHARE 0.15 /* a fix shows in the steps that follow */
 #define EVENT_SHARE 0.5
 #define RANGE_SHARE 0.9
 
 enum {
-    NEIGHBOURS = 12, /* events on either side of a moment */
-    FEW_NEIGHBOURS = 4,
-    MOST_GAPS = 40, /* the view is at most this many times as wide as the gap that it is about */
+    FARTHEST_LINK = 12, /* in lengths of the event */
     LEAST_VISIBLE_PIXELS = 12,
 };
 
-static void widen(gt_span *span, int64_t start_ns, int64_t end_ns)
+static gt_span on_scene(const gt_timeline *timeline, gt_span span)
 {
-    span->start_ns = gt_min(span->start_ns, start_ns);
-    span->end_ns = gt_max(span->end_ns, end_ns);
+    return (gt_span){span.start_ns + timeline->offset_ns, span.end_ns + timeline->offset_ns};
 }
 
-/* With the work that it waited for and the idle time after it, as far as they leave it readable. */
-static gt_span span_of_wait(const gt_event *event)
+static gt_span span_around(const gt_track *track, int64_t time_ns)
 {
-    gt_wait wait = gt_records_wait(event);
-    gt_span span = {event->mark.start_ns, event->mark.end_ns};
-    int64_t reach_ns = 2 * event->mark.amount;
-    widen(&span, span.start_ns,
-          gt_min(gt_max(wait.end_ns, wait.after.idle_end_ns), span.end_ns + reach_ns));
-    if (wait.waited.track)
-        widen(&span, gt_max(wait.waited.mark.start_ns, span.start_ns - reach_ns), span.end_ns);
-    int64_t offset_ns = event->track->timeline->offset_ns;
-    return (gt_span){span.start_ns + offset_ns, span.end_ns + offset_ns};
-}
-
-/* The stretch of a few events of a track around a moment on its clock. */
-static gt_span span_around(const gt_track *track, int64_t time_ns, int neighbours)
-{
-    int64_t index = gt_track_find(track, time_ns), offset_ns = track->timeline->offset_ns;
-    gt_event first = gt_track_event(track, gt_max(0, index - neighbours));
-    gt_event last = gt_track_event(track, gt_min(track->total.count - 1, index + neighbours));
-    int64_t before_ns = gt_max(0, time_ns - first.mark.start_ns);
-    int64_t after_ns = gt_max(0, last.mark.end_ns - time_ns);
-    /* One side may reach into start-up, or past the end of the work. */
-    bool inside = index >= neighbours && index + neighbours < track->total.count;
-    int64_t shorter_ns = gt_min(before_ns, after_ns), longer_ns = gt_max(before_ns, after_ns);
-    int64_t reach_ns = inside && shorter_ns ? gt_min(longer_ns, 4 * shorter_ns) : longer_ns;
-    return (gt_span){time_ns + offset_ns - reach_ns, time_ns + offset_ns + reach_ns};
-}
-
-/* From the first allocation until a little after the finding. */
-static gt_span span_of_memory(const gt_view *view)
-{
-    const gt_row *row = view->selection.row;
-    int64_t time_ns = view->occurrence.time_ns,
-            offset_ns = view->finding->part->timeline->offset_ns;
-    gt_span span = {time_ns, gt_max(time_ns, view->finding->row->last_ns)};
-    for (size_t i = 0; row && i < row->tracks.count; i++) {
-        const gt_track *layer = row->tracks.items[i];
-        if (layer->type != GT_TRACK_DRIVER && layer->type != GT_TRACK_HOST)
-            widen(&span, layer->total.start_ns, time_ns);
-    }
-    if (span.start_ns == span.end_ns)
-        return (gt_span){view->scene->first_ns, view->scene->last_ns};
-    return (gt_span){span.start_ns + offset_ns,
-                     span.end_ns + offset_ns + (span.end_ns - span.start_ns) / 3};
-}
-
-/* The GPU's idle gap, the work on either side, and the start of the host's pause. A short gap means
- * little without its step, so the view widens towards a step's length. */
-static gt_span span_of_gap(const gt_view *view)
-{
-    const gt_pick *gap = &view->selection;
-    int64_t length_ns = gap->end_ns - gap->start_ns;
-    int64_t step_ns =
-        gt_max(0, gt_min(view->finding->part->analysis->summary->step_ns, GT_TIME_LIMIT));
-    int64_t reach_ns =
-        gt_max(length_ns / 2, (gt_min(step_ns, MOST_GAPS * length_ns) - length_ns) / 2);
-    int64_t cause_ns = view->occurrence.time_ns + view->finding->part->timeline->offset_ns;
-    return (gt_span){gt_min(gap->start_ns - reach_ns, cause_ns), gap->end_ns + reach_ns};
-}
-
-static gt_span span_of_moment(const gt_view *view)
-{
-    const gt_pick *selection = &view->selection;
-    const gt_finding_row *row = view->finding->row;
-    int64_t time_ns = view->occurrence.time_ns;
-    const gt_track *track = selection->event.track;
-    gt_kind_id kind = (gt_kind_id)(gt_finding_kind(row) - gt_kinds);
-    if (time_ns == GT_NONE || kind == GT_KIND_FOOTPRINT ||
-        gt_kinds[kind].family == GT_FAMILY_CONTEXTS)
-        return (gt_span){view->scene->first_ns, view->scene->last_ns};
-    if (track && (kind == GT_KIND_ALLOC_CHURN || kind == GT_KIND_HANDLE_CHURN))
-        return span_around(track, time_ns, NEIGHBOURS);
-    int64_t offset_ns = view->finding->part->timeline->offset_ns;
-    if (kind == GT_KIND_GROWTH && row->last_ns > row->first_ns && row->first_ns != GT_NONE)
-        return (gt_span){row->first_ns + offset_ns, row->last_ns + offset_ns};
-    if (gt_kinds[kind].family == GT_FAMILY_MEMORY)
-        return span_of_memory(view);
-    if (selection->end_ns > selection->start_ns)
-        return span_of_gap(view);
-    if (selection->links.count)
-        return span_around(selection->links.items[0].track, selection->links.items[0].mark.start_ns,
-                           FEW_NEIGHBOURS);
-    if (selection->row && selection->row->tracks.count)
-        track = selection->row->tracks.items[0];
-    if (track == NULL)
-        return (gt_span){view->scene->first_ns, view->scene->last_ns};
-    return span_around(track, time_ns, track->type == GT_TRACK_OPS ? FEW_NEIGHBOURS : NEIGHBOURS);
+    return on_scene(track->timeline, gt_framing_around(track, time_ns));
 }
 
 /* With the start of its work, or with its call, unless that is so far off as to dwarf it. */
@@ -117,12 +28,12 @@ static gt_span span_of_event(const gt_pick *selection)
 {
     const gt_event *event = &selection->event;
     if (event->mark.amount == 0)
-        return span_around(event->track, event->mark.start_ns, NEIGHBOURS);
+        return span_around(event->track, event->mark.start_ns);
     gt_span span = {gt_event_start(event), gt_event_end(event)};
     int64_t link_ns =
         selection->links.count ? gt_event_start(selection->links.items) : span.start_ns;
-    if (llabs(link_ns - span.start_ns) / NEIGHBOURS < event->mark.amount)
-        widen(&span, link_ns, link_ns);
+    if (llabs(link_ns - span.start_ns) / FARTHEST_LINK < event->mark.amount)
+        span = (gt_span){gt_min(span.start_ns, link_ns), gt_max(span.end_ns, link_ns)};
     return span;
 }
 
@@ -135,7 +46,7 @@ static gt_span span_of_selection(const gt_view *view, double *share)
     if (selection->type == GT_SELECTED_MOMENT) {
         const gt_track *layer = gt_row_main_layer(selection->row);
         if (layer)
-            return span_around(layer, selection->start_ns - layer->timeline->offset_ns, NEIGHBOURS);
+            return span_around(layer, selection->start_ns - layer->timeline->offset_ns);
     }
     if (selection->type == GT_SELECTED_EVENT) {
         *share = EVENT_SHARE;
@@ -143,10 +54,11 @@ static gt_span span_of_selection(const gt_view *view, double *share)
     }
     if (selection->type != GT_SELECTED_FINDING || view->finding == NULL)
         return gt_focus_span(view->scene);
-    if (view->occurrence.wait.track == NULL)
-        return span_of_moment(view);
-    *share = view->whatif ? WHATIF_SHARE : STALL_SHARE;
-    return span_of_wait(&view->occurrence.wait);
+    gt_framing framing = gt_view_framing(view);
+    *share = view->whatif && framing.wait.track ? WHATIF_SHARE : framing.share;
+    if (framing.span.start_ns == 0 && framing.span.end_ns == 0)
+        return (gt_span){view->scene->first_ns, view->scene->last_ns};
+    return on_scene(view->finding->part->timeline, framing.span);
 }
 
 /* The replayed row of the same thread or stream. */

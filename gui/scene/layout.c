@@ -82,36 +82,6 @@ static size_t run_length(const gt_track *const *tracks, size_t count, int key)
     return length;
 }
 
-static char *numbered(const char *name, int64_t number)
-{
-    return number == GT_NONE ? gt_shown(name) : gt_shown_format("%s %" PRId64, name, number);
-}
-
-char *gt_thread_name(const gt_trace *trace, int64_t thread)
-{
-    const gt_thread_row *row = gt_trace_thread(trace, thread);
-    const gt_process_row *process = gt_trace_process(trace, row->process);
-    bool main = row->tid != GT_NONE && row->tid == process->pid;
-    /* Threads start with their program's name, which tells nothing; importers' have their id. */
-    bool named = row->name && !gt_text_starts(process->name, row->name) &&
-                 !gt_text_starts(row->name, "thread ");
-    /* PyTorch's profiler writes the low half of a pthread_t as a signed number. */
-    int64_t tid = row->tid < 0 && row->tid != GT_NONE ? (uint32_t)row->tid : row->tid;
-    return numbered(named && *row->name ? row->name : main ? "main thread" : "thread", tid);
-}
-
-char *gt_stream_name(const gt_trace *trace, int64_t stream)
-{
-    const gt_stream_row *row = gt_trace_stream(trace, stream);
-    return row->name && *row->name ? gt_shown(row->name) : numbered("stream", row->number);
-}
-
-char *gt_device_name(const gt_trace *trace, int64_t device)
-{
-    const gt_device_row *row = gt_trace_device(trace, device);
-    return numbered("GPU", row->id ? row->ordinal : GT_NONE);
-}
-
 static gt_row *add_row(gt_layout *layout, gt_row_type type, const gt_track *first, int depth,
                        char *name)
 {

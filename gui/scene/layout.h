@@ -18,8 +18,6 @@ typedef enum {
     GT_ROW_COUNTER,
 } gt_row_type;
 
-typedef GT_VECTOR(const gt_track *) gt_track_list;
-
 typedef struct {
     gt_row_type type;
     gt_scene_part *part;
@@ -72,10 +70,5 @@ static inline const gt_track_list *gt_row_tracks(const gt_row *row)
 {
     return row->folded && row->summary.count ? &row->summary : &row->tracks;
 }
-
-/* "main 4711", "stream 13", "GPU 0". Printable; the caller frees them. */
-char *gt_thread_name(const gt_trace *trace, int64_t thread);
-char *gt_stream_name(const gt_trace *trace, int64_t stream);
-char *gt_device_name(const gt_trace *trace, int64_t device);
 
 #endif

@@ -1,5 +1,6 @@
 #include "gui/scene/occurrence.h"
 
+#include "analyzer/timeline/framing.h"
 #include "common/alloc.h"
 #include "common/units.h"
 
@@ -54,16 +55,7 @@ static gt_occurrence moment(const gt_finding_row *row, int64_t number)
 
 gt_occurrence gt_occurrence_costliest(const gt_listed *finding)
 {
-    int64_t time_ns = gt_or(finding->row->worst_ns, 0), least = INT64_MAX;
-    gt_event nearest = {0};
-    for (const gt_track *track = NULL; (track = next_track(finding, track)) != NULL;) {
-        int64_t index = gt_min(gt_track_find_start(track, time_ns), track->total.count - 1);
-        gt_event event = gt_track_event(track, index);
-        if (event.track && llabs(event.mark.start_ns - time_ns) < least) {
-            least = llabs(event.mark.start_ns - time_ns);
-            nearest = event;
-        }
-    }
+    gt_event nearest = gt_framing_costliest_wait(finding->part->timeline, finding->row);
     return nearest.track ? gt_occurrence_of_wait(finding, &nearest) : moment(finding->row, 0);
 }
 

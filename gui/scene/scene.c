@@ -35,12 +35,6 @@ char *gt_shown_format(const char *format, ...)
     return shown;
 }
 
-const gt_kind *gt_finding_kind(const gt_finding_row *finding)
-{
-    const gt_kind *kind = finding->kind ? gt_kind_find(finding->kind) : NULL;
-    return kind ? kind : &gt_kinds[GT_KIND_IMPLICIT_SYNC];
-}
-
 static gt_scene_part *new_part(gt_analysis *analysis, gt_timeline *timeline)
 {
     gt_scene_part *part = GT_NEW(gt_scene_part);
@@ -59,7 +53,7 @@ gt_scene_part *gt_part_replayed(const gt_scene_part *recorded, gt_timeline *time
     gt_scene_part *part = new_part(recorded->analysis, timeline);
     part->sites = recorded->sites;
     part->shades = recorded->shades;
-    part->replayed = true;
+    part->replayed = timeline->replayed = true;
     return part;
 }
 
@@ -70,7 +64,6 @@ void gt_part_free(gt_scene_part *part)
         free(name->text);
     gt_map_free(&part->names);
     gt_map_free(&part->findings);
-    gt_map_free(&part->waits);
     gt_rows_free(&part->memory_peaks);
     gt_timeline_close(part->timeline);
     if (!part->replayed) {

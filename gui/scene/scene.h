@@ -4,7 +4,7 @@
 #define GT_SCENE_SCENE_H
 
 #include "analyzer/attribution/site.h"
-#include "analyzer/findings/kind.h"
+#include "analyzer/findings/finding.h"
 #include "analyzer/session/job.h"
 #include "analyzer/timeline/timeline.h"
 #include "schemas/calls.h"
@@ -17,7 +17,7 @@ typedef struct {
     gt_sites *sites;
     bool replayed; /* its events have no rows, and it owns only its timeline */
     char *title;   /* the file's name, printable */
-    gt_map findings, names, waits;
+    gt_map findings, names;
     gt_map *shades;       /* the scene's */
     gt_rows memory_peaks; /* the report's; empty for a replayed part */
 } gt_scene_part;
@@ -84,9 +84,6 @@ static inline int64_t gt_event_end(const gt_event *event)
 {
     return event->mark.end_ns + event->track->timeline->offset_ns;
 }
-
-/* That of implicit-sync if the kind is unknown, as in a damaged trace. */
-const gt_kind *gt_finding_kind(const gt_finding_row *finding);
 
 /* A printable copy of text from a trace, cut short if it is very long. NULL gives "". */
 char *gt_shown(const char *text);

@@ -5,7 +5,6 @@
 
 #include "common/alloc.h"
 #include "common/text.h"
-#include "gui/scene/gap.h"
 
 #define SLACK_PIXELS 3 /* how far the pointer may miss an event */
 #define NOTABLE_BYTES (1 << 20)
@@ -145,41 +144,28 @@ static void line_up_whatif(gt_view *view)
     view->whatif->timeline->offset_ns = view->finding->part->timeline->offset_ns + lead_ns;
 }
 
-/* Where a finding that is no wait is best seen. */
-static gt_row *home_row(const gt_view *view, const gt_listed *finding)
+gt_framing gt_view_framing(const gt_view *view)
 {
-    gt_family family = gt_finding_kind(finding->row)->family;
-    gt_row *best = NULL;
-    int most = 0;
-    for (size_t i = 0; i < view->recorded.layout.rows.count; i++) {
-        gt_row *row = &view->recorded.layout.rows.items[i];
-        bool migrations =
-            row->name && row->tracks.count && row->tracks.items[0]->type == GT_TRACK_MIGRATIONS;
-        bool suits = family >= GT_FAMILY_MEMORY    ? row->type == GT_ROW_MEMORY
-                     : family == GT_FAMILY_MANAGED ? migrations
-                                                   : row->type == GT_ROW_GPU;
-        int64_t ordinal =
-            row->device ? gt_trace_device(row->part->trace, row->device)->ordinal : GT_NONE;
-        int score =
-            1 + 2 * (row->process == finding->row->process) + (ordinal == finding->row->device);
-        if (suits && row->part == finding->part && score > most) {
-            most = score;
-            best = row;
-        }
-    }
-    return best;
+    const gt_scene_part *part = view->finding->part;
+    return gt_framing_of(part->timeline, part->analysis->summary, view->finding->row,
+                         view->occurrence.time_ns, &view->occurrence.wait);
 }
 
 void gt_view_deselect(gt_view *view)
 {
     gt_pick selection = {.type = GT_SELECTED_FINDING};
     if (view->finding && view->occurrence.wait.track == NULL) {
-        selection.row = home_row(view, view->finding);
-        if (view->occurrence.time_ns != GT_NONE)
-            selection.event = gt_records_call_at(view->finding->part, view->occurrence.time_ns);
-        gt_span gap = gt_gap_of_finding(view->finding, selection.row, view->occurrence.time_ns);
-        selection.start_ns = gap.start_ns;
-        selection.end_ns = gap.end_ns;
+        gt_framing framing = gt_view_framing(view);
+        int64_t offset_ns = view->finding->part->timeline->offset_ns;
+        selection.row = gt_layout_row(&view->recorded.layout, framing.home);
+        while (selection.row && framing.home->type == GT_TRACK_OPS &&
+               selection.row->type != GT_ROW_GPU)
+            selection.row = gt_layout_parent(&view->recorded.layout, selection.row);
+        selection.event = framing.call;
+        if (framing.gap.end_ns > framing.gap.start_ns) {
+            selection.start_ns = framing.gap.start_ns + offset_ns;
+            selection.end_ns = framing.gap.end_ns + offset_ns;
+        }
     }
     set_selection(view, selection);
 }

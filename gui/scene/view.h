@@ -4,10 +4,10 @@
 #ifndef GT_SCENE_VIEW_H
 #define GT_SCENE_VIEW_H
 
+#include "analyzer/timeline/framing.h"
 #include "analyzer/timeline/viewport.h"
 #include "gui/scene/layout.h"
 #include "gui/scene/occurrence.h"
-#include "gui/scene/records.h"
 #include "gui/scene/search.h"
 #include "gui/scene/whatif.h"
 
@@ -92,6 +92,8 @@ void gt_view_select_moment(gt_view *view, gt_row *row, int64_t time_ns);
 void gt_view_select_range(gt_view *view, int64_t from_ns, int64_t to_ns);
 /* Back to the chosen finding. */
 void gt_view_deselect(gt_view *view);
+/* Of the chosen finding, which there must be, at the chosen occurrence. */
+gt_framing gt_view_framing(const gt_view *view);
 /* The highest point of the next memory row. False if there is none. */
 bool gt_view_select_peak(gt_view *view);
 

@@ -1,4 +1,4 @@
-#include "gui/scene/records.h"
+#include "analyzer/timeline/records.h"
 
 #include <string.h>
 
@@ -29,11 +29,12 @@ static bool find_row(sqlite3 *db, const gt_table *table, const char *clause, int
 
 static bool find_timed(const gt_event *event, const gt_table *table, row_test *test, void *row)
 {
-    const gt_scene_part *part = gt_part_of(event->track);
+    const gt_timeline *timeline = event->track->timeline;
     int64_t first = gt_time_key(event->mark.start_ns);
-    int64_t last = part->replayed ? first - 1 : gt_time_key(event->mark.start_ns + KEY_SLACK_NS);
-    return find_row(part->trace->db, table, "WHERE id BETWEEN ?1 AND ?2", first, last, test, event,
-                    row);
+    int64_t last =
+        timeline->replayed ? first - 1 : gt_time_key(event->mark.start_ns + KEY_SLACK_NS);
+    return find_row(timeline->trace->db, table, "WHERE id BETWEEN ?1 AND ?2", first, last, test,
+                    event, row);
 }
 
 static bool same_span(const gt_event *event, int64_t start_ns, int64_t duration_ns)
@@ -101,28 +102,28 @@ static bool is_op(const void *row, const gt_event *event)
  * the clocks disagreed. */
 bool gt_records_op(const gt_event *event, gt_gpu_op_row *row)
 {
-    const gt_scene_part *part = gt_part_of(event->track);
+    const gt_timeline *timeline = event->track->timeline;
     int64_t start_ns = event->mark.start_ns, key = gt_time_key(start_ns + KEY_SLACK_NS);
     *row = gt_gpu_op_blank;
-    if (part->replayed)
+    if (timeline->replayed)
         return false;
-    return find_row(part->trace->db, &gt_gpu_op_table,
+    return find_row(timeline->trace->db, &gt_gpu_op_table,
                     "WHERE launch <= ?1 AND start_ns = ?2 ORDER BY launch DESC", key, start_ns,
                     is_op, event, row) ||
-           find_row(part->trace->db, &gt_gpu_op_table, "WHERE launch > ?1 AND start_ns = ?2", key,
-                    start_ns, is_op, event, row);
+           find_row(timeline->trace->db, &gt_gpu_op_table, "WHERE launch > ?1 AND start_ns = ?2",
+                    key, start_ns, is_op, event, row);
 }
 
-bool gt_records_call_by_id(const gt_scene_part *part, int64_t id, gt_call_row *row)
+bool gt_records_call_by_id(const gt_timeline *timeline, int64_t id, gt_call_row *row)
 {
-    return find_row(part->trace->db, &gt_call_table, "WHERE id = ?1", id, 0, NULL, NULL, row);
+    return find_row(timeline->trace->db, &gt_call_table, "WHERE id = ?1", id, 0, NULL, NULL, row);
 }
 
-static gt_event find_event(const gt_scene_part *part, gt_track_type type, int64_t owner,
+static gt_event find_event(const gt_timeline *timeline, gt_track_type type, int64_t owner,
                            int64_t start_ns, int64_t label)
 {
-    for (size_t i = 0; start_ns != GT_NONE && i < part->timeline->tracks.count; i++) {
-        const gt_track *track = &part->timeline->tracks.items[i];
+    for (size_t i = 0; start_ns != GT_NONE && i < timeline->tracks.count; i++) {
+        const gt_track *track = &timeline->tracks.items[i];
         if (track->type != type || track->owner != owner)
             continue;
         gt_event event = gt_track_event(track, gt_track_find_start(track, start_ns));
@@ -134,24 +135,24 @@ static gt_event find_event(const gt_scene_part *part, gt_track_type type, int64_
     return (gt_event){0};
 }
 
-static gt_event op_event(const gt_scene_part *part, const gt_gpu_op_row *op)
+static gt_event op_event(const gt_timeline *timeline, const gt_gpu_op_row *op)
 {
-    return find_event(part, GT_TRACK_OPS, op->stream, op->start_ns, gt_label_of_op(op));
+    return find_event(timeline, GT_TRACK_OPS, op->stream, op->start_ns, gt_label_of_op(op));
 }
 
-gt_event gt_records_call_event(const gt_scene_part *part, int64_t id)
+gt_event gt_records_call_event(const gt_timeline *timeline, int64_t id)
 {
     gt_call_row call;
-    if (!gt_records_call_by_id(part, id, &call))
+    if (!gt_records_call_by_id(timeline, id, &call))
         return (gt_event){0};
-    return find_event(part, GT_TRACK_CALLS, call.thread, call.start_ns, call.api);
+    return find_event(timeline, GT_TRACK_CALLS, call.thread, call.start_ns, call.api);
 }
 
-gt_event gt_records_call_at(const gt_scene_part *part, int64_t time_ns)
+gt_event gt_records_call_at(const gt_timeline *timeline, int64_t time_ns)
 {
     gt_event ending = {0};
-    for (size_t i = 0; i < part->timeline->tracks.count; i++) {
-        const gt_track *track = &part->timeline->tracks.items[i];
+    for (size_t i = 0; i < timeline->tracks.count; i++) {
+        const gt_track *track = &timeline->tracks.items[i];
         if (track->type != GT_TRACK_CALLS || track->level > 0)
             continue;
         gt_event event = gt_track_event(track, gt_track_find_start(track, time_ns));
@@ -166,28 +167,27 @@ gt_event gt_records_call_at(const gt_scene_part *part, int64_t time_ns)
 
 static gt_wait read_wait(const gt_event *event)
 {
-    const gt_scene_part *part = gt_part_of(event->track);
+    const gt_timeline *timeline = event->track->timeline;
     gt_wait wait = {.end_ns = event->mark.end_ns, .after = gt_aftermath_blank};
     gt_stall_row stall;
-    if (!find_row(part->analysis->derived, &gt_stall_table,
-                  "WHERE id >= ?1 AND thread = ?2 LIMIT 1", gt_time_key(event->mark.start_ns),
-                  event->track->owner, NULL, NULL, &stall))
+    if (!find_row(timeline->db, &gt_stall_table, "WHERE id >= ?1 AND thread = ?2 LIMIT 1",
+                  gt_time_key(event->mark.start_ns), event->track->owner, NULL, NULL, &stall))
         return wait;
     wait.call = stall.id;
     wait.end_ns = gt_max(wait.end_ns, stall.start_ns + stall.duration_ns);
-    find_row(part->analysis->derived, &gt_aftermath_table, "WHERE id = ?1", stall.id, 0, NULL, NULL,
+    find_row(timeline->db, &gt_aftermath_table, "WHERE id = ?1", stall.id, 0, NULL, NULL,
              &wait.after);
     gt_gpu_op_row op;
     if (stall.waited_launch != GT_NONE &&
-        find_row(part->trace->db, &gt_gpu_op_table, "WHERE launch = ?1 AND sequence = ?2",
+        find_row(timeline->trace->db, &gt_gpu_op_table, "WHERE launch = ?1 AND sequence = ?2",
                  stall.waited_launch, stall.waited_sequence, NULL, NULL, &op))
-        wait.waited = op_event(part, &op);
+        wait.waited = op_event(timeline, &op);
     return wait;
 }
 
 gt_wait gt_records_wait(const gt_event *event)
 {
-    gt_map *kept = &gt_part_of(event->track)->waits;
+    gt_map *kept = &event->track->timeline->waits;
     if (kept->count == MOST_KEPT_WAITS)
         gt_map_free(kept);
     kept->value_size = sizeof(gt_wait);
@@ -213,14 +213,14 @@ static int64_t outermost_call(const gt_event *event)
     return call.id;
 }
 
-static void link_ops(gt_events *links, const gt_scene_part *part, int64_t call)
+static void link_ops(gt_events *links, const gt_timeline *timeline, int64_t call)
 {
     gt_cursor cursor;
     gt_gpu_op_row op;
-    gt_cursor_open(&cursor, part->trace->db, &gt_gpu_op_table, "WHERE launch = ?1 LIMIT ?2");
+    gt_cursor_open(&cursor, timeline->trace->db, &gt_gpu_op_table, "WHERE launch = ?1 LIMIT ?2");
     gt_cursor_seek(&cursor, call, MOST_LINKS);
     while (call && gt_cursor_next(&cursor, &op)) {
-        gt_event work = op_event(part, &op);
+        gt_event work = op_event(timeline, &op);
         if (work.track)
             gt_vector_push(links, work);
     }
@@ -229,13 +229,13 @@ static void link_ops(gt_events *links, const gt_scene_part *part, int64_t call)
 
 gt_events gt_records_links(const gt_event *event)
 {
-    const gt_scene_part *part = gt_part_of(event->track);
+    const gt_timeline *timeline = event->track->timeline;
     gt_events links = {0};
     gt_gpu_op_row op;
     if (event->track->type == GT_TRACK_CALLS) {
-        link_ops(&links, part, outermost_call(event));
+        link_ops(&links, timeline, outermost_call(event));
     } else if (event->track->type == GT_TRACK_OPS && gt_records_op(event, &op)) {
-        gt_event call = gt_records_call_event(part, op.launch);
+        gt_event call = gt_records_call_event(timeline, op.launch);
         if (call.track)
             gt_vector_push(&links, call);
     }
