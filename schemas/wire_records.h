@@ -78,7 +78,8 @@ struct gt_wire_frame {
 };
 
 /* Innermost first, without the tracer's and CUPTI's own frames. Python frames stand in place of
- * the interpreter's evaluation frames. A quick launch from Python has its Python frames alone. */
+ * the interpreter's evaluation frames. A quick launch has no native frames outside its innermost
+ * Python frame. */
 struct gt_wire_stack {
     struct gt_wire_head head;
     uint32_t id;

@@ -32,7 +32,8 @@ void gt_stack_notice_unloads(void)
 
 void gt_stack_cache_free(struct gt_stack_cache *cache)
 {
-    gt_unwind_free(&cache->trails);
+    gt_unwind_free(&cache->whole);
+    gt_unwind_free(&cache->inner);
     gt_hash_table_free(&cache->with_python);
 }
 
@@ -43,7 +44,7 @@ static void merge(const struct workspace *work, struct gt_wire_stack *stack)
     unsigned next = 0;
     for (unsigned i = 0; i < native->count; i++) {
         uintptr_t low = native->frames[i].place;
-        uintptr_t high = i + 1 < native->count ? native->frames[i + 1].place : low;
+        uintptr_t high = i + 1 < native->count ? native->frames[i + 1].place : native->end;
         unsigned first = next;
         while (next < python->count && low < python->frames[next].anchor &&
                python->frames[next].anchor < high)
@@ -75,27 +76,26 @@ static uint32_t define(const struct workspace *work)
     return id;
 }
 
-/* `base` is NULL for Python frames alone. */
-__attribute__((noinline)) static uint32_t learn(struct gt_stack_cache *cache, const void *base,
+/* `trails` is one of the cache's two sets, and `trail` is what it recognised, or NULL. */
+__attribute__((noinline)) static uint32_t learn(struct gt_stack_cache *cache,
+                                                struct gt_trails *trails, const void *base,
                                                 struct gt_trail *trail, uint64_t python_hash)
 {
     struct workspace *work = malloc(sizeof *work);
     if (!work)
         return 0;
-    work->native.count = 0;
-    work->native.truncated = false;
-    if (base)
-        gt_unwind_walk(base, &work->native);
-    if (base && !trail)
-        trail = gt_unwind_remember(&cache->trails, base, &work->native);
     gt_python_walk(&work->python);
+    bool stops_at_python = trails == &cache->inner && work->python.count;
+    gt_unwind_walk(base, stops_at_python ? work->python.frames[0].anchor : 0, &work->native);
+    if (!trail)
+        trail = gt_unwind_remember(trails, base, &work->native);
     uint32_t id = define(work);
     free(work);
-    if (id && python_hash && (trail || !base))
+    if (id && trail && python_hash)
         gt_hash_table_put(&cache->with_python, gt_hash_mix(python_hash, (uintptr_t)trail), id);
     else if (trail && !python_hash)
         trail->stack = id;
-    if (cache->trails.bytes > MAX_TRAIL_BYTES || cache->with_python.count > MAX_PYTHON_STACKS)
+    if (trails->bytes > MAX_TRAIL_BYTES || cache->with_python.count > MAX_PYTHON_STACKS)
         gt_stack_cache_free(cache);
     return id;
 }
@@ -112,16 +112,18 @@ __attribute__((noinline)) uint32_t gt_stack_capture(struct gt_stack_cache *cache
         cache->unloads = unloads_now;
     }
     uint64_t python_hash = gt_python_hash();
-    const void *base = python_hash && detail == GT_STACK_BRIEF ? NULL : __builtin_frame_address(0);
-    struct gt_trail *trail = base ? gt_unwind_recognise(&cache->trails, base) : NULL;
+    struct gt_trails *trails =
+        python_hash && detail == GT_STACK_BRIEF ? &cache->inner : &cache->whole;
+    const void *base = __builtin_frame_address(0);
+    struct gt_trail *trail = gt_unwind_recognise(trails, base);
     volatile uint32_t id = 0;
-    if (python_hash && (trail || !base))
+    if (trail && python_hash)
         id = (uint32_t)gt_hash_table_get(&cache->with_python,
                                          gt_hash_mix(python_hash, (uintptr_t)trail));
     else if (trail)
         id = trail->stack;
     if (!id)
-        id = learn(cache, base, trail, python_hash);
+        id = learn(cache, trails, base, trail, python_hash);
     return id;
 }
 

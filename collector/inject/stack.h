@@ -7,14 +7,17 @@
 
 /* One thread's. All zeros is an empty cache. */
 struct gt_stack_cache {
-    struct gt_trails trails;
-    struct gt_hash_table with_python; /* a trail, or none, and Python frames: their stack */
+    struct gt_trails whole;
+    struct gt_trails inner;           /* these end at the innermost Python frame */
+    struct gt_hash_table with_python; /* a trail and Python frames: their stack */
     uint64_t unloads;                 /* of modules, when it was last emptied */
 };
 
 enum gt_stack_detail {
     GT_STACK_FULL,
-    GT_STACK_BRIEF, /* the Python frames alone, where there are any; takes no lock */
+    /* Leaves out the native frames outside the innermost Python frame, which are mostly the
+     * interpreter's. Those inside it name the operator. A stack seen before takes no lock. */
+    GT_STACK_BRIEF,
 };
 
 uint32_t gt_stack_capture(struct gt_stack_cache *cache, enum gt_stack_detail detail);

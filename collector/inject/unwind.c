@@ -12,7 +12,7 @@ enum {
 };
 
 struct unwinding {
-    uintptr_t base;
+    uintptr_t base, limit;
     struct gt_native_stack *stack;
 };
 
@@ -26,6 +26,11 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *argument
         return _URC_END_OF_STACK;
     if (!stack->count && frame.place <= walk->base)
         return _URC_NO_REASON;
+    if (stack->count && stack->frames[stack->count - 1].place < walk->limit &&
+        walk->limit < frame.place) {
+        stack->end = frame.place;
+        return _URC_END_OF_STACK;
+    }
     if (stack->count == GT_MAX_NATIVE_FRAMES) {
         stack->truncated = true;
         return _URC_END_OF_STACK;
@@ -34,11 +39,12 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *argument
     return _URC_NO_REASON;
 }
 
-void gt_unwind_walk(const void *base, struct gt_native_stack *stack)
+void gt_unwind_walk(const void *base, uintptr_t limit, struct gt_native_stack *stack)
 {
     stack->count = 0;
+    stack->end = 0;
     stack->truncated = false;
-    _Unwind_Backtrace(visit, &(struct unwinding){(uintptr_t)base, stack});
+    _Unwind_Backtrace(visit, &(struct unwinding){(uintptr_t)base, limit, stack});
 }
 
 /* Where a search ended: `step` was expected at `place`, and `before` is the place before it. */

@@ -21,6 +21,7 @@ struct gt_native_frame {
 struct gt_native_stack {
     unsigned count;
     bool truncated;
+    uintptr_t end; /* the place of the frame at which a limit stopped the walk, or 0 */
     struct gt_native_frame frames[GT_MAX_NATIVE_FRAMES];
 };
 
@@ -40,8 +41,9 @@ struct gt_trails {
     size_t bytes;
 };
 
-/* `base` is the frame address of a function that is running, here and below. */
-void gt_unwind_walk(const void *base, struct gt_native_stack *stack);
+/* `base` is the frame address of a function that is running, here and below. If `limit` lies on
+ * the stack above it, the walk ends with the frame that holds that address. */
+void gt_unwind_walk(const void *base, uintptr_t limit, struct gt_native_stack *stack);
 /* The trail that matches the stack above `base`, or NULL. */
 struct gt_trail *gt_unwind_recognise(const struct gt_trails *trails, const void *base);
 /* Remembers the current stack, which was just walked and not recognised. NULL if it cannot be

@@ -44,6 +44,17 @@ class Frames:
         names = [frame.function or Path(frame.module or "").name for frame in spool.frames[call.stack]]
         self.assertRegex(" ".join(names), "libcudart.* _ctypes.* compare .*libc.so.6 .*<module> ")
 
+    def test_one_position_that_launches_through_two_functions(self):
+        (spool,) = self.run_script("def step(operator): operator(b'k', 0, None)\n"
+                                   f"other = ctypes.CDLL('{standin.DAEMON}').daemon_launch\n"
+                                   "for i in range(200): step((launch, other)[i % 2])\n")
+        stacks = [" ".join(frame.function or Path(frame.module or "").name for frame in spool.frames[call.stack])
+                  for call in launches(spool)]
+        self.assertEqual([standin.DAEMON.name in stack for stack in stacks], [False, True] * 100)
+        for stack in stacks:
+            self.assertRegex(stack, "libcudart.* _ctypes.* step .*<module>")
+        self.assertGreater(sum(stack.endswith("<module>") for stack in stacks), 100, "only slow ones go on")
+
     def test_generators_constructors_and_finalizers(self):
         (spool,) = self.run_script("class Buffer:\n"
                                    "    def __init__(self): launch(b'k', 0, None)\n"

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+void daemon_launch(const char *name, int microseconds, void *stream);
 void daemon_launch_for_ever(void);
 void daemon_launch_across_shutdown(void);
 void daemon_await(void);
@@ -19,6 +20,13 @@ static void wait_for(const atomic_bool *flag)
 {
     while (!*flag)
         usleep(1000);
+}
+
+/* Stands for an operator: a native function between Python and the launch. */
+void daemon_launch(const char *name, int microseconds, void *stream)
+{
+    fake_launch(name, microseconds, stream);
+    has_launched = true;
 }
 
 void daemon_launch_for_ever(void)
