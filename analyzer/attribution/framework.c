@@ -76,6 +76,24 @@ const char *gt_framework_fix(const gt_framework *framework, const char *topic,
     return row ? row->fix : otherwise;
 }
 
+static bool has_frame(const char *labels, const gt_library_frame *frames, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (gt_pattern_matches(labels, frames[i].label))
+            return true;
+    return false;
+}
+
+const gt_capture_rule *gt_framework_capture_rule(const gt_library_frame *frames, size_t count)
+{
+    for (GT_EACH_FRAMEWORK(framework))
+        for (const gt_capture_rule *rule = framework->capture_rules; rule && rule->within; rule++)
+            if (has_frame(rule->within, frames, count) &&
+                (!rule->and_within || has_frame(rule->and_within, frames, count)))
+                return rule;
+    return NULL;
+}
+
 const gt_framework *gt_framework_of_loader(const char *name)
 {
     for (GT_EACH_FRAMEWORK(framework))

@@ -82,6 +82,15 @@ typedef struct {
     gt_host_task task;
 } gt_task_marker;
 
+/* What a framework's own code does about the capture of a CUDA graph. A rule is for the calls whose
+ * stack has a frame with each of its labels (advice.h). A list ends with a zeroed row. */
+typedef struct {
+    const char *within, *and_within; /* the second may be NULL */
+    /* One of these. The first is the library that leaves out such a wait: "transformers 5". The
+     * second is why such a launch cannot be captured, as a clause that follows its line. */
+    const char *skipped_by, *refusal;
+} gt_capture_rule;
+
 typedef struct {
     const char *name; /* "PyTorch" */
 
@@ -109,6 +118,7 @@ typedef struct {
     /* The operator that a function runs, or NULL. The caller frees it. */
     char *(*operator_name)(const char *function);
     const char *tf32_setting; /* lets its FP32 matrix products use tensor cores */
+    const gt_capture_rule *capture_rules;
     gt_framework_autograd autograd;
     const gt_phase_marker *phases;
     const char *wrapper_modules; /* classes of module that only call others */
@@ -164,6 +174,8 @@ bool gt_framework_marks_steps(const char *stem);
 const gt_framework *gt_framework_of_compiling(const char *name);
 /* Whether one of the frames is among those whose waits have the cause GT_CAUSE_AUTOTUNE. */
 bool gt_framework_autotunes(const gt_library_frame *frames, size_t count);
+/* The first rule that is for a call with these frames, or NULL. */
+const gt_capture_rule *gt_framework_capture_rule(const gt_library_frame *frames, size_t count);
 /* The framework whose data loader has ranges of this name. */
 const gt_framework *gt_framework_of_loader(const char *name);
 

@@ -38,14 +38,21 @@ static char *pytorch_operator(const char *function)
 /* A function's name ends with that of its overload: "add__Tensor" is "add_". */
 static char *pytorch_plain_operator(const char *function)
 {
-    static const char *const overloads[] = {"_out",    "_grad_input", "_dtype_layout", "_dtype",
-                                            "_device", "_dim",        "_int",          "_vec"};
+    /* Those in lower case, which are taken off in this order. */
+    static const char *const overloads[] = {
+        "_out",     "_out_mode",   "_output", "_grad_input",    "_dtype_layout",
+        "_dtype",   "_device",     "_stable", "_values",        "_int",
+        "_dim_max", "_dim_min",    "_dim",    "_dims",          "_vec",
+        "_self",    "_correction", "_start",  "_src",           "_value",
+        "_two",     "_float",      "_from",   "_memory_format", "_tensor_lr",
+    };
     char *name = pytorch_operator(function);
     for (char *at = name; at && (at = strchr(at + 1, '_')) != NULL;)
         if (at[1] >= 'A' && at[1] <= 'Z')
             at[0] = at[1] = '\0';
     for (size_t i = 0; name && i < GT_COUNT(overloads); i++)
-        if (gt_text_ends(name, overloads[i]))
+        if (gt_text_ends(name, overloads[i]) &&
+            strlen(name) > strlen("aten::") + strlen(overloads[i]))
             name[strlen(name) - strlen(overloads[i])] = '\0';
     return name;
 }
@@ -310,6 +317,7 @@ const gt_framework gt_frameworks[] = {
         .entry_name = pytorch_entry,
         .operator_name = pytorch_plain_operator,
         .tf32_setting = "torch.backends.cuda.matmul.allow_tf32 = True",
+        .capture_rules = gt_pytorch_capture_rules,
         .autograd = {"torch::autograd::Engine::*|BackwardCFunction.apply",
                      "*backward|*autograd.grad", "autograd::engine*|*Backward|*Backward[0-9]",
                      pytorch_node},

@@ -243,3 +243,17 @@ const gt_advice gt_geometric_advice[] = {
      .fix = "if the graph is the same in every step, make the layer with cached=True."},
     {0},
 };
+
+const gt_capture_rule gt_pytorch_capture_rules[] = {
+    /* These ask is_tracing() first, which is true during a capture. */
+    {"transformers/masking_utils.py:find_packed_sequence_indices|"
+     "transformers/masking_utils.py:_ignore_*_mask_sdpa|"
+     "transformers/masking_utils.py:create_recurrent_attention_mask|"
+     "transformers/modeling_attn_mask_utils.py:_prepare_4d_*_for_sdpa|"
+     "transformers/modeling_utils.py:*warn_if_padding_and_no_attention_mask",
+     .skipped_by = "transformers 5"},
+    /* Only without that setting does Adam pass its step sizes as a list of the CPU's numbers. */
+    {"torch/optim/adam.py:_multi_tensor_adam", "*:at::_ops::_foreach_addcdiv__ScalarList::*",
+     .refusal = "steps an optimizer that needs capturable=True"},
+    {0},
+};

@@ -10,7 +10,8 @@ from machine import FULL, Machine, line
 from timeline import OPERATOR, Timeline
 
 STEPS = 20
-TORCH = "/env/lib/python3.12/site-packages/torch"
+PACKAGES = "/env/lib/python3.12/site-packages"
+TORCH = f"{PACKAGES}/torch"
 
 
 def loop(step, steps=STEPS):
@@ -166,14 +167,29 @@ class Capture(Case):
             (found,) = [found for found in self.result["findings"] if found["kind"] == "launch-bound"]
             self.assertIn("stays outside: app.cu:20", found["detail"])
 
+    def test_a_wait_that_a_library_leaves_out_of_a_capture(self):
+        for function, blockers in ("find_packed_sequence_indices", []), ("create_causal_mask", [("wait", 20)]):
+            at = f"<module> train.py:20 > {function} {PACKAGES}/transformers/masking_utils.py:9"
+            self.assertEqual(self.blockers(lambda m, at=at: (small_kernels(m), m.synchronize(at=at), small_kernels(m))), blockers)
+            (found,) = [found for found in self.result["findings"] if found["kind"] == "launch-bound"]
+            self.assertEqual("transformers 5 leaves out its own wait under train.py:20" in found["detail"], not blockers)
+
+    def test_an_optimizer_that_is_not_capturable(self):
+        adam = f"_multi_tensor_adam {TORCH}/optim/adam.py:9 > "
+        for caller, overload, blockers in (adam, "ScalarList", [("setting", 20)]), (adam, "Scalar", []), ("", "ScalarList", []):
+            at = f"<module> train.py:20 > {caller}at::_ops::_foreach_addcdiv__{overload}::call() @{TORCH}/lib/libtorch_cpu.so"
+            self.assertEqual(self.blockers(lambda m, at=at: (small_kernels(m), m.launch(m.legacy, 4, at))), blockers)
+            self.assertEqual("train.py:20 steps an optimizer that needs capturable=True" in self.result["findings"][0]["detail"], bool(blockers))
+
     def test_a_graph_gets_no_forecast(self):
         report = self.analyze(RECORDINGS / "graph-replay-replay.gputrace.gz")
         self.assertEqual((report["window"]["forecast_step_ns"], report["capture_blockers"]), (None, None))
 
     @needs_shared
     def test_gpt2_as_a_graph(self):
-        found = self.findings(SHARED / "cases" / "recorded" / "gpt2_eager.gputrace.gz")[0]
-        self.assertAlmostEqual(found["forecast_step_ns"], 850_000, delta=0.15 * 850_000)
+        report = self.analyze(SHARED / "cases" / "recorded" / "gpt2_eager.gputrace.gz")
+        self.assertAlmostEqual(report["findings"][0]["forecast_step_ns"], 850_000, delta=0.15 * 850_000)
+        self.assertEqual(report["capture_blockers"], [], "the step did capture")
 
 
 class Gates(Case):

@@ -99,7 +99,8 @@ class Cases(Case):
         self.assertEqual(priced[0]["kind"], "slow-copy")
 
     def test_a_graph_is_not_told_to_become_one(self):
-        self.assertEqual(self.first(self.load("already_a_graph", 1000))[0], "explicit-sync")
+        report = self.load("already_a_graph", 1000)
+        self.assertEqual((self.first(report), report["window"]["forecast_step_ns"]), (("explicit-sync", 41), None))
         self.assertNotIn("a CUDA graph", self.text)
 
     def test_a_profile_that_waits_for_its_loader(self):

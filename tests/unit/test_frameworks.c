@@ -37,11 +37,30 @@ static void an_environment_named_after_a_framework_is_not_it(void **state)
     assert_null(gt_framework_of_frame("f", "/envs/libtorch/lib/site-packages/numpy/a.py", NULL));
 }
 
+static void an_operator_is_named_without_its_overload(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"at::_ops::add__Tensor::call", "aten::add_"},
+        {"at::_ops::sum_dim_IntList::redispatch", "aten::sum"},
+        {"at::_ops::where_self_out::call", "aten::where"},
+        {"at::_ops::sort_values_stable::call", "aten::sort"},
+        {"at::_ops::native_batch_norm::call", "aten::native_batch_norm"},
+        {"at::_ops::_values::call", "aten::_values"},
+    };
+    for (size_t i = 0; i < GT_COUNT(cases); i++) {
+        char *name = gt_framework_of_operator("aten::add")->operator_name(cases[i][0]);
+        assert_string_equal(name, cases[i][1]);
+        free(name);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_topic_is_a_kind_of_finding),
         cmocka_unit_test(an_environment_named_after_a_framework_is_not_it),
+        cmocka_unit_test(an_operator_is_named_without_its_overload),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,7 +2,8 @@
  *
  * A graph runs the same operations with next to no pause between them, so the forecast is the GPU's
  * own time in a step. Capture fails at a call that waits or allocates, and a graph cannot replay
- * steps whose kernels or sizes differ. */
+ * steps whose kernels or sizes differ. A framework's rules (framework.h) add to that and take from
+ * it. */
 #include <stdlib.h>
 
 #include "analyzer/cuda/measured.h"
@@ -22,10 +23,11 @@ typedef enum {
     REASON_WAIT,
     REASON_ALLOCATION,
     REASON_DIFFERENCE,
+    REASON_SETTING,
     REASONS,
 } blocking_reason;
 
-static const char *const reason_names[REASONS] = {"wait", "allocation", "difference"};
+static const char *const reason_names[REASONS] = {"wait", "allocation", "difference", "setting"};
 
 typedef struct {
     const gt_site *site;
@@ -33,6 +35,7 @@ typedef struct {
         int64_t steps, last_step;
         const char *call;
     } blocks[REASONS];
+    const char *refusal; /* for REASON_SETTING */
     int64_t launches;
     uint64_t work, work_before; /* sums over the hashes of a step's operations */
     bool is_active;
@@ -47,6 +50,9 @@ typedef struct {
     gt_run *run;
     GT_VECTOR(capture_line) lines;
     gt_map index_of;          /* by place */
+    gt_map rule_of;           /* by stack */
+    const char *skipped_by;   /* the library that leaves out a wait during a capture, if one does */
+    const gt_site *skipped;   /* that wait's line */
     GT_VECTOR(size_t) active; /* the lines with work in this step or the one before */
     /* The program's own synchronizes since the step's last kernel. One that ends a step can stay
      * outside the graph. */
@@ -64,6 +70,7 @@ static void *begin(gt_run *run)
     capture *state = GT_NEW(capture);
     state->run = run;
     state->index_of = GT_MAP(size_t);
+    state->rule_of = GT_MAP(const gt_capture_rule *);
     return state;
 }
 
@@ -77,6 +84,22 @@ static size_t line_of(capture *state, const gt_call *call)
         gt_vector_push(&state->lines, (capture_line){.site = site});
     }
     return *index;
+}
+
+/* Never NULL. */
+static const gt_capture_rule *rule_of(capture *state, const gt_call *call)
+{
+    static const gt_capture_rule none;
+    const gt_capture_rule **rule =
+        (const gt_capture_rule **)gt_map_put(&state->rule_of, call->row->stack, 0, NULL);
+    if (!*rule) {
+        size_t count;
+        const gt_library_frame *frames =
+            gt_sites_library_frames(state->run->sites, call->row->stack, &count);
+        *rule = gt_framework_capture_rule(frames, count);
+        *rule = *rule ? *rule : &none;
+    }
+    return *rule;
 }
 
 static void blocks(capture *state, size_t index, blocking_reason reason, const char *call)
@@ -128,6 +151,11 @@ static void take_work(capture *state, const gt_call *call)
         return;
     line->launches++;
     state->step_launches++;
+    const char *refusal = call->row->stack > 0 ? rule_of(state, call)->refusal : NULL;
+    if (refusal) {
+        line->refusal = refusal;
+        blocks(state, index, REASON_SETTING, NULL);
+    }
     if (call->ops->graph_node > 0 || call->op_count > 1 || gt_text_contains(call->name, "Graph"))
         state->graph_operations += (int64_t)call->op_count;
     for (size_t i = 0; i < state->pending.count; i++)
@@ -145,6 +173,11 @@ static void take_wait(capture *state, const gt_call *call)
     }
     if (kind == GT_KIND_COUNT || call->scope == GT_SCOPE_NOTHING)
         return;
+    if (rule_of(state, call)->skipped_by) {
+        state->skipped_by = rule_of(state, call)->skipped_by;
+        state->skipped = gt_run_site(state->run, call->row->thread, call->row->stack);
+        return;
+    }
     state->waiting_steps += state->last_waiting_step != state->step;
     state->last_waiting_step = state->step;
     if (gt_kind_is_hidden_wait(&gt_kinds[kind]))
@@ -169,9 +202,8 @@ static void on_call(void *pass, const gt_call *call)
         take_wait(state, call);
 }
 
-static char *label_of(const capture_line *line)
+static char *label_of(const gt_site *site)
 {
-    const gt_site *site = line->site;
     return gt_site_label(site->function, site->file, site->line, site->module, site->offset);
 }
 
@@ -189,7 +221,7 @@ static void say_launchers(const capture *state, gt_finding *finding)
     for (size_t i = 0; i < state->lines.count && i < MOST_NAMED; i++) {
         const capture_line *line = &state->lines.items[i];
         int64_t each = (line->launches + state->steps / 2) / state->steps;
-        char *label = label_of(line);
+        char *label = label_of(line->site);
         if (each > 0 && gt_site_is_known(line->site))
             gt_text_add(&list, "%s%s at %s", list.length ? ", " : "", GT_NUMBER(each), label);
         free(label);
@@ -202,13 +234,25 @@ static void say_launchers(const capture *state, gt_finding *finding)
     gt_text_free(&list);
 }
 
+static void say_skipped(const capture *state, gt_finding *finding)
+{
+    if (!state->skipped)
+        return;
+    char *label = label_of(state->skipped);
+    gt_finding_say(finding, "During a capture, %s leaves out its own wait under %s.",
+                   state->skipped_by, label);
+    free(label);
+}
+
 static void add_blocker(gt_text *list, const capture_line *line, blocking_reason reason)
 {
-    char *label = label_of(line);
+    char *label = label_of(line->site);
     const char *call = line->blocks[reason].call;
     gt_text_add(list, "%s%s ", list->length ? "; " : "", label);
     if (reason == REASON_DIFFERENCE)
         gt_text_add(list, "launches other kernels or sizes from step to step");
+    else if (reason == REASON_SETTING)
+        gt_text_add(list, "%s", line->refusal);
     else
         gt_text_add(list, "%s (%s)",
                     reason == REASON_WAIT ? "waits for the GPU" : "allocates or frees", call);
@@ -287,6 +331,7 @@ static void finish(void *pass)
                            "As a CUDA graph a step would take about %s. The trace shows nothing "
                            "that blocks its capture.",
                            GT_TIME(summary->forecast_step_ns));
+        say_skipped(state, finding);
     }
     gt_text_free(&blockers);
 }
@@ -296,6 +341,7 @@ static void free_state(void *pass)
     capture *state = pass;
     gt_vector_free(&state->lines);
     gt_map_free(&state->index_of);
+    gt_map_free(&state->rule_of);
     gt_vector_free(&state->active);
     gt_vector_free(&state->pending);
     free(state);
