@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any, Dict, Iterator, List
 
 import manifest
+import operators
 from conditions import Known, describes, look_up, on_key, on_query, place
 from manifest import Run, SampleError
 from record import argument_parser
-from results import Gputrace, figures, open_traces, outcome_path, read_outcome
+from results import Gputrace, figures, open_traces, outcome_path, outputs_of_mode, read_outcome
 
 SOUND_TRACE = ["trace.complete == true", "trace.dropped == 0", "trace.unmatched == 0"]
 KILLED_TRACE = ["trace.complete == false"]
@@ -45,6 +46,22 @@ def report_problems(lines: List[str], report: Any, known: Known) -> Iterator[str
         actual = look_up(report, condition.subject)
         if not condition.holds(actual, known):
             yield f"`{line}` fails: {actual} against {condition.wanted(known)}"
+
+
+def blocker_problems(expected: List[str], report: Any, tried: str, known: Known) -> Iterator[str]:
+    """Holds the report's blockers to the manifest's, and to a real attempt at the capture."""
+    if report["capture_blockers"] is None:
+        yield "the report does not say whether the step can be captured"
+        return
+    blockers = [{"kind": row["reason"], **row} for row in report["capture_blockers"]]
+    if figures(tried, "captured") != [0 if blockers else 1]:
+        yield f"the report has {len(blockers)} blockers, but the sample says: {tried.strip()}"
+    for pattern in expected:
+        if not any(describes(pattern, blocker, known) for blocker in blockers):
+            yield f"no blocker is `{pattern}`"
+    for blocker in blockers:
+        if not any(describes(pattern, blocker, known) for pattern in expected):
+            yield f"{blocker['kind']} at {place(blocker)} must not be a blocker"
 
 
 def _query_problems(run: Run, gputrace: Gputrace, trace: Path, known: Known) -> Iterator[str]:
@@ -111,6 +128,11 @@ def _problems(run: Run, gputrace: Gputrace, folder: Path) -> Iterator[str]:
         yield from report_problems(always + run.lines("report"), report, known)
         yield from finding_problems(run, report["findings"], known)
         yield from _query_problems(run, gputrace, traces[0], known)
+        if "graph" in run.keys:
+            tried = outputs_of_mode(folder, run.keys["graph"], f"{run.mode}-graph")[0]
+            yield from blocker_problems(run.lines("blockers"), report, tried, known)
+        if "profile" in run.keys:
+            yield from operators.compare(run, gputrace, folder, traces[0]).problems()
         if run.choice("timed") == "yes":
             sql = "SELECT range, sum(blocked_ns) / 1e6 FROM stalls GROUP BY range"
             blocked_ms = {name: float(ms) for name, ms in gputrace.query(traces[0], sql)}

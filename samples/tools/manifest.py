@@ -14,7 +14,7 @@ RECORDINGS = SAMPLES / "recordings"
 
 KEYS = set(
     """source args env options beside traces gpu repeat status keep fix price needs
-    analyze top expect absent when quiet report query timed""".split()
+    analyze top expect absent when quiet report query timed graph blockers forecast profile""".split()
 )
 CHOICES = {
     "traces": ("1", "0", "2"),
@@ -22,6 +22,7 @@ CHOICES = {
     "keep": ("yes", "no"),
     "price": ("total", "top"),
     "timed": ("no", "yes"),
+    "forecast": ("no", "yes"),
 }
 MARKER = re.compile(r"(?://|#|/\*) culprit(?:: ([\w-]+))?(?: \*/)?$")
 

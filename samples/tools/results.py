@@ -42,6 +42,26 @@ def figures(output: str, key: str) -> List[float]:
     return [float(number) for number in re.findall(pattern, output, re.MULTILINE)]
 
 
+def outputs_of_mode(folder: Path, name: str, mode: str) -> List[str]:
+    """What a run of several modes printed each time that it ran this one."""
+    outcome = read_outcome(folder, name)
+    parts = re.split(r"^mode: (.*)$", outcome["output"] if outcome else "", flags=re.MULTILINE)
+    outputs = [output for ran, output in zip(parts[1::2], parts[2::2]) if ran == mode]
+    if not outputs:
+        raise SampleError(f"{folder} holds no run {name} with the mode {mode}")
+    return outputs
+
+
+def markdown(lines: List[List[str]]) -> str:
+    """A table of a heading and rows. All columns but the first are aligned to the right."""
+    widths = [max(len(cell) for cell in column) for column in zip(*lines)]
+    rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
+    return "\n".join(
+        f"| {' | '.join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])} |"
+        for name, *cells in [lines[0], rule, *lines[1:]]
+    )
+
+
 @contextmanager
 def open_traces(folder: Path, name: str) -> Iterator[List[Path]]:
     """Yields scratch copies of a run's traces, since analyzing a trace writes to it."""

@@ -2,22 +2,26 @@
 """Prints the savings that gputrace predicts from faulty runs against those measured untraced.
 
 On a GPU it first measures and records whatever the folder lacks. Elsewhere it prints the table
-from what the folder holds, with the analyzer as it is now. The table is Markdown.
+from what the folder holds, with the analyzer as it is now. A second table has the forecasts for CUDA
+graphs. Both are Markdown.
 """
 
 import statistics
 import sys
 from pathlib import Path
-from typing import List, NamedTuple, Optional
+from typing import Callable, List, NamedTuple, Optional, TypeVar
 
+import forecasts
 import manifest
 from manifest import Run, SampleError
 from record import argument_parser, has_gpu, record
-from results import Gputrace, figures, open_traces, read_outcome
+from results import Gputrace, figures, markdown, open_traces, read_outcome
 
 REPEATS = 3
 SHARE_OF_SAVING = 0.15
 SHARE_OF_RUN = 0.03
+
+AnyRow = TypeVar("AnyRow")
 
 
 def measurement(faulty: Run) -> Run:
@@ -70,36 +74,43 @@ def table(rows: List[Row]) -> str:
         times = [row.faulty_ms, row.fixed_ms, row.measured_ms, row.predicted_ms, row.allowed_ms]
         cells = ["none" if ms is None else f"{ms:.1f}" for ms in times]
         lines.append([row.name, *cells, "yes" if row.hit else "MISS"])
-    widths = [max(len(cell) for cell in column) for column in zip(*lines)]
-    lines.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
-    return "\n".join(
-        f"| {' | '.join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])} |"
-        for name, *cells in lines
-    )
+    return markdown(lines)
 
 
 def main() -> None:
     arguments = argument_parser(__doc__).parse_args()
     gputrace, folder = Gputrace(arguments.build), arguments.folder
-    pairs = [run for run in manifest.load(arguments.pattern) if "fix" in run.keys]
+    runs = manifest.load(arguments.pattern)
+    pairs = [run for run in runs if "fix" in run.keys]
+    models = [run for run in runs if run.choice("forecast") == "yes"]
     if has_gpu():
-        record([measurement(run) for run in pairs] + pairs, arguments.build, folder)
-    rows, left_out = [], []
-    for run in pairs:
-        try:
-            rows.append(read_row(run, gputrace, folder))
-        except SampleError as error:
-            left_out.append(f"{run.name} is left out: {error}")
-    if not rows:
+        graphs = manifest.load([run.keys["graph"] for run in models]) if models else []
+        untraced = [measurement(run) for run in pairs] + graphs
+        record(untraced + pairs + models, arguments.build, folder)
+    left_out = []
+
+    def read_each(read: Callable[[Run, Gputrace, Path], AnyRow], some: List[Run]) -> List[AnyRow]:
+        found = []
+        for run in some:
+            try:
+                found.append(read(run, gputrace, folder))
+            except SampleError as error:
+                left_out.append(f"{run.name} is left out: {error}")
+        return found
+
+    rows, graph_rows = read_each(read_row, pairs), read_each(forecasts.read_row, models)
+    if not rows and not graph_rows:
         raise SampleError(f"{folder} holds no measured pair: run this on a GPU first")
-    print(table(rows))
-    print(
-        f"\nLoop times in ms, each the median of {REPEATS}. "
-        f"{sum(row.hit for row in rows)} of {len(rows)} predictions are within "
-        f"{SHARE_OF_SAVING:.0%} of the saving or {SHARE_OF_RUN:.0%} of the run.",
-        *left_out,
-        sep="\n",
-    )
+    if rows:
+        print(
+            f"{table(rows)}\n\nLoop times in ms, each the median of {REPEATS}. "
+            f"{sum(row.hit for row in rows)} of {len(rows)} predictions are within "
+            f"{SHARE_OF_SAVING:.0%} of the saving or {SHARE_OF_RUN:.0%} of the run."
+        )
+    if graph_rows:
+        print(f"\n{forecasts.table(graph_rows)}")
+    for line in left_out:
+        print(line)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+build/samples/cuda-models: SAMPLE_LIBS = -lcublas
