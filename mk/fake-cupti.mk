@@ -5,6 +5,9 @@ FAKE = build/tests/fake-cupti
 fake_objects = $(patsubst %,build/obj/tests/fake-cupti/%.o,$(1))
 FAKE_LIBRARIES = $(addprefix $(FAKE)/,libcuda.so.1 libcudart.so.13 libcupti.so.13 libplugin.so \
 	libnvidia-ml.so.1 libdaemon.so)
+# The one for NCCL needs NVTX's payload extension, which older toolkits lack.
+FAKE_NCCL = $(if $(wildcard $(CUDA_HOME)/include/nvtx3/nvToolsExtPayload.h), \
+	$(FAKE)/libnccl.so.2 $(FAKE)/nccl-job)
 
 # Every function keeps its frame, so that tests know what a stack holds.
 $(call objects,tests/fake-cupti): EXTRA_CFLAGS += $(CUDA_CFLAGS) -fPIC -pthread -g \
@@ -23,11 +26,14 @@ $(FAKE)/libcudart.so.13: $(call fake_objects,runtime) $(FAKE)/libcuda.so.1
 $(FAKE)/libcupti.so.13: $(call fake_objects,callbacks buffers) $(FAKE)/libcuda.so.1
 $(FAKE)/libplugin.so: $(call fake_objects,plugin) $(FAKE)/libcudart.so.13
 $(FAKE)/libdaemon.so: $(call fake_objects,daemon) $(FAKE)/libcudart.so.13
+$(FAKE)/libnccl.so.2: $(call fake_objects,nccl) $(FAKE)/libcudart.so.13 $(FAKE)/libcuda.so.1
+$(FAKE)/nccl-job: $(call fake_objects,nccl_job) $(FAKE)/libnccl.so.2 $(FAKE)/libcudart.so.13 \
+	$(FAKE)/libcuda.so.1
 $(FAKE)/app: $(call fake_objects,app app_cuda app_other app_stand_in) \
 	$(FAKE)/libcudart.so.13 $(FAKE)/libcuda.so.1
 
 # An RPATH, unlike a RUNPATH, comes before a real CUDA in LD_LIBRARY_PATH.
-$(FAKE_LIBRARIES) $(FAKE)/app:
+$(FAKE_LIBRARIES) $(FAKE_NCCL) $(FAKE)/app:
 	echo "  LINK  $@"
 	mkdir -p $(@D)
 	$(LINK) $(if $(filter lib%,$(@F)),-shared -Xlinker -soname=$(@F)) $^ -pthread -ldl \
@@ -41,7 +47,7 @@ build/tests/gpu/app: $(srcdir)/tests/gpu/app_real.cu $(call fake_objects,app app
 check-gpu: $(if $(and $(NVCC),$(wildcard /dev/nvidiactl /dev/dxg)),build/tests/gpu/app)
 
 .PHONY: stand-in
-stand-in: $(FAKE_LIBRARIES) $(FAKE)/app
+stand-in: $(FAKE_LIBRARIES) $(FAKE_NCCL) $(FAKE)/app
 test-programs: stand-in
 
 endif

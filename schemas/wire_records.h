@@ -37,7 +37,9 @@ enum gt_wire_type {
     GT_WIRE_PIECE,
     GT_WIRE_POOL_SAMPLE,
     GT_WIRE_READING,
-    GT_WIRE_VARIABLE, /* in the SHARED lane */
+    GT_WIRE_VARIABLE,     /* in the SHARED lane */
+    GT_WIRE_COMMUNICATOR, /* likewise */
+    GT_WIRE_COLLECTIVE,   /* in THREAD lanes */
     GT_WIRE_TYPES,
 };
 
@@ -284,6 +286,37 @@ struct gt_wire_range {
     char text[]; /* its name; empty at the end */
 };
 
+/* One of NCCL's. It is written before its first operation, and again when more is known. */
+struct gt_wire_communicator {
+    struct gt_wire_head head;
+    int32_t device;
+    uint64_t communicator; /* NCCL's hash, the same on all of its ranks */
+    int32_t size, rank;    /* -1 if unknown */
+};
+
+enum gt_wire_collective_event {
+    GT_WIRE_COLLECTIVE_BEGIN,
+    GT_WIRE_COLLECTIVE_END,    /* has only `index` */
+    GT_WIRE_COLLECTIVE_ISSUED, /* of the thread's whole group; has only `correlation` */
+};
+
+/* An operation of NCCL's is three records, so one that never returns still shows. */
+struct gt_wire_collective {
+    struct gt_wire_head head;
+    uint32_t thread;
+    int64_t time_ns;
+    uint64_t communicator;
+    uint64_t sequence;
+    int64_t bytes;        /* -1 if unknown */
+    uint64_t correlation; /* of the group's launch */
+    uint32_t index;       /* in its group, from 0 */
+    uint32_t stack;
+    int32_t peer;      /* or the root, or -1 */
+    uint8_t event;     /* gt_wire_collective_event */
+    uint8_t operation; /* gt_collective_kind */
+    uint8_t padding[2];
+};
+
 enum gt_wire_op_kind {
     GT_WIRE_KERNEL,
     GT_WIRE_COPY,
@@ -368,6 +401,8 @@ GT_WIRE_SIZE(gt_wire_release, 40);
 GT_WIRE_SIZE(gt_wire_call, 80);
 GT_WIRE_SIZE(gt_wire_advice, 48);
 GT_WIRE_SIZE(gt_wire_range, 40);
+GT_WIRE_SIZE(gt_wire_communicator, 24);
+GT_WIRE_SIZE(gt_wire_collective, 64);
 GT_WIRE_SIZE(gt_wire_gpu_op, 96);
 GT_WIRE_SIZE(gt_wire_overhead, 40);
 GT_WIRE_SIZE(gt_wire_managed, 56);

@@ -9,6 +9,8 @@
 enum {
     MEMORY_MODULE = 1,
     MEMORY_LAYOUT = 0x0102,
+    PAYLOAD_MODULE = 2,
+    PAYLOAD_MAJOR_LAYOUT = 0x01,
     SUB_ALLOCATOR = 1,
     VIRTUAL_ADDRESS = 1,
 };
@@ -137,5 +139,8 @@ int InitializeInjectionNvtxExtension(struct module *module)
     if (module && module->id == MEMORY_MODULE && module->layout == MEMORY_LAYOUT &&
         module->segment_count && module->segments->slot_count >= sizeof handlers / sizeof *handlers)
         memcpy(module->segments->slots, handlers, sizeof handlers);
+    if (module && module->id == PAYLOAD_MODULE && module->layout >> 8 == PAYLOAD_MAJOR_LAYOUT &&
+        module->segment_count && module->segments->slot_count >= GT_NVTX_PAYLOAD_SLOTS)
+        gt_nvtx_handle_payloads(module->segments->slots);
     return 1;
 }

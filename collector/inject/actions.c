@@ -82,6 +82,10 @@ void gt_actions_before(struct gt_thread *thread, struct gt_open_call *open)
     default:
         break;
     }
+    if (open->function->launches) {
+        thread->calls.launches++;
+        thread->calls.last_launch = call->correlation;
+    }
     if (signature->target == GT_WIRE_MEMORY_MANAGED)
         gt_managed_start(false);
     if (arguments->handle && signature->action != GT_ALLOCATE_PITCHED)

@@ -3,7 +3,7 @@
 #include "collector/inject/nvtx.h"
 
 #include "collector/inject/inject.h"
-#include "collector/inject/thread.h"
+#include "collector/inject/nccl.h"
 #include "schemas/python_objects.h"
 
 #define NVTX_NO_IMPL
@@ -114,6 +114,22 @@ static int pushed_depth(const struct gt_thread *thread, const struct name *domai
     return depth;
 }
 
+static bool is_nccl(const struct name *domain)
+{
+    return domain && strcmp(domain->text, GT_NCCL_DOMAIN) == 0;
+}
+
+/* With the payload extension's type, the value points to as many payloads as `reserved0` says. */
+static const struct gt_nvtx_payload *payload_of(const nvtxEventAttributes_t *event)
+{
+    if (!event || (uint32_t)event->payloadType != 0xDFBD0009 || event->reserved0 < 1)
+        return NULL;
+    const void *first;
+    memcpy(&first, &event->payload, sizeof first);
+    return first;
+}
+
+/* Without `event`, the range has no name and is only counted. */
 static int domain_push(struct name *domain, const nvtxEventAttributes_t *event)
 {
     struct gt_thread *thread = enter();
@@ -121,22 +137,28 @@ static int domain_push(struct name *domain, const nvtxEventAttributes_t *event)
         return NVTX_NO_PUSH_POP_TRACKING;
     char text[GT_NVTX_TEXT_BYTES];
     int depth = pushed_depth(thread, domain);
+    const char *message = message_of(event, text);
     if (thread->pushed_count < GT_MAX_PUSHED_RANGES)
         thread->pushed[thread->pushed_count] = (struct gt_pushed_range){
-            domain, gt_range_begin(string_of(domain), message_of(event, text), true, 0)};
+            domain, event ? gt_range_begin(string_of(domain), message, true, 0) : 0};
     else
         gt_spool_count(GT_WIRE_TOO_DEEP, 1);
     thread->pushed_count++;
+    if (is_nccl(domain))
+        gt_nccl_enter(thread, message, payload_of(event));
     gt_thread_leave(thread);
     return depth;
 }
 
 /* Each domain has a stack of its own; here they share one array. */
-static int domain_pop(struct name *domain)
+static int pop_with_payloads(struct name *domain, const struct gt_nvtx_payload *payloads,
+                             size_t count)
 {
     struct gt_thread *thread = enter();
     if (!thread)
         return NVTX_NO_PUSH_POP_TRACKING;
+    if (is_nccl(domain))
+        gt_nccl_leave(thread, count ? payloads : NULL);
     int depth = pushed_depth(thread, domain) - 1;
     if (depth >= 0 && --thread->pushed_count < GT_MAX_PUSHED_RANGES) {
         unsigned i = thread->pushed_count;
@@ -148,6 +170,33 @@ static int domain_pop(struct name *domain)
     }
     gt_thread_leave(thread);
     return depth;
+}
+
+static int domain_pop(struct name *domain)
+{
+    return pop_with_payloads(domain, NULL, 0);
+}
+
+/* Such a range has its name inside a payload. It is pushed only to keep the pops in step. */
+static int push_with_payloads(struct name *domain, const struct gt_nvtx_payload *payloads,
+                              size_t count)
+{
+    (void)payloads, (void)count;
+    return domain_push(domain, NULL);
+}
+
+static uint64_t register_schema(struct name *domain, const void *schema)
+{
+    if (is_nccl(domain))
+        gt_nccl_payload_learn(schema);
+    return gt_nvtx_schema_id(schema);
+}
+
+void gt_nvtx_handle_payloads(intptr_t slots[GT_NVTX_PAYLOAD_SLOTS])
+{
+    slots[0] = (intptr_t)register_schema;
+    slots[3] = (intptr_t)push_with_payloads;
+    slots[4] = (intptr_t)pop_with_payloads;
 }
 
 static nvtxRangeId_t domain_start(struct name *domain, const nvtxEventAttributes_t *event)

@@ -27,9 +27,11 @@ struct gt_open_call {
 /* The record of the outermost call is built in the thread's slot. */
 struct gt_call_state {
     unsigned depth;
-    bool in_window;      /* at its start */
-    bool has_full_stack; /* or else a brief one, or none */
-    bool matters;        /* something happened in it, so it is recorded even if it is quiet */
+    bool in_window;       /* at its start */
+    bool has_full_stack;  /* or else a brief one, or none */
+    bool matters;         /* something happened in it, so it is recorded even if it is quiet */
+    uint32_t launches;    /* that the thread has made */
+    uint64_t last_launch; /* its correlation id */
     struct gt_open_call open[GT_MAX_CALL_DEPTH];
 };
 

@@ -48,6 +48,7 @@ static void retire(void *unused_value)
     gt_thread_abandon_calls(thread);
     gt_stack_cache_free(&thread->stacks);
     thread->streams = (struct gt_stream_cache){0};
+    thread->nccl = (struct gt_nccl_state){0};
     thread->pushed_count = 0;
     pthread_mutex_lock(&lock);
     thread->next_unused = unused;

@@ -17,6 +17,15 @@ struct gt_pushed_range {
     uint64_t range;
 };
 
+/* Where the thread stands in NCCL's functions: see nccl.c. */
+struct gt_nccl_state {
+    const struct gt_nccl_function *function; /* the outermost, or NULL if it is of no interest */
+    unsigned depth, groups;                  /* how many of each it is in */
+    uint32_t operations;                     /* recorded, and not yet issued */
+    uint32_t launches_before;                /* that function */
+    bool is_recorded;                        /* that function's operation */
+};
+
 struct gt_thread {
     uint32_t id;
     int saved_errno;
@@ -28,6 +37,7 @@ struct gt_thread {
     struct gt_stack_cache stacks;
     struct gt_call_state calls;
     struct gt_stream_cache streams;
+    struct gt_nccl_state nccl;
     unsigned pushed_count; /* can exceed what `pushed` holds */
     struct gt_pushed_range pushed[GT_MAX_PUSHED_RANGES];
     struct gt_wire_slot own_slot;

@@ -12,7 +12,7 @@ int app_launch(const char *name, int microseconds, void *stream)
 
 int app_driver_launch(const char *name, int microseconds, void *stream)
 {
-    struct CUfunc_st kernel = {name, microseconds * INT64_C(1000)};
+    struct CUfunc_st kernel = {name, microseconds * INT64_C(1000), NULL};
     CUlaunchConfig config = {.gridDimX = 4, .blockDimX = 128, .hStream = stream};
     return cuLaunchKernelEx(&config, &kernel, NULL, NULL);
 }

@@ -211,6 +211,7 @@ static CUresult launch(CUfunction function, unsigned grid, unsigned block, CUstr
     fake_submit(stream, (struct fake_op){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                          .name = function->name,
                                          .duration_ns = function->duration_ns,
+                                         .meet = function->meet,
                                          .grid = grid,
                                          .block = block});
     return CUDA_SUCCESS;

@@ -20,6 +20,10 @@ enum {
 struct CUfunc_st {
     const char *name; /* must stay valid */
     int64_t duration_ns;
+    /* If set, the kernel waits for other processes, and `duration_ns` counts from when they are all
+     * there. This is called by its thread's next use of a stream, and blocks until it can say when.
+     */
+    int64_t (*meet)(void);
 };
 
 struct CUstream_st {
@@ -46,7 +50,8 @@ struct fake_op {
     uint64_t bytes, graph_node;
     unsigned grid, block, source, target;
     uint32_t correlation, graph;
-    const struct CUstream_st *stream;
+    struct CUstream_st *stream;
+    int64_t (*meet)(void);
 };
 
 struct CUgraph_st {

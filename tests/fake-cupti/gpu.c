@@ -24,6 +24,7 @@ static _Thread_local struct {
     CUstream per_thread;
     uint32_t correlation;
     unsigned depth;
+    struct fake_op meeting; /* launched, and not yet reported, if it has `meet` */
 } self;
 
 int64_t fake_now(void)
@@ -221,8 +222,32 @@ static int64_t ready_at(CUstream stream, bool all_streams)
     return time;
 }
 
+/* Takes the lock held, and gives it up. */
+static int64_t run_and_unlock(const struct fake_op *op)
+{
+    int64_t end = op->start_ns + op->duration_ns;
+    op->stream->busy_until = end > FAKE_FOREVER ? FAKE_FOREVER : end;
+    pthread_mutex_unlock(&lock);
+    const struct fake_tool *tool = fake_tool;
+    if (tool)
+        tool->op(op);
+    return end;
+}
+
+static void finish_meeting(void)
+{
+    struct fake_op op = self.meeting;
+    if (!op.meet)
+        return;
+    self.meeting.meet = NULL;
+    op.duration_ns += later(op.meet(), op.start_ns) - op.start_ns;
+    pthread_mutex_lock(&lock);
+    run_and_unlock(&op);
+}
+
 int64_t fake_submit(CUstream handle, struct fake_op op)
 {
+    finish_meeting();
     CUstream stream = fake_stream(handle);
     struct CUgraph_st *graph = stream->capture;
     if (graph) {
@@ -235,18 +260,16 @@ int64_t fake_submit(CUstream handle, struct fake_op op)
     op.correlation = self.correlation;
     pthread_mutex_lock(&lock);
     op.start_ns = later(fake_now() + START_DELAY_NS, ready_at(stream, false));
-    int64_t end = stream->busy_until = op.start_ns + op.duration_ns;
-    if (end > FAKE_FOREVER)
-        stream->busy_until = FAKE_FOREVER;
+    if (!op.meet)
+        return run_and_unlock(&op);
     pthread_mutex_unlock(&lock);
-    const struct fake_tool *tool = fake_tool;
-    if (tool)
-        tool->op(&op);
-    return end;
+    self.meeting = op;
+    return op.start_ns;
 }
 
 static int64_t busy_until(CUstream stream, bool all_streams)
 {
+    finish_meeting();
     pthread_mutex_lock(&lock);
     int64_t time = ready_at(stream, all_streams);
     pthread_mutex_unlock(&lock);

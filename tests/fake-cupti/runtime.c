@@ -241,8 +241,9 @@ static const char *keep(const char *name)
 
 int fake_launch(const char *name, int microseconds, void *stream)
 {
-    struct CUfunc_st kernel = {keep(name), microseconds < 0 ? FAKE_FOREVER
-                                           : microseconds   ? microseconds * INT64_C(1000)
-                                                            : 1};
+    struct CUfunc_st kernel = {keep(name), .duration_ns = microseconds < 0 ? FAKE_FOREVER
+                                                          : microseconds
+                                                              ? microseconds * INT64_C(1000)
+                                                              : 1};
     return cudaLaunchKernel(&kernel, (dim3){4, 1, 1}, (dim3){128, 1, 1}, NULL, 0, stream);
 }

@@ -3,16 +3,20 @@
 import subprocess
 import unittest
 
-from harness import BUILD
+from harness import BUILD, ROOT
 
 FOLDER = BUILD / "tests" / "fake-cupti"
 APP = FOLDER / "app"
 CUDART = FOLDER / "libcudart.so.13"
 CUPTI = FOLDER / "libcupti.so.13"
 DAEMON = FOLDER / "libdaemon.so"
+NCCL_JOB = FOLDER / "nccl-job"
+NCCL_JOB_LINES = {text.rpartition("/* ")[2].removesuffix(" */"): number for number, text in
+                  enumerate((ROOT / "tests/fake-cupti/nccl_job.c").read_text().splitlines(), 1)}
 INJECT = BUILD / "lib" / "gputrace" / "libgputrace-inject.so"
 
 needs_standin = unittest.skipUnless(APP.exists(), "built without CUDA's headers")
+needs_nccl_standin = unittest.skipUnless(NCCL_JOB.exists(), "built without NVTX's payload header")
 
 
 def places(frames):

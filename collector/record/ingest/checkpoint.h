@@ -27,6 +27,8 @@ typedef enum {
     GT_SAVED_RANGE,
     GT_SAVED_PLACE,
     GT_SAVED_WAITING,
+    GT_SAVED_COMMUNICATOR,
+    GT_SAVED_COLLECTIVE,
 } gt_checkpoint_space;
 
 typedef struct {

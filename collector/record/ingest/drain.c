@@ -1,5 +1,6 @@
 #include "collector/record/ingest/drain.h"
 
+#include "collector/record/ingest/collectives.h"
 #include "collector/record/ingest/commit.h"
 #include "collector/record/ingest/devices.h"
 #include "collector/record/ingest/events.h"
@@ -39,6 +40,8 @@ static void define(gt_tracee *tracee, const struct gt_wire_head *record)
     gt_devices_define(tracee, record);
     if (record->type == GT_WIRE_POOL)
         gt_pools_define(tracee, (const void *)record);
+    if (record->type == GT_WIRE_COMMUNICATOR)
+        gt_collectives_define(tracee, (const void *)record);
 }
 
 static int64_t read_chunk(gt_tracee *tracee, const gt_spool_chunk *chunk, sweep which,

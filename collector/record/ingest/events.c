@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "collector/record/ingest/collectives.h"
 #include "collector/record/ingest/devices.h"
 #include "collector/record/ingest/launches.h"
 #include "collector/record/ingest/memory.h"
@@ -95,8 +96,9 @@ static void store_op(gt_tracee *tracee, const struct gt_wire_gpu_op *op)
         row.source = gt_memory_kind_of(op->source);
         row.target = gt_memory_kind_of(op->target);
     }
-    gt_launches_wait(tracee,
-                     (gt_waiting){.correlation = (int64_t)op->correlation, .is_op = 1, .op = row});
+    gt_launches_wait(
+        tracee,
+        (gt_waiting){.correlation = (int64_t)op->correlation, .kind = GT_WAITING_OP, .op = row});
 }
 
 static gt_time_range_row range_row(gt_tracee *tracee, const struct gt_wire_range *range)
@@ -242,6 +244,9 @@ void gt_events_store(gt_tracee *tracee, const struct gt_wire_head *record)
         break;
     case GT_WIRE_RANGE:
         store_range(tracee, body);
+        break;
+    case GT_WIRE_COLLECTIVE:
+        gt_collectives_store(tracee, body);
         break;
     case GT_WIRE_OVERHEAD:
         store_overhead(tracee, body);

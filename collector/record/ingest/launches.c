@@ -93,9 +93,14 @@ static void store_calls(gt_tracee *tracee)
 
 static void store(gt_tracee *tracee, gt_waiting *row, int64_t call)
 {
-    if (row->is_op) {
+    if (row->kind == GT_WAITING_OP) {
         row->op.launch = call;
         gt_writer_add_op(tracee->writer, &row->op);
+        return;
+    }
+    if (row->kind == GT_WAITING_COLLECTIVE) {
+        row->collective.launch = call ? call : GT_NONE;
+        gt_writer_add(tracee->writer, &gt_collective_call_table, &row->collective);
         return;
     }
     row->event.call = call;
@@ -116,7 +121,7 @@ void gt_launches_wait(gt_tracee *tracee, gt_waiting row)
 static bool lies_outside_window(const gt_tracee *tracee, const gt_waiting *row)
 {
     const gt_tracee_state *state = &tracee->state;
-    return !row->is_op && state->flags & GT_WIRE_WINDOWED &&
+    return row->kind == GT_WAITING_EVENT && state->flags & GT_WIRE_WINDOWED &&
            (state->window_opened_ns == GT_NONE || row->event.time_ns < state->window_opened_ns ||
             (state->window_closed_ns != GT_NONE && row->event.time_ns > state->window_closed_ns));
 }
@@ -128,8 +133,10 @@ static int64_t call_of(gt_tracee *tracee, gt_waiting *row)
         lies_outside_window(tracee, row))
         return call;
     row->searched = true;
-    return search(tracee, row->correlation,
-                  row->is_op ? gt_or(row->op.start_ns, GT_TIME_LIMIT) : row->event.time_ns);
+    int64_t before_ns = row->kind == GT_WAITING_EVENT ? row->event.time_ns
+                        : row->kind == GT_WAITING_OP  ? row->op.start_ns
+                                                      : GT_NONE;
+    return search(tracee, row->correlation, gt_or(before_ns, GT_TIME_LIMIT));
 }
 
 typedef struct {
@@ -166,7 +173,7 @@ void gt_launches_match(gt_tracee *tracee)
     GT_VECTOR(gt_gpu_op_row) ops = {0};
     for (size_t i = 0; i < matches.count; i++) {
         gt_waiting *row = matches.items[i].row;
-        if (row->is_op) {
+        if (row->kind == GT_WAITING_OP) {
             row->op.launch = matches.items[i].call;
             gt_vector_push(&ops, row->op);
         } else {

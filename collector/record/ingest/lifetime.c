@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "collector/record/ingest/collectives.h"
 #include "collector/record/ingest/events.h"
 #include "collector/record/ingest/launches.h"
 #include "common/alloc.h"
@@ -261,7 +262,7 @@ static void forget_waiting_ops(gt_tracee *tracee)
 {
     size_t kept = 0;
     for (size_t i = 0; i < tracee->waiting.count; i++)
-        if (!tracee->waiting.items[i].is_op)
+        if (tracee->waiting.items[i].kind != GT_WAITING_OP)
             tracee->waiting.items[kept++] = tracee->waiting.items[i];
     tracee->waiting.count = kept;
 }
@@ -285,6 +286,7 @@ void gt_tracee_finish(gt_tracee *tracee)
     }
     gt_launches_give_up(tracee, true);
     gt_events_store_open_ranges(tracee);
+    gt_collectives_store_open(tracee);
     tracee->state.finished = true;
 }
 
@@ -303,6 +305,7 @@ bool gt_tracee_save(gt_tracee *tracee, gt_error *error)
 {
     gt_launches_match(tracee);
     gt_events_store_open_ranges(tracee);
+    gt_collectives_store_open(tracee);
     save_if_changed(&tracee->checkpoint, GT_SAVED_STATE, &tracee->state, sizeof tracee->state);
     save_if_changed(&tracee->checkpoint, GT_SAVED_WAITING, tracee->waiting.items,
                     tracee->waiting.count * sizeof *tracee->waiting.items);
@@ -317,6 +320,7 @@ void gt_tracee_retire(gt_tracee *tracee)
     gt_vector_free(&tracee->calls);
     gt_vector_free(&tracee->waiting);
     gt_vector_free(&tracee->new_ranges);
+    gt_vector_free(&tracee->new_collectives);
     gt_map_free(&tracee->launches[0]);
     gt_map_free(&tracee->launches[1]);
     tracee->retired = true;

@@ -31,6 +31,8 @@ static const struct {
     [GT_WIRE_CALL] = {sizeof(struct gt_wire_call), false},
     [GT_WIRE_ADVICE] = {sizeof(struct gt_wire_advice), false},
     [GT_WIRE_RANGE] = {sizeof(struct gt_wire_range), true},
+    [GT_WIRE_COMMUNICATOR] = {sizeof(struct gt_wire_communicator), false},
+    [GT_WIRE_COLLECTIVE] = {sizeof(struct gt_wire_collective), false},
     [GT_WIRE_GPU_OP] = {sizeof(struct gt_wire_gpu_op), false},
     [GT_WIRE_OVERHEAD] = {sizeof(struct gt_wire_overhead), false},
     [GT_WIRE_MANAGED] = {sizeof(struct gt_wire_managed), false},

@@ -32,15 +32,23 @@ typedef struct {
     int64_t calls[GT_RUN_CALLS];
 } gt_call_run;
 
+typedef enum {
+    GT_WAITING_EVENT,
+    GT_WAITING_OP,
+    GT_WAITING_COLLECTIVE,
+} gt_waiting_kind;
+
 /* A row that names a call which has not been read yet. */
 typedef struct {
     int64_t correlation;
     int64_t earliest_ns; /* a release is dated by its call, but never before this */
     int64_t since_pass, since_ns;
-    uint8_t is_op, searched;
+    uint8_t kind; /* gt_waiting_kind */
+    uint8_t searched;
     union {
         gt_gpu_op_row op;
         gt_memory_event_row event;
+        gt_collective_call_row collective;
     };
 } gt_waiting;
 
@@ -60,7 +68,8 @@ struct gt_tracee {
     gt_spool_calls open_calls;
     GT_VECTOR(gt_call_row) calls; /* read, and to be stored in time order */
     GT_VECTOR(gt_waiting) waiting;
-    GT_VECTOR(int64_t) new_ranges; /* begun since the last commit */
+    GT_VECTOR(int64_t) new_ranges;      /* begun since the last commit */
+    GT_VECTOR(int64_t) new_collectives; /* likewise, or changed */
     /* Recent calls by correlation id, newer and older. Ids up to `forgotten` may be in neither. */
     gt_map launches[2];
     int64_t forgotten;
