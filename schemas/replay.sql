@@ -107,7 +107,7 @@ CREATE TABLE gpu_line (
 -- A line that would keep the step from being captured as a CUDA graph.
 CREATE TABLE capture_blocker (
     id INTEGER PRIMARY KEY,
-    reason TEXT NOT NULL,                        -- wait, allocation, difference or setting
+    reason TEXT NOT NULL,                        -- wait, allocation, difference, setting, stream
     call TEXT,
     function TEXT,
     file TEXT,

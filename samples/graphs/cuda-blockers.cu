@@ -1,10 +1,15 @@
 // Steps with something between two runs of small kernels. NAME-graph tries to capture one as a CUDA
 // graph, and prints the outcome. `malloc` takes scratch memory from cudaMalloc, and `pool` in
-// stream order; `read` waits for a value, and `download` only queues its copy.
+// stream order; `read` waits for a value, and `download` only queues its copy; `legacy`
+// launches one kernel without a stream.
 #include "samples/graphs/capturing.h"
 
 struct Kernels : Worker {
     static constexpr bool WAITS = true;
+
+    Kernels() : Worker(cudaStreamDefault)
+    {
+    }
 
     bool sweep(float *values)
     {
@@ -52,6 +57,16 @@ template <bool READS> struct Download : Kernels {
     }
 };
 
+struct Legacy : Kernels {
+    bool launch()
+    {
+        if (!sweep(data))
+            return false;
+        relax<<<BLOCKS, THREADS>>>(data, rounds_for(1)); // culprit: legacy
+        return sweep(data);
+    }
+};
+
 int main(int argc, char **argv)
 {
     return run_modes(argc, argv,
@@ -62,5 +77,7 @@ int main(int argc, char **argv)
                       {"read", run_eagerly<Download<true>>},
                       {"read-graph", run_graph<Download<true>>},
                       {"download", run_eagerly<Download<false>>},
-                      {"download-graph", run_graph<Download<false>>}});
+                      {"download-graph", run_graph<Download<false>>},
+                      {"legacy", run_eagerly<Legacy>},
+                      {"legacy-graph", run_graph<Legacy>}});
 }

@@ -16,6 +16,7 @@ TORCH = f"{PACKAGES}/torch"
 
 def loop(step, steps=STEPS):
     m = Machine()
+    m.own = m.stream()
     for m.step in range(steps):
         start = m.now
         step(m)
@@ -27,7 +28,7 @@ def loop(step, steps=STEPS):
 def small_kernels(m, count=20, at=10):
     for number in range(count):
         m.work(30)
-        m.launch(m.legacy, 4, line(at), name=f"kernel{number}")
+        m.launch(m.own, 4, line(at), name=f"kernel{number}")
 
 
 class TopCase(Case):
@@ -152,15 +153,17 @@ class Capture(Case):
             if m.step % 10 == 9:
                 m.copy(m.legacy, 2, line(20), name="cudaMemcpy")
         for step in (lambda m: (small_kernels(m), m.synchronize(at=line(20))), logging,
-                     lambda m: (m.copy(m.legacy, 2, line(20), upload=True), small_kernels(m))):
+                     lambda m: (small_kernels(m), m.launch(m.legacy, 4, "<module> train.py:20")),
+                     lambda m: (m.copy(m.own, 2, line(20), upload=True), small_kernels(m))):
             self.assertEqual(self.blockers(step), [])
             self.assertIn("nothing that blocks", self.result["findings"][0]["detail"])
 
     def test_steps_that_do_not(self):
         for reason, middle in (("wait", lambda m: m.synchronize(at=line(20))),
                                ("wait", lambda m: m.copy(m.legacy, 2, line(20), name="cudaMemcpy")),
+                               ("stream", lambda m: m.launch(m.legacy, 4, line(20))),
                                ("allocation", lambda m: m.malloc(line(20))),
-                               ("difference", lambda m: m.launch(m.legacy, 4, line(20), blocks=1 + m.step % 3)),
+                               ("difference", lambda m: m.launch(m.own, 4, line(20), blocks=1 + m.step % 3)),
                                ("difference", lambda m: small_kernels(m, m.step % 2, 20))):
             self.assertEqual(self.blockers(lambda m, middle=middle: (small_kernels(m), middle(m), small_kernels(m, at=11))),
                              [(reason, 20)])
@@ -178,7 +181,7 @@ class Capture(Case):
         adam = f"_multi_tensor_adam {TORCH}/optim/adam.py:9 > "
         for caller, overload, blockers in (adam, "ScalarList", [("setting", 20)]), (adam, "Scalar", []), ("", "ScalarList", []):
             at = f"<module> train.py:20 > {caller}at::_ops::_foreach_addcdiv__{overload}::call() @{TORCH}/lib/libtorch_cpu.so"
-            self.assertEqual(self.blockers(lambda m, at=at: (small_kernels(m), m.launch(m.legacy, 4, at))), blockers)
+            self.assertEqual(self.blockers(lambda m, at=at: (small_kernels(m), m.launch(m.own, 4, at))), blockers)
             self.assertEqual("train.py:20 steps an optimizer that needs capturable=True" in self.result["findings"][0]["detail"], bool(blockers))
 
     def test_a_graph_gets_no_forecast(self):

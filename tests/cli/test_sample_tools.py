@@ -10,8 +10,10 @@ import sample_runs  # Puts the tools on the path.
 from harness import ROOT, Case
 
 import conditions
+import forecasts
 import judge
 import manifest
+import operators
 import record
 import results
 import savings
@@ -55,6 +57,22 @@ class Judging(Case):
         for blocked_ms, wrong in (({"f | busy": 20}, 0), ({}, 1), ({"f | busy": 25}, 1),
                                   ({"f | busy": 20, "g | busy": 2}, 1)):
             self.assertEqual(len(list(judge.timed_call_problems(output, blocked_ms))), wrong)
+
+    def test_blockers_must_agree_with_the_manifest_and_the_attempt(self):
+        wait = {"reason": "wait", "site": FREE["site"]}
+        for expected, reported, captured, wrong in (
+                ([], [], 1, 0), (["wait at=culprit"], [wait], 0, 0), ([], [], 0, 1), ([], None, 1, 1),
+                (["wait at=culprit"], [wait], 1, 1), (["allocation"], [wait], 0, 2),
+                (["wait at=culprit"], [wait, {**wait, "site": COPY["site"]}], 0, 1)):
+            found = judge.blocker_problems(expected, {"capture_blockers": reported}, f"captured: {captured}\n", KNOWN)
+            self.assertEqual(len(list(found)), wrong, (expected, reported, captured))
+
+    def test_operators_may_differ_by_3_percent_and_a_forecast_by_15(self):
+        for ns, count, with_line, wrong in (102, 10, 0.99, 0), (96, 10, 0.99, 10), (100, 9, 0.97, 2):
+            comparison = operators.Comparison([operators.Row("aten::mm", 100, ns)] * count, with_line, 1)
+            self.assertEqual(len(list(comparison.problems())), wrong)
+        self.assertEqual([forecasts.Row("a", 900, 100, us).hit for us in (86, 114, 84, 116, None)],
+                         [True, True, False, False, False])
 
     def test_a_prediction_may_be_off_by_15_percent_of_the_saving_or_3_of_the_run(self):
         for fixed, predicted, hit in ((40, 68, True), (40, 70, False), (100, 2.9, True),

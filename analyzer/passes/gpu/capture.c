@@ -1,9 +1,9 @@
 /* What a step would take as a CUDA graph, and which lines would keep it from being captured.
  *
  * A graph runs the same operations with next to no pause between them, so the forecast is the GPU's
- * own time in a step. Capture fails at a call that waits or allocates, and a graph cannot replay
- * steps whose kernels or sizes differ. A framework's rules (framework.h) add to that and take from
- * it. */
+ * own time in a step. Capture fails at a call that waits, allocates or uses the legacy stream, and
+ * a graph cannot replay steps whose kernels or sizes differ. A framework's rules (framework.h) add
+ * to that and take from it. */
 #include <stdlib.h>
 
 #include "analyzer/cuda/measured.h"
@@ -24,10 +24,12 @@ typedef enum {
     REASON_ALLOCATION,
     REASON_DIFFERENCE,
     REASON_SETTING,
+    REASON_STREAM,
     REASONS,
 } blocking_reason;
 
-static const char *const reason_names[REASONS] = {"wait", "allocation", "difference", "setting"};
+static const char *const reason_names[REASONS] = {"wait", "allocation", "difference", "setting",
+                                                  "stream"};
 
 typedef struct {
     const gt_site *site;
@@ -137,6 +139,18 @@ static uint64_t hash_of(const gt_gpu_op_row *op)
     return ((hash ^ hash >> 32) * 0x94d049bb133111ebU) | 1;
 }
 
+/* A framework moves its work to the capturing stream by itself, and any Python line has one. */
+static bool needs_a_stream(const capture *state, const gt_call *call, const gt_site *site)
+{
+    const gt_trace *trace = state->run->trace;
+    if (call->row->stack <= 0 || site->framework ||
+        gt_trace_stream(trace, call->ops->stream)->kind != GT_STREAM_LEGACY)
+        return false;
+    int64_t user = gt_sites_user_stack(state->run->sites, call->row->stack);
+    return user &&
+           gt_trace_frame(trace, gt_trace_stack(trace, user)->frame)->kind != GT_FRAME_PYTHON;
+}
+
 static void take_work(capture *state, const gt_call *call)
 {
     size_t index = line_of(state, call);
@@ -156,6 +170,8 @@ static void take_work(capture *state, const gt_call *call)
         line->refusal = refusal;
         blocks(state, index, REASON_SETTING, NULL);
     }
+    if (needs_a_stream(state, call, gt_sites_of_stack(state->run->sites, call->row->stack)))
+        blocks(state, index, REASON_STREAM, call->name);
     if (call->ops->graph_node > 0 || call->op_count > 1 || gt_text_contains(call->name, "Graph"))
         state->graph_operations += (int64_t)call->op_count;
     for (size_t i = 0; i < state->pending.count; i++)
@@ -251,6 +267,8 @@ static void add_blocker(gt_text *list, const capture_line *line, blocking_reason
     gt_text_add(list, "%s%s ", list->length ? "; " : "", label);
     if (reason == REASON_DIFFERENCE)
         gt_text_add(list, "launches other kernels or sizes from step to step");
+    else if (reason == REASON_STREAM)
+        gt_text_add(list, "launches on the legacy default stream");
     else if (reason == REASON_SETTING)
         gt_text_add(list, "%s", line->refusal);
     else
