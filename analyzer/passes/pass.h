@@ -34,6 +34,7 @@
     X(savings) \
     /* for other commands */ \
     X(gaps) \
+    X(standings) \
     X(step_times) \
     X(timeline)
 // clang-format on

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/report/findings.h"
+#include "analyzer/report/hang.h"
 #include "analyzer/report/phrases.h"
 #include "analyzer/report/ranks.h"
 #include "analyzer/session/merged.h"
@@ -261,6 +262,7 @@ static void print_notes(const gt_job *job, gt_printer *printer)
 static bool print_text(const job_report *whole, gt_report *fullest, gt_printer *printer)
 {
     print_verdict(whole, printer);
+    gt_hangs_print(&whole->job.members->standings, whole->job.count, sizeof(gt_member), printer);
     gt_ranks_print(whole->ranks.items, whole->ranks.count, printer);
     gt_finding_row *rows = gt_alloc(whole->findings.count + 1, sizeof *rows);
     for (size_t i = 0; i < whole->findings.count; i++) {
@@ -367,6 +369,7 @@ static bool write_json(const job_report *whole, gt_report *fullest, FILE *out)
     gt_json_begin_object(json, NULL);
     gt_json_number(json, "format", GT_REPORT_FORMAT);
     write_totals(whole, json);
+    gt_hangs_json(&whole->job.members->standings, whole->job.count, sizeof(gt_member), json);
     if (whole->ranks.count)
         gt_ranks_json(whole->ranks.items, whole->ranks.count, json);
     write_findings(whole, json);

@@ -14,6 +14,7 @@
 // clang-format off
 #define GT_SECTIONS(X) \
     X(verdict) \
+    X(hang) \
     X(ending) \
     X(budget) \
     X(ranks) \

@@ -73,6 +73,7 @@ static bool digest(gt_member *member, const gt_analysis *analysis)
                         &member->error) &&
            gt_rows_load(&member->collectives, analysis->derived, &gt_collective_table,
                         "ORDER BY id", &member->error) &&
+           gt_standings_load(&member->standings, analysis->derived, &member->error) &&
            gt_database_number(analysis->derived,
                               "SELECT max(bytes) FROM memory_peak WHERE kind = 'device'", NULL,
                               &member->peak_bytes, &member->error);
@@ -162,6 +163,7 @@ void gt_job_close(gt_job *job)
         gt_member *member = &job->members[i];
         gt_rows_free(&member->parties);
         gt_rows_free(&member->collectives);
+        gt_standings_free(&member->standings);
         gt_vector_free(&member->gpus);
         gt_vector_free(&member->notes);
         gt_vector_free(&member->findings);

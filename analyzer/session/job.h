@@ -3,6 +3,7 @@
 #ifndef GT_SESSION_JOB_H
 #define GT_SESSION_JOB_H
 
+#include "analyzer/ranks/hang.h"
 #include "analyzer/ranks/straggler.h"
 #include "analyzer/session/analysis.h"
 #include "common/intern.h"
@@ -20,6 +21,7 @@ typedef struct {
     GT_VECTOR(gt_finding_row) findings;
     gt_rows parties, collectives;
     char *report; /* what `describe` made of it */
+    gt_standings standings;
     gt_intern strings;
     bool failed;
     gt_error error;

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 from harness import RECORDINGS, ROOT, Case
+from stuck import stuck_job
 from timeline import Timeline
 
 SCHEMA = json.loads((ROOT / "schemas" / "report.schema.json").read_text())
@@ -47,6 +48,8 @@ class ReportSchema(Case):
         recordings = sorted(RECORDINGS.glob("*.gputrace.gz"))
         reports = [self.analyze(trace) for trace in (*recordings, Timeline(), Timeline([]))]
         reports.append(self.analyze(recordings[0], *recordings[1:4]))
+        reports.append(self.analyze(*map(self.save, stuck_job())))
+        self.assertIn("hangs", reports[-1])
         self.assertEqual(self.problems(reports), "")
 
     def test_a_missing_or_unknown_key_is_noticed(self):

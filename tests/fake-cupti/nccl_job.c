@@ -83,8 +83,8 @@ static void killed_in_group(void)
     raise(SIGKILL);
 }
 
-/* Rank 1 is slow in every step, and may then stop for good. */
-static void train(bool hangs)
+/* Rank 1 is slow in every step, and in the last it stops for good. */
+static void train(void)
 {
     ncclComm_t world = ncclCommInitRank(WORLD, size, rank);
     for (int step = 1; step <= STEPS; step++) {
@@ -92,7 +92,7 @@ static void train(bool hangs)
         cudaStreamSynchronize(NULL);
         if (rank == 1)
             usleep(40000); /* slow */
-        if (rank == 1 && hangs && step == STEPS)
+        if (rank == 1 && step == STEPS)
             pause();                      /* hung */
         ncclAllReduce(world, 1 << 20, 0); /* gradients */
         cudaStreamSynchronize(NULL);      /* waits */
@@ -114,8 +114,8 @@ int main(int count, char **words)
         window();
     else if (strcmp(scene, "killed") == 0)
         killed_in_group();
-    else if (strcmp(scene, "slow") == 0 || strcmp(scene, "hang") == 0)
-        train(strcmp(scene, "hang") == 0);
+    else if (strcmp(scene, "hang") == 0)
+        train();
     else
         return fprintf(stderr, "nccl-job: no scene `%s`\n", scene) > 0;
     return (int)cudaDeviceSynchronize();
