@@ -153,6 +153,17 @@ CREATE TABLE track_page (
     marks BLOB
 );
 
+-- One level of a map of managed memory. A process's lanes go up through the addresses that moved.
+CREATE TABLE address_lane (
+    id INTEGER PRIMARY KEY,
+    process INTEGER REFERENCES process,
+    level INTEGER NOT NULL,
+    address INTEGER NOT NULL,                    -- its lowest
+    end_address INTEGER NOT NULL,
+    place TEXT,                                  -- the line that allocated it
+    thrashes INTEGER NOT NULL                    -- 1 if a page in it does
+);
+
 CREATE VIEW findings AS
 SELECT rank, kind, call, via, function, file, line, count, blocked_ns, gpu_idle_ns, saving_ns,
        bytes, hidden, startup, waited_for, title, detail, fix, minor, part_of, calls,

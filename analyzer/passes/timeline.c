@@ -3,11 +3,15 @@
 #include "analyzer/memory/refusal.h"
 #include "analyzer/passes/pass.h"
 #include "analyzer/timeline/builder.h"
+#include "analyzer/timeline/projection.h"
+#include "analyzer/timeline/thread_tracks.h"
 #include "common/alloc.h"
 
 typedef struct {
     gt_run *run;
     gt_builder *builder;
+    gt_projection *projection;
+    gt_thread_tracks *samples;
     gt_live **lives;          /* one for each process, by id, made when it first has memory */
     int64_t process;          /* whose memory is changing */
     gt_last_call *last_calls; /* by thread */
@@ -20,6 +24,8 @@ static void *begin(gt_run *run)
     tracks *t = GT_NEW(tracks);
     t->run = run;
     t->builder = gt_builder_new(run->out);
+    t->projection = gt_projection_new(run, t->builder);
+    t->samples = gt_thread_tracks_new(run->trace, run->sites, t->builder);
     t->lives = gt_alloc(run->trace->processes.count + 1, sizeof(gt_live *));
     t->last_calls = gt_alloc(run->trace->threads.count + 1, sizeof *t->last_calls);
     return t;
@@ -47,6 +53,12 @@ static void on_call(void *state, const gt_call *call)
                         stall->finding->row.id, stall->start_ns,
                         stall->start_ns + stall->blocked_ns);
     gt_builder_ops(t->builder, trace, call->ops, call->op_count);
+    gt_projection_take(t->projection, call);
+}
+
+static void on_host_sample(void *state, const gt_host_sample_row *sample)
+{
+    gt_thread_tracks_take(((tracks *)state)->samples, sample);
 }
 
 static void on_range(void *state, const gt_time_range_row *range)
@@ -58,6 +70,7 @@ static void on_range(void *state, const gt_time_range_row *range)
                                               : range->start_ns + range->duration_ns;
     gt_builder_span(t->builder, gt_group_of_thread(t->run->trace, type, range->thread), 0,
                     range->start_ns, gt_max(end_ns, range->start_ns), range->name & UINT32_MAX);
+    gt_projection_take(t->projection, NULL);
 }
 
 static gt_track_group place(const tracks *t, gt_track_type type, int64_t process, int64_t device)
@@ -169,6 +182,8 @@ static void finish(void *state)
     for (size_t id = 0; id <= trace->processes.count; id++)
         if (t->lives[id])
             gt_live_advance(enter_process(t, (int64_t)id), trace->duration_ns);
+    gt_projection_finish(t->projection);
+    gt_thread_tracks_finish(t->samples);
     gt_builder_finish(t->builder);
 }
 
@@ -179,12 +194,15 @@ static void free_tracks(void *state)
         gt_live_free(t->lives[id]);
     free(t->lives);
     free(t->last_calls);
+    gt_projection_free(t->projection);
+    gt_thread_tracks_free(t->samples);
     gt_builder_free(t->builder);
     free(t);
 }
 
 const gt_pass gt_pass_timeline = {.begin = begin,
                                   .call = on_call,
+                                  .host_sample = on_host_sample,
                                   .range = on_range,
                                   .memory = on_memory,
                                   .pool_sample = on_pool_sample,

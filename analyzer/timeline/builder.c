@@ -147,8 +147,8 @@ static void append_span(gt_builder *builder, track *t, int64_t start_ns, int64_t
         start_ns = t->last.end_ns;
     end_ns = gt_max(start_ns, gt_min(end_ns, GT_TIME_LIMIT));
     gt_mark *named = gt_map_put(&t->labels, label, 0, NULL);
-    *named =
-        (gt_mark){named->count ? named->start_ns : start_ns, end_ns, named->count + 1, 0, label};
+    *named = (gt_mark){named->count ? named->start_ns : start_ns, end_ns, named->count + 1,
+                       gt_min(named->amount + end_ns - start_ns, GT_TIME_LIMIT), label};
     append(builder, t, (gt_mark){start_ns, end_ns, 1, end_ns - start_ns, label});
 }
 
@@ -180,18 +180,21 @@ void gt_builder_ops(gt_builder *builder, const gt_trace *trace, const gt_gpu_op_
     gt_vector_sort(&builder->ops, by_start);
     for (size_t i = 0; i < builder->ops.count; i++) {
         const gt_gpu_op_row *op = builder->ops.items[i];
-        const gt_context_row *context = gt_trace_stream_context(trace, op->stream);
-        gt_track_group stream = {GT_TRACK_OPS, gt_trace_process(trace, context->process)->id,
-                                 gt_trace_device(trace, context->device)->id,
-                                 gt_trace_stream(trace, op->stream)->id};
-        gt_builder_span(builder, stream, 0, op->start_ns, gt_op_end(op), gt_label_of_op(op));
+        gt_builder_span(builder, gt_group_of_stream(trace, GT_TRACK_OPS, op->stream), 0,
+                        op->start_ns, gt_op_end(op), gt_label_of_op(op));
     }
+}
+
+void gt_builder_clipped(gt_builder *builder, gt_track_group group, int64_t level, int64_t start_ns,
+                        int64_t end_ns, int64_t label)
+{
+    append_span(builder, track_at(builder, group, level), start_ns, end_ns, label);
 }
 
 void gt_builder_wait(gt_builder *builder, gt_track_group group, int64_t finding, int64_t start_ns,
                      int64_t end_ns)
 {
-    append_span(builder, track_at(builder, group, finding), start_ns, end_ns, finding & UINT32_MAX);
+    gt_builder_clipped(builder, group, finding, start_ns, end_ns, finding & UINT32_MAX);
 }
 
 void gt_builder_sample(gt_builder *builder, gt_track_group group, int64_t time_ns, int64_t value)

@@ -24,6 +24,15 @@ static inline gt_track_group gt_group_of_thread(const gt_trace *trace, gt_track_
     return (gt_track_group){type, gt_trace_process(trace, row->process)->id, 0, row->id};
 }
 
+static inline gt_track_group gt_group_of_stream(const gt_trace *trace, gt_track_type type,
+                                                int64_t stream)
+{
+    const gt_context_row *context = gt_trace_stream_context(trace, stream);
+    return (gt_track_group){type, gt_trace_process(trace, context->process)->id,
+                            gt_trace_device(trace, context->device)->id,
+                            gt_trace_stream(trace, stream)->id};
+}
+
 typedef struct gt_builder gt_builder;
 
 gt_builder *gt_builder_new(gt_inserter *out);
@@ -33,6 +42,9 @@ void gt_builder_free(gt_builder *builder);
  * GT_MOST_LEVELS it loses the part that does not. */
 void gt_builder_span(gt_builder *builder, gt_track_group group, int64_t level, int64_t start_ns,
                      int64_t end_ns, int64_t label);
+/* The span stays on that level, and loses the part that does not lie after the spans there. */
+void gt_builder_clipped(gt_builder *builder, gt_track_group group, int64_t level, int64_t start_ns,
+                        int64_t end_ns, int64_t label);
 /* The operations of one call, in any order. Those without times are left out. */
 void gt_builder_ops(gt_builder *builder, const gt_trace *trace, const gt_gpu_op_row *ops,
                     size_t count);

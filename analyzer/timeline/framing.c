@@ -8,7 +8,8 @@
 enum {
     NEIGHBOURS = 12, /* events on either side of a moment */
     FEW_NEIGHBOURS = 4,
-    MOST_GAPS = 40, /* the view is at most this many times as wide as the gap that it is about */
+    ROUND_TRIPS = 6, /* of a page that thrashes, on either side */
+    MOST_GAPS = 40,  /* the view is at most this many times as wide as the gap that it is about */
     LEAST_PART = 8, /* of the finding's mean cost: shorter gaps are those between any two kernels */
     MOST_SEARCHES = 50000,
 };
@@ -162,6 +163,28 @@ static gt_span span_of_gap(const framed_moment *at, gt_span gap)
     return (gt_span){gt_min(gap.start_ns - reach_ns, at->time_ns), gap.end_ns + reach_ns};
 }
 
+static bool thrashes(const gt_track *track)
+{
+    const gt_rows *lanes = &track->timeline->address_lanes;
+    for (size_t id = 1; track->type == GT_TRACK_ADDRESSES && id <= lanes->count; id++) {
+        const gt_address_lane_row *lane = gt_rows_get(lanes, (int64_t)id);
+        if (lane->process == track->process && lane->level == track->level)
+            return lane->thrashes;
+    }
+    return false;
+}
+
+/* The lane of addresses that thrashes at the moment, in the direction that it then moves. */
+static const gt_track *thrashing_track(const framed_moment *at)
+{
+    for (size_t i = 0; i < at->timeline->tracks.count; i++) {
+        const gt_track *track = &at->timeline->tracks.items[i];
+        if (thrashes(track) && gt_track_nearest(track, at->time_ns, 0).track)
+            return track;
+    }
+    return NULL;
+}
+
 static gt_span span_of_moment(const framed_moment *at, const gt_framing *framing)
 {
     const gt_finding_row *row = at->finding;
@@ -173,6 +196,9 @@ static gt_span span_of_moment(const framed_moment *at, const gt_framing *framing
         return span_around(framing->call.track, at->time_ns, NEIGHBOURS);
     if (kind == GT_KIND_GROWTH && row->last_ns > row->first_ns && row->first_ns != GT_NONE)
         return (gt_span){row->first_ns, row->last_ns};
+    const gt_track *lane = kind == GT_KIND_MANAGED_THRASHING ? thrashing_track(at) : NULL;
+    if (lane)
+        return span_around(lane, at->time_ns, ROUND_TRIPS);
     if (gt_kinds[kind].family == GT_FAMILY_MEMORY)
         return span_of_memory(at);
     if (framing->gap.end_ns > framing->gap.start_ns)

@@ -7,6 +7,7 @@ enum {
     MOST_KEPT_WAITS = 4096,
     /* Rows of one moment take the time keys that follow it. */
     KEY_SLACK_NS = 1000,
+    SAMPLES_READ_NS = 200000000,
 };
 
 typedef bool row_test(const void *row, const gt_event *event);
@@ -89,6 +90,22 @@ static bool is_refusal(const void *row, const gt_event *event)
 bool gt_records_refusal(const gt_event *event, gt_memory_event_row *row)
 {
     return find_timed(event, &gt_memory_event_table, is_refusal, row);
+}
+
+bool gt_records_sample(const gt_event *event, gt_host_sample_row *row)
+{
+    int64_t end_ns = gt_min(event->mark.end_ns, event->mark.start_ns + SAMPLES_READ_NS);
+    gt_cursor cursor;
+    gt_cursor_open(&cursor, event->track->timeline->trace->db, &gt_host_sample_table,
+                   "WHERE id >= ?1 AND id < ?2");
+    gt_cursor_seek(&cursor, gt_time_key(event->mark.start_ns), gt_time_key(end_ns + KEY_SLACK_NS));
+    *row = gt_host_sample_blank;
+    for (gt_host_sample_row next; gt_cursor_next(&cursor, &next);)
+        if (next.thread == event->track->owner && next.start_ns < end_ns &&
+            next.duration_ns > row->duration_ns)
+            *row = next;
+    gt_cursor_close(&cursor, NULL);
+    return row->id != 0;
 }
 
 static bool is_op(const void *row, const gt_event *event)

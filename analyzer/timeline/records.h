@@ -21,6 +21,8 @@ bool gt_records_op(const gt_event *event, gt_gpu_op_row *row);
 bool gt_records_range(const gt_event *event, gt_time_range_row *row);
 bool gt_records_migration(const gt_event *event, gt_migration_row *row);
 bool gt_records_refusal(const gt_event *event, gt_memory_event_row *row);
+/* The longest of the samples with which a state or a frame begins. */
+bool gt_records_sample(const gt_event *event, gt_host_sample_row *row);
 bool gt_records_call_by_id(const gt_timeline *timeline, int64_t id, gt_call_row *row);
 /* Cheap enough to ask for in every frame. */
 gt_wait gt_records_wait(const gt_event *event);

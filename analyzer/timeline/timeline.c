@@ -142,7 +142,8 @@ gt_timeline *gt_timeline_open(const gt_trace *trace, sqlite3 *db, bool owns_db,
     gt_cursor_open(&tracks, db, &gt_track_table, "ORDER BY process, device, owner, type, level");
     while (sound && gt_cursor_next(&tracks, &row))
         sound = add_track(timeline, &row);
-    if (gt_cursor_close(&tracks, error) && sound)
+    if (gt_cursor_close(&tracks, error) && sound &&
+        gt_rows_load(&timeline->address_lanes, db, &gt_address_lane_table, NULL, error))
         return timeline;
     if (!sound)
         gt_error_set(error, "%s is damaged: its tracks cannot be read; copy it again", trace->name);
@@ -163,6 +164,7 @@ void gt_timeline_close(gt_timeline *timeline)
     }
     gt_vector_free(&timeline->tracks);
     gt_map_free(&timeline->waits);
+    gt_rows_free(&timeline->address_lanes);
     gt_cursor_close(&timeline->pages, NULL);
     if (timeline->owns_db)
         sqlite3_close(timeline->db);

@@ -18,7 +18,7 @@ typedef struct {
     gt_track_type type;
     int64_t process, device, owner, level;
     gt_mark total;   /* of all its events; the label means nothing */
-    gt_marks labels; /* each label, with the extent and the count of its events */
+    gt_marks labels; /* each label, with the extent, count and summed length of its events */
     gt_marks pages;  /* their totals, labelled with their ids: leaves first, the root last */
     size_t tier_starts[GT_MOST_TIERS + 1];
     int root_tier;
@@ -32,6 +32,7 @@ struct gt_timeline {
     int64_t first_ns, last_ns;  /* of its events */
     int64_t offset_ns;          /* where its clock starts among those of the other traces on show */
     void *owner;                /* for the caller's use */
+    gt_rows address_lanes;
     sqlite3 *db;
     bool owns_db;
     gt_cursor pages;

@@ -3,13 +3,16 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "analyzer/attribution/site.h"
 #include "analyzer/attribution/symbol.h"
 #include "common/alloc.h"
+#include "common/path.h"
 #include "common/text.h"
 #include "common/units.h"
 
 enum {
-    LONGEST_NAME = 200
+    LONGEST_NAME = 200,
+    MOST_NUMBERED_STEPS = 100000,
 };
 
 const gt_track_kind gt_track_kinds[GT_TRACK_TYPES] = {
@@ -31,6 +34,12 @@ const gt_track_kind gt_track_kinds[GT_TRACK_TYPES] = {
     [GT_TRACK_HOST] = {"resident", GT_UNIT_BYTES},
     [GT_TRACK_PINNED] = {"pinned", GT_UNIT_BYTES},
     [GT_TRACK_MANAGED] = {"managed", GT_UNIT_BYTES},
+    [GT_TRACK_GPU_RANGES] = {"ranges", .repeats = true},
+    [GT_TRACK_STEPS] = {"Steps"},
+    [GT_TRACK_IDLE] = {"Why idle"},
+    [GT_TRACK_ADDRESSES] = {"By address", .repeats = true},
+    [GT_TRACK_STATES] = {"state"},
+    [GT_TRACK_FRAMES] = {"stack"},
     [GT_TRACK_BAND] = {"owners", GT_UNIT_BYTES},
     [GT_TRACK_LEAD] = {"lead", GT_UNIT_NANOSECONDS},
 };
@@ -59,6 +68,13 @@ static const char *const causes[16] = {
     [GT_CAUSE_ACCESS_COUNTERS] = "by access counters",
 };
 
+static const char *const states[16] = {
+    [GT_THREAD_RUNNING] = "running",       [GT_THREAD_RUNNABLE] = "waits for a core",
+    [GT_THREAD_GIL] = "waits for the GIL", [GT_THREAD_GC] = "collects garbage",
+    [GT_THREAD_SLEEP] = "sleeps",          [GT_THREAD_IO] = "waits for I/O",
+    [GT_THREAD_LOCK] = "waits on a lock",  [GT_THREAD_CUDA] = "in CUDA",
+};
+
 gt_track_type gt_track_of_range(const gt_time_range_row *range)
 {
     if (range->kind == GT_RANGE_MARK || range->kind == GT_RANGE_CHECKPOINT)
@@ -84,6 +100,57 @@ int64_t gt_label_of_op(const gt_gpu_op_row *op)
 int64_t gt_label_of_migration(const gt_migration_row *migration)
 {
     return (migration->cause & 15) * 16 + (migration->kind & 15);
+}
+
+int64_t gt_label_of_step(int64_t number, bool warm_up)
+{
+    return (number > MOST_NUMBERED_STEPS ? 0 : number) * 16 + warm_up;
+}
+
+/* The report counts steps from 0, as a loop does. */
+static char *step_text(int64_t label)
+{
+    return label >> 4 ? gt_format("step %s%s", GT_NUMBER((label >> 4) - 1),
+                                  gt_label_kind(label) ? ", warm-up" : "")
+                      : gt_strdup("step");
+}
+
+/* NULL without a line. */
+static char *frame_place(const gt_trace *trace, const gt_frame_row *frame)
+{
+    const char *file = gt_trace_text(trace, frame->file);
+    return file && frame->line > 0 ? gt_site_label(NULL, file, frame->line, NULL, GT_NONE) : NULL;
+}
+
+static char *state_text(const gt_trace *trace, int64_t label)
+{
+    const char *state = states[gt_label_kind(label)];
+    char *place = frame_place(trace, gt_trace_frame(trace, label >> 4));
+    char *text =
+        gt_format("%s%s%s", state ? state : "sampled", place ? " · " : "", place ? place : "");
+    free(place);
+    return text;
+}
+
+static char *frame_text(const gt_trace *trace, int64_t label)
+{
+    const gt_frame_row *frame = gt_trace_frame(trace, label >> 4);
+    const char *function = gt_trace_text(trace, frame->function);
+    const char *module = gt_trace_module(trace, frame->module)->path;
+    char *name = function == NULL ? gt_strdup(module ? gt_path_base(module) : "unknown code")
+                 : frame->kind == GT_FRAME_PYTHON ? gt_strdup(function)
+                                                  : gt_symbol_plain(function);
+    /* A library's frames are merged by function, so their line would be only the first one's. */
+    char *place = gt_label_kind(label) ? frame_place(trace, frame)
+                  : frame->kind == GT_FRAME_PYTHON
+                      ? gt_strdup(gt_path_base(gt_trace_text(trace, frame->file)))
+                      : NULL;
+    if (place == NULL)
+        return name;
+    char *text = gt_format("%s  %s", name, place);
+    free(place);
+    free(name);
+    return text;
 }
 
 static char *op_text(const gt_trace *trace, int64_t label)
@@ -115,8 +182,12 @@ char *gt_label_text(const gt_trace *trace, gt_track_type type, int64_t label)
         return label < 0 ? gt_strdup("refused") : gt_format("%s refused", GT_BYTES(label));
     if (type == GT_TRACK_OPS)
         return op_text(trace, label);
-    if (type == GT_TRACK_MIGRATIONS || type == GT_TRACK_FAULTS)
+    if (type == GT_TRACK_MIGRATIONS || type == GT_TRACK_FAULTS || type == GT_TRACK_ADDRESSES)
         return migration_text(label);
+    if (type == GT_TRACK_STEPS)
+        return step_text(label);
+    if (type == GT_TRACK_STATES || type == GT_TRACK_FRAMES)
+        return type == GT_TRACK_STATES ? state_text(trace, label) : frame_text(trace, label);
     const char *name =
         type == GT_TRACK_CALLS ? gt_trace_api(trace, label)->name : gt_trace_text(trace, label);
     return gt_strdup(name ? name : "(unnamed)");
@@ -142,6 +213,18 @@ char *gt_thread_name(const gt_trace *trace, int64_t thread)
     /* PyTorch's profiler writes the low half of a pthread_t as a signed number. */
     int64_t tid = row->tid < 0 && row->tid != GT_NONE ? (uint32_t)row->tid : row->tid;
     return numbered(named && *row->name ? row->name : main ? "main thread" : "thread", tid);
+}
+
+char *gt_host_thread_name(const gt_trace *trace, int64_t host_thread)
+{
+    const gt_host_thread_row *row = gt_trace_host_thread(trace, host_thread);
+    const gt_host_process_row *process = gt_trace_host_process(trace, row->process);
+    bool main = row->tid == process->pid, uses_cuda = false;
+    for (size_t id = 1; id <= trace->processes.count; id++)
+        uses_cuda |= gt_trace_process(trace, (int64_t)id)->pid == process->pid;
+    const char *name = row->name && *row->name ? row->name : main ? process->name : NULL;
+    bool named = name && *name && !(uses_cuda && gt_text_starts(process->name, name));
+    return numbered(named ? name : main && uses_cuda ? "main thread" : "thread", row->tid);
 }
 
 char *gt_stream_name(const gt_trace *trace, int64_t stream)

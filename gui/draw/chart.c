@@ -19,12 +19,15 @@ static int height_of(int64_t value, int64_t most, gt_box box)
     return value <= 0 ? 0 : MAX(1, (int)lround((double)value / (double)most * box.height));
 }
 
-/* A level says nothing of the time after its trace has ended. */
+int gt_drawing_last_column(const gt_drawing *d, const gt_timeline *timeline)
+{
+    int64_t end_ns = gt_max(timeline->last_ns, gt_min(timeline->trace->duration_ns, GT_TIME_LIMIT));
+    return gt_drawing_x(d, end_ns + timeline->offset_ns) - GT_GUTTER;
+}
+
 static void measure(gt_drawing *d, const gt_track *track, int64_t most, gt_box box, int *heights)
 {
-    const gt_timeline *timeline = track->timeline;
-    int64_t end_ns = gt_max(timeline->last_ns, gt_min(timeline->trace->duration_ns, GT_TIME_LIMIT));
-    int end = gt_drawing_x(d, end_ns + timeline->offset_ns) - GT_GUTTER;
+    int end = gt_drawing_last_column(d, track->timeline);
     gt_pixels_clear(&d->line, &d->view->shown);
     gt_pixels_set_counter(&d->line, track);
     for (int x = 0; x < d->width; x++)
@@ -148,8 +151,7 @@ void gt_draw_chart(gt_drawing *d, const gt_row *row, gt_box box)
     gt_vector_free(&layers);
 }
 
-/* The moment whose levels the legend gives: under the pointer, or the selected one. */
-static int64_t legend_time(const gt_drawing *d)
+int64_t gt_drawing_legend_time(const gt_drawing *d)
 {
     const gt_view *view = d->view;
     if (view->pointer_x >= GT_GUTTER && view->pointer_x < GT_GUTTER + d->width)
@@ -159,7 +161,7 @@ static int64_t legend_time(const gt_drawing *d)
 
 static void write_value(gt_drawing *d, const gt_track *track, gt_box box, const char *prefix)
 {
-    int64_t time_ns = legend_time(d);
+    int64_t time_ns = gt_drawing_legend_time(d);
     int64_t value = time_ns == GT_NONE
                         ? track->total.amount
                         : gt_track_value(track, time_ns - track->timeline->offset_ns);
@@ -169,6 +171,19 @@ static void write_value(gt_drawing *d, const gt_track *track, gt_box box, const 
     gt_paint_text_right(d->p, box, GT_FONT_SMALL, d->theme->ink, whole);
     free(whole);
     free(text);
+}
+
+void gt_drawing_legend_line(gt_drawing *d, gt_box line, gt_colour colour, const char *name,
+                            const char *value)
+{
+    gt_box swatch = {line.x - SWATCH - 4, line.y + 3, SWATCH, SWATCH};
+    gt_paint_fill(d->p, swatch, colour);
+    gt_paint_outline(d->p, swatch, gt_colour_mix(colour, d->theme->ink, 110), 1);
+    if (value) {
+        gt_paint_text_right(d->p, line, GT_FONT_SMALL, d->theme->ink, value);
+        line.width -= gt_text_width(d->p, GT_FONT_SMALL, value) + 4;
+    }
+    gt_paint_text(d->p, line, GT_FONT_SMALL, d->theme->faint, name);
 }
 
 void gt_draw_legend(gt_drawing *d, const gt_row *row, gt_box box)
@@ -182,16 +197,20 @@ void gt_draw_legend(gt_drawing *d, const gt_row *row, gt_box box)
     }
     gt_box line = {box.x, box.y, box.width, GT_ROW_HEIGHT};
     gt_paint_text_right(d->p, line, GT_FONT_SMALL, d->theme->faint,
-                        legend_time(d) == GT_NONE ? "peak" : "here");
+                        gt_drawing_legend_time(d) != GT_NONE ? "here"
+                        : row->owners                        ? "each at most"
+                                                             : "peak");
     line = (gt_box){box.x, box.y + GT_ROW_HEIGHT, box.width, GT_LEGEND_LINE};
+    if (row->owners) {
+        gt_draw_owners_legend(d, row, line);
+        return;
+    }
     for (size_t i = 0; i < row->tracks.count; i++) {
         const gt_track *track = row->tracks.items[i];
         if (!gt_track_is_counter(track->type))
             continue;
-        gt_box swatch = {line.x - SWATCH - 4, line.y + 3, SWATCH, SWATCH};
-        gt_paint_fill(d->p, swatch, d->theme->layers[track->type]);
-        gt_paint_outline(d->p, swatch, edge_colour(d, track->type), 1);
-        gt_paint_text(d->p, line, GT_FONT_SMALL, d->theme->faint, gt_track_kinds[track->type].name);
+        gt_drawing_legend_line(d, line, d->theme->layers[track->type],
+                               gt_track_kinds[track->type].name, NULL);
         write_value(d, track, line, "");
         line.y += GT_LEGEND_LINE;
     }

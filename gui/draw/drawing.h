@@ -1,5 +1,5 @@
 /* Draws one frame of the timeline. gt_draw_view is the entry; the rest is shared by the files that
- * draw its parts: spans, charts, margins and notes. */
+ * draw its parts: spans, charts, addresses, margins and notes. */
 #ifndef GT_DRAW_DRAWING_H
 #define GT_DRAW_DRAWING_H
 
@@ -21,6 +21,7 @@ typedef struct {
     gt_pixels line;
     gt_colour *backdrop, *colours; /* one for each column of the tracks */
     int *heights;
+    int scroll;       /* of the rows being drawn: 0 for the pinned ones */
     gt_events stalls; /* of the chosen finding, in the pane being drawn, and wide enough to tell */
 } gt_drawing;
 
@@ -28,6 +29,13 @@ typedef struct {
 int gt_drawing_x(const gt_drawing *d, int64_t time_ns);
 /* The tracks' part of the row. */
 gt_box gt_drawing_row(const gt_drawing *d, const gt_pane *pane, const gt_row *row);
+/* A level says nothing of the time after its trace has ended, which is in this column. */
+int gt_drawing_last_column(const gt_drawing *d, const gt_timeline *timeline);
+/* The moment whose levels a legend gives: under the pointer, the selected one, or GT_NONE. */
+int64_t gt_drawing_legend_time(const gt_drawing *d);
+/* A swatch left of the box, a name, and a value unless that is NULL. */
+void gt_drawing_legend_line(gt_drawing *d, gt_box line, gt_colour colour, const char *name,
+                            const char *value);
 gt_colour gt_drawing_wait_colour(const gt_drawing *d, const gt_track *track);
 /* A hatched band. */
 void gt_drawing_band(gt_drawing *d, gt_box box, gt_colour colour);
@@ -43,6 +51,13 @@ void gt_draw_spans(gt_drawing *d, const gt_row *row, gt_box box);
 void gt_draw_chart(gt_drawing *d, const gt_row *row, gt_box box);
 /* The layers' names and values, in the gutter. */
 void gt_draw_legend(gt_drawing *d, const gt_row *row, gt_box box);
+void gt_draw_owners(gt_drawing *d, const gt_row *row, gt_box box);
+/* `line` is the legend's first. */
+void gt_draw_owners_legend(gt_drawing *d, const gt_row *row, gt_box line);
+void gt_draw_addresses(gt_drawing *d, const gt_row *row, gt_box box);
+void gt_draw_addresses_legend(gt_drawing *d, const gt_row *row, gt_box box);
+/* The lane's part of a row of addresses. */
+gt_box gt_drawing_lane(const gt_row *row, gt_box box, int64_t level);
 /* Stalls' arrows and idle time, and the selection. */
 void gt_draw_notes(gt_drawing *d, const gt_pane *pane);
 void gt_draw_overview(gt_drawing *d);

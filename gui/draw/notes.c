@@ -21,6 +21,8 @@ static gt_box box_of(const gt_drawing *d, const gt_pane *pane, const gt_event *e
         return (gt_box){0};
     gt_box box = gt_drawing_row(d, pane, row);
     int left = gt_drawing_x(d, gt_event_start(event)), right = gt_drawing_x(d, gt_event_end(event));
+    if (row->type == GT_ROW_ADDRESSES && !row->folded)
+        box = gt_box_inset(gt_drawing_lane(row, box, event->track->level), 0, -2);
     int missing = MAX(0, LEAST_BOX - (right - left));
     return (gt_box){left - missing / 2, box.y + 2, right - left + missing, box.height - 3};
 }
@@ -74,17 +76,6 @@ static const gt_row *gpu_row(const gt_pane *pane, const gt_track *thread, int64_
     return NULL;
 }
 
-/* The GPU's heading and its streams. */
-static gt_box streams_box(const gt_drawing *d, const gt_pane *pane, const gt_row *gpu)
-{
-    gt_box box = gt_drawing_row(d, pane, gpu);
-    const gt_row *last = gt_layout_last_under(&pane->layout, gpu);
-    for (const gt_row *row = gpu + 1; row <= last && row->tracks.items[0]->type == GT_TRACK_OPS;
-         row++)
-        box.height += row->height;
-    return box;
-}
-
 /* Leaves in the frame's line all the work that the trace has on that GPU. */
 static void gather_work(gt_drawing *d, const gt_row *gpu)
 {
@@ -96,22 +87,30 @@ static void gather_work(gt_drawing *d, const gt_row *gpu)
             gt_pixels_add_spans(&d->line, &timeline->tracks.items[i]);
 }
 
-/* Returns the widest gap, as high as the GPU's heading. */
-static gt_box shade_gaps(gt_drawing *d, gt_box streams, int first, int end)
+static void shade(gt_drawing *d, gt_box row, int x, int width)
 {
-    gt_box widest = {0};
+    gt_box gap = {GT_GUTTER + x, row.y, width, row.height};
+    gt_paint_wash(d->p, gap, d->theme->idle, 0.2);
+    gt_paint_hatch(d->p, gap, gt_colour_mix(d->theme->paper, d->theme->idle, 130), false);
+}
+
+/* Hatches the GPU's heading and its streams. Returns the widest gap, in the heading. */
+static gt_box shade_gaps(gt_drawing *d, const gt_pane *pane, const gt_row *gpu, int first, int end)
+{
+    gt_box widest = {0}, heading = gt_drawing_row(d, pane, gpu);
+    const gt_row *last = gt_layout_last_under(&pane->layout, gpu);
     const gt_pixel *pixels = d->line.pixels.items;
     for (int x = MAX(first, 0), stop; x < MIN(end, d->width); x = stop + 1) {
         for (stop = x; stop < MIN(end, d->width) && pixels[stop].busy < 0.5F;)
             stop++;
         if (stop == x)
             continue;
-        gt_box gap = {GT_GUTTER + x, streams.y + 1, stop - x, streams.height - 1};
-        gt_paint_wash(d->p, gap, d->theme->idle, 0.2);
-        gt_paint_hatch(d->p, gap, gt_colour_mix(d->theme->paper, d->theme->idle, 130), false);
+        for (const gt_row *row = gpu; row <= last; row++)
+            if (row == gpu || (row->height && row->tracks.items[0]->type == GT_TRACK_OPS))
+                shade(d, gt_drawing_row(d, pane, row), x, stop - x);
+        gt_box gap = {GT_GUTTER + x, heading.y + 1, stop - x, GT_ROW_HEIGHT};
         gt_paint_tell(d->p, "idle", "", gap);
-        if (gap.width > widest.width)
-            widest = (gt_box){gap.x, gap.y, gap.width, GT_ROW_HEIGHT};
+        widest = gap.width > widest.width ? gap : widest;
     }
     return widest;
 }
@@ -129,7 +128,7 @@ static gt_box draw_idle(gt_drawing *d, const gt_pane *pane, const gt_event *stal
     int end = gt_drawing_x(d, after.idle_end_ns + offset_ns) - GT_GUTTER + 1;
     if (gpu != *gathered)
         gather_work(d, *gathered = gpu);
-    gt_box widest = shade_gaps(d, streams_box(d, pane, gpu), first, end);
+    gt_box widest = shade_gaps(d, pane, gpu, first, end);
     if (widest.width == 0 && end > 0 && first < d->width)
         widest = (gt_box){GT_GUTTER + first, gt_drawing_row(d, pane, gpu).y + 1, 1, GT_ROW_HEIGHT};
     return widest;
@@ -251,7 +250,7 @@ static gt_box draw_gap(gt_drawing *d, const gt_pane *pane, const gt_row *gpu)
     if (gap->end_ns <= gap->start_ns || gpu == NULL || gpu->type != GT_ROW_GPU)
         return (gt_box){0};
     gather_work(d, gpu);
-    return shade_gaps(d, streams_box(d, pane, gpu), gt_drawing_x(d, gap->start_ns) - GT_GUTTER,
+    return shade_gaps(d, pane, gpu, gt_drawing_x(d, gap->start_ns) - GT_GUTTER,
                       gt_drawing_x(d, gap->end_ns) - GT_GUTTER + 1);
 }
 

@@ -145,6 +145,19 @@ void gt_paint_area(gt_painter *p, gt_box box, const int *heights, gt_colour fill
     finish_columns(p, fill);
 }
 
+void gt_paint_between(gt_painter *p, gt_box box, const int *lows, const int *heights,
+                      gt_colour fill)
+{
+    for (int x = 0, end = 0; x < box.width; x = end) {
+        while (end < box.width && heights[end] == heights[x] && lows[end] == lows[x])
+            end++;
+        column(p,
+               (gt_box){box.x + x, box.y + box.height - heights[x], end - x, heights[x] - lows[x]},
+               fill);
+    }
+    finish_columns(p, fill);
+}
+
 void gt_paint_columns(gt_painter *p, gt_box box, const int *heights, const gt_colour *colours)
 {
     for (int x = 0, end = 0; x < box.width; x = end) {

@@ -57,7 +57,10 @@ void gt_paint_outline(gt_painter *p, gt_box box, gt_colour colour, int thickness
 void gt_paint_strip(gt_painter *p, gt_box box, const gt_colour *colours);
 /* Each column is filled from the bottom to its height, with a line along the top. */
 void gt_paint_area(gt_painter *p, gt_box box, const int *heights, gt_colour fill);
-/* Likewise, with a colour for each column. */
+/* Likewise, but from the height in `lows` up. */
+void gt_paint_between(gt_painter *p, gt_box box, const int *lows, const int *heights,
+                      gt_colour fill);
+/* From the bottom, with a colour for each column. */
 void gt_paint_columns(gt_painter *p, gt_box box, const int *heights, const gt_colour *colours);
 void gt_paint_edge(gt_painter *p, gt_box box, const int *heights, gt_colour colour, bool dashed);
 void gt_paint_hatch(gt_painter *p, gt_box box, gt_colour colour, bool rising);

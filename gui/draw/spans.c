@@ -51,11 +51,20 @@ static gt_colour searched(const gt_drawing *d, const gt_track *track, int64_t la
     return is_dimmed(d, track, label) ? gt_colour_mix(d->theme->paper, colour, UNMATCHED) : colour;
 }
 
+static gt_colour idle_colour(const gt_drawing *d, const gt_track *track, int64_t label)
+{
+    const gt_listed *finding = gt_idle_finding(track, label);
+    return finding == NULL               ? d->theme->other_wait
+           : finding == d->view->finding ? d->theme->chosen_wait
+                                         : gt_colour_mix(d->theme->paper, d->theme->idle, 150);
+}
+
 static gt_colour colour_of(const gt_drawing *d, const gt_track *track, int64_t label)
 {
     return searched(d, track, label,
-                    track->type == GT_TRACK_WAITS ? gt_drawing_wait_colour(d, track)
-                                                  : gt_theme_event(d->theme, track, label));
+                    track->type == GT_TRACK_WAITS  ? gt_drawing_wait_colour(d, track)
+                    : track->type == GT_TRACK_IDLE ? idle_colour(d, track, label)
+                                                   : gt_theme_event(d->theme, track, label));
 }
 
 static bool is_kernel(const gt_track *track, int64_t label)
@@ -78,15 +87,19 @@ static bool is_alone(const gt_drawing *d, int x)
     return true;
 }
 
+static bool is_pale(const gt_track *track)
+{
+    return track->type < GT_TRACK_WAITS || track->type == GT_TRACK_GPU_RANGES ||
+           track->type == GT_TRACK_FRAMES;
+}
+
 /* How much of its events' colour a pixel gets, of 256: as much as they fill of its time. */
 static unsigned strength(const gt_drawing *d, const gt_track *track, int x)
 {
     float busy = d->line.pixels.items[x].busy;
     if (busy >= 1 || gt_track_kinds[track->type].moments)
         return 256;
-    unsigned least = is_alone(d, x)                 ? FAINTEST_ALONE
-                     : track->type < GT_TRACK_WAITS ? FAINTEST_PALE
-                                                    : FAINTEST;
+    unsigned least = is_alone(d, x) ? FAINTEST_ALONE : is_pale(track) ? FAINTEST_PALE : FAINTEST;
     return least + (unsigned)(busy * (float)(256 - least) + 0.5F);
 }
 
@@ -178,9 +191,21 @@ static void write_label(gt_drawing *d, const gt_slice *slice, gt_box box)
 {
     const char *text = gt_name_of(slice->track, slice->mark.label)->text;
     bool wide = box.width >= LEAST_LABEL;
+    gt_track_type type = slice->track->type;
+    char timed[256];
+    if (wide && (type == GT_TRACK_IDLE || type == GT_TRACK_STEPS) &&
+        snprintf(timed, sizeof timed, "%s · %s", text, GT_TIME(slice->mark.amount)) <
+            (int)sizeof timed &&
+        gt_text_width(d->p, GT_FONT_PLAIN, timed) <= box.width - 6)
+        text = timed;
+    if (type == GT_TRACK_STEPS && strchr(text, ' ') &&
+        gt_text_width(d->p, GT_FONT_PLAIN, text) > box.width - 6)
+        text = strchr(text, ' ') + 1;
+    if (type == GT_TRACK_IDLE || type == GT_TRACK_STATES)
+        gt_paint_tell(d->p, type == GT_TRACK_IDLE ? "cause" : "state", text, box);
     const char *inside = wide ? without_namespaces(d, text, box.width - 6) : text;
     bool fits = wide && gt_text_width(d->p, GT_FONT_PLAIN, inside) <= box.width - 6;
-    if ((!fits && write_beside(d, slice, box, text)) || !wide)
+    if ((!fits && type < GT_TRACK_STEPS && write_beside(d, slice, box, text)) || !wide)
         return;
     gt_colour fill = colour_of(d, slice->track, slice->mark.label);
     gt_colour ink = is_dimmed(d, slice->track, slice->mark.label)
@@ -234,7 +259,7 @@ static void draw_occupancy(gt_drawing *d, const gt_track_list *streams, gt_box b
 
 static void draw_events(gt_drawing *d, const gt_track *const *tracks, size_t count, gt_box box)
 {
-    bool labelled = count == 1;
+    bool labelled = count == 1 && box.height > FOLDED_WAITS;
     gather(d, tracks, count);
     memcpy(d->colours, d->backdrop, (size_t)d->width * sizeof(gt_colour));
     blend_line(d, tracks[0]);
@@ -305,7 +330,8 @@ void gt_draw_spans(gt_drawing *d, const gt_row *row, gt_box box)
     size_t events = 0;
     while (events < tracks->count && tracks->items[events]->type != GT_TRACK_WAITS)
         events++;
-    gt_box upper = {box.x, box.y + 2, box.width, box.height - 3}, lower = upper;
+    int above = box.height < GT_ROW_HEIGHT ? 0 : 2;
+    gt_box upper = {box.x, box.y + above, box.width, box.height - above - 1}, lower = upper;
     if (row->type == GT_ROW_GPU && !(row->folded && events == 1)) {
         draw_occupancy(d, tracks, upper);
         return;

@@ -19,7 +19,12 @@ static const gt_theme light = {
     .copy = 0x00805c,
     .memset = 0x7b5cb0,
     .migration = 0xb04f87,
+    .to_host = 0x1b8fa3,
     .fault = 0x6d4a63,
+    .states = {0xc2c8d2, 0x4fb58c, 0xe69f00, 0xcc79a7, 0x9a7b4f, 0xdde1e8, 0xb39ae0, 0xb9c0cb,
+               0x9cc4ec},
+    .library_frame = 0xe6e9ee,
+    .bands = {0xe69f00, 0x56b4e9, 0x2fa884, 0xcc79a7, 0x1f70b5, 0xe3d65b},
     .launch_call = 0x9cc4ec,
     .copy_call = 0x96d6bf,
     .memory_call = 0xd3b3e3,
@@ -55,7 +60,12 @@ static const gt_theme dark = {
     .copy = 0x3cc49b,
     .memset = 0xb39ae0,
     .migration = 0xdf92bd,
+    .to_host = 0x4cc3d6,
     .fault = 0xb9a0b1,
+    .states = {0x535b68, 0x2f8566, 0xc98d0a, 0xb5638f, 0x94794f, 0x383e48, 0x6f57a3, 0x59616e,
+               0x35618f},
+    .library_frame = 0x383e48,
+    .bands = {0xd9980f, 0x4ba3d6, 0x2f9473, 0xb96d98, 0x2d64ab, 0xb8ad47},
     .launch_call = 0x35618f,
     .copy_call = 0x2a6b57,
     .memory_call = 0x6d4d85,
@@ -97,7 +107,18 @@ gt_colour gt_theme_event(const gt_theme *theme, const gt_track *track, int64_t l
                    ? theme->memset
                    : theme->kernels[gt_name_of(track, label)->shade % GT_KERNEL_SHADES];
     case GT_TRACK_MIGRATIONS:
-        return gt_label_kind(label) == GT_MIGRATION_TO_HOST ? theme->memset : theme->migration;
+    case GT_TRACK_ADDRESSES:
+        return gt_label_kind(label) == GT_MIGRATION_TO_HOST ? theme->to_host : theme->migration;
+    case GT_TRACK_STEPS:
+        return gt_label_kind(label)
+                   ? theme->library_frame
+                   : gt_colour_mix(theme->paper, theme->faint, label & 16 ? 60 : 95);
+    case GT_TRACK_STATES:
+        return theme->states[gt_label_kind(label) <= GT_THREAD_CUDA ? gt_label_kind(label) : 0];
+    case GT_TRACK_FRAMES:
+        return gt_label_kind(label)
+                   ? theme->ranges[gt_name_of(track, label)->shade % GT_RANGE_SHADES]
+                   : theme->library_frame;
     case GT_TRACK_FAULTS:
         return theme->fault;
     case GT_TRACK_MARKS:
@@ -105,6 +126,13 @@ gt_colour gt_theme_event(const gt_theme *theme, const gt_track *track, int64_t l
     default:
         return theme->ranges[gt_name_of(track, label)->shade % GT_RANGE_SHADES];
     }
+}
+
+gt_colour gt_theme_band(const gt_theme *theme, const gt_memory_band_row *row, size_t band)
+{
+    return row->kind == GT_BAND_UNUSED   ? theme->layers[GT_TRACK_DRIVER]
+           : row->kind == GT_BAND_OTHERS ? theme->other_wait
+                                         : theme->bands[band % GT_MOST_NAMED_BANDS];
 }
 
 gt_colour gt_colour_ink(gt_colour fill)

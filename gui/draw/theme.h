@@ -17,14 +17,18 @@ typedef struct {
     gt_colour paper, margin, heading, rule, grid, ink, faint, accent;
     gt_colour chosen_wait, hidden_wait, other_wait, idle, alarm;
     gt_colour kernels[GT_KERNEL_SHADES], ranges[GT_RANGE_SHADES];
-    gt_colour copy, memset, migration, fault;
+    gt_colour copy, memset, migration, to_host, fault;
+    gt_colour states[GT_THREAD_CUDA + 1], library_frame;
+    gt_colour bands[GT_MOST_NAMED_BANDS];
     gt_colour launch_call, copy_call, memory_call, other_call;
     gt_colour layers[GT_TRACK_TYPES];
 } gt_theme;
 
 const gt_theme *gt_theme_of(bool dark);
-/* Not for waits, whose colour depends on what is chosen. */
+/* Not for waits or idle time, whose colour depends on what is chosen. */
 gt_colour gt_theme_event(const gt_theme *theme, const gt_track *track, int64_t label);
+/* `band` counts from the bottom of its chart. */
+gt_colour gt_theme_band(const gt_theme *theme, const gt_memory_band_row *row, size_t band);
 /* Black or white, whichever reads better on it. */
 gt_colour gt_colour_ink(gt_colour fill);
 

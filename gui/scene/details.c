@@ -270,11 +270,24 @@ static void add_open_calls(gt_details *details, gt_scene_part *part)
     }
 }
 
+/* A step or a range on the GPU is described by what ran in it. */
+static gt_details details_of_picked(const gt_scene *scene, const gt_event *event)
+{
+    gt_track_type type = event->track->type;
+    if (type != GT_TRACK_STEPS && type != GT_TRACK_GPU_RANGES)
+        return gt_details_of_event(event);
+    gt_details details = gt_details_of_range(scene, gt_event_start(event), gt_event_end(event));
+    free(details.title);
+    details.title = gt_format("%s, %s", gt_name_of(event->track, event->mark.label)->text,
+                              GT_TIME(event->mark.amount));
+    return details;
+}
+
 gt_details gt_details_of_selection(const gt_view *view)
 {
     const gt_pick *selection = &view->selection;
     if (selection->type == GT_SELECTED_EVENT)
-        return gt_details_of_event(&selection->event);
+        return details_of_picked(view->scene, &selection->event);
     if (selection->type == GT_SELECTED_MOMENT)
         return gt_details_of_moment(selection->row, selection->start_ns);
     if (selection->type == GT_SELECTED_RANGE)

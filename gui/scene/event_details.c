@@ -1,4 +1,4 @@
-/* The details of one call, operation, range, migration or failed allocation. */
+/* The details of one call, operation, range, migration, sample, idle time or failed allocation. */
 #include <inttypes.h>
 
 #include "common/alloc.h"
@@ -118,6 +118,40 @@ static void add_migration(gt_details *details, const gt_event *event)
         gt_details_fact(details, "Address", "0x%" PRIx64, (uint64_t)migration.address);
 }
 
+static void add_sample(gt_details *details, const gt_event *event)
+{
+    const gt_trace *trace = details->part->trace;
+    gt_host_sample_row sample;
+    if (!gt_records_sample(event, &sample))
+        return;
+    details->stack = sample.stack;
+    if (event->track->type != GT_TRACK_STATES)
+        return;
+    if (gt_trace_text(trace, sample.system_call))
+        gt_details_fact(details, "System call", "%s", gt_trace_text(trace, sample.system_call));
+    if (sample.holder) {
+        char *holder = gt_host_thread_name(trace, sample.holder);
+        gt_details_fact(details, "GIL held by", "%s", holder);
+        free(holder);
+    }
+}
+
+static void add_idle(gt_details *details, const gt_event *event)
+{
+    const gt_listed *finding = gt_idle_finding(event->track, event->mark.label);
+    if (finding == NULL)
+        return;
+    gt_details whole = gt_details_of_finding(finding, NULL);
+    char *number = gt_format("Finding %" PRId64 ":", finding->number);
+    say_name(details, number, whole.title);
+    gt_details_say(details, finding->row->detail);
+    details->stack = whole.stack;
+    details->fix = whole.fix;
+    whole.fix = NULL;
+    free(number);
+    gt_details_free(&whole);
+}
+
 static char *whereabouts(const gt_track *track)
 {
     static const char *const nouns[GT_TRACK_TYPES] = {
@@ -130,12 +164,21 @@ static char *whereabouts(const gt_track *track)
         [GT_TRACK_MIGRATIONS] = "Managed memory",
         [GT_TRACK_FAULTS] = "Managed memory",
         [GT_TRACK_REFUSALS] = "Failed allocation",
+        [GT_TRACK_GPU_RANGES] = "A range's work",
+        [GT_TRACK_STEPS] = "Step",
+        [GT_TRACK_IDLE] = "Idle time",
+        [GT_TRACK_ADDRESSES] = "Managed memory",
+        [GT_TRACK_STATES] = "Sampled",
+        [GT_TRACK_FRAMES] = "Sampled",
     };
     const gt_trace *trace = track->timeline->trace;
-    char *place = track->type < GT_TRACK_OPS    ? gt_thread_name(trace, track->owner)
-                  : track->type == GT_TRACK_OPS ? gt_stream_name(trace, track->owner)
-                  : track->device               ? gt_device_name(trace, track->device)
-                                                : gt_strdup("the host");
+    bool sampled = track->type == GT_TRACK_STATES || track->type == GT_TRACK_FRAMES;
+    bool of_stream = track->type == GT_TRACK_OPS || track->type == GT_TRACK_GPU_RANGES;
+    char *place = track->type < GT_TRACK_OPS ? gt_thread_name(trace, track->owner)
+                  : sampled                  ? gt_host_thread_name(trace, track->owner)
+                  : of_stream                ? gt_stream_name(trace, track->owner)
+                  : track->device            ? gt_device_name(trace, track->device)
+                                             : gt_strdup("the host");
     char *text = gt_format("%s on %s%s", nouns[track->type], place,
                            gt_part_of(track)->replayed ? ", as replayed" : "");
     free(place);
@@ -158,8 +201,13 @@ gt_details gt_details_of_event(const gt_event *event)
         add_call(&details, event);
     else if (track->type == GT_TRACK_OPS)
         add_op(&details, event);
-    else if (track->type == GT_TRACK_MIGRATIONS || track->type == GT_TRACK_FAULTS)
+    else if (track->type == GT_TRACK_MIGRATIONS || track->type == GT_TRACK_FAULTS ||
+             track->type == GT_TRACK_ADDRESSES)
         add_migration(&details, event);
+    else if (track->type == GT_TRACK_STATES || track->type == GT_TRACK_FRAMES)
+        add_sample(&details, event);
+    else if (track->type == GT_TRACK_IDLE)
+        add_idle(&details, event);
     else if (track->type == GT_TRACK_REFUSALS && gt_records_refusal(event, &refusal))
         details.stack = refusal.stack;
     else if (track->type < GT_TRACK_CALLS)

@@ -85,9 +85,25 @@ static gt_row *rival_row(const gt_view *view)
             (row->part == own->part
                  ? row->device == own->device
                  : gt_text_equal(uuid, gt_trace_device(row->part->trace, row->device)->uuid)))
-            return row + 1;
+            return gt_layout_find(&view->recorded.layout, row, GT_TRACK_OPS);
     }
     return NULL;
+}
+
+/* The lowest row of what explains a finding that is no wait: the stack of the thread that drives an
+ * idle GPU, or the map of what migrates. NULL if there is none. */
+static gt_row *explaining_row(const gt_view *view)
+{
+    const gt_layout *layout = &view->recorded.layout;
+    const gt_pick *selection = &view->selection;
+    const gt_row *place = selection->row ? gt_layout_parent(layout, selection->row) : NULL;
+    if (place && gt_finding_kind(view->finding->row)->family == GT_FAMILY_MANAGED)
+        return gt_layout_find(layout, place, GT_TRACK_ADDRESSES);
+    if (place == NULL || selection->end_ns <= selection->start_ns)
+        return NULL;
+    gt_row *thread = gt_layout_find(layout, place, GT_TRACK_STATES);
+    return thread ? gt_layout_last_under(layout, thread)
+                  : gt_layout_find(layout, selection->row, GT_TRACK_IDLE);
 }
 
 static void reveal_rows(gt_view *view, gt_pane *pane, gt_row *first, gt_row *second)
@@ -115,6 +131,11 @@ void gt_view_reveal(gt_view *view)
     if (selection->row && (selection->row->type != GT_ROW_GPU || second == NULL)) {
         second = first;
         first = selection->row;
+    }
+    gt_row *explains = finding ? explaining_row(view) : NULL;
+    if (explains) {
+        first = selection->row;
+        second = explains;
     }
     gt_row *rival = finding ? rival_row(view) : NULL;
     reveal_rows(view, pane, rival && second ? second : first, rival ? rival : second);

@@ -8,8 +8,35 @@ enum {
     MOST_OWNERS = 40
 };
 
+static gt_details details_of_bands(const gt_row *row, int64_t time_ns)
+{
+    const gt_owner_chart *chart = row->owners;
+    int64_t own_ns = time_ns - row->part->timeline->offset_ns;
+    int64_t total = gt_max(0, gt_track_value(gt_row_main_layer(row), own_ns));
+    gt_details details = {
+        .title = gt_shown_format("%s in %s", GT_BYTES(total), chart->bands[0].row->title),
+        .subtitle = gt_format("At %s", gt_exact_time(time_ns).text),
+        .heading = "Owners",
+        .part = row->part};
+    for (size_t i = chart->count; i-- > 0;) {
+        const gt_memory_band_row *band = chart->bands[i].row;
+        int64_t bytes = gt_owner_chart_bytes(chart, i, own_ns);
+        if (bytes > 0)
+            gt_vector_push(
+                &details.entries,
+                (gt_entry){gt_strdup(GT_BYTES(bytes)),
+                           gt_shown_format("%s%s", band->name, band->grows ? ", grows" : ""),
+                           (double)bytes / (double)gt_max(1, total),
+                           band->stack,
+                           {0}});
+    }
+    return details;
+}
+
 gt_details gt_details_of_moment(const gt_row *row, int64_t time_ns)
 {
+    if (row->owners)
+        return details_of_bands(row, time_ns);
     const gt_track *main = gt_row_main_layer(row);
     int64_t own_ns = time_ns - row->part->timeline->offset_ns;
     char *place =

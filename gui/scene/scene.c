@@ -65,6 +65,8 @@ void gt_part_free(gt_scene_part *part)
     gt_map_free(&part->names);
     gt_map_free(&part->findings);
     gt_rows_free(&part->memory_peaks);
+    gt_rows_free(&part->budget);
+    gt_owner_charts_free(&part->owners);
     gt_timeline_close(part->timeline);
     if (!part->replayed) {
         gt_sites_free(part->sites);
@@ -74,10 +76,25 @@ void gt_part_free(gt_scene_part *part)
     free(part);
 }
 
+static const gt_listed *finding_of(const gt_track *track, int64_t id)
+{
+    const gt_listed *const *finding = gt_map_find(&gt_part_of(track)->findings, id, 0);
+    return finding && id ? *finding : NULL;
+}
+
 const gt_listed *gt_track_finding(const gt_track *track)
 {
-    const gt_listed *const *finding = gt_map_find(&gt_part_of(track)->findings, track->level, 0);
-    return finding ? *finding : NULL;
+    return finding_of(track, track->level);
+}
+
+static const gt_budget_row *idle_cause(const gt_track *track, int64_t label)
+{
+    return gt_rows_get(&gt_part_of(track)->budget, label);
+}
+
+const gt_listed *gt_idle_finding(const gt_track *track, int64_t label)
+{
+    return finding_of(track, idle_cause(track, label)->finding);
 }
 
 bool gt_track_is_hidden_wait(const gt_track *track)
@@ -99,6 +116,22 @@ static uint32_t shade_of(const gt_track *track, int64_t label, const char *text)
     return *shade;
 }
 
+static char *idle_text(const gt_track *track, int64_t label)
+{
+    const gt_budget_row *cause = idle_cause(track, label);
+    const gt_listed *finding = gt_idle_finding(track, label);
+    gt_text text = {0};
+    if (finding)
+        gt_text_add(&text, "#%" PRId64 " ", finding->number);
+    gt_text_add(&text, "%s", cause->text ? cause->text : "idle");
+    char *place =
+        gt_site_label(cause->function, cause->file, cause->line, cause->module, cause->offset);
+    if (cause->function || cause->file || cause->module)
+        gt_text_add(&text, " · %s", place);
+    free(place);
+    return gt_text_take(&text);
+}
+
 gt_name *gt_name_of(const gt_track *track, int64_t label)
 {
     gt_scene_part *part = gt_part_of(track);
@@ -110,6 +143,7 @@ gt_name *gt_name_of(const gt_track *track, int64_t label)
     char *text =
         finding ? gt_format("#%" PRId64 " %s", finding->number, gt_finding_kind(finding->row)->name)
         : track->type == GT_TRACK_WAITS ? gt_strdup("wait")
+        : track->type == GT_TRACK_IDLE  ? idle_text(track, label)
                                         : gt_label_text(part->trace, track->type, label);
     name->text = gt_shown(text);
     name->shade = shade_of(track, label, text);
@@ -157,7 +191,10 @@ static bool add_part(gt_scene *scene, const char *path, const gt_options *option
     part->shades = &scene->shades;
     name_kernels(timeline);
     gt_vector_push(&scene->parts, part);
-    return gt_rows_load(&part->memory_peaks, analysis->derived, &gt_memory_peak_table, NULL, error);
+    return gt_rows_load(&part->memory_peaks, analysis->derived, &gt_memory_peak_table, NULL,
+                        error) &&
+           gt_rows_load(&part->budget, analysis->derived, &gt_budget_table, NULL, error) &&
+           gt_owner_charts_load(&part->owners, timeline, error);
 }
 
 static int64_t origin_of(const gt_scene_part *part)

@@ -6,7 +6,7 @@
 #include "analyzer/attribution/site.h"
 #include "analyzer/findings/finding.h"
 #include "analyzer/session/job.h"
-#include "analyzer/timeline/timeline.h"
+#include "analyzer/timeline/owner_chart.h"
 #include "schemas/calls.h"
 
 /* One trace, as recorded or as replayed. */
@@ -18,8 +18,10 @@ typedef struct {
     bool replayed; /* its events have no rows, and it owns only its timeline */
     char *title;   /* the file's name, printable */
     gt_map findings, names;
-    gt_map *shades;       /* the scene's */
-    gt_rows memory_peaks; /* the report's; empty for a replayed part */
+    gt_map *shades;         /* the scene's */
+    gt_rows memory_peaks;   /* the report's; empty for a replayed part */
+    gt_rows budget;         /* likewise */
+    gt_owner_charts owners; /* likewise */
 } gt_scene_part;
 
 typedef struct {
@@ -65,6 +67,8 @@ void gt_part_free(gt_scene_part *part);
 /* For a track of waits. NULL in a damaged trace. */
 const gt_listed *gt_track_finding(const gt_track *track);
 bool gt_track_is_hidden_wait(const gt_track *track);
+/* For a label of a track of idle time. NULL if the cause leads to none. */
+const gt_listed *gt_idle_finding(const gt_track *track, int64_t label);
 
 static inline gt_scene_part *gt_part_of(const gt_track *track)
 {

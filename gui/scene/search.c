@@ -51,7 +51,8 @@ void gt_search_set(gt_search *search, const gt_scene *scene, const char *text)
     for (size_t i = 0; search->text && i < scene->parts.count; i++) {
         const gt_timeline *timeline = scene->parts.items[i]->timeline;
         for (size_t t = 0; t < timeline->tracks.count; t++)
-            add_track(search, &timeline->tracks.items[t]);
+            if (!gt_track_kinds[timeline->tracks.items[t].type].repeats)
+                add_track(search, &timeline->tracks.items[t]);
     }
 }
 

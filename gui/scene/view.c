@@ -5,6 +5,7 @@
 
 #include "common/alloc.h"
 #include "common/text.h"
+#include "gui/scene/track_rows.h"
 
 #define SLACK_PIXELS 3 /* how far the pointer may miss an event */
 #define NOTABLE_BYTES (1 << 20)
@@ -77,8 +78,13 @@ gt_pane *gt_view_pane(gt_view *view, const gt_track *track, gt_row **row)
 }
 
 /* In a folded thread, waits lie along the bottom of the calls. */
-static gt_event event_at(const gt_view *view, const gt_row *row, int64_t time_ns, bool low)
+static gt_event event_at(const gt_view *view, const gt_row *row, int64_t time_ns, int down)
 {
+    bool low = down > GT_ROW_HEIGHT * 2 / 3,
+         by_lane = row->type == GT_ROW_ADDRESSES && !row->folded;
+    int lane = 0;
+    while (by_lane && lane + 1 < row->lane_count && down < gt_row_lane_bottom(row, lane + 1))
+        lane++;
     const gt_track_list *tracks = gt_row_tracks(row);
     int64_t slack_ns =
         llround(view->shown.ns_per_pixel * SLACK_PIXELS * (row->type == GT_ROW_MEMORY ? 2 : 1));
@@ -86,7 +92,7 @@ static gt_event event_at(const gt_view *view, const gt_row *row, int64_t time_ns
     gt_event best = {0};
     for (size_t i = 0; i < tracks->count; i++) {
         const gt_track *track = tracks->items[i];
-        if (gt_track_is_counter(track->type))
+        if (gt_track_is_counter(track->type) || (by_lane && track->level != lane))
             continue;
         gt_event event = gt_track_nearest(track, time_ns - track->timeline->offset_ns, slack_ns);
         if (event.track == NULL)
@@ -113,14 +119,15 @@ gt_hit gt_view_hit(gt_view *view, double x, double y)
     gt_pane *pane = view->whatif && y >= view->replayed.top ? &view->replayed : &view->recorded;
     if (y >= pane->top + pane->height)
         return hit;
-    int down = (int)y - pane->top + pane->scroll;
+    int down = (int)y - pane->top;
+    down += down < gt_pane_pinned(pane) ? 0 : pane->scroll;
     hit.pane = pane;
     hit.row = gt_layout_at(&pane->layout, down);
     hit.zone = x >= view->width - GT_SCROLLBAR ? GT_ZONE_SCROLLBAR
                : x < GT_GUTTER                 ? GT_ZONE_GUTTER
                                                : GT_ZONE_TRACKS;
     if (hit.zone == GT_ZONE_TRACKS && hit.row)
-        hit.event = event_at(view, hit.row, hit.time_ns, down - hit.row->y > GT_ROW_HEIGHT * 2 / 3);
+        hit.event = event_at(view, hit.row, hit.time_ns, down - hit.row->y);
     return hit;
 }
 
@@ -151,16 +158,29 @@ gt_framing gt_view_framing(const gt_view *view)
                          view->occurrence.time_ns, &view->occurrence.wait);
 }
 
+/* A GPU stands for its streams, and memory that grows is best seen by owner. */
+static gt_row *home_row(const gt_view *view, const gt_track *home)
+{
+    const gt_layout *layout = &view->recorded.layout;
+    const gt_kind *kind = gt_finding_kind(view->finding->row);
+    gt_row *row = gt_layout_row(layout, home);
+    while (row && home->type == GT_TRACK_OPS && row->type != GT_ROW_GPU)
+        row = gt_layout_parent(layout, row);
+    if (row == NULL || (kind != &gt_kinds[GT_KIND_GROWTH] && kind != &gt_kinds[GT_KIND_LEAK]))
+        return row;
+    for (gt_row *next = row + 1; next <= gt_vector_last(&layout->rows) && next->owners; next++)
+        if (next->owners->bands[0].row->grows)
+            return next;
+    return row;
+}
+
 void gt_view_deselect(gt_view *view)
 {
     gt_pick selection = {.type = GT_SELECTED_FINDING};
     if (view->finding && view->occurrence.wait.track == NULL) {
         gt_framing framing = gt_view_framing(view);
         int64_t offset_ns = view->finding->part->timeline->offset_ns;
-        selection.row = gt_layout_row(&view->recorded.layout, framing.home);
-        while (selection.row && framing.home->type == GT_TRACK_OPS &&
-               selection.row->type != GT_ROW_GPU)
-            selection.row = gt_layout_parent(&view->recorded.layout, selection.row);
+        selection.row = home_row(view, framing.home);
         selection.event = framing.call;
         if (framing.gap.end_ns > framing.gap.start_ns) {
             selection.start_ns = framing.gap.start_ns + offset_ns;
@@ -210,6 +230,8 @@ void gt_view_select_range(gt_view *view, int64_t from_ns, int64_t to_ns)
 
 const gt_track *gt_row_main_layer(const gt_row *row)
 {
+    if (row->owners)
+        return *gt_vector_last(&row->tracks);
     const gt_track *main = NULL;
     for (size_t i = 0; i < row->tracks.count; i++) {
         const gt_track *track = row->tracks.items[i];

@@ -25,6 +25,13 @@ typedef struct {
     int top, height, scroll;
 } gt_pane;
 
+/* The height at the pane's top that does not scroll. Pinned rows scroll too if they leave too
+ * little room. */
+static inline int gt_pane_pinned(const gt_pane *pane)
+{
+    return pane->layout.pinned_height <= pane->height * 3 / 4 ? pane->layout.pinned_height : 0;
+}
+
 typedef enum {
     GT_SELECTED_FINDING, /* or nothing, in a scene without findings */
     GT_SELECTED_EVENT,
@@ -52,9 +59,10 @@ typedef struct {
     gt_search search;
     gt_scene_part *whatif; /* the finding's replay, or NULL */
     int64_t whatif_duration_ns;
-    bool whatif_at_start;    /* the two timelines line up there, and not at the occurrence */
-    int pointer_x;           /* negative while it is elsewhere */
-    GT_VECTOR(int) overview; /* the height of each of its columns, once it has been drawn */
+    bool whatif_at_start;         /* the two timelines line up there, and not at the occurrence */
+    int pointer_x;                /* negative while it is elsewhere */
+    const gt_row *dragged, *drop; /* a row on its way past that sibling; each may be NULL */
+    GT_VECTOR(int) overview;      /* the height of each of its columns, once it has been drawn */
 } gt_view;
 
 typedef enum {

@@ -212,6 +212,7 @@ static void show_shortcuts(gt_window *w)
         {"Totals of a range", "Shift and drag, or drag the ruler"},
         {"Zoom to an event", "Double-click"},
         {"Owners of memory", "Click its track"},
+        {"Pin, hide or move a track", "Right-click its name, or drag it"},
     };
     GtkWidget *section =
         g_object_new(GTK_TYPE_SHORTCUTS_SECTION, "visible", TRUE, "max-height", 13, NULL);
@@ -322,7 +323,8 @@ static gboolean on_context_click(gt_window *w, GdkEventButton *event)
 {
     if (event->button != GDK_BUTTON_SECONDARY || event->type != GDK_BUTTON_PRESS)
         return FALSE;
-    gtk_menu_popup_at_pointer(GTK_MENU(w->menu), (GdkEvent *)event);
+    if (w->view == NULL || !gt_track_menu_show(w, event))
+        gtk_menu_popup_at_pointer(GTK_MENU(w->menu), (GdkEvent *)event);
     return TRUE;
 }
 

@@ -74,6 +74,14 @@ static void drag_to(gt_window *w, double x, double y)
         go_to_overview(w, x);
     } else if (start->zone == GT_ZONE_SCROLLBAR) {
         scroll_to(start->pane, y);
+    } else if (start->zone == GT_ZONE_GUTTER && start->row && start->pane == &view->recorded) {
+        gt_layout *layout = &view->recorded.layout;
+        gt_hit over = gt_view_hit(view, x, y);
+        view->dragged = gt_layout_named(layout, start->row);
+        view->drop = over.pane == start->pane
+                         ? gt_layout_sibling_over(layout, view->dragged, over.row)
+                         : NULL;
+        set_cursor(w, "grabbing");
     } else {
         if (start->zone == GT_ZONE_TRACKS)
             gt_viewport_pan(&view->goal, w->canvas.drag.x - x);
@@ -97,7 +105,7 @@ static gboolean on_motion(GtkWidget *widget, GdkEventMotion *event, gt_window *w
         gt_hit hit = gt_view_hit(w->view, event->x, event->y);
         bool clickable = hit.event.track || hit.zone == GT_ZONE_OVERVIEW ||
                          (hit.row && (hit.zone == GT_ZONE_GUTTER ? hit.row->foldable
-                                                                 : hit.row->type == GT_ROW_MEMORY));
+                                                                 : hit.row->type >= GT_ROW_MEMORY));
         set_cursor(w, hit.zone == GT_ZONE_RULER ? "col-resize" : clickable ? "pointer" : NULL);
     } else if (w->canvas.drag.moved ||
                hypot(event->x - w->canvas.drag.x, event->y - w->canvas.drag.y) >= DRAG_START) {
@@ -143,7 +151,11 @@ static gboolean on_release(GtkWidget *widget, GdkEventButton *event, gt_window *
     if (w->view == NULL || start.zone == GT_ZONE_NONE)
         return FALSE;
     set_cursor(w, NULL);
-    if (w->canvas.drag.moved && w->canvas.drag.measures) {
+    if (w->view->drop) {
+        gt_layout_move(&w->view->recorded.layout, w->view->dragged, w->view->drop);
+        w->view->drop = NULL;
+        gt_canvas_redraw(w);
+    } else if (w->canvas.drag.moved && w->canvas.drag.measures) {
         gt_window_changed(w);
     } else if (!w->canvas.drag.moved && event->button == GDK_BUTTON_PRIMARY) {
         /* The rows that were under the pointer may be gone by now. */

@@ -163,6 +163,9 @@ void gt_canvas_hold(gt_window *w, gt_held_key key);
 void gt_canvas_zoom(gt_window *w, double factor);
 void gt_pointer_connect(gt_window *w);
 
+/* track_menu.c. False unless the click is among the names of the tracks. */
+bool gt_track_menu_show(gt_window *w, const GdkEventButton *event);
+
 /* findings_pane.c, details_pane.c, code_pane.c and graph_pane.c */
 GtkWidget *gt_findings_pane_new(gt_window *w);
 void gt_findings_pane_fill(gt_window *w);

@@ -1,6 +1,7 @@
 /* Writes a large made-up trace for the benchmarks: `generate EVENTS OUT`. It simulates a training
  * program with four threads and eight streams, so its times obey CUDA's ordering rules. An event is
- * a call, a GPU operation, a range or a memory event. The same arguments give the same trace. */
+ * a call, a GPU operation, a range or a memory event; host samples of those threads and of four
+ * workers come on top. The same arguments give the same trace. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -14,6 +15,11 @@ enum {
     KERNELS = 200,
     MIB = 1 << 20,
     READING_PERIOD_NS = 20000000,
+    WORKERS = 4,
+    SAMPLE_PERIOD_NS = 1500000,
+    WORKER_PERIOD_NS = 10000000,
+    LIBRARY_STACKS = 8,
+    LASTING_BUFFERS = 3,
 };
 
 typedef enum {
@@ -56,6 +62,7 @@ static const struct {
 
 typedef struct {
     int64_t id, now_ns, buffer_bytes;
+    int64_t sampled_ns;
     size_t instruction;
     int repeat, depth;
     gt_time_range_row ranges[4];
@@ -67,6 +74,8 @@ typedef struct {
     int64_t events, correlation, live_bytes, next_reading_ns;
     int64_t stream_free_ns[STREAMS + 1];
     int64_t apis[ACTIONS], stacks[GT_COUNT(program)], kernels[KERNELS], shapes[KERNELS];
+    int64_t sampled_stacks[GT_COUNT(program)][LIBRARY_STACKS], lasting_stacks[LASTING_BUFFERS];
+    int64_t workers_sampled_ns;
     thread threads[THREADS];
 } world;
 
@@ -87,12 +96,29 @@ static int64_t add_frame(world *w, int64_t caller, const char *function, int64_t
     return gt_writer_stack(w->writer, caller, gt_writer_frame(w->writer, &frame));
 }
 
+static int64_t add_library_frame(world *w, int64_t caller, const char *name, int number)
+{
+    char *function = gt_format("%s_%d", name, number);
+    gt_frame_row frame = gt_frame_blank;
+    frame.function = gt_writer_string(w->writer, function);
+    frame.module = gt_writer_module(w->writer, &(gt_module_row){0, "/usr/lib/libm.so.6", NULL, 0});
+    frame.offset = 0x1000 + frame.function;
+    free(function);
+    return gt_writer_stack(w->writer, caller, gt_writer_frame(w->writer, &frame));
+}
+
 static void add_code(world *w)
 {
     static const char *const families[] = {"gemm", "softmax", "reduce", "elementwise", "scatter"};
     int64_t outer = add_frame(w, 0, "main", 200);
     for (size_t i = 0; i < GT_COUNT(program); i++)
         w->stacks[i] = add_frame(w, outer, "train_step(int)", 10 + (int64_t)i);
+    for (size_t i = 0; i < GT_COUNT(program); i++)
+        for (int j = 0; j < LIBRARY_STACKS; j++)
+            w->sampled_stacks[i][j] = add_library_frame(
+                w, add_library_frame(w, w->stacks[i], "transform", j / 4), "polynomial", j);
+    for (int i = 0; i < LASTING_BUFFERS; i++)
+        w->lasting_stacks[i] = add_frame(w, outer, "load_model()", 100 + i);
     for (int i = 0; i < ACTIONS; i++)
         w->apis[i] = api_names[i] ? gt_writer_api(w->writer, api_names[i]) : 0;
     for (int i = 0; i < KERNELS; i++) {
@@ -106,9 +132,9 @@ static void add_code(world *w)
 
 static void add_machine(world *w)
 {
-    static const char *const recorded[] = {"calls",        "gpu_ops",     "stacks",
-                                           "ranges",       "contexts",    "readings",
-                                           "call_streams", "allocations", "events"};
+    static const char *const recorded[] = {
+        "calls",        "gpu_ops",     "stacks", "ranges",       "contexts",   "readings",
+        "call_streams", "allocations", "events", "host_samples", "host_states"};
     for (size_t i = 0; i < GT_COUNT(recorded); i++)
         gt_writer_recorded(w->writer, recorded[i]);
     gt_writer_meta(w->writer, "producer", "the benchmarks' generator");
@@ -129,6 +155,47 @@ static void add_machine(world *w)
         w->threads[i].id = gt_writer_add(w->writer, &gt_thread_table, &row);
         w->threads[i].now_ns = 1000000 + 170000 * i;
     }
+}
+
+/* A thread's id is that of its sampled self. Each worker is a process of its own. */
+static void add_sampled_threads(world *w)
+{
+    for (int i = 0; i <= WORKERS; i++)
+        gt_writer_add(
+            w->writer, &gt_host_process_table,
+            &(gt_host_process_row){0, i ? 2000 + i : 1000, i ? 1 : 0, "generated", 16, GT_NONE});
+    for (int i = 0; i < THREADS + WORKERS; i++) {
+        int worker = i < THREADS ? 0 : i - THREADS + 1;
+        gt_writer_add(w->writer, &gt_host_thread_table,
+                      &(gt_host_thread_row){0, 1 + worker, worker ? 2000 + worker : 1000 + i,
+                                            worker ? "loader"
+                                            : i    ? "worker"
+                                                   : "main"});
+    }
+}
+
+static void add_sample(world *w, int64_t sampled, int64_t start_ns, int64_t ns, int64_t state,
+                       size_t instruction)
+{
+    gt_host_sample_row row = gt_host_sample_blank;
+    row.start_ns = start_ns;
+    row.duration_ns = ns;
+    row.thread = sampled;
+    row.state = state;
+    row.stack = w->sampled_stacks[instruction][between(w, 0, LIBRARY_STACKS - 1)];
+    gt_writer_add(w->writer, &gt_host_sample_table, &row);
+}
+
+/* Up to the thread's present, with the instruction that it is in. */
+static void add_samples(world *w, thread *t, int64_t state)
+{
+    for (; t->sampled_ns + SAMPLE_PERIOD_NS / 2 <= t->now_ns; t->sampled_ns += SAMPLE_PERIOD_NS)
+        add_sample(w, t->id, t->sampled_ns, SAMPLE_PERIOD_NS, state, t->instruction);
+    for (; w->workers_sampled_ns + WORKER_PERIOD_NS <= t->now_ns;
+         w->workers_sampled_ns += WORKER_PERIOD_NS)
+        for (int i = 1; i <= WORKERS; i++)
+            add_sample(w, THREADS + i, w->workers_sampled_ns, WORKER_PERIOD_NS,
+                       between(w, 0, 3) ? GT_THREAD_RUNNING : GT_THREAD_IO, 1);
 }
 
 static void add_readings(world *w, int64_t until_ns)
@@ -161,6 +228,18 @@ static void add_memory_event(world *w, const gt_call_row *call, int64_t id, int6
     gt_writer_add(w->writer, &gt_memory_event_table, &row);
     w->live_bytes += bytes;
     w->events++;
+}
+
+/* Buffers that last the whole run, so that memory has several owners. `sign` is -1 to free them. */
+static void add_lasting_buffers(world *w, int64_t time_ns, int64_t sign)
+{
+    for (int64_t i = 0; i < LASTING_BUFFERS; i++) {
+        gt_call_row call = {.start_ns = time_ns + i,
+                            .thread = 1,
+                            .object = (THREADS + 1 + i) << 32,
+                            .stack = w->lasting_stacks[i]};
+        add_memory_event(w, &call, 0, sign * (i + 1) * 100 * MIB);
+    }
 }
 
 static gt_gpu_op_row queue_op(world *w, gt_call_row *call, action what)
@@ -243,7 +322,9 @@ static void advance(world *w, thread *t)
     } else {
         add_call(w, t, what);
     }
+    add_samples(w, t, GT_THREAD_CUDA);
     t->now_ns += between(w, 300, what == FREE || what == DOWNLOAD ? 120000 : 3000);
+    add_samples(w, t, GT_THREAD_RUNNING);
     if (++t->repeat == program[t->instruction].repeats) {
         t->repeat = 0;
         t->instruction = (t->instruction + 1) % GT_COUNT(program);
@@ -271,11 +352,16 @@ int main(int argc, char **argv)
     world w = {.writer = gt_writer_create(argv[2], "gputrace", GT_WRITE_BULK, &error)};
     if (w.writer) {
         add_machine(&w);
+        add_sampled_threads(&w);
         add_code(&w);
+        add_lasting_buffers(&w, 1000, 1);
+        int64_t end_ns = 0;
         for (thread *t; (t = next_thread(&w, events)) != NULL;) {
             add_readings(&w, t->now_ns);
             advance(&w, t);
+            end_ns = gt_max(end_ns, t->now_ns);
         }
+        add_lasting_buffers(&w, end_ns, -1);
         if (gt_writer_close(w.writer, NULL, &error))
             return 0;
     }

@@ -244,6 +244,7 @@ void gt_budget_take_sample(gt_budget *budget, const gt_host_sample_row *sample)
 /* A copy counts only while no work runs, and a collective only while neither does. */
 static void book_work_until(gt_budget *budget, gpu_budget *gpu, int64_t time_ns)
 {
+    budget->entries.idle_stream = GT_NONE;
     gt_span work = {gpu->booked_ns, gt_min(time_ns, gpu->work_end_ns)};
     gt_span copy = {gt_max(work.start_ns, work.end_ns), gt_min(time_ns, gpu->copy_end_ns)};
     gpu->busy_ns += book(budget, 0, work);
@@ -418,6 +419,7 @@ void gt_budget_book_gap(gt_budget *budget, size_t gpu_id, gt_span gap, const gt_
     if (gap.end_ns <= gap.start_ns)
         return;
     book_work_until(budget, gpu, gap.start_ns);
+    budget->entries.idle_stream = next->stream;
     const gt_pieces *pieces = gt_pauses_explain(budget->pauses, gap, next);
     bool is_long = gap.end_ns - gap.start_ns > AFTER_SYNCHRONIZE_NS;
     for (const gt_piece *piece = pieces->items; piece < pieces->items + pieces->count; piece++) {
@@ -441,6 +443,7 @@ void gt_budget_book_gap(gt_budget *budget, size_t gpu_id, gt_span gap, const gt_
 
 void gt_budget_book_queued(gt_budget *budget, gt_span span, const gt_launch *next)
 {
+    budget->entries.idle_stream = next->stream;
     /* Only a copy's own call holds back work that is queued. */
     if (!next->copies || span.end_ns <= span.start_ns) {
         book_idle(budget, budget->queued, span, 0, next);

@@ -7,11 +7,16 @@
 enum {
     /* Replay holds a dozen copies of the cuts. */
     MOST_CUTS = 1 << 18,
+    LOG_MEMORY_BYTES = 4 << 20,
+    /* Any two kernels have a shorter gap between them, which is not worth a label. */
+    LEAST_QUEUED_NS = 20000,
 };
 
 void gt_budget_entries_init(gt_budget_entries *entries, gt_run *run)
 {
     *entries = (gt_budget_entries){run, .ids = GT_MAP(int64_t), .tallies = GT_MAP(int64_t)};
+    entries->idle_stream = GT_NONE;
+    entries->idle_log = gt_record_file_new(LOG_MEMORY_BYTES);
     entries->window = gt_run_window(run, &entries->window_count);
     gt_budget_entries_find(entries, GT_SPENT_WORKING, NULL, 0);
 }
@@ -23,6 +28,7 @@ void gt_budget_entries_free(gt_budget_entries *entries)
     gt_vector_free(&entries->list);
     gt_map_free(&entries->ids);
     gt_map_free(&entries->tallies);
+    gt_record_file_free(entries->idle_log);
     gt_step_costs_free(&entries->steps);
 }
 
@@ -146,11 +152,23 @@ const gt_site *gt_budget_entry_site(const gt_budget_entry *entry)
                                               : entry->site;
 }
 
+static void log_idle(gt_budget_entries *entries, int64_t id, gt_span span, int64_t ns)
+{
+    if (entries->idle_stream == GT_NONE || entries->run->out == NULL ||
+        (entries->list.items[id].how == GT_SPENT_QUEUED && ns < LEAST_QUEUED_NS))
+        return;
+    gt_idle_piece piece = {id, entries->idle_stream,
+                           gt_min(span.end_ns, entries->window[entries->window_count - 1].end_ns),
+                           ns};
+    gt_record_file_put(entries->idle_log, &piece, sizeof piece);
+}
+
 void gt_budget_entries_book(gt_budget_entries *entries, int64_t id, gt_span span, int64_t ns)
 {
     if (ns <= 0)
         return;
     entries->list.items[id].ns += ns;
+    log_idle(entries, id, span, ns);
     if (entries->lead_up && entries->list.items[id].how >= GT_SPENT_AFTER_WAIT)
         add_to_lead_up(entries, id, ns);
     if (entries->run->window != GT_WINDOW_STEPS)

@@ -5,6 +5,7 @@
 
 #include "analyzer/passes/host/step_costs.h"
 #include "analyzer/run/run.h"
+#include "common/record_file.h"
 
 typedef enum {
     GT_SPENT_WORKING,       /* kernels, memsets and copies within the GPU */
@@ -112,6 +113,12 @@ typedef struct {
     gt_step_cost costs[8];
 } gt_lead_up;
 
+/* A stretch of a GPU's idle time, as it is logged for the timeline. */
+typedef struct {
+    int64_t entry, stream; /* the stream is that of the work after it */
+    int64_t end_ns, ns;
+} gt_idle_piece;
+
 /* Entry 0 is the GPU's own work, so 0 can stand for no other entry. */
 typedef struct {
     gt_run *run;
@@ -123,8 +130,10 @@ typedef struct {
     int64_t cuts;                    /* in all the entries */
     int64_t loader_calls, loader_ns; /* a data loader's ranges, in the whole run */
     gt_step_costs steps;
-    int64_t communicating; /* the one entry of that kind, or 0 */
-    gt_lead_up *lead_up;   /* of the GPU whose time is being booked; may be NULL */
+    int64_t communicating;    /* the one entry of that kind, or 0 */
+    gt_lead_up *lead_up;      /* of the GPU whose time is being booked; may be NULL */
+    int64_t idle_stream;      /* while idle time is being booked, the next work's; else GT_NONE */
+    gt_record_file *idle_log; /* of gt_idle_piece */
 } gt_budget_entries;
 
 void gt_budget_entries_init(gt_budget_entries *entries, gt_run *run);

@@ -3,6 +3,7 @@
 #include "analyzer/cuda/engine.h"
 #include "analyzer/findings/ranking.h"
 #include "analyzer/passes/host/budget_findings.h"
+#include "analyzer/passes/host/idle_track.h"
 #include "analyzer/passes/host/sampled_findings.h"
 #include "analyzer/passes/host/step_rows.h"
 #include "common/alloc.h"
@@ -402,8 +403,10 @@ void gt_budget_rows_store(gt_budget_entries *entries, const gt_sampled *sampled,
             row->cause = UNEXPLAINED;
         gt_inserter_add(run->out, &gt_budget_table, row);
     }
-    if (run->out && gpus)
+    if (run->out && gpus) {
+        gt_idle_track_store(entries, &table.sources, table.rows.items);
         gt_step_rows_store(entries, &table.sources, table.rows.count, gpus);
+    }
     gt_vector_free(&table.sources);
     gt_vector_free(&table.rows);
     gt_map_free(&table.finding_at);

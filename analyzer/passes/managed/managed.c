@@ -2,6 +2,7 @@
  * and no thread, so it is tied to its allocation by address and to its kernel by time. */
 #include <search.h>
 
+#include "analyzer/passes/managed/address_map.h"
 #include "analyzer/passes/managed/pages.h"
 #include "analyzer/passes/managed/traffic.h"
 #include "analyzer/passes/pass.h"
@@ -28,6 +29,7 @@ typedef struct {
     gt_run *run;
     void *allocations; /* a tsearch tree of those that are live */
     gt_pages pages;
+    gt_address_map *map;
     GT_VECTOR(work) queued; /* a heap, with the earliest start on top */
     GT_VECTOR(work) running;
     managed_process *processes;
@@ -57,6 +59,7 @@ static void *begin(gt_run *run)
     managed *state = GT_NEW(managed);
     state->run = run;
     state->pages = gt_pages_new();
+    state->map = gt_address_map_new(run);
     state->processes = gt_alloc(run->trace->processes.count + 1, sizeof(managed_process));
     state->tallies = GT_MAP(gt_traffic *);
     state->knows_allocations = gt_trace_recorded(run->trace, "allocations");
@@ -307,6 +310,8 @@ static void take_transfer(managed *state, subject *about, bool selected)
         *pending = (gt_host_faults){0, row->kind == GT_MIGRATION_TO_HOST ? faults.stack : 0};
     }
     gt_page_verdict verdict = gt_pages_move(&state->pages, row, on_demand);
+    gt_address_map_take(state->map, row, about->allocation ? about->allocation->site : NULL,
+                        verdict.bytes > 0 ? verdict.address : 0);
     if (!selected)
         return;
     if (row->kind == GT_MIGRATION_TO_DEVICE)
@@ -364,6 +369,7 @@ static void finish(void *opaque)
     size_t at = 0;
     for (gt_traffic **tally; (tally = gt_map_next(&state->tallies, &at, NULL)) != NULL;)
         gt_traffic_describe(*tally, state->run);
+    gt_address_map_store(state->map);
     if (state->unexplained_bytes > 0)
         gt_run_caveat(state->run,
                       "The trace does not say why %s of managed memory moved. The program "
@@ -379,6 +385,7 @@ static void free_state(void *opaque)
         gt_traffic_free(*tally);
     gt_map_free(&state->tallies);
     tdestroy(state->allocations, free);
+    gt_address_map_free(state->map);
     gt_pages_free(&state->pages);
     gt_vector_free(&state->queued);
     gt_vector_free(&state->running);

@@ -1,4 +1,4 @@
-/* The charts of memory by owner, held against the report's owners on real recordings. */
+/* The tracks that repeat a report's figures over time, held against those on real recordings. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -37,7 +37,6 @@ static const gt_owner_chart *open_recording(opened *o, const char *name)
     o->timeline =
         gt_timeline_open(o->analysis->trace, o->analysis->derived, false, o->cache, &error);
     assert_true(gt_owner_charts_load(&o->charts, o->timeline, &error));
-    assert_true(o->charts.charts.count > 0);
     return o->charts.charts.items;
 }
 
@@ -55,6 +54,19 @@ static int64_t number(const opened *o, const char *sql, const char *parameter)
     int64_t value;
     assert_true(gt_database_number(o->analysis->derived, sql, parameter, &value, &error));
     return value;
+}
+
+static const gt_track *only_track(const opened *o, gt_track_type type)
+{
+    const gt_track *found = NULL;
+    for (size_t i = 0; i < o->timeline->tracks.count; i++) {
+        if (o->timeline->tracks.items[i].type != type)
+            continue;
+        assert_null(found);
+        found = &o->timeline->tracks.items[i];
+    }
+    assert_non_null(found);
+    return found;
 }
 
 static void at_the_peak_the_bands_are_the_reports_owners(void **state)
@@ -111,11 +123,55 @@ static void the_owner_that_grows_is_lowest_and_rises(void **state)
     close_recording(&o);
 }
 
+/* Queued work's shortest gaps are left off the track, and the budget's last row is only the rest.
+ */
+static void idle_time_adds_up_to_the_budgets_rows(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"gpt2-launch-bound", "torch-item-faulty",
+                                        "free-in-loop-faulty"};
+    for (size_t n = 0; n < GT_COUNT(names); n++) {
+        opened o;
+        open_recording(&o, names[n]);
+        const gt_track *idle = only_track(&o, GT_TRACK_IDLE);
+        int64_t sum_ns = 0;
+        for (size_t i = 0; i < idle->labels.count; i++) {
+            char *sql = gt_format("SELECT ns FROM budget WHERE id = %lld AND finding IS NOT NULL",
+                                  (long long)idle->labels.items[i].label);
+            int64_t ns = number(&o, sql, NULL);
+            free(sql);
+            if (ns == GT_NONE)
+                continue;
+            assert_int_equal(idle->labels.items[i].amount, ns);
+            sum_ns += ns;
+        }
+        assert_int_equal(sum_ns,
+                         number(&o, "SELECT sum(ns) FROM budget WHERE finding IS NOT NULL", NULL));
+        close_recording(&o);
+    }
+}
+
+static void the_steps_after_warm_up_are_the_window(void **state)
+{
+    (void)state;
+    opened o;
+    open_recording(&o, "gpt2-launch-bound");
+    const gt_track *steps = only_track(&o, GT_TRACK_STEPS);
+    const gt_summary_row *summary = o.analysis->summary;
+    assert_int_equal(steps->total.count, summary->steps);
+    gt_mark steady = gt_track_sum(steps, summary->window_start_ns, summary->last_step_ns);
+    assert_int_equal(steady.count, summary->window_steps);
+    assert_int_equal(steady.amount, summary->window_ns);
+    close_recording(&o);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(at_the_peak_the_bands_are_the_reports_owners),
         cmocka_unit_test(the_owner_that_grows_is_lowest_and_rises),
+        cmocka_unit_test(idle_time_adds_up_to_the_budgets_rows),
+        cmocka_unit_test(the_steps_after_warm_up_are_the_window),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
