@@ -1,7 +1,8 @@
 """Two training steps that cannot be captured as a CUDA graph. NAME-graph tries, and says so.
 
 `adam` has an optimizer that counts its steps on the CPU. `mask` selects with a boolean mask, which
-reads back the size of the result. A failed capture can spoil later ones, so `mask-graph` goes last.
+reads back the size of the result, in the backward pass too. A failed capture can spoil later ones,
+so `mask-graph` goes last.
 """
 
 import sys
@@ -28,7 +29,7 @@ def training(capturable: bool, masks: bool) -> Step:
         errors = (model(inputs) - targets).square()
         if masks:
             errors = errors[targets > 0]  # culprit: mask
-        errors.mean().backward()
+        errors.mean().backward()  # culprit: backward
         optimizer.step()  # culprit: adam
 
     return Step(update)

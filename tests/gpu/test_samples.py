@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 
 from harness import BUILD, Case
-from sample_runs import Gate, with_a_test_for_each
+from sample_runs import Forecasts, Gate, with_a_test_for_each
 
 import manifest
 import record
@@ -30,5 +30,5 @@ def setUpModule():
 
 
 @with_a_test_for_each(RUNS, FOLDER)
-class Samples(Gate, Case):
+class Samples(Forecasts, Gate, Case):
     folder = FOLDER

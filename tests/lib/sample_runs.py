@@ -7,6 +7,7 @@ from harness import BUILD, RECORDINGS, ROOT
 
 sys.path.insert(0, str(ROOT / "samples" / "tools"))
 
+import forecasts
 import judge
 import manifest
 import results
@@ -40,6 +41,18 @@ def with_a_test_for_each(runs, folder):
         return case
 
     return decorate
+
+
+class Forecasts:
+    """The models in self.folder that were also timed as graphs."""
+
+    def test_five_of_six_forecasts_are_within_15_percent_of_the_graph(self):
+        runs = [run for run in manifest.load() if run.choice("forecast") == "yes"]
+        for run in runs:
+            require(self, self.folder, run)
+        rows = [forecasts.read_row(run, results.Gputrace(BUILD), self.folder) for run in runs]
+        self.assertGreaterEqual(len(rows), 6)
+        self.assertGreaterEqual(6 * sum(row.hit for row in rows), 5 * len(rows), forecasts.table(rows))
 
 
 class Gate:
