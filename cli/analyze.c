@@ -2,12 +2,16 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "analyzer/html/page.h"
 #include "analyzer/report/job.h"
 #include "cli/reading.h"
 #include "common/alloc.h"
+#include "common/output.h"
+#include "common/path.h"
 
 static const gt_option options[] = {
     {"json", 0, NULL, "write JSON, with every finding"},
+    {"html", 0, "FILE", "write one self-contained web page instead; - is the standard output"},
     {"range", 0, "NAME", "count only what happens inside ranges of this name"},
     {"only", 0, "KIND,...", "list only findings of these kinds"},
     {"all", 0, NULL, "list every finding, minor ones too"},
@@ -73,16 +77,55 @@ static bool analyze_one(const gt_arguments *arguments, const gt_options *chosen,
     return ok;
 }
 
+/* `--html run.*.gputrace` makes the first trace the page's name. */
+static bool may_write_page(const gt_arguments *arguments, const char *path, gt_error *error)
+{
+    if (gt_arguments_value(arguments, "json"))
+        return gt_error_set(error, "choose one of --html and --json");
+    for (size_t i = 0; i < arguments->operand_count; i++)
+        if (gt_path_same_file(path, arguments->operands[i]))
+            return gt_error_set(error, "%s is an input; choose another name for --html", path);
+    return gt_output_is_disposable(path, ".html") ||
+           gt_error_set(error,
+                        "%s exists, and is no web page. --html takes the name of the page to "
+                        "write, as in `gputrace analyze --html report.html TRACE`",
+                        path);
+}
+
+static bool write_page(const gt_arguments *arguments, const gt_options *chosen,
+                       const gt_report_options *shown, gt_error *error)
+{
+    const char *path = gt_arguments_value(arguments, "html");
+    char *first =
+        may_write_page(arguments, path, error) ? gt_reading_path(arguments, 0, error) : NULL;
+    gt_output output;
+    bool ok = first && gt_output_begin(&output, path, first, true, error);
+    if (ok) {
+        size_t count = arguments->operand_count;
+        char *page = gt_html_page(count ? arguments->operands : &first, count ? count : 1, chosen,
+                                  shown, error);
+        ok = gt_output_end(&output, page && gt_output_write(&output, page, strlen(page), error),
+                           error);
+        free(page);
+    }
+    if (ok && !gt_path_is_standard(path))
+        gt_warn("wrote %s", path);
+    free(first);
+    return ok;
+}
+
 static int run(const gt_arguments *arguments)
 {
     gt_error error;
     gt_report_options shown;
     gt_options chosen = gt_reading_options_new(arguments);
-    bool ok = read_report_options(arguments, &shown, &error) &&
-              (arguments->operand_count > 1
-                   ? gt_report_job(arguments->operands, arguments->operand_count, &chosen, &shown,
-                                   gt_arguments_value(arguments, "json"), stdout, &error)
-                   : analyze_one(arguments, &chosen, &shown, &error));
+    bool ok =
+        read_report_options(arguments, &shown, &error) &&
+        (gt_arguments_value(arguments, "html") ? write_page(arguments, &chosen, &shown, &error)
+         : arguments->operand_count > 1
+             ? gt_report_job(arguments->operands, arguments->operand_count, &chosen, &shown,
+                             gt_arguments_value(arguments, "json"), stdout, &error)
+             : analyze_one(arguments, &chosen, &shown, &error));
     gt_reading_options_free(&chosen);
     return ok ? GT_EXIT_DONE : gt_command_fail(&error);
 }

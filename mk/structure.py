@@ -20,7 +20,7 @@ FOLDERS = """common schemas store
     collector/record/python collector/record/sampling collector/record/process collector/record
     analyzer/import analyzer/attribution analyzer/findings analyzer/cuda analyzer/memory
     analyzer/run analyzer/ranks analyzer/replay analyzer/timeline analyzer/passes analyzer/session
-    analyzer/flame analyzer/report analyzer/check analyzer/export analyzer/scrub cli gui tests""".split()
+    analyzer/flame analyzer/report analyzer/html analyzer/check analyzer/export analyzer/scrub cli gui tests""".split()
 
 INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)"', re.M)
 NOT_CODE = re.compile(r'''/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|^#(?:\\\n|[^\n])*''',

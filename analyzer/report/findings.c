@@ -185,7 +185,8 @@ static void print_fully(const finding_list *list, const gt_finding_row *finding)
 {
     gt_printer *printer = list->printer;
     print_headline(finding, printer);
-    print_source(finding, list->options, printer);
+    if (!gt_print_mark(printer, finding, GT_PRINTED_SOURCE))
+        print_source(finding, list->options, printer);
     print_costs(list, finding);
     if (finding->waited_for && finding->waited_file)
         print_taking(printer, gt_format("It waited for %s (%s:%" PRId64 ").", finding->waited_for,
@@ -281,10 +282,12 @@ static void print_list(const finding_list *list)
         else if (!brief)
             gt_print(list->printer, "\n");
         shown++;
+        gt_print_mark(list->printer, row, GT_PRINTED_BEFORE);
         if (brief)
             print_briefly(row, list->printer);
         else
             print_fully(list, row);
+        gt_print_mark(list->printer, row, GT_PRINTED_AFTER);
     }
     if (shown == 0 && options->filtered)
         gt_print(list->printer, "\nNo finding is of the kinds asked for.\n");

@@ -7,7 +7,6 @@
 #include "analyzer/report/hang.h"
 #include "analyzer/report/phrases.h"
 #include "analyzer/report/ranks.h"
-#include "analyzer/session/merged.h"
 #include "common/alloc.h"
 #include "common/units.h"
 
@@ -17,20 +16,9 @@ enum {
     DIFFERENT_PART = 4,
 };
 
-typedef struct {
-    gt_job job;
-    const gt_report_options *shown;
-    bool as_json;
-    gt_merged_list findings;
-    gt_summary_row total;
-    int64_t dropped, unmatched, incomplete;
-    const gt_member *fullest, *slowest;
-    GT_VECTOR(gt_party_row) ranks;
-} job_report;
-
 static bool describe(gt_member *member, const gt_analysis *analysis, const void *context)
 {
-    const job_report *whole = context;
+    const gt_job_report *whole = context;
     char *program = gt_report_program(analysis->trace);
     member->program = gt_intern_keep(&member->strings, program);
     free(program);
@@ -54,7 +42,7 @@ static bool describe(gt_member *member, const gt_analysis *analysis, const void 
     return ok;
 }
 
-static void add_up(job_report *whole)
+static void add_up(gt_job_report *whole)
 {
     gt_summary_row *total = &whole->total;
     *total = gt_summary_blank;
@@ -164,7 +152,7 @@ static bool is_one_program(const gt_job *job)
 }
 
 /* The member that is furthest above the median, if it is far enough; else NULL. */
-static const gt_member *find_outlier(const job_report *whole, size_t measure, int64_t *median)
+static const gt_member *find_outlier(const gt_job_report *whole, size_t measure, int64_t *median)
 {
     const gt_job *job = &whole->job;
     const gt_member *highest = job->members;
@@ -207,7 +195,7 @@ static void print_step(const gt_job *job, gt_printer *printer)
         GT_PERCENT(gt_max(0, window_ns - busy_ns - exposed_ns), window_ns));
 }
 
-static void print_verdict(const job_report *whole, gt_printer *printer)
+static void print_verdict(const gt_job_report *whole, gt_printer *printer)
 {
     const gt_job *job = &whole->job;
     const gt_summary_row *total = &whole->total;
@@ -259,11 +247,15 @@ static void print_notes(const gt_job *job, gt_printer *printer)
     gt_intern_free(&printed);
 }
 
-static bool print_text(const job_report *whole, gt_report *fullest, gt_printer *printer)
+void gt_job_report_print_verdict(const gt_job_report *whole, gt_printer *printer)
 {
     print_verdict(whole, printer);
     gt_hangs_print(&whole->job.members->standings, whole->job.count, sizeof(gt_member), printer);
     gt_ranks_print(whole->ranks.items, whole->ranks.count, printer);
+}
+
+void gt_job_report_print_findings(const gt_job_report *whole, gt_printer *printer)
+{
     gt_finding_row *rows = gt_alloc(whole->findings.count + 1, sizeof *rows);
     for (size_t i = 0; i < whole->findings.count; i++) {
         rows[i] = whole->findings.items[i].row;
@@ -273,20 +265,31 @@ static bool print_text(const job_report *whole, gt_report *fullest, gt_printer *
     for (size_t i = 0; i < whole->findings.count; i++)
         free((char *)rows[i].detail);
     free(rows);
-    if (whole->fullest->peak_bytes > 0) {
-        gt_print(printer, "\nThe highest memory peak is that of %s.\n", whole->fullest->label);
-        if (!gt_section_memory.text(fullest, printer))
-            return false;
-    }
+}
+
+void gt_job_report_print_closing(const gt_job_report *whole, gt_printer *printer)
+{
     print_notes(&whole->job, printer);
     char *file = gt_text_shell_word(
         (whole->findings.count ? whole->findings.items->worst.member : whole->slowest)->path);
     gt_print(printer, "\nNext: `gputrace analyze %s` looks at one of them alone.\n", file);
     free(file);
+}
+
+static bool print_text(const gt_job_report *whole, gt_report *fullest, gt_printer *printer)
+{
+    gt_job_report_print_verdict(whole, printer);
+    gt_job_report_print_findings(whole, printer);
+    if (whole->fullest->peak_bytes > 0) {
+        gt_print(printer, "\nThe highest memory peak is that of %s.\n", whole->fullest->label);
+        if (!gt_section_memory.text(fullest, printer))
+            return false;
+    }
+    gt_job_report_print_closing(whole, printer);
     return true;
 }
 
-static void write_totals(const job_report *whole, gt_json *json)
+static void write_totals(const gt_job_report *whole, gt_json *json)
 {
     const gt_summary_row *total = &whole->total;
     gt_json_begin_object(json, "trace");
@@ -310,7 +313,7 @@ static void write_totals(const job_report *whole, gt_json *json)
     gt_json_end_object(json);
 }
 
-static void write_findings(const job_report *whole, gt_json *json)
+static void write_findings(const gt_job_report *whole, gt_json *json)
 {
     int64_t left = whole->shown->top ? whole->shown->top : INT64_MAX;
     gt_json_begin_array(json, "findings");
@@ -334,7 +337,7 @@ static void write_findings(const job_report *whole, gt_json *json)
     gt_json_end_array(json);
 }
 
-static void write_members(const job_report *whole, gt_json *json)
+static void write_members(const gt_job_report *whole, gt_json *json)
 {
     gt_json_begin_array(json, "members");
     for (const gt_member *member = whole->job.members;
@@ -363,7 +366,7 @@ static void write_members(const job_report *whole, gt_json *json)
     gt_json_end_array(json);
 }
 
-static bool write_json(const job_report *whole, gt_report *fullest, FILE *out)
+static bool write_json(const gt_job_report *whole, gt_report *fullest, FILE *out)
 {
     gt_json *json = gt_json_open(out, true);
     gt_json_begin_object(json, NULL);
@@ -380,18 +383,35 @@ static bool write_json(const job_report *whole, gt_report *fullest, FILE *out)
     return ok;
 }
 
+bool gt_job_report_open(gt_job_report *whole, char *const *paths, size_t count,
+                        const gt_options *options, const gt_report_options *shown, bool as_json,
+                        gt_error *error)
+{
+    *whole = (gt_job_report){.shown = shown, .as_json = as_json};
+    gt_progress progress = gt_progress_terminal();
+    if (!gt_job_open(&whole->job, paths, count, options, &(gt_job_visitor){describe, whole},
+                     &progress, error))
+        return false;
+    add_up(whole);
+    whole->findings = gt_merged_findings(&whole->job);
+    return true;
+}
+
+void gt_job_report_close(gt_job_report *whole)
+{
+    gt_merged_free(&whole->findings);
+    gt_vector_free(&whole->ranks);
+    gt_job_close(&whole->job);
+}
+
 bool gt_report_job(char *const *paths, size_t count, const gt_options *options,
                    const gt_report_options *shown, bool as_json, FILE *out, gt_error *error)
 {
-    job_report whole = {.shown = shown, .as_json = as_json};
+    gt_job_report whole;
     gt_progress progress = gt_progress_terminal();
     gt_analysis *analysis = NULL;
-    if (gt_job_open(&whole.job, paths, count, options, &(gt_job_visitor){describe, &whole},
-                    &progress, error)) {
-        add_up(&whole);
-        whole.findings = gt_merged_findings(&whole.job);
+    if (gt_job_report_open(&whole, paths, count, options, shown, as_json, error))
         analysis = gt_analysis_open(whole.fullest->path, options, &progress, error);
-    }
     gt_report fullest = {.analysis = analysis, .options = shown};
     gt_printer printer = gt_printer_for(out);
     bool ok = analysis && (as_json ? write_json(&whole, &fullest, out)
@@ -399,8 +419,6 @@ bool gt_report_job(char *const *paths, size_t count, const gt_options *options,
     if (analysis && !ok)
         *error = fullest.error;
     gt_analysis_close(analysis);
-    gt_merged_free(&whole.findings);
-    gt_vector_free(&whole.ranks);
-    gt_job_close(&whole.job);
+    gt_job_report_close(&whole);
     return ok;
 }

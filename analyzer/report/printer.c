@@ -14,8 +14,8 @@ enum {
 gt_printer gt_printer_for(FILE *out)
 {
     const char *no_colour = getenv("NO_COLOR");
-    return (gt_printer){out, isatty(fileno(out)) && !(no_colour && *no_colour) &&
-                                 !gt_text_equal(getenv("TERM"), "dumb")};
+    return (gt_printer){out, .colour = isatty(fileno(out)) && !(no_colour && *no_colour) &&
+                                       !gt_text_equal(getenv("TERM"), "dumb")};
 }
 
 static void put(gt_printer *printer, gt_style style, const char *safe, size_t length)
@@ -24,6 +24,15 @@ static void put(gt_printer *printer, gt_style style, const char *safe, size_t le
     bool styled = printer->colour && style != GT_STYLE_PLAIN;
     fprintf(printer->out, "%s%.*s%s", styled ? codes[style] : "", (int)length, safe,
             styled ? "\033[0m" : "");
+}
+
+static void end_lines(gt_printer *printer, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (printer->format)
+            printer->format->end_line(printer->context);
+        else
+            fputc('\n', printer->out);
 }
 
 static void print(gt_printer *printer, gt_style style, const char *format, va_list arguments)
@@ -39,9 +48,12 @@ static void print(gt_printer *printer, gt_style style, const char *format, va_li
     if (text.length >= before + after) {
         text.data[text.length - after] = '\0';
         char *safe = gt_text_printable(text.data + before, GT_ONE_LINE);
-        fwrite(format, 1, before, printer->out);
-        put(printer, style, safe, strlen(safe));
-        fputs(format + length - after, printer->out);
+        end_lines(printer, before);
+        if (printer->format)
+            printer->format->piece(printer->context, style, text.data + before);
+        else
+            put(printer, style, safe, strlen(safe));
+        end_lines(printer, after);
         free(safe);
     }
     gt_text_free(&text);
@@ -81,6 +93,11 @@ void gt_print_paragraph(gt_printer *printer, int indent, gt_style style, const c
     va_start(arguments, format);
     gt_text_add_list(&text, format, arguments);
     va_end(arguments);
+    if (printer->format) {
+        printer->format->paragraph(printer->context, indent, style, gt_text_string(&text));
+        gt_text_free(&text);
+        return;
+    }
     char *safe = gt_text_printable(gt_text_string(&text), GT_ONE_LINE);
     for (const char *rest = safe; *rest; rest += strspn(rest, " ")) {
         size_t length = line_length(rest, (size_t)(COLUMNS - indent));
@@ -96,4 +113,11 @@ void gt_print_paragraph(gt_printer *printer, int indent, gt_style style, const c
     }
     free(safe);
     gt_text_free(&text);
+}
+
+bool gt_print_mark(gt_printer *printer, const gt_finding_row *finding, gt_printed_place place)
+{
+    if (printer->format)
+        printer->format->finding(printer->context, finding, place);
+    return printer->format != NULL;
 }

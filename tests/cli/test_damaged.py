@@ -51,7 +51,8 @@ def damage(path, chance, prefix=""):
 
 class Damaged(Case):
     def test_every_reading_command_survives(self):
-        commands = (("analyze",), ("analyze", "--json", "--range", "step"), ("check",),
+        commands = (("analyze",), ("analyze", "--html", "r.html"),
+                    ("analyze", "--json", "--range", "step"), ("check",),
                     ("graph", "-f", "-o", "g.dot"), ("graph", "--memory", "-f", "-o", "g.dot"),
                     ("export", "--format", "perfetto", "-f", "-o", "p.json"))
         reports = 0

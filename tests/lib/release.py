@@ -62,6 +62,8 @@ class Release(Case):
         packed = (RECORDINGS / "vector-in-loop-faulty.gputrace.gz").read_bytes()
         (self.dir / "real.gputrace").write_bytes(gzip.decompress(packed))
         self.assertEqual(top_finding("real.gputrace"), "destructor-sync")
+        page = self.shell(prefix / "bin/gputrace", "analyze", "--html", "-", "real.gputrace", env={})
+        self.assertRegex(page, r'(?s)<style>.*\.flame.*\[destructor-sync\].*<svg .*class="flame".*</script>')
         if standin.APP.exists():
             self.shell(prefix / "bin/gputrace", "record", "-f", "-o", "new.gputrace", standin.APP,
                        "malloc a 1M; launch k 300000; free a", env={})

@@ -60,7 +60,16 @@ void gt_idle_stacks_add(gt_idle_stacks *stacks, int64_t entry, gt_span span, int
                     ? cause->stack
                     : 0;
     }
-    int64_t path = gt_flame_log_stack(stacks->log, path_of_cause(stacks, entry), site, stack);
+    /* Without a sample, the line of the next launch is only where the pause ended. */
+    bool is_before = cause->how == GT_SPENT_ON_HOST && !sampled;
+    int64_t path =
+        gt_flame_log_stack(stacks->log, path_of_cause(stacks, entry), site,
+                           is_before ? gt_sites_user_stack(entries->run->sites, stack) : stack);
+    gt_flame_path_row *added = NULL;
+    if (is_before)
+        path = gt_flame_log_path(stacks->log, path, GT_FLAME_GROUP, 0, &added);
+    if (added)
+        added->name = "[before this point; not sampled]";
     int64_t end_ns = gt_min(span.end_ns, entries->window[entries->window_count - 1].end_ns);
     gt_flame_log_add(stacks->log, path, (gt_span){end_ns - ns, end_ns});
 }
