@@ -21,7 +21,8 @@ CREATE TABLE flame_page (
     log INTEGER NOT NULL,
     start_ns INTEGER NOT NULL,
     end_ns INTEGER NOT NULL,
-    sums BLOB                                    -- one folded mark for each path
+    sums BLOB,                                   -- one folded mark for each path
+    longest BLOB                                 -- and its longest single one
 );
 
 CREATE TABLE flame_marks (

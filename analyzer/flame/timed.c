@@ -41,10 +41,12 @@ static bool close_reader(flame_reader *reader, gt_error *error)
     return gt_cursor_close(&reader->pages, error) && ok;
 }
 
-static void read_sums(flame_reader *reader)
+/* One mark for each path in the page: its sum, or else its longest. */
+static void read_summary(flame_reader *reader, bool sums)
 {
     reader->marks.count = 0;
-    gt_marks_unpack(reader->page.sums, GT_PACK_FOLDED, &reader->marks);
+    gt_marks_unpack(sums ? reader->page.sums : reader->page.longest,
+                    sums ? GT_PACK_FOLDED : GT_PACK_SPANS, &reader->marks);
 }
 
 /* The page's single marks, cut to the span. */
@@ -76,7 +78,7 @@ static bool sum_paths(const gt_flame *flame, gt_mark *sums, size_t count, gt_err
     open_reader(&reader, flame, false);
     while (gt_cursor_next(&reader.pages, &reader.page)) {
         if (reader.page.start_ns > reader.span.start_ns && reader.page.end_ns < reader.span.end_ns)
-            read_sums(&reader);
+            read_summary(&reader, true);
         else
             read_marks(&reader);
         for (size_t i = 0; i < reader.marks.count; i++) {
@@ -168,8 +170,8 @@ static bool is_under(const gt_flame *flame, const gt_flame_node *node, int64_t p
     return index >= (size_t)(node - flame->nodes.items) && index < node->end;
 }
 
-/* The higher the better, and GT_NONE if it does not answer at all. For a sum, it is the most that
- * one of its marks could have. */
+/* The higher the better, and GT_NONE if it does not answer at all. For a summary, it is the most
+ * that one of its marks could have. */
 static int64_t merit_of(const gt_mark *mark, bool is_sum, gt_flame_seek seek, int64_t time_ns)
 {
     int64_t latest_ns = is_sum ? mark->end_ns : mark->start_ns;
@@ -190,7 +192,7 @@ bool gt_flame_occurrence(const gt_flame *flame, const gt_flame_node *node, gt_fl
     open_reader(&reader, flame, seek == GT_FLAME_PREVIOUS);
     while (gt_cursor_next(&reader.pages, &reader.page)) {
         bool may_be_better = false;
-        read_sums(&reader);
+        read_summary(&reader, seek != GT_FLAME_LONGEST);
         for (size_t i = 0; i < reader.marks.count && !may_be_better; i++)
             may_be_better = is_under(flame, node, reader.marks.items[i].label) &&
                             merit_of(&reader.marks.items[i], true, seek, time_ns) > best;

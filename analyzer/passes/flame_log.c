@@ -12,9 +12,8 @@ struct gt_flame_log {
     gt_flame_log_id id;
     gt_map numbers; /* by parent and part, and key */
     GT_VECTOR(gt_flame_path_row) paths;
-    gt_marks marks, sums;     /* of the page in hand */
-    GT_VECTOR(size_t) sum_of; /* by path less 1: its position in `sums` from 1, or 0 */
-    gt_bytes bytes;
+    gt_marks marks, sums, longest; /* of the page in hand */
+    GT_VECTOR(size_t) sum_of;      /* by path less 1: its position in the last two from 1, or 0 */
 };
 
 gt_flame_log *gt_flame_log_new(gt_run *run, gt_flame_log_id id)
@@ -31,7 +30,7 @@ void gt_flame_log_free(gt_flame_log *log)
     gt_vector_free(&log->marks);
     gt_vector_free(&log->sums);
     gt_vector_free(&log->sum_of);
-    gt_vector_free(&log->bytes);
+    gt_vector_free(&log->longest);
     free(log);
 }
 
@@ -78,11 +77,12 @@ gt_flame_path_row *gt_flame_log_row(gt_flame_log *log, int64_t path)
     return &log->paths.items[path - 1];
 }
 
-static gt_blob pack(gt_flame_log *log, const gt_marks *marks, gt_packing packing)
+/* The caller frees its bytes. */
+static gt_blob pack(const gt_marks *marks, gt_packing packing)
 {
-    log->bytes.count = 0;
-    gt_marks_pack(marks->items, marks->count, packing, &log->bytes);
-    return (gt_blob){log->bytes.items, log->bytes.count};
+    gt_bytes bytes = {0};
+    gt_marks_pack(marks->items, marks->count, packing, &bytes);
+    return (gt_blob){bytes.items, bytes.count};
 }
 
 static void write_page(gt_flame_log *log)
@@ -93,11 +93,15 @@ static void write_page(gt_flame_log *log)
         page.end_ns = gt_max(page.end_ns, sum->end_ns);
         log->sum_of.items[sum->label - 1] = 0;
     }
-    page.sums = pack(log, &log->sums, GT_PACK_FOLDED);
-    int64_t id = gt_inserter_add(log->run->out, &gt_flame_page_table, &page);
-    gt_inserter_add(log->run->out, &gt_flame_marks_table,
-                    &(gt_flame_marks_row){id, pack(log, &log->marks, GT_PACK_SPANS)});
-    log->marks.count = log->sums.count = 0;
+    page.sums = pack(&log->sums, GT_PACK_FOLDED);
+    page.longest = pack(&log->longest, GT_PACK_SPANS);
+    gt_flame_marks_row single = {gt_inserter_add(log->run->out, &gt_flame_page_table, &page),
+                                 pack(&log->marks, GT_PACK_SPANS)};
+    gt_inserter_add(log->run->out, &gt_flame_marks_table, &single);
+    free((void *)page.sums.bytes);
+    free((void *)page.longest.bytes);
+    free((void *)single.marks.bytes);
+    log->marks.count = log->sums.count = log->longest.count = 0;
 }
 
 void gt_flame_log_add(gt_flame_log *log, int64_t path, gt_span span)
@@ -109,9 +113,12 @@ void gt_flame_log_add(gt_flame_log *log, int64_t path, gt_span span)
     gt_vector_push(&log->marks, mark);
     if (*position == 0) {
         gt_vector_push(&log->sums, mark);
+        gt_vector_push(&log->longest, mark);
         *position = log->sums.count;
     } else {
-        gt_mark *sum = &log->sums.items[*position - 1];
+        gt_mark *sum = &log->sums.items[*position - 1],
+                *longest = &log->longest.items[*position - 1];
+        *longest = mark.amount > longest->amount ? mark : *longest;
         *sum = (gt_mark){gt_min(sum->start_ns, mark.start_ns), gt_max(sum->end_ns, mark.end_ns),
                          sum->count + 1, gt_min(sum->amount + mark.amount, GT_TIME_LIMIT), path};
     }
