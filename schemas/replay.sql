@@ -100,7 +100,7 @@ CREATE TABLE gpu_line (
     kernel TEXT,                                 -- or (copy) or (memset)
     backward INTEGER NOT NULL,
     ns INTEGER NOT NULL,
-    count INTEGER NOT NULL,
+    count INTEGER NOT NULL,                      -- 0 if it runs only outside the window
     waste TEXT                                   -- a clause on what is wasteful in the kernel
 );
 
@@ -120,7 +120,7 @@ CREATE TABLE capture_blocker (
 CREATE VIEW gpu_lines AS
 SELECT function, file, line, operator_name AS operator, layer AS module, kernel, backward, ns, count,
        waste
-  FROM gpu_line ORDER BY ns DESC;
+  FROM gpu_line WHERE count > 0 ORDER BY ns DESC;
 
 -- One row for each GPU that runs collectives, over the whole trace. The last six columns compare
 -- it with the trace's other GPUs, in the collectives that match theirs.

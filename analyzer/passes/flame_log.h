@@ -8,6 +8,9 @@
 typedef enum {
     GT_FLAME_LOG_WORK,
     GT_FLAME_LOG_IDLE,
+    /* These two are for tables, and their paths have no parents. */
+    GT_FLAME_LOG_LINES, /* GPU work; a path's `line` is the id of a gpu_line */
+    GT_FLAME_LOG_CALLS,
 } gt_flame_log_id;
 
 /* What a frame of a flame graph stands for. */

@@ -36,6 +36,7 @@
     X(gaps) \
     X(standings) \
     X(step_times) \
+    X(call_times) \
     X(timeline)
 // clang-format on
 

@@ -1,7 +1,6 @@
 #include "analyzer/report/comparison.h"
 
 #include "analyzer/findings/finding.h"
-#include "analyzer/report/finding_match.h"
 #include "analyzer/report/findings.h"
 #include "analyzer/report/phrases.h"
 #include "analyzer/report/report.h"
@@ -13,118 +12,6 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "store/database.h"
-
-typedef enum {
-    FIXED,
-    NEW,
-    CHANGED,
-    UNKNOWN, /* only one trace has it, and the other could not have shown it */
-    UNCHANGED,
-    OUTCOMES,
-} outcome;
-
-static const char *const outcome_keys[] = {"fixed", "new", "changed", "unknown", "unchanged"};
-
-typedef struct {
-    const gt_finding_row *before, *after;
-    outcome outcome;
-    char *doubt; /* why it is unknown */
-} finding_pair;
-
-typedef GT_VECTOR(finding_pair) pair_list;
-
-/* By more than a fifth, and by more than `noise`. */
-static bool differs(int64_t a, int64_t b, int64_t noise)
-{
-    return a >= 0 && b >= 0 && gt_max(a, b) - gt_min(a, b) > gt_max(noise, gt_max(a, b) / 5);
-}
-
-static int64_t lost_ns(const gt_finding_row *finding)
-{
-    return gt_or(finding->blocked_ns, finding->cost_ns);
-}
-
-static int64_t steps_ns(const gt_analysis *analysis)
-{
-    return analysis->options->range ? GT_NONE : gt_summary_steps_ns(analysis->summary);
-}
-
-static void weigh_absence(finding_pair *one, const gt_analysis *before, const gt_analysis *after)
-{
-    const gt_finding_row *only = one->before ? one->before : one->after;
-    if (only == NULL || (one->before && one->after))
-        return;
-    const gt_analysis *seen = one->before ? before : after, *other = one->before ? after : before;
-    const gt_kind *kind = gt_kind_find(only->kind);
-    char *reason = kind ? gt_coverage_doubt(seen, other, kind) : NULL;
-    if (reason) {
-        one->outcome = UNKNOWN;
-        one->doubt =
-            gt_format("Only %s has it, but %s could not have shown it: %s.",
-                      gt_path_base(seen->trace->name), gt_path_base(other->trace->name), reason);
-    }
-    free(reason);
-}
-
-/* Idle time of unknown cause comes and goes as other findings are fixed. */
-static bool is_compared(const gt_finding_row *finding)
-{
-    const gt_kind *kind = gt_kind_find(finding->kind);
-    return !finding->information && !(kind && gt_kind_is_symptom((gt_kind_id)(kind - gt_kinds)));
-}
-
-static gt_match_list compared_findings(const gt_analysis *analysis)
-{
-    gt_match_list list = {0};
-    for (int64_t rank = 1; rank <= (int64_t)analysis->findings.count; rank++)
-        if (is_compared(gt_analysis_finding(analysis, rank)))
-            gt_vector_push(&list, (gt_finding_match){gt_analysis_finding(analysis, rank), NULL});
-    return list;
-}
-
-static pair_list match(const gt_analysis *before, const gt_analysis *after)
-{
-    pair_list pairs = {0};
-    gt_vector_reserve(&pairs, 1);
-    gt_match_list earlier = compared_findings(before), later = compared_findings(after);
-    gt_findings_match(&earlier, &later);
-    for (size_t i = 0; i < earlier.count; i++)
-        gt_vector_push(&pairs, (finding_pair){.before = earlier.items[i].finding,
-                                              .after = earlier.items[i].partner});
-    int64_t noise_ns = gt_or(steps_ns(before), before->summary->duration_ns) / 100;
-    for (finding_pair *one = pairs.items; one < pairs.items + pairs.count; one++)
-        one->outcome = one->after == NULL ? FIXED
-                       : differs(one->before->count, one->after->count, 1) ||
-                               differs(lost_ns(one->before), lost_ns(one->after), noise_ns) ||
-                               differs(one->before->bytes, one->after->bytes, 0)
-                           ? CHANGED
-                           : UNCHANGED;
-    for (size_t i = 0; i < later.count; i++)
-        if (later.items[i].partner == NULL)
-            gt_vector_push(&pairs, (finding_pair){.after = later.items[i].finding, .outcome = NEW});
-    gt_vector_free(&earlier);
-    gt_vector_free(&later);
-    for (finding_pair *one = pairs.items; one < pairs.items + pairs.count; one++)
-        weigh_absence(one, before, after);
-    return pairs;
-}
-
-static void free_pairs(pair_list *pairs)
-{
-    for (size_t i = 0; i < pairs->count; i++)
-        free(pairs->items[i].doubt);
-    gt_vector_free(pairs);
-}
-
-typedef struct {
-    const char *label, *key;
-    bool is_time;
-    int64_t values[2];
-} measure;
-
-enum {
-    MEASURES = 7
-};
 
 static int64_t peak_of(const gt_analysis *analysis, const char *sql)
 {
@@ -143,39 +30,41 @@ static int64_t blocked_ns(const gt_analysis *analysis)
     return ns;
 }
 
-static void take_measures(const gt_analysis *before, const gt_analysis *after,
-                          measure measures[MEASURES])
+void gt_comparison_measures(const gt_analysis *before, const gt_analysis *after,
+                            gt_measure measures[GT_MEASURES])
 {
     static const char device[] = "SELECT max(bytes) FROM memory_peak WHERE kind = 'device'";
     static const char pools[] =
         "SELECT max(pool_used_bytes) FROM memory_peak WHERE kind = 'device'";
     static const char pinned[] = "SELECT max(bytes) FROM memory_peak WHERE kind = 'pinned'";
     static const char smi[] = "SELECT max(driver_bytes) FROM memory_peak WHERE kind = 'device'";
-    measures[0] = (measure){"wall time",
-                            "duration_ns",
-                            true,
-                            {before->summary->duration_ns, after->summary->duration_ns}};
-    measures[1] =
-        (measure){"  in the steps", "steps_ns", true, {steps_ns(before), steps_ns(after)}};
+    measures[0] = (gt_measure){"wall time",
+                               "duration_ns",
+                               true,
+                               {before->summary->duration_ns, after->summary->duration_ns}};
+    measures[1] = (gt_measure){"  in the steps",
+                               "steps_ns",
+                               true,
+                               {gt_compared_steps_ns(before), gt_compared_steps_ns(after)}};
     measures[2] =
-        (measure){"hidden waits", "blocked_ns", true, {blocked_ns(before), blocked_ns(after)}};
-    measures[3] = (measure){
+        (gt_measure){"hidden waits", "blocked_ns", true, {blocked_ns(before), blocked_ns(after)}};
+    measures[3] = (gt_measure){
         "device peak", "peak_bytes", false, {peak_of(before, device), peak_of(after, device)}};
-    measures[4] = (measure){"  in use in pools",
-                            "pool_used_peak_bytes",
-                            false,
-                            {peak_of(before, pools), peak_of(after, pools)}};
-    measures[5] = (measure){"pinned peak",
-                            "pinned_peak_bytes",
-                            false,
-                            {peak_of(before, pinned), peak_of(after, pinned)}};
-    measures[6] = (measure){
+    measures[4] = (gt_measure){"  in use in pools",
+                               "pool_used_peak_bytes",
+                               false,
+                               {peak_of(before, pools), peak_of(after, pools)}};
+    measures[5] = (gt_measure){"pinned peak",
+                               "pinned_peak_bytes",
+                               false,
+                               {peak_of(before, pinned), peak_of(after, pinned)}};
+    measures[6] = (gt_measure){
         "nvidia-smi peak", "driver_peak_bytes", false, {peak_of(before, smi), peak_of(after, smi)}};
 }
 
 /* The layers of what nvidia-smi shows, on each run's fullest GPU. */
 typedef struct {
-    GT_VECTOR(measure) list;
+    GT_VECTOR(gt_measure) list;
     gt_intern names;
 } layer_measures;
 
@@ -195,11 +84,11 @@ static layer_measures take_layers(const gt_analysis *before, const gt_analysis *
             size_t number = (size_t)gt_intern_string(&layers.names, row->name);
             const char *name = gt_intern_get(&layers.names, (int64_t)number);
             if (number > layers.list.count)
-                gt_vector_push(&layers.list, (measure){name,
-                                                       name,
-                                                       false,
-                                                       {rows[0].count ? 0 : GT_NONE,
-                                                        rows[1].count ? 0 : GT_NONE}});
+                gt_vector_push(&layers.list, (gt_measure){name,
+                                                          name,
+                                                          false,
+                                                          {rows[0].count ? 0 : GT_NONE,
+                                                           rows[1].count ? 0 : GT_NONE}});
             int64_t *bytes = &layers.list.items[number - 1].values[side];
             *bytes = row->bytes == GT_NONE ? GT_NONE : gt_sum(*bytes, row->bytes);
         }
@@ -215,7 +104,29 @@ static void free_layers(layer_measures *layers)
     gt_intern_free(&layers->names);
 }
 
-static void print_measure(const measure *one, int indent, gt_printer *printer)
+gt_measure gt_comparison_headline(const gt_analysis *before, const gt_analysis *after)
+{
+    const gt_summary_row *a = before->summary, *b = after->summary;
+    if (gt_time_comparison_by_step(before, after))
+        return (gt_measure){"The median step", "step_ns", true, {a->step_ns, b->step_ns}};
+    return (gt_measure){"The run", "duration_ns", true, {a->duration_ns, b->duration_ns}};
+}
+
+char *gt_measure_change(const gt_measure *one)
+{
+    int64_t before = one->values[0], after = one->values[1];
+    if (before < 0 || after < 0 || before == after)
+        return gt_strdup("");
+    gt_text text = {0};
+    gt_text_add(&text, "%s %s",
+                (one->is_time ? gt_units_time : gt_units_bytes)(llabs(after - before)).text,
+                after < before ? "less" : "more");
+    if (before > 0)
+        gt_text_add(&text, " (%s)", GT_PERCENT(llabs(after - before), before));
+    return gt_text_take(&text);
+}
+
+static void print_measure(const gt_measure *one, int indent, gt_printer *printer)
 {
     gt_figure (*spell)(int64_t) = one->is_time ? gt_units_time : gt_units_bytes;
     int64_t before = one->values[0], after = one->values[1];
@@ -223,10 +134,9 @@ static void print_measure(const measure *one, int indent, gt_printer *printer)
         return;
     gt_print(printer, "  %*s%-*s %12s -> %12s", indent, "", 20 - indent, one->label,
              spell(before).text, spell(after).text);
-    if (before > 0 && after >= 0 && before != after)
-        gt_print(printer, "   %s %s (%s)", spell(llabs(after - before)).text,
-                 after < before ? "less" : "more", GT_PERCENT(llabs(after - before), before));
-    gt_print(printer, "\n");
+    char *change = gt_measure_change(one);
+    gt_print(printer, "%s%s\n", before > 0 && *change ? "   " : "", before > 0 ? change : "");
+    free(change);
 }
 
 static void print_state(const char *prefix, const gt_finding_row *finding, gt_printer *printer)
@@ -239,16 +149,16 @@ static void print_state(const char *prefix, const gt_finding_row *finding, gt_pr
     free(chain);
 }
 
-static void print_pair(const finding_pair *one, gt_printer *printer)
+static void print_pair(const gt_finding_pair *one, gt_printer *printer)
 {
     const gt_finding_row *finding = one->after ? one->after : one->before;
     char *site = gt_report_site(finding);
     gt_print(printer, "  %s%s%s [%s]\n", site ? site : "", site ? ": " : "",
              finding->title ? finding->title : "", finding->kind ? finding->kind : "");
     free(site);
-    if (one->outcome == CHANGED)
+    if (one->outcome == GT_OUTCOME_CHANGED)
         print_state("was ", one->before, printer);
-    print_state(one->outcome == CHANGED ? "now " : "", finding, printer);
+    print_state(one->outcome == GT_OUTCOME_CHANGED ? "now " : "", finding, printer);
     if (one->doubt)
         gt_print_paragraph(printer, 4, GT_STYLE_FAINT, "%s", one->doubt);
 }
@@ -261,7 +171,7 @@ static bool is_incomplete(const gt_analysis *analysis)
     return has_reason;
 }
 
-static const char *doubt_about(const gt_analysis *before, const gt_analysis *after)
+const char *gt_comparison_doubt(const gt_analysis *before, const gt_analysis *after)
 {
     static const char *const needs[] = {"gpu_ops", "stacks", "allocations"};
     if (is_incomplete(before) || is_incomplete(after))
@@ -276,41 +186,39 @@ static const char *doubt_about(const gt_analysis *before, const gt_analysis *aft
 void gt_comparison_text(const gt_analysis *before, const gt_analysis *after, gt_printer *printer)
 {
     static const char *const headings[] = {"Fixed:", "New:", "Changed:", "Unknown:"};
-    pair_list pairs = match(before, after);
-    size_t counts[OUTCOMES] = {0};
-    for (size_t i = 0; i < pairs.count; i++)
-        counts[pairs.items[i].outcome]++;
-    gt_print_styled(printer, GT_STYLE_STRONG,
-                    "%s -> %s: %zu fixed, %zu new, %zu changed, %zu unchanged",
-                    gt_path_base(before->trace->name), gt_path_base(after->trace->name),
-                    counts[FIXED], counts[NEW], counts[CHANGED], counts[UNCHANGED]);
-    if (counts[UNKNOWN])
-        gt_print_styled(printer, GT_STYLE_PROBLEM, ", %zu unknown", counts[UNKNOWN]);
-    gt_print(printer, "\n");
-    measure measures[MEASURES];
-    take_measures(before, after, measures);
-    for (size_t i = 0; i < MEASURES; i++)
+    gt_finding_pairs pairs = gt_finding_pairs_of(before, after);
+    char *counts = gt_finding_pairs_counts(&pairs);
+    gt_print_styled(printer,
+                    gt_finding_pairs_count(&pairs, GT_OUTCOME_UNKNOWN) ? GT_STYLE_PROBLEM
+                                                                       : GT_STYLE_STRONG,
+                    "%s -> %s: %s\n", gt_path_base(before->trace->name),
+                    gt_path_base(after->trace->name), counts);
+    free(counts);
+    gt_measure measures[GT_MEASURES];
+    gt_comparison_measures(before, after, measures);
+    for (size_t i = 0; i < GT_MEASURES; i++)
         print_measure(&measures[i], 0, printer);
     layer_measures layers = take_layers(before, after);
     for (size_t i = 0; i < layers.list.count; i++) {
-        const measure *layer = &layers.list.items[i];
+        const gt_measure *layer = &layers.list.items[i];
         if (layer->values[0] != layer->values[1] &&
             gt_min(layer->values[0], layer->values[1]) != GT_NONE)
             print_measure(layer, 2, printer);
     }
     free_layers(&layers);
-    for (outcome wanted = FIXED; wanted < UNCHANGED; wanted++) {
-        if (counts[wanted])
-            gt_print_styled(printer, wanted == FIXED ? GT_STYLE_ADVICE : GT_STYLE_PROBLEM, "\n%s\n",
-                            headings[wanted]);
+    for (gt_outcome wanted = GT_OUTCOME_FIXED; wanted < GT_OUTCOME_UNCHANGED; wanted++) {
+        if (gt_finding_pairs_count(&pairs, wanted))
+            gt_print_styled(printer,
+                            wanted == GT_OUTCOME_FIXED ? GT_STYLE_ADVICE : GT_STYLE_PROBLEM,
+                            "\n%s\n", headings[wanted]);
         for (size_t i = 0; i < pairs.count; i++)
             if (pairs.items[i].outcome == wanted)
                 print_pair(&pairs.items[i], printer);
     }
     gt_time_comparison_text(before, after, printer);
-    if (doubt_about(before, after))
-        gt_print(printer, "\n%s\n", doubt_about(before, after));
-    free_pairs(&pairs);
+    if (gt_comparison_doubt(before, after))
+        gt_print(printer, "\n%s\n", gt_comparison_doubt(before, after));
+    gt_finding_pairs_free(&pairs);
 }
 
 static void write_finding(const char *key, const gt_finding_row *finding, gt_json *json)
@@ -320,9 +228,9 @@ static void write_finding(const char *key, const gt_finding_row *finding, gt_jso
     gt_json_end_object(json);
 }
 
-static void write_pair(const finding_pair *one, gt_json *json)
+static void write_pair(const gt_finding_pair *one, gt_json *json)
 {
-    if (one->outcome == UNKNOWN) {
+    if (one->outcome == GT_OUTCOME_UNKNOWN) {
         gt_json_begin_object(json, NULL);
         write_finding(one->before ? "before" : "after", one->before ? one->before : one->after,
                       json);
@@ -342,16 +250,16 @@ static void write_pair(const finding_pair *one, gt_json *json)
 
 void gt_comparison_json(const gt_analysis *before, const gt_analysis *after, gt_json *json)
 {
-    pair_list pairs = match(before, after);
-    measure measures[MEASURES];
-    take_measures(before, after, measures);
+    gt_finding_pairs pairs = gt_finding_pairs_of(before, after);
+    gt_measure measures[GT_MEASURES];
+    gt_comparison_measures(before, after, measures);
     gt_json_begin_object(json, NULL);
     layer_measures layers = take_layers(before, after);
     gt_json_number(json, "format", GT_REPORT_FORMAT);
     for (int side = 0; side < 2; side++) {
         gt_json_begin_object(json, side ? "after" : "before");
         gt_json_string(json, "file", (side ? after : before)->trace->name);
-        for (size_t i = 0; i < MEASURES; i++)
+        for (size_t i = 0; i < GT_MEASURES; i++)
             gt_json_number(json, measures[i].key, measures[i].values[side]);
         gt_json_begin_object(json, "layers");
         for (size_t i = 0; i < layers.list.count; i++)
@@ -360,15 +268,15 @@ void gt_comparison_json(const gt_analysis *before, const gt_analysis *after, gt_
         gt_json_end_object(json);
     }
     free_layers(&layers);
-    for (outcome wanted = FIXED; wanted < OUTCOMES; wanted++) {
-        gt_json_begin_array(json, outcome_keys[wanted]);
+    for (gt_outcome wanted = GT_OUTCOME_FIXED; wanted < GT_OUTCOMES; wanted++) {
+        gt_json_begin_array(json, gt_outcome_names[wanted]);
         for (size_t i = 0; i < pairs.count; i++)
             if (pairs.items[i].outcome == wanted)
                 write_pair(&pairs.items[i], json);
         gt_json_end_array(json);
     }
     gt_time_comparison_json(before, after, json);
-    gt_json_string(json, "note", doubt_about(before, after));
+    gt_json_string(json, "note", gt_comparison_doubt(before, after));
     gt_json_end_object(json);
-    free_pairs(&pairs);
+    gt_finding_pairs_free(&pairs);
 }

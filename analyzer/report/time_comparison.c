@@ -12,56 +12,37 @@ enum {
     NOTABLE_PART = 50,
 };
 
-typedef enum {
-    BY_CAUSE,
-    BY_LINE,
-    BY_KERNEL,
-    TABLES,
-} compared_table;
-
 static const struct {
     const char *heading, *key;
-} tables[TABLES] = {
-    [BY_CAUSE] = {"Budget", "budget"},
-    [BY_LINE] = {"GPU time by line", "gpu_lines"},
-    [BY_KERNEL] = {"GPU time by kernel", "kernels"},
+} tables[GT_COMPARED_TABLES] = {
+    [GT_COMPARED_CAUSES] = {"Budget", "budget"},
+    [GT_COMPARED_LINES] = {"GPU time by line", "gpu_lines"},
+    [GT_COMPARED_KERNELS] = {"GPU time by kernel", "kernels"},
 };
-
-typedef struct {
-    const char *name;
-    int64_t ns[2], order;
-    int64_t work; /* for a line: a number for its file and its costliest kernel */
-} time_change;
-
-typedef struct {
-    GT_VECTOR(time_change) changes; /* the largest first */
-    gt_intern names, works;
-    int64_t total_ns[2];
-} time_changes;
 
 static bool has_budgets(const gt_analysis *before, const gt_analysis *after)
 {
     return gt_summary_uses_gpu(before->summary) && gt_summary_uses_gpu(after->summary);
 }
 
-static bool have_steps(const gt_analysis *before, const gt_analysis *after)
+bool gt_time_comparison_by_step(const gt_analysis *before, const gt_analysis *after)
 {
     return before->summary->window_steps > 0 && after->summary->window_steps > 0;
 }
 
-static time_change *add(time_changes *table, const char *name, int side, int64_t ns)
+static gt_time_change *add(gt_time_changes *table, const char *name, int side, int64_t ns)
 {
     int64_t number = gt_intern_string(&table->names, name);
     if ((size_t)number > table->changes.count)
         gt_vector_push(&table->changes,
-                       (time_change){gt_intern_get(&table->names, number), .order = number});
+                       (gt_time_change){gt_intern_get(&table->names, number), .order = number});
     int64_t *sum_ns = &table->changes.items[number - 1].ns[side];
     *sum_ns = gt_sum(*sum_ns, gt_max(0, ns));
     table->total_ns[side] = gt_sum(table->total_ns[side], gt_max(0, ns));
     return &table->changes.items[number - 1];
 }
 
-static void add_budget(time_changes *table, const gt_analysis *analysis, int side)
+static void add_budget(gt_time_changes *table, const gt_analysis *analysis, int side)
 {
     gt_rows rows;
     gt_error ignored;
@@ -74,7 +55,7 @@ static void add_budget(time_changes *table, const gt_analysis *analysis, int sid
     gt_rows_free(&rows);
 }
 
-static void add_top(time_changes *table, const gt_analysis *analysis, gt_top_key key, int side)
+static void add_top(gt_time_changes *table, const gt_analysis *analysis, gt_top_key key, int side)
 {
     gt_top top;
     gt_error ignored;
@@ -83,7 +64,7 @@ static void add_top(time_changes *table, const gt_analysis *analysis, gt_top_key
         const gt_top_entry *entry = &top.entries.items[i];
         char *name = gt_format("%s%s", entry->label ? entry->label : "(not recorded)",
                                entry->row.backward ? ", backward" : "");
-        time_change *change = add(table, name, side, entry->row.ns);
+        gt_time_change *change = add(table, name, side, entry->row.ns);
         free(name);
         if (entry->row.file == NULL || entry->costliest == NULL)
             continue;
@@ -95,12 +76,12 @@ static void add_top(time_changes *table, const gt_analysis *analysis, gt_top_key
 }
 
 /* A line that only the second run has is one that moved, if the first alone had one like it. */
-static void join_moved_lines(time_changes *table)
+static void join_moved_lines(gt_time_changes *table)
 {
     size_t *gone = gt_alloc(table->works.entries.count + 1, sizeof *gone), kept = 0;
-    time_change *changes = table->changes.items;
+    gt_time_change *changes = table->changes.items;
     for (size_t i = 0; i < table->changes.count; i++) {
-        time_change change = changes[i];
+        gt_time_change change = changes[i];
         size_t *earlier = &gone[change.work];
         if (change.work && change.ns[0] == 0 && *earlier) {
             changes[*earlier - 1].name = change.name;
@@ -116,7 +97,7 @@ static void join_moved_lines(time_changes *table)
     free(gone);
 }
 
-static int64_t size_of(const time_change *change)
+static int64_t size_of(const gt_time_change *change)
 {
     return llabs(change->ns[1] - change->ns[0]);
 }
@@ -124,21 +105,24 @@ static int64_t size_of(const time_change *change)
 static int by_size(const void *a, const void *b)
 {
     int order = gt_compare(size_of(b), size_of(a));
-    return order ? order
-                 : gt_compare(((const time_change *)a)->order, ((const time_change *)b)->order);
+    return order
+               ? order
+               : gt_compare(((const gt_time_change *)a)->order, ((const gt_time_change *)b)->order);
 }
 
-static time_changes compare(const gt_analysis *before, const gt_analysis *after,
-                            compared_table which)
+gt_time_changes gt_time_changes_of(const gt_analysis *before, const gt_analysis *after,
+                                   gt_compared_table which)
 {
-    time_changes table = {0};
-    for (int side = 0; side < 2; side++) {
+    gt_time_changes table = {0};
+    for (int side = 0; side < 2 && has_budgets(before, after); side++) {
         const gt_analysis *analysis = side ? after : before;
-        int64_t steps = have_steps(before, after) ? analysis->summary->window_steps : 1;
-        if (which == BY_CAUSE)
+        int64_t steps =
+            gt_time_comparison_by_step(before, after) ? analysis->summary->window_steps : 1;
+        if (which == GT_COMPARED_CAUSES)
             add_budget(&table, analysis, side);
         else
-            add_top(&table, analysis, which == BY_LINE ? GT_TOP_LINE : GT_TOP_KERNEL, side);
+            add_top(&table, analysis, which == GT_COMPARED_LINES ? GT_TOP_LINE : GT_TOP_KERNEL,
+                    side);
         table.total_ns[side] /= steps;
         for (size_t i = 0; i < table.changes.count; i++)
             table.changes.items[i].ns[side] /= steps;
@@ -148,7 +132,7 @@ static time_changes compare(const gt_analysis *before, const gt_analysis *after,
     return table;
 }
 
-static void free_changes(time_changes *table)
+void gt_time_changes_free(gt_time_changes *table)
 {
     gt_vector_free(&table->changes);
     gt_intern_free(&table->names);
@@ -158,21 +142,22 @@ static void free_changes(time_changes *table)
 void gt_time_comparison_text(const gt_analysis *before, const gt_analysis *after,
                              gt_printer *printer)
 {
-    for (compared_table which = 0; has_budgets(before, after) && which < TABLES; which++) {
-        time_changes table = compare(before, after, which);
+    for (gt_compared_table which = 0; has_budgets(before, after) && which < GT_COMPARED_TABLES;
+         which++) {
+        gt_time_changes table = gt_time_changes_of(before, after, which);
         int64_t least_ns = gt_max(table.total_ns[0], table.total_ns[1]) / NOTABLE_PART;
         for (size_t i = 0; i < table.changes.count && i < MOST_SHOWN; i++) {
-            const time_change *change = &table.changes.items[i];
+            const gt_time_change *change = &table.changes.items[i];
             if (size_of(change) <= least_ns)
                 break;
             if (i == 0)
                 gt_print_styled(printer, GT_STYLE_STRONG, "\n%s%s:\n", tables[which].heading,
-                                have_steps(before, after) ? ", in a step" : "");
+                                gt_time_comparison_by_step(before, after) ? ", in a step" : "");
             gt_print(printer, "  %9s -> %9s  %.72s\n",
                      change->ns[0] ? GT_TIME(change->ns[0]) : "none",
                      change->ns[1] ? GT_TIME(change->ns[1]) : "none", change->name);
         }
-        free_changes(&table);
+        gt_time_changes_free(&table);
     }
 }
 
@@ -183,9 +168,9 @@ void gt_time_comparison_json(const gt_analysis *before, const gt_analysis *after
         return;
     }
     gt_json_begin_object(json, "time");
-    gt_json_bool(json, "per_step", have_steps(before, after));
-    for (compared_table which = 0; which < TABLES; which++) {
-        time_changes table = compare(before, after, which);
+    gt_json_bool(json, "per_step", gt_time_comparison_by_step(before, after));
+    for (gt_compared_table which = 0; which < GT_COMPARED_TABLES; which++) {
+        gt_time_changes table = gt_time_changes_of(before, after, which);
         gt_json_begin_array(json, tables[which].key);
         for (size_t i = 0; i < table.changes.count; i++) {
             gt_json_begin_object(json, NULL);
@@ -195,7 +180,7 @@ void gt_time_comparison_json(const gt_analysis *before, const gt_analysis *after
             gt_json_end_object(json);
         }
         gt_json_end_array(json);
-        free_changes(&table);
+        gt_time_changes_free(&table);
     }
     gt_json_end_object(json);
 }

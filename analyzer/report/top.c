@@ -76,20 +76,31 @@ static int by_time(const void *a, const void *b)
     return order ? order : gt_compare(left->row.id, right->row.id);
 }
 
-bool gt_top_of_gpu(gt_top *top, const gt_analysis *analysis, gt_top_key key, gt_error *error)
+static int by_row_time(const void *a, const void *b)
 {
-    *top = (gt_top){.key = key};
-    if (!gt_rows_load(&top->rows, analysis->derived, &gt_gpu_line_table, "ORDER BY ns DESC, id",
-                      error))
-        return false;
+    const gt_gpu_line_row *left = a, *right = b;
+    return left->ns != right->ns ? gt_compare(right->ns, left->ns)
+                                 : gt_compare(left->id, right->id);
+}
+
+void gt_top_sum(gt_top *top, gt_gpu_line_row *rows, size_t count, int64_t *entry_of)
+{
     gt_intern keys = {0};
-    for (int64_t id = 1; id <= (int64_t)top->rows.count; id++) {
-        const gt_gpu_line_row *row = gt_rows_get(&top->rows, id);
+    if (count)
+        qsort(rows, count, sizeof *rows, by_row_time);
+    for (size_t i = 0; i < count; i++) {
+        const gt_gpu_line_row *row = &rows[i];
         gt_top_entry first = {.row = *row};
         first.label = reduce(top, &first.row);
         gt_top_entry *entry = entry_for(top, &keys, first);
-        if (entry->row.count == 0)
+        if (entry_of)
+            entry_of[row->id] = entry->row.id;
+        if (entry->row.count == 0) {
             entry->costliest = kernel_label(top, row->kernel);
+            entry->most_at = place_of(top, row);
+            entry->most_file = row->file;
+            entry->most_line = row->line;
+        }
         if (row->waste && entry->wasteful == NULL) {
             entry->row.waste = row->waste;
             entry->wasteful = kernel_label(top, row->kernel);
@@ -100,6 +111,14 @@ bool gt_top_of_gpu(gt_top *top, const gt_analysis *analysis, gt_top_key key, gt_
     }
     gt_intern_free(&keys);
     gt_vector_sort(&top->entries, by_time);
+}
+
+bool gt_top_of_gpu(gt_top *top, const gt_analysis *analysis, gt_top_key key, gt_error *error)
+{
+    *top = (gt_top){.key = key};
+    if (!gt_rows_load(&top->rows, analysis->derived, &gt_gpu_line_table, "WHERE count > 0", error))
+        return false;
+    gt_top_sum(top, top->rows.items, top->rows.count, NULL);
     return true;
 }
 

@@ -23,6 +23,8 @@ typedef struct {
     const char *label;                /* NULL if the trace does not tell */
     const char *state;                /* of the host's threads; NULL for the GPU */
     const char *costliest, *wasteful; /* kernels in it, by their short names */
+    const char *most_at, *most_file;  /* the site of the largest of those summed, or NULL */
+    int64_t most_line;
 } gt_top_entry;
 
 typedef struct {
@@ -36,6 +38,9 @@ typedef struct {
 
 /* The caller frees `top` even on failure. */
 bool gt_top_of_gpu(gt_top *top, const gt_analysis *analysis, gt_top_key key, gt_error *error);
+/* Makes the entries from the rows, which it reorders. `entry_of` may be NULL; it gets the row.id of
+ * each row's entry, by that row's id. */
+void gt_top_sum(gt_top *top, gt_gpu_line_row *rows, size_t count, int64_t *entry_of);
 /* By line and state. The waits of a program's main thread count, and those of other threads do not.
  */
 bool gt_top_of_host(gt_top *top, const gt_analysis *analysis, gt_error *error);

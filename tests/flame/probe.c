@@ -10,7 +10,10 @@ static int64_t start_of(const gt_flame *flame, const gt_flame_node *node, gt_fla
                         int64_t time_ns)
 {
     gt_span found;
-    return gt_flame_occurrence(flame, node, seek, time_ns, &found) ? found.start_ns : -1;
+    gt_log_filter filter = gt_flame_occurrences(flame, node);
+    bool has_one = gt_log_seek(&filter, seek, time_ns, &found);
+    gt_vector_free(&filter.paths);
+    return has_one ? found.start_ns : -1;
 }
 
 int main(int count, char **words)

@@ -1,10 +1,11 @@
 /* Where the GPU's time in the window goes: a row for each line, operator, module and kernel that
  * occur together, with the backward pass apart. A costly kernel is marked where the trace shows
- * that it wastes the GPU. */
+ * that it wastes the GPU. Work outside the window is only logged, for tables of other stretches. */
 #include <stdlib.h>
 
 #include "analyzer/attribution/phase.h"
 #include "analyzer/cuda/engine.h"
+#include "analyzer/passes/flame_log.h"
 #include "analyzer/passes/pass.h"
 #include "common/alloc.h"
 #include "common/intern.h"
@@ -33,6 +34,7 @@ typedef struct {
 typedef struct {
     int64_t purpose, kind, name;
     int64_t ns, count;
+    int64_t paths[2]; /* in the log, for the window and outside it; 0 until needed */
 } line_time;
 
 typedef struct {
@@ -44,6 +46,7 @@ typedef struct {
     gt_run *run;
     gt_phases *phases;
     gt_demands *demands;
+    gt_flame_log *log;
     gt_intern identities; /* of purposes */
     GT_VECTOR(purpose) purposes;
     gt_map purpose_of; /* by stack, and site, operator and direction */
@@ -62,6 +65,7 @@ static void *begin(gt_run *run)
     *state = (gpu_lines){.run = run,
                          .phases = gt_phases_new(trace),
                          .demands = gt_demands_new(trace),
+                         .log = gt_flame_log_new(run, GT_FLAME_LOG_LINES),
                          .purpose_of = GT_MAP(int64_t),
                          .index_of = GT_MAP(size_t),
                          .kernels = gt_alloc(trace->strings.count + 1, sizeof *state->kernels)};
@@ -162,11 +166,24 @@ static void take_kernel(gpu_lines *state, const gt_gpu_op_row *op, int64_t name)
     }
 }
 
+static void log_op(gpu_lines *state, size_t index, bool outside, const gt_gpu_op_row *op)
+{
+    int64_t *path = &state->lines.items[index].paths[outside], id = (int64_t)index + 1;
+    if (*path == 0) {
+        gt_flame_path_row *added;
+        *path = gt_flame_log_path(state->log, 0, GT_FLAME_KERNEL, id * 2 + outside, &added);
+        added->line = id;
+        added->outside = outside;
+    }
+    gt_flame_log_add(state->log, *path, (gt_span){op->start_ns, gt_op_end(op)});
+}
+
 static void on_call(void *pass, const gt_call *call)
 {
     gpu_lines *state = pass;
-    if (call->op_count == 0 || !gt_run_in_window(state->run, call))
+    if (call->op_count == 0)
         return;
+    bool outside = !gt_run_in_window(state->run, call);
     int64_t id = purpose_of(state, call);
     for (const gt_gpu_op_row *op = call->ops; op < call->ops + call->op_count; op++) {
         if (!gt_op_is_timed(op))
@@ -177,8 +194,11 @@ static void on_call(void *pass, const gt_call *call)
         size_t *index = gt_map_put(&state->index_of, id, name * 4 + kind, &added);
         if (added) {
             *index = state->lines.count;
-            gt_vector_push(&state->lines, (line_time){id, kind, name, 0, 0});
+            gt_vector_push(&state->lines, (line_time){.purpose = id, kind, name});
         }
+        log_op(state, *index, outside, op);
+        if (outside)
+            continue;
         line_time *line = &state->lines.items[*index];
         line->ns = gt_sum(line->ns, op->duration_ns);
         line->count++;
@@ -244,12 +264,14 @@ static void finish(void *pass)
         const char *kernel = line->kind == GT_OP_KERNEL ? gt_trace_text(run->trace, line->name)
                              : line->kind == GT_OP_COPY ? "(copy)"
                                                         : "(memset)";
-        gt_inserter_add(run->out, &gt_gpu_line_table,
-                        &(gt_gpu_line_row){0, site->function, site->file, site->line, site->module,
-                                           site->offset, launch->operator_name, launch->layer,
-                                           kernel, launch->backward, line->ns, line->count,
-                                           waste_of(state, line, products_ns)});
+        gt_inserter_add(
+            run->out, &gt_gpu_line_table,
+            &(gt_gpu_line_row){0, site->function, site->file, site->line, site->module,
+                               site->offset, launch->operator_name, launch->layer, kernel,
+                               launch->backward, line->ns, line->count,
+                               line->count ? waste_of(state, line, products_ns) : NULL});
     }
+    gt_flame_log_finish(state->log);
 }
 
 static void free_state(void *pass)
@@ -257,6 +279,7 @@ static void free_state(void *pass)
     gpu_lines *state = pass;
     gt_phases_free(state->phases);
     gt_demands_free(state->demands);
+    gt_flame_log_free(state->log);
     gt_intern_free(&state->identities);
     gt_vector_free(&state->purposes);
     gt_map_free(&state->purpose_of);
