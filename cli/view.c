@@ -10,7 +10,8 @@
 
 static const gt_option options[] = {
     {"screenshot", 0, "OUT", "draw the timeline into OUT.png or OUT.svg; needs no display"},
-    {"page", 0, "NAME", "open on that page, such as timeline"},
+    {"compare", 0, NULL, "take the two files as BEFORE and AFTER, and compare them"},
+    {"page", 0, "NAME", "open on overview, timeline, tables or flame"},
     {"finding", 0, "N", "start at finding N, and not the top one"},
     {"what-if", 0, NULL, "also show the run replayed with that finding fixed"},
     {"theme", 0, "NAME", "light or dark (default: the desktop's; light for a picture)"},
@@ -50,10 +51,12 @@ static int run(const gt_arguments *arguments)
 const gt_command gt_command_view = {
     .name = "view",
     .operands = "[FILE...]",
-    .summary = "show the findings on a timeline",
+    .summary = "show the budget, the findings and the timeline in a window",
     .description =
-        "Opens a window with the findings and an annotated timeline. Several files are\n"
-        "shown as one job. With --screenshot and no file, it draws the newest trace here.",
+        "Opens a window with an overview, an annotated timeline, tables and a flame graph.\n"
+        "Several files are shown as one job. With --screenshot and no file, it draws the\n"
+        "newest trace here. With --page or --compare, that takes the whole window, as PNG,\n"
+        "and needs a display.",
     .options = {options, gt_reading_options},
     .most_operands = SIZE_MAX,
     .run = run,

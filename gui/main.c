@@ -1,5 +1,5 @@
-/* gputrace-view: the window or, with --screenshot, a picture of its timeline. It takes the same
- * arguments as `gputrace view`, which starts it. */
+/* gputrace-view: the window or, with --screenshot, a picture of it or of its timeline. It takes the
+ * same arguments as `gputrace view`, which starts it. */
 #include <inttypes.h>
 #include <locale.h>
 
@@ -44,6 +44,12 @@ static bool read_request(const gt_arguments *arguments, gt_request *request, gt_
     const char *page = gt_arguments_value(arguments, "page");
     if (page && (request->page = gt_page_find(page, error)) == NULL)
         return false;
+    bool compare = gt_arguments_value(arguments, "compare") != NULL;
+    if (compare && arguments->operand_count != 2)
+        return gt_error_set(error, "--compare needs two files, BEFORE and AFTER");
+    if (request->page == &gt_page_compare && !compare)
+        return gt_error_set(error, "the page \"compare\" needs --compare BEFORE AFTER");
+    request->unattended = (page || compare) && gt_arguments_value(arguments, "screenshot");
     if (!page && (request->whatif || gt_arguments_value(arguments, "finding")))
         request->page = &gt_page_timeline;
     return gt_arguments_number(arguments, "finding", 1, &request->finding, error) &&
@@ -100,23 +106,39 @@ static bool take_screenshot(const gt_arguments *arguments, const gt_request *req
     return scene && draw_scene(scene, request, out, error);
 }
 
-static bool run_window(const gt_arguments *arguments, const gt_request *request, gt_error *error)
+/* `screenshot` is the picture to take in place of waiting for the user, or NULL. */
+static bool run_window(const gt_arguments *arguments, const gt_request *request,
+                       const char *screenshot, gt_error *error)
 {
     g_set_prgname(GT_VIEWER_NAME);
     g_set_application_name("gputrace");
+    if (screenshot && !gt_snapshot_check(screenshot, error))
+        return false;
     if (!gtk_init_check(NULL, NULL))
-        return gt_error_set(error, "there is no display to open a window on; draw a picture with "
-                                   "`gputrace view --screenshot OUT.png FILE`, or copy the trace "
-                                   "to a desktop");
+        return gt_error_set(
+            error, screenshot ? "a picture of a page needs a display; run it under xvfb-run, "
+                                "or leave out --page and --compare for the timeline alone"
+                              : "there is no display to open a window on; draw a picture with "
+                                "`gputrace view --screenshot OUT.png FILE`, or copy the trace "
+                                "to a desktop");
+    char *newest = screenshot ? gt_reading_path(arguments, 0, error) : NULL;
+    if (screenshot && newest == NULL)
+        return false;
     /* Figures are written and read with a decimal point, as everywhere else in gputrace. */
     setlocale(LC_NUMERIC, "C");
     gt_window *w = gt_window_new(request);
-    if (arguments->operand_count)
-        gt_window_open(w, (const char *const *)arguments->operands);
+    if (arguments->operand_count || newest)
+        gt_window_open(w,
+                       arguments->operand_count ? (const char *const *)arguments->operands
+                                                : (const char *[]){newest, NULL},
+                       gt_arguments_value(arguments, "compare") != NULL);
     gtk_widget_show(w->window);
-    gtk_main();
+    bool done = screenshot == NULL || gt_snapshot_run(w, screenshot, error);
+    if (screenshot == NULL)
+        gtk_main();
     gt_window_free(w);
-    return true;
+    free(newest);
+    return done;
 }
 
 int main(int argc, char **argv)
@@ -132,8 +154,9 @@ int main(int argc, char **argv)
     if (done && gt_arguments_value(&arguments, "help"))
         gt_command_help(&gt_command_view);
     else if (done)
-        done = screenshot ? take_screenshot(&arguments, &request, screenshot, &error)
-                          : run_window(&arguments, &request, &error);
+        done = screenshot && !request.unattended
+                   ? take_screenshot(&arguments, &request, screenshot, &error)
+                   : run_window(&arguments, &request, screenshot, &error);
     gt_reading_options_free(&request.options);
     gt_arguments_free(&arguments);
     return done ? GT_EXIT_DONE : gt_command_fail(&error);

@@ -51,8 +51,10 @@ gt_letters *gt_letters_new(const char *family, int scale)
     for (int font = 0; font < GT_FONTS; font++) {
         PangoFontDescription *description = letters->fonts[font] = pango_font_description_new();
         pango_font_description_set_family(description, family ? family : "Sans");
-        pango_font_description_set_absolute_size(description,
-                                                 (font == GT_FONT_SMALL ? 10 : 11) * PANGO_SCALE);
+        pango_font_description_set_absolute_size(description, (font == GT_FONT_SMALL   ? 10
+                                                               : font == GT_FONT_LARGE ? 13
+                                                                                       : 11) *
+                                                                  PANGO_SCALE);
         if (font == GT_FONT_BOLD)
             pango_font_description_set_weight(description, PANGO_WEIGHT_BOLD);
         letters->runs[font] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_piece);

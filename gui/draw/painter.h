@@ -16,6 +16,7 @@ typedef enum {
     GT_FONT_PLAIN,
     GT_FONT_BOLD,
     GT_FONT_SMALL,
+    GT_FONT_LARGE, /* near the size of GTK's labels */
     GT_FONTS,
 } gt_font;
 

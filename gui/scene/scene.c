@@ -65,7 +65,7 @@ void gt_part_free(gt_scene_part *part)
     gt_map_free(&part->names);
     gt_map_free(&part->findings);
     gt_rows_free(&part->memory_peaks);
-    gt_rows_free(&part->budget);
+    gt_step_list_free(&part->steps);
     gt_owner_charts_free(&part->owners);
     gt_timeline_close(part->timeline);
     if (!part->replayed) {
@@ -82,6 +82,15 @@ static const gt_listed *finding_of(const gt_track *track, int64_t id)
     return finding && id ? *finding : NULL;
 }
 
+gt_span gt_part_window(const gt_scene_part *part)
+{
+    const gt_summary_row *summary = part->analysis->summary;
+    bool known = summary->window_start_ns != GT_NONE && summary->window_ns > 0;
+    int64_t start_ns = known ? gt_max(0, gt_min(summary->window_start_ns, GT_TIME_LIMIT)) : 0;
+    int64_t ns = known ? summary->window_ns : part->trace->duration_ns;
+    return (gt_span){start_ns, start_ns + gt_max(0, gt_min(ns, GT_TIME_LIMIT))};
+}
+
 const gt_listed *gt_track_finding(const gt_track *track)
 {
     return finding_of(track, track->level);
@@ -89,7 +98,7 @@ const gt_listed *gt_track_finding(const gt_track *track)
 
 static const gt_budget_row *idle_cause(const gt_track *track, int64_t label)
 {
-    return gt_rows_get(&gt_part_of(track)->budget, label);
+    return gt_rows_get(&gt_part_of(track)->steps.budget.stored, label);
 }
 
 const gt_listed *gt_idle_finding(const gt_track *track, int64_t label)
@@ -193,7 +202,7 @@ static bool add_part(gt_scene *scene, const char *path, const gt_options *option
     gt_vector_push(&scene->parts, part);
     return gt_rows_load(&part->memory_peaks, analysis->derived, &gt_memory_peak_table, NULL,
                         error) &&
-           gt_rows_load(&part->budget, analysis->derived, &gt_budget_table, NULL, error) &&
+           gt_step_list_load(&part->steps, analysis, error) &&
            gt_owner_charts_load(&part->owners, timeline, error);
 }
 
@@ -264,6 +273,14 @@ const gt_listed *gt_scene_ranked(const gt_scene *scene, int64_t number)
 {
     for (size_t i = 0; i < scene->findings.count; i++)
         if (scene->findings.items[i].number == number)
+            return &scene->findings.items[i];
+    return NULL;
+}
+
+const gt_listed *gt_scene_listed(const gt_scene *scene, const gt_finding_row *row)
+{
+    for (size_t i = 0; row && i < scene->findings.count; i++)
+        if (scene->findings.items[i].row == row)
             return &scene->findings.items[i];
     return NULL;
 }

@@ -5,6 +5,7 @@
 
 #include "analyzer/attribution/site.h"
 #include "analyzer/findings/finding.h"
+#include "analyzer/report/step_list.h"
 #include "analyzer/session/job.h"
 #include "analyzer/timeline/owner_chart.h"
 #include "schemas/calls.h"
@@ -20,7 +21,7 @@ typedef struct {
     gt_map findings, names;
     gt_map *shades;         /* the scene's */
     gt_rows memory_peaks;   /* the report's; empty for a replayed part */
-    gt_rows budget;         /* likewise */
+    gt_step_list steps;     /* with the budget; likewise */
     gt_owner_charts owners; /* likewise */
 } gt_scene_part;
 
@@ -58,12 +59,16 @@ bool gt_scene_rank(gt_scene *scene, const char *const *paths, const gt_progress 
                    gt_error *error);
 /* The first of that number, or NULL. */
 const gt_listed *gt_scene_ranked(const gt_scene *scene, int64_t number);
+/* NULL for NULL, and for a finding that is not listed. */
+const gt_listed *gt_scene_listed(const gt_scene *scene, const gt_finding_row *row);
 /* What a reader must know before trusting what is shown, or NULL. The caller frees it. */
 char *gt_scene_warning(const gt_scene *scene);
 
 /* A part that shows `timeline` in place of the recorded one, and takes it over. */
 gt_scene_part *gt_part_replayed(const gt_scene_part *recorded, gt_timeline *timeline);
 void gt_part_free(gt_scene_part *part);
+/* The report's window or, if it has none, the whole run; on the part's own clock. */
+gt_span gt_part_window(const gt_scene_part *part);
 /* For a track of waits. NULL in a damaged trace. */
 const gt_listed *gt_track_finding(const gt_track *track);
 bool gt_track_is_hidden_wait(const gt_track *track);

@@ -218,6 +218,18 @@ void gt_view_select_moment(gt_view *view, gt_row *row, int64_t time_ns)
         (gt_pick){.type = GT_SELECTED_MOMENT, .row = row, .start_ns = time_ns, .end_ns = time_ns});
 }
 
+gt_span gt_view_selected_span(const gt_view *view)
+{
+    const gt_pick *selection = &view->selection;
+    const gt_track *track = selection->type == GT_SELECTED_EVENT ? selection->event.track : NULL;
+    if (track && !gt_part_of(track)->replayed &&
+        (track->type == GT_TRACK_STEPS || track->type == GT_TRACK_GPU_RANGES ||
+         track->type == GT_TRACK_RANGES || track->type == GT_TRACK_LOOSE_RANGES))
+        return (gt_span){gt_event_start(&selection->event), gt_event_end(&selection->event)};
+    return selection->type == GT_SELECTED_RANGE ? (gt_span){selection->start_ns, selection->end_ns}
+                                                : (gt_span){0};
+}
+
 void gt_view_select_range(gt_view *view, int64_t from_ns, int64_t to_ns)
 {
     int64_t first_ns = view->scene->first_ns, last_ns = view->scene->last_ns;

@@ -17,6 +17,10 @@ static void next_finding(gt_window *w, int direction)
 void gt_actions_next_occurrence(gt_window *w, int direction)
 {
     gt_view *view = w->view;
+    if (gt_walk_is_selected(w)) {
+        gt_walk_next(w, direction);
+        return;
+    }
     if (view->finding == NULL)
         return;
     gt_view_choose(view, view->finding,
@@ -24,6 +28,11 @@ void gt_actions_next_occurrence(gt_window *w, int direction)
     gt_view_follow(view);
     gt_canvas_glide(w);
     gt_window_changed(w);
+}
+
+static void show_tab(gt_window *w, int tab)
+{
+    gt_window_show_tab(w, tab);
 }
 
 static void show_peak(gt_window *w, int unused)
@@ -85,9 +94,11 @@ static void fold_all(gt_window *w, int folded)
     gt_canvas_redraw(w);
 }
 
-static void copy(gt_window *w)
+void gt_actions_copy(gt_window *w)
 {
-    char *text = w->page->copy ? w->page->copy(gt_window_page_state(w)) : NULL;
+    char *text = gt_widget_copied(gtk_window_get_focus(GTK_WINDOW(w->window)));
+    if (text == NULL && w->page->copy)
+        text = w->page->copy(gt_window_page_state(w));
     if (text)
         gt_widget_copy(w->window, text);
     free(text);
@@ -98,6 +109,8 @@ static void escape(gt_window *w)
     if (w->loading) {
         gt_window_end_loading(w);
     } else if (w->page != &gt_page_timeline) {
+        if (w->page && w->page->search_entry)
+            gtk_entry_set_text(GTK_ENTRY(w->page->search_entry(gt_window_page_state(w))), "");
         gtk_window_set_focus(GTK_WINDOW(w->window), NULL);
     } else if (gtk_search_bar_get_search_mode(GTK_SEARCH_BAR(w->search_bar))) {
         gtk_search_bar_set_search_mode(GTK_SEARCH_BAR(w->search_bar), FALSE);
@@ -139,7 +152,7 @@ static void toggle_theme(gt_window *w)
 
 static void reload(gt_window *w)
 {
-    gt_window_open(w, (const char *const *)w->paths);
+    gt_window_open(w, (const char *const *)w->paths, w->compared[0] != NULL);
 }
 
 static void quit(gt_window *w)
@@ -167,17 +180,18 @@ typedef struct {
 } menu_action;
 
 static const menu_action actions[] = {
-    {"Pages", "First page", "1", .run_with = gt_window_show_tab, 1, ANY_PAGE},
-    {NULL, "Second page", "2", .run_with = gt_window_show_tab, 2, ANY_PAGE},
-    {NULL, "Third page", "3", .run_with = gt_window_show_tab, 3, ANY_PAGE},
-    {NULL, "Fourth page", "4", .run_with = gt_window_show_tab, 4, ANY_PAGE},
-    {NULL, "Fifth page", "5", .run_with = gt_window_show_tab, 5, ANY_PAGE},
+    {"Pages", "First page", "1", .run_with = show_tab, 1, ANY_PAGE},
+    {NULL, "Second page", "2", .run_with = show_tab, 2, ANY_PAGE},
+    {NULL, "Third page", "3", .run_with = show_tab, 3, ANY_PAGE},
+    {NULL, "Fourth page", "4", .run_with = show_tab, 4, ANY_PAGE},
+    {NULL, "Fifth page", "5", .run_with = show_tab, 5, ANY_PAGE},
     {"Findings", "Next finding", "j", .run_with = next_finding, 1},
     {NULL, "Previous finding", "k", .run_with = next_finding, -1},
     {NULL, "Next occurrence", "n", .run_with = gt_actions_next_occurrence, 1},
     {NULL, "Previous occurrence", "p", .run_with = gt_actions_next_occurrence, -1},
     {NULL, "What if it is fixed", "i", toggle_whatif},
     {NULL, "Its graph", "g", toggle_graph},
+    {NULL, "Open the line in the editor", "o", gt_code_pane_edit, .flags = IN_MENU},
     {NULL, "Memory at its peak", "m", .run_with = show_peak, .flags = IN_MENU},
     {NULL, "Back to the finding", "Escape", escape, .flags = ALWAYS},
     {"Search", "Search", "slash <Control>f", search, .flags = ANY_PAGE},
@@ -196,9 +210,12 @@ static const menu_action actions[] = {
     {NULL, "Fold all tracks", "c", .run_with = fold_all, 1, IN_MENU},
     {NULL, "Unfold all tracks", "e", .run_with = fold_all, 0, IN_MENU},
     {"General", "Open", "<Control>o", gt_window_ask_to_open, .flags = ALWAYS},
+    {NULL, "Compare with an earlier run", "<Control>b", gt_window_ask_to_compare,
+     .flags = ANY_PAGE | IN_MENU},
     {NULL, "Reload", "<Control>r", reload, .flags = ANY_PAGE | IN_MENU},
-    {NULL, "Copy the details or the table", "<Control>c", copy, .flags = ANY_PAGE | IN_MENU},
-    {NULL, "Save a picture", "<Control>s", gt_window_ask_to_save, .flags = IN_MENU},
+    {NULL, "Copy the details or the table", "<Control>c", gt_actions_copy,
+     .flags = ANY_PAGE | IN_MENU},
+    {NULL, "Save a picture", "<Control>s", gt_window_ask_to_save, .flags = ANY_PAGE | IN_MENU},
     {NULL, "Light or dark", "t", toggle_theme, .flags = ALWAYS | IN_MENU},
     {NULL, "Shortcuts", "question F1", show_shortcuts, .flags = ALWAYS | IN_MENU},
     {NULL, "Quit", "<Control>q <Control>w", quit, .flags = ALWAYS | IN_MENU},
@@ -295,7 +312,7 @@ static gboolean on_key_press(GtkWindow *window, GdkEventKey *event, gt_window *w
     bool typing =
         focus && GTK_IS_ENTRY(focus) && a->run != escape && a->run_with != gt_search_bar_next;
     /* An entry takes Ctrl+C even when it has nothing to copy. */
-    if (typing && a->run == copy)
+    if (typing && a->run == gt_actions_copy)
         typing = gtk_editable_get_selection_bounds(GTK_EDITABLE(focus), NULL, NULL);
     if (typing && gtk_window_propagate_key_event(window, event))
         return TRUE;

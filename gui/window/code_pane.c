@@ -52,25 +52,59 @@ static bool add_source(GtkWidget *box, const char *path, int64_t line)
     return found;
 }
 
-static void show_source(gt_window *w, const gt_frame_row *frame)
+static const char *file_shown(const gt_code_pane *pane)
 {
-    GtkWidget *box = w->code.source;
-    const char *file = gt_trace_text(w->code.part->trace, frame->file);
-    bool has_line = file && frame->line > 0 && frame->line < INT32_MAX;
-    char *path = has_line ? gt_source_find(file, w->request.source_dir) : NULL;
-    gt_widget_empty(box);
-    if (path == NULL || !add_source(box, path, frame->line)) {
-        char *text = !has_line ? gt_strdup("This frame has no line numbers.")
-                     : path    ? gt_shown_format("%s has no such line now.", gt_path_base(file))
-                               : gt_shown_format("%s is not at hand; --source-dir finds it.",
-                                                 gt_path_base(file));
+    const gt_frame_row *frame = pane->frame;
+    return frame && frame->line > 0 && frame->line < INT32_MAX
+               ? gt_trace_text(pane->part->trace, frame->file)
+               : NULL;
+}
+
+void gt_code_pane_edit(gt_window *w)
+{
+    if (file_shown(&w->code))
+        gt_editor_open(w, file_shown(&w->code), w->code.frame->line);
+    else
+        gtk_widget_error_bell(w->window);
+}
+
+static void on_locate(gt_window *w)
+{
+    gt_editor_locate(w, file_shown(&w->code), 0);
+}
+
+static void add_button(GtkWidget *box, gt_window *w, const char *title, const char *tip,
+                       void (*act)(gt_window *w))
+{
+    GtkWidget *button = gt_widget_styled(gtk_button_new_with_label(title), "slim");
+    g_object_set(gt_widget_add(box, button, false), "tooltip-text", tip, "valign", GTK_ALIGN_CENTER,
+                 "focus-on-click", FALSE, NULL);
+    g_signal_connect_swapped(button, "clicked", G_CALLBACK(act), w);
+}
+
+void gt_code_pane_refresh(gt_window *w)
+{
+    const char *file = file_shown(&w->code);
+    char *path = file ? gt_source_find(file, w->request.source_dir) : NULL;
+    gt_widget_empty(w->code.source);
+    GtkWidget *lines =
+        gt_widget_add(w->code.source, gt_widget_box(GTK_ORIENTATION_VERTICAL, 0, 0), true);
+    if (path == NULL || !add_source(lines, path, w->code.frame->line)) {
+        char *text = !file  ? gt_strdup("This frame has no line numbers.")
+                     : path ? gt_shown_format("%s has no such line now.", gt_path_base(file))
+                            : gt_shown_format("%s is not at hand.", gt_path_base(file));
         GtkWidget *label =
             gt_widget_styled(gt_widget_line(text, "small", PANGO_ELLIPSIZE_MIDDLE), "faint");
-        g_object_set(gt_widget_add(box, label, false), "margin-start", 6, NULL);
+        g_object_set(gt_widget_add(lines, label, true), "margin-start", 6, NULL);
         free(text);
     }
+    if (path)
+        add_button(w->code.source, w, "Edit", "Open this line in your editor (O)",
+                   gt_code_pane_edit);
+    else if (file)
+        add_button(w->code.source, w, "Locate…", "Choose the folder of the sources", on_locate);
     free(path);
-    gtk_widget_show_all(box);
+    gtk_widget_show_all(w->code.source);
 }
 
 static void on_frame(GtkTreeSelection *selection, gt_window *w)
@@ -81,7 +115,8 @@ static void on_frame(GtkTreeSelection *selection, gt_window *w)
     if (w->updating || !gtk_tree_selection_get_selected(selection, &model, &row))
         return;
     gtk_tree_model_get(model, &row, COLUMN_FRAME, &frame, -1);
-    show_source(w, gt_trace_frame(w->code.part->trace, frame));
+    w->code.frame = gt_trace_frame(w->code.part->trace, frame);
+    gt_code_pane_refresh(w);
 }
 
 static void add_frame(gt_code_pane *pane, int64_t id, const char *role, bool first, int run)
@@ -158,6 +193,7 @@ bool gt_code_pane_show(gt_window *w, gt_scene_part *part, int64_t stack)
     gtk_list_store_clear(pane->frames);
     w->updating = false;
     pane->part = part;
+    pane->frame = NULL;
     GtkTreeIter first;
     if (part)
         add_frames(pane, stack);
@@ -189,8 +225,9 @@ GtkWidget *gt_code_pane_new(gt_window *w)
 {
     gt_code_pane *pane = &w->code;
     pane->page = gt_widget_box(GTK_ORIENTATION_VERTICAL, 0, 0);
-    pane->source = gt_widget_add(pane->page, gt_widget_box(GTK_ORIENTATION_VERTICAL, 0, 0), false);
-    g_object_set(pane->source, "margin-top", 4, "margin-bottom", 4, NULL);
+    pane->source =
+        gt_widget_add(pane->page, gt_widget_box(GTK_ORIENTATION_HORIZONTAL, 4, 0), false);
+    g_object_set(pane->source, "margin-end", 4, "margin-top", 4, "margin-bottom", 4, NULL);
     gt_widget_add(pane->page, gtk_separator_new(GTK_ORIENTATION_HORIZONTAL), false);
     pane->frames = gtk_list_store_new(COLUMNS, G_TYPE_STRING, G_TYPE_STRING, G_TYPE_STRING,
                                       G_TYPE_STRING, G_TYPE_INT, G_TYPE_INT64);
@@ -204,6 +241,7 @@ GtkWidget *gt_code_pane_new(gt_window *w)
     add_column(list, COLUMN_FUNCTION, PANGO_ELLIPSIZE_START);
     add_column(list, COLUMN_PLACE, PANGO_ELLIPSIZE_MIDDLE);
     g_signal_connect(gtk_tree_view_get_selection(list), "changed", G_CALLBACK(on_frame), w);
+    g_signal_connect_swapped(list, "row-activated", G_CALLBACK(gt_code_pane_edit), w);
     gt_widget_add(pane->page, gt_widget_scroller(pane->list, GTK_POLICY_EXTERNAL), true);
     return pane->page;
 }

@@ -1,5 +1,6 @@
 /* The selection in words, beside its code and its graph. */
 #include "common/alloc.h"
+#include "gui/scene/step_details.h"
 #include "gui/window/widgets.h"
 #include "gui/window/window.h"
 
@@ -212,13 +213,17 @@ void gt_details_pane_update(gt_window *w)
     gt_details_free(&pane->details);
     if (view)
         pane->details = gt_details_of_selection(view);
+    if (view)
+        gt_details_add_step(&pane->details, view);
     if (view && view->selection.type == GT_SELECTED_MOMENT &&
         view->selection.row->type == GT_ROW_MEMORY)
         ask_for_owners(w);
-    bool several = view && pane->details.finding && view->occurrence.count > 1;
+    bool walking = gt_walk_is_selected(w);
+    bool several = walking || (view && pane->details.finding && view->occurrence.count > 1);
     gtk_widget_set_visible(pane->navigator, several);
     if (several) {
-        char *position = gt_occurrence_text(view->finding, &view->occurrence);
+        char *position = walking ? gt_walk_position(&w->walk)
+                                 : gt_occurrence_text(view->finding, &view->occurrence);
         gtk_label_set_text(GTK_LABEL(pane->position), position);
         free(position);
     }
@@ -238,7 +243,9 @@ static void on_next(gt_window *w)
 static GtkWidget *navigator_new(gt_window *w)
 {
     GtkWidget *box = gt_widget_box(GTK_ORIENTATION_HORIZONTAL, 4, 0);
-    w->details.position = gt_widget_add(box, gt_widget_label("", "small"), false);
+    w->details.position =
+        gt_widget_add(box, gt_widget_line("", "small", PANGO_ELLIPSIZE_MIDDLE), false);
+    gtk_label_set_max_width_chars(GTK_LABEL(w->details.position), 56);
     GtkWidget *previous = gt_widget_icon_button(gtk_button_new(), "go-previous-symbolic", "‹",
                                                 "Previous occurrence (P)");
     GtkWidget *next =

@@ -49,7 +49,7 @@ static char *costs_line(const gt_listed *finding)
     return gt_text_take(&line);
 }
 
-static GtkWidget *row_new(const gt_scene *scene, const gt_listed *finding)
+GtkWidget *gt_findings_row_new(const gt_scene *scene, const gt_listed *finding, GtkWidget *more)
 {
     const gt_finding_row *row = finding->row;
     GtkWidget *box = gt_widget_box(GTK_ORIENTATION_HORIZONTAL, 8, 0);
@@ -68,6 +68,8 @@ static GtkWidget *row_new(const gt_scene *scene, const gt_listed *finding)
     add_text(lines, costs_line(finding), "small", PANGO_ELLIPSIZE_NONE);
     if (scene->parts.count > 1)
         add_text(lines, gt_strdup(finding->part->title), "small", PANGO_ELLIPSIZE_MIDDLE);
+    if (more)
+        gt_widget_add(lines, more, false);
     gtk_widget_show_all(box);
     return box;
 }
@@ -78,7 +80,7 @@ static void list_until(gt_window *w, size_t count)
     const gt_scene *scene = w->view->scene;
     for (; pane->listed < MIN(count, scene->findings.count); pane->listed++)
         gtk_container_add(GTK_CONTAINER(pane->list),
-                          row_new(scene, &scene->findings.items[pane->listed]));
+                          gt_findings_row_new(scene, &scene->findings.items[pane->listed], NULL));
 }
 
 static void on_edge(gt_window *w, GtkPositionType edge)

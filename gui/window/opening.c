@@ -16,13 +16,18 @@ typedef struct {
     gt_window *w;
     char **paths;
     const gt_options *options;
-    gt_scene *scene;
+    bool compare;
+    gt_scene *scene, *before;
 } loading;
 
 static bool load(void *data, const gt_progress *progress, gt_error *error)
 {
     loading *it = data;
-    it->scene = gt_scene_open((const char *const *)it->paths, it->options, progress, error);
+    const char *const *paths = (const char *const *)it->paths;
+    if (it->compare && !(it->before = gt_scene_open((const char *[]){*paths++, NULL}, it->options,
+                                                    progress, error)))
+        return false;
+    it->scene = gt_scene_open(paths, it->options, progress, error);
     return it->scene != NULL;
 }
 
@@ -45,6 +50,21 @@ static void remember(const char *path)
     g_object_unref(file);
 }
 
+/* Takes the scene over, and chooses the finding of that rank or else the one to open on. */
+static gt_view *view_new(const gt_window *w, gt_scene **scene, int64_t rank)
+{
+    gt_view *view =
+        gt_view_new(*scene, w->view ? w->view->width : 1000, w->view ? w->view->height : 500);
+    *scene = NULL;
+    const gt_listed *asked = gt_scene_ranked(view->scene, rank);
+    const gt_listed *finding = asked               ? asked
+                               : w->request.whatif ? gt_scene_ranked(view->scene, 1)
+                                                   : gt_focus_finding(view->scene);
+    if (finding)
+        gt_view_choose(view, finding, gt_occurrence_costliest(finding));
+    return view;
+}
+
 static void loaded(void *data, const gt_error *error)
 {
     loading *it = data;
@@ -53,42 +73,40 @@ static void loaded(void *data, const gt_error *error)
     w->request.finding = 0;
     if (error) {
         gt_window_end_loading(w);
-        gt_widget_complain(w->window, "Cannot open the trace", error->message);
+        gt_window_complain(w, "Cannot open the trace", error->message);
         return;
     }
-    gt_view *view =
-        gt_view_new(it->scene, w->view ? w->view->width : 1000, w->view ? w->view->height : 500);
-    it->scene = NULL;
-    const gt_listed *asked = gt_scene_ranked(view->scene, rank);
-    const gt_listed *finding = asked               ? asked
-                               : w->request.whatif ? gt_scene_ranked(view->scene, 1)
-                                                   : gt_focus_finding(view->scene);
-    if (finding)
-        gt_view_choose(view, finding, gt_occurrence_costliest(finding));
+    gt_view *view = view_new(w, &it->scene, rank);
+    gt_view *before = it->before ? view_new(w, &it->before, 0) : NULL;
     bool again = w->paths && g_strv_equal((const char **)w->paths, (const char **)it->paths);
+    const gt_page *page = again ? w->page : w->paths && before ? NULL : w->request.page;
     g_strfreev(w->paths);
     w->paths = g_strdupv(it->paths);
-    gt_window_show(w, view, again ? w->page : w->request.page);
-    for (char **path = w->paths; *path; path++)
+    gt_window_show(w, view, before, page);
+    for (char **path = w->paths; *path && !w->request.unattended; path++)
         remember(*path);
-    if (rank && !asked)
-        gt_widget_complain(w->window, "There is no such finding",
+    if (rank && !gt_scene_ranked(view->scene, rank))
+        gt_window_complain(w, "There is no such finding",
                            "--finding names a number that is not in the list.");
+    else if (page && page != w->page && w->request.unattended)
+        gt_window_complain(w, "There is no such page",
+                           "that page has nothing to show of these files");
 }
 
 static void free_loading(void *data)
 {
     loading *it = data;
     gt_scene_close(it->scene);
+    gt_scene_close(it->before);
     g_strfreev(it->paths);
     free(it);
 }
 
-void gt_window_open(gt_window *w, const char *const *paths)
+void gt_window_open(gt_window *w, const char *const *paths, bool compare)
 {
     static const gt_task_kind kind = {load, show_progress, loaded, free_loading};
     loading *it = GT_NEW(loading);
-    *it = (loading){w, g_strdupv((char **)paths), &w->request.options, NULL};
+    *it = (loading){w, g_strdupv((char **)paths), &w->request.options, .compare = compare};
     char *title =
         gt_shown_format("Opening %s%s", gt_path_base(paths[0]), paths[1] ? " and more" : "");
     gtk_label_set_text(GTK_LABEL(w->loading_title), title);
@@ -116,7 +134,7 @@ static void open_uris(gt_window *w, char **uris)
         gt_widget_complain(w->window, "Cannot open the trace",
                            "It is not a file on this machine; download it first.");
     else if (paths->len > 1)
-        gt_window_open(w, (const char *const *)paths->pdata);
+        gt_window_open(w, (const char *const *)paths->pdata, false);
     g_ptr_array_unref(paths);
 }
 
@@ -149,12 +167,12 @@ static void on_files_chosen(GtkWidget *dialog, int response, gt_window *w)
     g_ptr_array_unref(uris);
 }
 
-static GtkFileChooser *chooser_new(gt_window *w, const char *title, GtkFileChooserAction action,
-                                   GCallback respond)
+GtkFileChooser *gt_opening_chooser_new(gt_window *w, const char *title, GtkFileChooserAction action,
+                                       GCallback respond)
 {
     GtkWidget *dialog = gtk_file_chooser_dialog_new(
         title, GTK_WINDOW(w->window), action, "_Cancel", GTK_RESPONSE_CANCEL,
-        action == GTK_FILE_CHOOSER_ACTION_OPEN ? "_Open" : "_Save", GTK_RESPONSE_ACCEPT, NULL);
+        action == GTK_FILE_CHOOSER_ACTION_SAVE ? "_Save" : "_Open", GTK_RESPONSE_ACCEPT, NULL);
     g_object_set(dialog, "modal", TRUE, "destroy-with-parent", TRUE, NULL);
     gtk_dialog_set_default_response(GTK_DIALOG(dialog), GTK_RESPONSE_ACCEPT);
     char *path = g_canonicalize_filename(w->paths ? w->paths[0] : "trace", NULL);
@@ -175,11 +193,8 @@ static void add_filter(GtkFileChooser *chooser, const char *name, const char *co
     gtk_file_chooser_add_filter(chooser, filter);
 }
 
-void gt_window_ask_to_open(gt_window *w)
+static void ask_for_traces(GtkFileChooser *chooser)
 {
-    GtkFileChooser *chooser =
-        chooser_new(w, "Open traces", GTK_FILE_CHOOSER_ACTION_OPEN, G_CALLBACK(on_files_chosen));
-    gtk_file_chooser_set_select_multiple(chooser, TRUE);
     add_filter(
         chooser, "Traces",
         (const char *[]){"*.gputrace", "*.sqlite", "*.nvvp", "*.nvprof", "*.json", "*.gz", NULL});
@@ -187,14 +202,44 @@ void gt_window_ask_to_open(gt_window *w)
     gtk_widget_show(GTK_WIDGET(chooser));
 }
 
+void gt_window_ask_to_open(gt_window *w)
+{
+    GtkFileChooser *chooser = gt_opening_chooser_new(w, "Open traces", GTK_FILE_CHOOSER_ACTION_OPEN,
+                                                     G_CALLBACK(on_files_chosen));
+    gtk_file_chooser_set_select_multiple(chooser, TRUE);
+    ask_for_traces(chooser);
+}
+
+static void on_earlier_chosen(GtkWidget *dialog, int response, gt_window *w)
+{
+    char *path = gtk_file_chooser_get_filename(GTK_FILE_CHOOSER(dialog));
+    gtk_widget_destroy(dialog);
+    if (response == GTK_RESPONSE_ACCEPT && path)
+        gt_window_open(w, (const char *[]){path, w->paths[w->compared[0] != NULL], NULL}, true);
+    g_free(path);
+}
+
+void gt_window_ask_to_compare(gt_window *w)
+{
+    if (w->view->scene->parts.count > 1)
+        gt_window_complain(w, "Cannot compare a job", "Open one of its traces first.");
+    else
+        ask_for_traces(gt_opening_chooser_new(w, "Compare with an earlier run",
+                                              GTK_FILE_CHOOSER_ACTION_OPEN,
+                                              G_CALLBACK(on_earlier_chosen)));
+}
+
 static void on_picture_named(GtkWidget *dialog, int response, gt_window *w)
 {
     char *path = gtk_file_chooser_get_filename(GTK_FILE_CHOOSER(dialog));
     gtk_widget_destroy(dialog);
-    if (response == GTK_RESPONSE_ACCEPT && path && w->view) {
+    gt_error error;
+    if (response == GTK_RESPONSE_ACCEPT && path && w->page != &gt_page_timeline) {
+        if (!gt_snapshot_write(w, path, &error))
+            gt_widget_complain(w->window, "Cannot save the picture", error.message);
+    } else if (response == GTK_RESPONSE_ACCEPT && path) {
         int width = w->view->width, height = w->view->height;
         int scrolls[] = {w->view->recorded.scroll, w->view->replayed.scroll};
-        gt_error error;
         if (!gt_picture_write(&(gt_picture){w->theme, width, 0, true, &w->details.details}, w->view,
                               path, &error))
             gt_widget_complain(w->window, "Cannot save the picture", error.message);
@@ -207,9 +252,10 @@ static void on_picture_named(GtkWidget *dialog, int response, gt_window *w)
 
 void gt_window_ask_to_save(gt_window *w)
 {
-    GtkFileChooser *chooser =
-        chooser_new(w, "Save a picture, as PNG or SVG", GTK_FILE_CHOOSER_ACTION_SAVE,
-                    G_CALLBACK(on_picture_named));
+    GtkFileChooser *chooser = gt_opening_chooser_new(
+        w,
+        w->page == &gt_page_timeline ? "Save a picture, as PNG or SVG" : "Save a picture, as PNG",
+        GTK_FILE_CHOOSER_ACTION_SAVE, G_CALLBACK(on_picture_named));
     char *name = gt_format("%s.png", w->view->scene->parts.items[0]->title);
     gtk_file_chooser_set_current_name(chooser, name);
     free(name);

@@ -12,7 +12,11 @@ typedef struct gt_window gt_window;
 /* In the order of the tabs. The window opens on the first that applies. Keep one on each line. */
 // clang-format off
 #define GT_PAGES(X) \
-    X(timeline)
+    X(compare) \
+    X(overview) \
+    X(timeline) \
+    X(tables) \
+    X(flame)
 // clang-format on
 
 typedef struct {

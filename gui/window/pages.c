@@ -90,11 +90,14 @@ void gt_window_show_page(gt_window *w, const gt_page *page)
         enter(w, page);
 }
 
-void gt_window_show_tab(gt_window *w, int tab)
+bool gt_window_show_tab(gt_window *w, int tab)
 {
     for (size_t i = 0; i < GT_COUNT(pages); i++)
-        if (gtk_widget_get_visible(holder_of(w, pages[i])) && --tab == 0)
+        if (gtk_widget_get_visible(holder_of(w, pages[i])) && --tab == 0) {
             gt_window_show_page(w, pages[i]);
+            return true;
+        }
+    return false;
 }
 
 static void on_tab(gt_window *w)
@@ -105,11 +108,11 @@ static void on_tab(gt_window *w)
         gt_window_show_page(w, gt_page_find(name, &unused));
 }
 
-void gt_window_clear_pages(gt_window *w)
+void gt_window_clear_pages(gt_window *w, const gt_page *kept)
 {
     w->page = NULL;
     for (size_t i = 0; i < GT_COUNT(pages); i++)
-        if (!pages[i]->lasting)
+        if (!pages[i]->lasting && pages[i] != kept)
             gt_widget_empty(holder_of(w, pages[i]));
 }
 
@@ -167,6 +170,46 @@ void gt_window_go_to_finding(gt_window *w, const gt_listed *finding)
 
 void gt_window_go_to_span(gt_window *w, int64_t start_ns, int64_t end_ns)
 {
+    w->extent.range = (gt_span){0};
     gt_view_select_range(w->view, start_ns, end_ns);
+    gt_window_go_to_selection(w);
+}
+
+void gt_window_go_to_step(gt_window *w, const gt_scene_part *part, int64_t step)
+{
+    gt_span span = gt_step_list_span(&part->steps, step);
+    int64_t offset_ns = part->timeline->offset_ns;
+    gt_window_go_to_span(w, span.start_ns + offset_ns, span.end_ns + offset_ns);
+}
+
+void gt_window_go_to_line(gt_window *w, const gt_scene_part *part, const gt_budget_line *line)
+{
+    const gt_listed *finding = gt_scene_listed(w->view->scene, line->finding);
+    gt_span window = gt_part_window(part);
+    int64_t offset_ns = part->timeline->offset_ns;
+    if (finding)
+        gt_window_go_to_finding(w, finding);
+    else if (part->steps.typical == GT_NONE)
+        gt_window_go_to_span(w, window.start_ns + offset_ns, window.end_ns + offset_ns);
+    else if (gt_text_equal(line->row.cause, "gpu-work"))
+        gt_window_go_to_step(w, part, part->steps.typical);
+    else
+        gt_window_go_to_step(w, part, gt_step_list_most_of(&part->steps, line));
+}
+
+void gt_window_go_to_peak(gt_window *w, const gt_scene_part *part, const gt_memory_peak_row *peak)
+{
+    const gt_layout *layout = &w->view->recorded.layout;
+    bool on_gpu = gt_text_equal(peak->kind, "device");
+    for (size_t i = 0; peak->at_ns != GT_NONE && i < layout->rows.count; i++) {
+        gt_row *row = &layout->rows.items[i];
+        if (row->type == GT_ROW_MEMORY && row->part == part && (row->device != 0) == on_gpu &&
+            (!on_gpu || gt_trace_device(part->trace, row->device)->ordinal == peak->device)) {
+            gt_view_select_moment(w->view, row,
+                                  gt_max(-GT_TIME_LIMIT, gt_min(peak->at_ns, GT_TIME_LIMIT)) +
+                                      part->timeline->offset_ns);
+            break;
+        }
+    }
     gt_window_go_to_selection(w);
 }

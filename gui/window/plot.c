@@ -2,6 +2,10 @@
 
 #include "common/alloc.h"
 
+enum {
+    WHEEL_ROWS = 3
+};
+
 typedef struct {
     gt_box box;
     int64_t id;
@@ -23,6 +27,11 @@ struct gt_plot {
 void gt_plot_target(gt_plot *plot, gt_box box, int64_t target)
 {
     gt_vector_push(&plot->targets, (plot_target){box, target});
+}
+
+void gt_plot_add_target(void *plot, gt_box box, int64_t target)
+{
+    gt_plot_target(plot, box, target);
 }
 
 static const plot_target *target_at(const gt_plot *plot, int x, int y)
@@ -107,9 +116,11 @@ static gboolean on_pointer(gt_plot *plot, GdkEvent *event)
     point_at(plot, (int)x, (int)y);
     bool clicked = primary && event->type == GDK_BUTTON_RELEASE && plot->pressed;
     if (primary)
-        plot->pressed = event->type == GDK_BUTTON_PRESS;
+        plot->pressed = event->type != GDK_BUTTON_RELEASE;
     if (clicked && pointed(plot) && plot->kind->click)
         plot->kind->click(plot->data, pointed(plot)->id);
+    else if (gdk_event_triggers_context_menu(event) && pointed(plot) && plot->kind->menu)
+        plot->kind->menu(plot->data, pointed(plot)->id, event);
     return FALSE;
 }
 
@@ -132,6 +143,53 @@ void gt_plot_redraw(GtkWidget *widget)
     plot->drawn = (gt_box){0};
     plot->targets.count = 0;
     gtk_widget_queue_draw(widget);
+}
+
+static bool is_scrollable(GtkAdjustment *adjustment)
+{
+    return gtk_adjustment_get_upper(adjustment) > gtk_adjustment_get_page_size(adjustment);
+}
+
+static gboolean on_wheel(GtkAdjustment *adjustment, GdkEventScroll *event)
+{
+    double turns = event->direction == GDK_SCROLL_SMOOTH ? event->delta_y
+                   : event->direction == GDK_SCROLL_UP   ? -1
+                                                         : event->direction == GDK_SCROLL_DOWN;
+    gtk_adjustment_set_value(adjustment, gtk_adjustment_get_value(adjustment) + turns * WHEEL_ROWS);
+    /* Where there is nothing to scroll, the page around it may have. */
+    return is_scrollable(adjustment);
+}
+
+GtkWidget *gt_plot_scrollbar(GtkWidget *widget, GtkAdjustment *adjustment)
+{
+    gtk_widget_add_events(widget, GDK_SCROLL_MASK | GDK_SMOOTH_SCROLL_MASK);
+    g_signal_connect_object(widget, "scroll-event", G_CALLBACK(on_wheel), adjustment,
+                            G_CONNECT_SWAPPED);
+    g_signal_connect_object(adjustment, "value-changed", G_CALLBACK(gt_plot_redraw), widget,
+                            G_CONNECT_SWAPPED);
+    GtkWidget *scrollbar = gtk_scrollbar_new(GTK_ORIENTATION_VERTICAL, adjustment);
+    gtk_widget_set_no_show_all(scrollbar, TRUE);
+    return scrollbar;
+}
+
+static gboolean show_if_needed(GtkWidget *row, GdkFrameClock *clock, void *scrollbar)
+{
+    (void)row, (void)clock;
+    GtkAdjustment *adjustment = gtk_range_get_adjustment(scrollbar);
+    gtk_widget_set_visible(scrollbar, is_scrollable(adjustment));
+    return G_SOURCE_REMOVE;
+}
+
+void gt_plot_scroll_range(GtkWidget *scrollbar, double rows, double in_view)
+{
+    GtkAdjustment *adjustment = gtk_range_get_adjustment(GTK_RANGE(scrollbar));
+    gtk_adjustment_configure(adjustment,
+                             MAX(0, MIN(gtk_adjustment_get_value(adjustment), rows - in_view)), 0,
+                             rows, 1, in_view, in_view);
+    /* This may be called during a layout, which cannot change then. */
+    if (is_scrollable(adjustment) != gtk_widget_get_visible(scrollbar))
+        gtk_widget_add_tick_callback(gtk_widget_get_parent(scrollbar), show_if_needed,
+                                     g_object_ref(scrollbar), g_object_unref);
 }
 
 static void free_plot(void *data)

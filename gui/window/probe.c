@@ -1,13 +1,15 @@
 /* GPUTRACE_VIEW_STATE names a JSON file that is kept up to date with all text on screen and with
  * what the timeline and the plots last drew, each with its place. GPUTRACE_VIEW_FRAMES names a log
  * with a line for each frame of a page: when it ended, its wall and CPU time, the timeline's
- * nanoseconds per pixel, and the page. Both are for the project's tests and benchmarks, and are no
- * interface. */
+ * nanoseconds per pixel, and the page. GPUTRACE_VIEW_TOUR names a list of traces, one on each line:
+ * the window opens each, prints the state of each of its pages but the timeline as a line of JSON,
+ * and then quits. All are for the project's tests and benchmarks, and are no interface. */
 #include <inttypes.h>
 #include <time.h>
 
 #include "analyzer/report/json.h"
 #include "common/alloc.h"
+#include "common/text.h"
 #include "gui/window/window.h"
 
 enum {
@@ -28,7 +30,7 @@ struct gt_probe {
     guint timer;
     int64_t events; /* releases of keys and buttons, and turns of the wheel */
     int64_t offers; /* moves of something that is being dragged over the window */
-    FILE *frames;
+    FILE *frames, *tour;
     GdkFrameClock *clock;
     int64_t began_ns, began_cpu_ns;
     bool drew;    /* a page, in this frame */
@@ -52,7 +54,7 @@ static void witness(void *context, const char *what, const char *text, gt_box bo
 
 void gt_probe_watch(gt_probe *probe, GtkWidget *widget, gt_painter *painter)
 {
-    if (probe == NULL || probe->state_path == NULL)
+    if (probe == NULL || probe->timer == 0)
         return;
     painter->witness = witness;
     painter->context = GT_NEW(sightings);
@@ -199,6 +201,53 @@ static gboolean on_timer(void *context)
     return G_SOURCE_CONTINUE;
 }
 
+/* Plots and the canvas draw all of themselves, however little is asked for. */
+static void draw_now(GtkWidget *widget, void *cr)
+{
+    if (GTK_IS_DRAWING_AREA(widget) && gtk_widget_get_mapped(widget))
+        gtk_widget_draw(widget, cr);
+    else if (GTK_IS_CONTAINER(widget) && gtk_widget_get_mapped(widget))
+        gtk_container_forall(GTK_CONTAINER(widget), draw_now, cr);
+}
+
+/* Without waiting for the display's frames, which would take most of a tour's time. */
+static void print_pages(gt_probe *probe)
+{
+    gt_window *w = probe->w;
+    cairo_surface_t *pixel = cairo_image_surface_create(CAIRO_FORMAT_RGB24, 1, 1);
+    cairo_t *cr = cairo_create(pixel);
+    for (int tab = 1; gt_window_show_tab(w, tab); tab++) {
+        if (w->page == &gt_page_timeline)
+            continue;
+        gtk_container_check_resize(GTK_CONTAINER(w->window));
+        draw_now(w->pages, cr);
+        gt_json *json = gt_json_open(stdout, false);
+        write_state(probe, json);
+        gt_json_close(json);
+        putchar('\n');
+    }
+    cairo_destroy(cr);
+    cairo_surface_destroy(pixel);
+}
+
+static gboolean on_tour(void *context)
+{
+    gt_probe *probe = context;
+    gt_window *w = probe->w;
+    char path[PATH_MAX + 1];
+    if (w->loading || !gtk_widget_get_mapped(w->window))
+        return G_SOURCE_CONTINUE;
+    if (w->failed)
+        gt_warn("%s", w->failure.message);
+    else if (w->view)
+        print_pages(probe);
+    if (fgets(path, sizeof path, probe->tour))
+        gt_window_open(w, (const char *[]){g_strchomp(path), NULL}, false);
+    else
+        gtk_widget_destroy(w->window);
+    return G_SOURCE_CONTINUE;
+}
+
 static void count_event(GdkEvent *event, void *context)
 {
     gt_probe *probe = context;
@@ -247,11 +296,15 @@ static void after_frame(gt_probe *probe)
 gt_probe *gt_probe_new(gt_window *w)
 {
     const char *state = getenv("GPUTRACE_VIEW_STATE"), *frames = getenv("GPUTRACE_VIEW_FRAMES");
-    if (state == NULL && frames == NULL)
+    const char *tour = getenv("GPUTRACE_VIEW_TOUR");
+    if (state == NULL && frames == NULL && tour == NULL)
         return NULL;
     gt_probe *probe = GT_NEW(gt_probe);
     *probe = (gt_probe){.w = w, .state_path = state, .frames = frames ? fopen(frames, "w") : NULL};
-    if (state) {
+    if (tour && (probe->tour = fopen(tour, "r")) != NULL) {
+        w->request.unattended = true;
+        probe->timer = g_timeout_add(2, on_tour, probe);
+    } else if (state) {
         probe->timer = g_timeout_add_full(G_PRIORITY_LOW, PERIOD_MS, on_timer, probe, NULL);
         gdk_event_handler_set(count_event, probe, NULL);
     }
@@ -281,5 +334,7 @@ void gt_probe_free(gt_probe *probe)
     g_object_unref(probe->clock);
     if (probe->frames)
         fclose(probe->frames);
+    if (probe->tour)
+        fclose(probe->tour);
     free(probe);
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/alloc.h"
 #include "common/text.h"
 
 static const char style_sheet[] =
@@ -29,6 +30,14 @@ static const char style_sheet[] =
     ".entries row { padding: 1px 0; }"
     ".entries progress, .entries trough { min-width: 0; min-height: 6px; }"
     ".tabs > button.text-button { min-width: 0; padding-left: 6px; padding-right: 6px; }"
+    ".verdict { font-weight: bold; font-size: 125%; }"
+    ".framed { border: 1px solid alpha(@borders, 0.7); }"
+    ".grid { background: @theme_base_color; }"
+    ".toolbar { padding: 6px 8px; border-bottom: 1px solid @borders; }"
+    ".compact button, .toolbar button, .toolbar entry, .slim { min-height: 22px; padding: 2px 9px; "
+    "}"
+    ".toolbar combobox button { min-height: 22px; }"
+    ".footer { font-size: 88%; padding: 4px 10px; border-top: 1px solid @borders; }"
     ".frames { font-size: 88%; }";
 
 void gt_widgets_load_style(void)
@@ -131,6 +140,121 @@ static void destroy_child(GtkWidget *child, void *unused)
 void gt_widget_empty(GtkWidget *container)
 {
     gtk_container_foreach(GTK_CONTAINER(container), destroy_child, NULL);
+}
+
+GtkWidget *gt_widget_heading(GtkWidget *box, const char *title, const char *note)
+{
+    GtkWidget *line = gt_widget_add(box, gt_widget_box(GTK_ORIENTATION_HORIZONTAL, 10, 0), false);
+    GtkWidget *labels[] = {gt_widget_line(title, "heading", PANGO_ELLIPSIZE_END),
+                           gt_widget_line(note ? note : "", "faint", PANGO_ELLIPSIZE_END)};
+    for (int i = 0; i < 2; i++)
+        gtk_widget_set_valign(gt_widget_add(line, labels[i], i == 1), GTK_ALIGN_BASELINE);
+    /* The note gives way first. */
+    gtk_label_set_max_width_chars(GTK_LABEL(labels[1]), 1);
+    gtk_widget_set_margin_top(line, 8);
+    return line;
+}
+
+GtkWidget *gt_widget_columns(GtkWidget *left, GtkWidget *right, int left_parts, int right_parts)
+{
+    GtkWidget *grid = g_object_new(GTK_TYPE_GRID, "column-homogeneous", TRUE, "row-homogeneous",
+                                   TRUE, "column-spacing", 18, NULL);
+    gtk_grid_attach(GTK_GRID(grid), left, 0, 0, left_parts, 1);
+    gtk_grid_attach(GTK_GRID(grid), right, left_parts, 0, right_parts, 1);
+    return grid;
+}
+
+GtkWidget *gt_widget_sheet(GtkWidget *content)
+{
+    GtkWidget *scroller = gt_widget_scroller(content, GTK_POLICY_AUTOMATIC);
+    gt_widget_styled(gtk_widget_get_parent(content), "paper");
+    return scroller;
+}
+
+GtkWidget *gt_widget_toolbar(GtkWidget *box)
+{
+    GtkWidget *bar = gt_widget_styled(gt_widget_box(GTK_ORIENTATION_HORIZONTAL, 14, 0), "toolbar");
+    /* A narrow window scrolls it, and need not grow. */
+    GtkWidget *scroller = gt_widget_add(box, gt_widget_scroller(bar, GTK_POLICY_AUTOMATIC), false);
+    gtk_scrolled_window_set_policy(GTK_SCROLLED_WINDOW(scroller), GTK_POLICY_EXTERNAL,
+                                   GTK_POLICY_NEVER);
+    return bar;
+}
+
+GtkWidget *gt_widget_search(GtkWidget *toolbar, const char *placeholder)
+{
+    GtkWidget *entry = gtk_search_entry_new();
+    g_object_set(entry, "placeholder-text", placeholder, "width-chars", 10, "max-width-chars", 28,
+                 NULL);
+    gtk_box_pack_end(GTK_BOX(toolbar), entry, FALSE, TRUE, 0);
+    return entry;
+}
+
+/* A function with its data, as kept on a widget. */
+typedef struct {
+    void (*chosen)(void *data, int choice);
+    char *(*copier)(void *data);
+    void *data;
+    int choice;
+} widget_callback;
+
+static void keep_callback(GtkWidget *widget, const char *name, widget_callback callback)
+{
+    widget_callback *kept = GT_NEW(widget_callback);
+    *kept = callback;
+    g_object_set_data_full(G_OBJECT(widget), name, kept, free);
+}
+
+static void put_down(GtkWidget *button, void *chosen)
+{
+    gtk_toggle_button_set_active(GTK_TOGGLE_BUTTON(button), button == chosen);
+}
+
+/* The box holds the button that is down. Radio buttons would each load an icon that never shows. */
+static void on_choice(GtkWidget *button, GtkWidget *box)
+{
+    const widget_callback *callback = g_object_get_data(G_OBJECT(button), "choice");
+    bool is_new = gtk_toggle_button_get_active(GTK_TOGGLE_BUTTON(button)) &&
+                  button != g_object_get_data(G_OBJECT(box), "down");
+    if (is_new)
+        g_object_set_data(G_OBJECT(box), "down", button);
+    gtk_container_foreach(GTK_CONTAINER(box), put_down, g_object_get_data(G_OBJECT(box), "down"));
+    if (is_new)
+        callback->chosen(callback->data, callback->choice);
+}
+
+GtkWidget *gt_widget_choices(const char *const *titles, void (*chosen)(void *data, int choice),
+                             void *data)
+{
+    GtkWidget *box = gt_widget_styled(gt_widget_box(GTK_ORIENTATION_HORIZONTAL, 0, 0), "linked");
+    for (int i = 0; titles[i]; i++) {
+        GtkWidget *button = gt_widget_add(box, gtk_toggle_button_new_with_label(titles[i]), false);
+        g_object_set(button, "active", i == 0, "focus-on-click", FALSE, NULL);
+        if (i == 0)
+            g_object_set_data(G_OBJECT(box), "down", button);
+        keep_callback(button, "choice", (widget_callback){chosen, NULL, data, i});
+        g_signal_connect(button, "toggled", G_CALLBACK(on_choice), box);
+    }
+    return box;
+}
+
+GtkWidget *gt_widget_choice(GtkWidget *choices, int choice)
+{
+    GList *buttons = gtk_container_get_children(GTK_CONTAINER(choices));
+    GtkWidget *button = g_list_nth_data(buttons, (guint)choice);
+    g_list_free(buttons);
+    return button;
+}
+
+void gt_widget_set_copier(GtkWidget *widget, char *(*copier)(void *data), void *data)
+{
+    keep_callback(widget, "copier", (widget_callback){NULL, copier, data, 0});
+}
+
+char *gt_widget_copied(GtkWidget *widget)
+{
+    const widget_callback *callback = widget ? g_object_get_data(G_OBJECT(widget), "copier") : NULL;
+    return callback ? callback->copier(callback->data) : NULL;
 }
 
 void gt_widget_copy(GtkWidget *widget, const char *text)

@@ -148,9 +148,15 @@ gt_window *gt_window_new(const gt_request *request)
     g_signal_connect(w->window, "style-updated", G_CALLBACK(on_style), w);
     g_signal_connect_swapped(w->window, "destroy", G_CALLBACK(on_destroy), w);
     on_style(w->window, w);
-    gt_window_show(w, NULL, NULL);
+    gt_window_show(w, NULL, NULL, NULL);
     w->probe = gt_probe_new(w);
     return w;
+}
+
+static void free_views(gt_view *view, gt_view *const compared[2])
+{
+    gt_view_free(compared[0] ? compared[0] : view);
+    gt_view_free(compared[1]);
 }
 
 void gt_window_free(gt_window *w)
@@ -159,7 +165,9 @@ void gt_window_free(gt_window *w)
     gt_details_free(&w->details.details);
     cairo_surface_destroy(w->graph.image);
     gt_canvas_free(&w->canvas);
-    gt_view_free(w->view);
+    free_views(w->view, w->compared);
+    gt_walk_clear(&w->walk);
+    g_free(w->located_folder);
     g_strfreev(w->paths);
     free(w);
 }
@@ -177,10 +185,13 @@ static void set_titles(gt_window *w)
 {
     const gt_scene *scene = w->view ? w->view->scene : NULL;
     const gt_scene_part *first = scene ? scene->parts.items[0] : NULL;
-    char *title = !scene ? gt_strdup("gputrace")
-                  : scene->parts.count == 1
-                      ? gt_strdup(first->title)
-                      : gt_format("%s and %zu more", first->title, scene->parts.count - 1);
+    char *title =
+        !scene ? gt_strdup("gputrace")
+        : w->compared[0]
+            ? gt_format("%s: %s", w->view == w->compared[0] ? "Before" : "After", first->title)
+        : scene->parts.count == 1
+            ? gt_strdup(first->title)
+            : gt_format("%s and %zu more", first->title, scene->parts.count - 1);
     char *subtitle = command_of(first);
     gtk_window_set_title(GTK_WINDOW(w->window), title);
     gtk_header_bar_set_title(GTK_HEADER_BAR(w->header), title);
@@ -206,13 +217,15 @@ void gt_window_end_loading(gt_window *w)
     gt_findings_pane_update(w);
 }
 
-void gt_window_show(gt_window *w, gt_view *view, const gt_page *page)
+/* `kept` is a page that does not depend on the view, or NULL. */
+static void set_view(gt_window *w, gt_view *view, const gt_page *page, const gt_page *kept)
 {
-    gt_view *before = w->view;
     gt_task_cancel(&w->replaying);
     w->replayed = NULL;
     gt_graph_pane_show(w, NULL);
-    gt_window_clear_pages(w);
+    gt_window_clear_pages(w, kept);
+    gt_walk_clear(&w->walk);
+    w->extent = (gt_extent){0};
     w->view = NULL;
     w->canvas.drag.hit = (gt_hit){0};
     gtk_search_bar_set_search_mode(GTK_SEARCH_BAR(w->search_bar), FALSE);
@@ -228,7 +241,34 @@ void gt_window_show(gt_window *w, gt_view *view, const gt_page *page)
         gt_canvas_jump(w);
     }
     gt_window_changed(w);
-    gt_view_free(before);
+}
+
+void gt_window_show(gt_window *w, gt_view *view, gt_view *before, const gt_page *page)
+{
+    gt_view *last = w->view, *last_compared[] = {w->compared[0], w->compared[1]};
+    w->compared[0] = before;
+    w->compared[1] = before ? view : NULL;
+    set_view(w, view, page, NULL);
+    free_views(last, last_compared);
+}
+
+void gt_window_turn_to(gt_window *w, int side)
+{
+    if (w->view == w->compared[side])
+        return;
+    gt_view_set_whatif(w->view, NULL, NULL);
+    gt_search_set(&w->view->search, w->view->scene, NULL);
+    set_view(w, w->compared[side], w->page, &gt_page_compare);
+}
+
+void gt_window_complain(gt_window *w, const char *what, const char *cause)
+{
+    if (!w->request.unattended) {
+        gt_widget_complain(w->window, what, cause);
+    } else if (!w->failed) {
+        w->failed = true;
+        gt_error_set(&w->failure, "%s", cause);
+    }
 }
 
 /* One that was closed stays so, unless there is more to say: a file can change while it is open. */
@@ -244,6 +284,7 @@ static void update_banner(gt_window *w)
 
 void gt_window_changed(gt_window *w)
 {
+    gt_extent_follow_selection(w);
     update_banner(w);
     gt_whatif_switch_update(w);
     gt_findings_pane_update(w);

@@ -6,19 +6,7 @@ import subprocess
 from harness import BUILD, SHARED, needs_shared
 from screen import PATIENCE_S
 from timeline import Timeline
-from viewing import WindowCase, png_colours, png_size, solver
-
-
-def accept(viewer, words, then):
-    """A file dialog ignores its user while it is still reading its folder, so this tries again."""
-
-    def done(state):
-        for column in state.all("dialog", "Size"):
-            viewer.display.xdotool("mousemove", column["x"] - 200, column["y"] + 30, *words,
-                                   "sleep", 0.5)
-        return then(state)
-
-    return viewer.wait(done)
+from viewing import WindowCase, accept, png_colours, png_size, solver
 
 
 class Opening(WindowCase):

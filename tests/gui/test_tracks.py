@@ -63,7 +63,7 @@ class HostTime(WindowCase):
         self.assertIn("fetch train.py:12", state.text("frame"))
         self.assertIn("Finding 1:", viewer.click(cause).text("details"))
         step = widest(state.all("text", "10.0 ms"))
-        self.assertRegex(viewer.click(step).text("title"), r"^step \d, 10.0 ms$")
+        self.assertRegex(viewer.click(step).text("title"), r"^Step \d: 10.0 ms$")
 
 
 class Memory(WindowCase):

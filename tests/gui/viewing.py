@@ -39,6 +39,18 @@ def png_colours(path):
     return counts
 
 
+def accept(viewer, words, then):
+    """A file dialog ignores its user while it is still reading its folder, so this tries again."""
+
+    def done(state):
+        for column in state.all("dialog", "Size"):
+            viewer.display.xdotool("mousemove", column["x"] - 200, column["y"] + 30, *words,
+                                   "sleep", 0.5)
+        return then(state)
+
+    return viewer.wait(done)
+
+
 def step_ns(step, into_us=0):
     return (FIRST_US + step * STEP_US + into_us) * 1000
 
@@ -94,3 +106,29 @@ class WindowCase(Case):
         band, = state.all("stall")
         self.assertAlmostEqual(band["x"], state.x_of(start_ns), delta=2)
         self.assertAlmostEqual(band["x"] + band["width"], state.x_of(start_ns + length_ns), delta=2)
+
+
+def scaled(value, step, units):
+    unit = 0
+    while unit < len(units) - 1 and abs(value) >= 999.5:
+        value, unit = value / step, unit + 1
+    decimals = 0 if unit == 0 or abs(value) >= 99.95 else 1 if abs(value) >= 9.995 else 2
+    return f"{value:.{decimals}f} {units[unit]}"
+
+
+def time_text(ns):
+    """As the window writes it."""
+    return scaled(ns, 1000, ("ns", "us", "ms", "s"))
+
+
+def bytes_text(count):
+    return scaled(count, 1024, ("B", "KiB", "MiB", "GiB", "TiB")[:1 if abs(count) < 1024 else 5])
+
+
+def percent_text(part, whole):
+    return "<1%" if 0 < part < whole / 200 else f"{100 * part / whole:.0f}%"
+
+
+def rows(state, table):
+    """The cells of the rows that are in view."""
+    return [item["text"].split("\t") for item in state.all(table)]
