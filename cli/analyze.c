@@ -4,6 +4,7 @@
 
 #include "analyzer/html/page.h"
 #include "analyzer/report/job.h"
+#include "analyzer/session/summary_file.h"
 #include "cli/reading.h"
 #include "common/alloc.h"
 #include "common/output.h"
@@ -59,7 +60,10 @@ static bool read_report_options(const gt_arguments *arguments, gt_report_options
 static bool analyze_one(const gt_arguments *arguments, const gt_options *chosen,
                         const gt_report_options *shown, gt_error *error)
 {
-    gt_analysis *analysis = gt_reading_open(arguments, 0, chosen, error);
+    char *path = gt_reading_path(arguments, 0, error);
+    gt_progress progress = gt_progress_terminal();
+    gt_analysis *analysis = path ? gt_summary_file_or_trace(path, chosen, &progress, error) : NULL;
+    free(path);
     if (analysis == NULL)
         return false;
     gt_report report = {.analysis = analysis, .options = shown};
@@ -134,8 +138,9 @@ const gt_command gt_command_analyze = {
     .name = "analyze",
     .operands = "[FILE...]",
     .summary = "say what made the program wait, what to change, and who owns its memory",
-    .description = "FILE is a gputrace, Nsight Systems, nvprof or PyTorch trace. Without one, the "
-                   "newest trace\nin this folder is read. Several are read as one job.",
+    .description =
+        "FILE is a gputrace, Nsight Systems, nvprof or PyTorch trace, or a summary. "
+        "Without one, the\nnewest trace in this folder is read. Several are read as one job.",
     .options = {options, gt_reading_options},
     .most_operands = SIZE_MAX,
     .run = run,

@@ -26,6 +26,7 @@
     X(check) \
     X(diff) \
     /* files */ \
+    X(summarize) \
     X(scrub) \
     X(import) \
     X(export) \

@@ -9,6 +9,7 @@ const gt_option gt_reading_options[] = {
     {"user-code", 0, "PATH", "count sources and modules under PATH as yours; may be repeated"},
     {"library", 0, "PATH", "count those under PATH as a library's; may be repeated"},
     {"step", 0, "NAME", "the range that marks each iteration"},
+    {"collective", 0, "NAME", "kernels with NAME in theirs wait for other ranks; may be repeated"},
     {0},
 };
 
@@ -26,7 +27,8 @@ gt_options gt_reading_options_new(const gt_arguments *arguments)
     gt_options options = {.range = gt_arguments_value(arguments, "range"),
                           .step = gt_arguments_value(arguments, "step"),
                           .user_code = paths_of(arguments, "user-code"),
-                          .libraries = paths_of(arguments, "library")};
+                          .libraries = paths_of(arguments, "library"),
+                          .collectives = paths_of(arguments, "collective")};
     size_t position = 0;
     for (const gt_given_option *given;
          (given = gt_arguments_next(arguments, "between", &position));) {
@@ -40,6 +42,7 @@ void gt_reading_options_free(gt_options *options)
 {
     gt_vector_free(&options->user_code);
     gt_vector_free(&options->libraries);
+    gt_vector_free(&options->collectives);
 }
 
 char *gt_reading_path(const gt_arguments *arguments, size_t index, gt_error *error)

@@ -5,7 +5,7 @@
 #include "analyzer/session/analysis.h"
 #include "cli/command.h"
 
-/* --user-code, --library and --step, for a gt_command's `options`. */
+/* --user-code, --library, --step and --collective, for a gt_command's `options`. */
 extern const gt_option gt_reading_options[];
 
 /* Reads those, and --range and --between where the command has them. */

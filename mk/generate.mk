@@ -29,3 +29,15 @@ bench-analyze: all build/tests/bench/scan $(BENCH_EVENTS:%=build/bench/%.gputrac
 bench: bench-growth
 bench-growth: build/bin/gputrace
 	$(PYTHON) -B $(srcdir)/tests/bench/growth.py build
+
+build/tests/bench/generate_rank: build/obj/tests/bench/generate_rank.o $(CORE)
+	mkdir -p $(@D)
+	$(LINK) $^ $(CORE_LIBS) -o $@
+
+# The events in each rank, and the ranks.
+BENCH_JOB = 1000000 1024
+
+.PHONY: bench-join
+bench: bench-join
+bench-join: build/bin/gputrace build/tests/bench/generate_rank
+	$(PYTHON) -B $(srcdir)/tests/bench/joining.py build $(BENCH_JOB)

@@ -121,39 +121,3 @@ CREATE VIEW gpu_lines AS
 SELECT function, file, line, operator_name AS operator, layer AS module, kernel, backward, ns, count,
        waste
   FROM gpu_line WHERE count > 0 ORDER BY ns DESC;
-
--- One row for each GPU that runs collectives, over the whole trace. The last six columns compare
--- it with the trace's other GPUs, in the collectives that match theirs.
-CREATE TABLE party (
-    id INTEGER PRIMARY KEY,
-    rank INTEGER NOT NULL,                       -- or else the ordinal
-    label TEXT NOT NULL,
-    ordinal INTEGER,
-    collectives INTEGER NOT NULL,
-    work_ns INTEGER NOT NULL,                    -- with any other operation running
-    exposed_ns INTEGER NOT NULL,                 -- with only collectives running
-    idle_ns INTEGER NOT NULL,                    -- between its first operation and its last
-    matched INTEGER NOT NULL,
-    late INTEGER NOT NULL,                       -- 1 if the straggler finding names it
-    transfer_ns INTEGER,
-    waited_ns INTEGER,
-    arrived_last INTEGER,
-    others_waited_ns INTEGER
-);
-
--- The parties' kernels, party after party, and what led up to each since the one before.
-CREATE TABLE collective (
-    id INTEGER PRIMARY KEY,
-    stream INTEGER NOT NULL,
-    start_ns INTEGER NOT NULL,
-    duration_ns INTEGER NOT NULL,
-    name TEXT NOT NULL,
-    in_window INTEGER NOT NULL,
-    work_ns INTEGER NOT NULL,                    -- with no collective running
-    idle_ns INTEGER NOT NULL,
-    cause TEXT,                                  -- the budget's row with most of that idle time
-    cause_ns INTEGER NOT NULL,
-    function TEXT,                               -- that row's site
-    file TEXT,
-    line INTEGER
-);

@@ -1,5 +1,6 @@
 #include "analyzer/cuda/engine.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,14 +32,16 @@ typedef enum {
 
 struct gt_demands {
     const gt_trace *trace;
+    const gt_options *options;
     shape_demand *shapes;
     unsigned char *names;
 };
 
-gt_demands *gt_demands_new(const gt_trace *trace)
+gt_demands *gt_demands_new(const gt_trace *trace, const gt_options *options)
 {
     gt_demands *demands = GT_NEW(gt_demands);
     demands->trace = trace;
+    demands->options = options;
     demands->shapes = gt_alloc(trace->shapes.count + 1, sizeof *demands->shapes);
     demands->names = gt_alloc(trace->strings.count + 1, 1);
     return demands;
@@ -89,8 +92,12 @@ static void measure_shape(shape_demand *demand, const gt_shape_row *shape, const
     demand->known = true;
 }
 
-bool gt_kernel_is_collective(const char *name)
+bool gt_kernel_is_collective(const char *name, const gt_options *options)
 {
+    for (size_t i = 0; name && i < options->collectives.count; i++)
+        if (strstr(name, options->collectives.items[i]) ||
+            fnmatch(options->collectives.items[i], name, 0) == 0)
+            return true;
     const char *prefix = name ? strstr(name, "nccl") : NULL;
     return prefix && strstr(prefix, "Kernel");
 }
@@ -101,7 +108,8 @@ static bool is_collective(gt_demands *demands, int64_t name)
         return false;
     if (demands->names[name] == NAME_UNSEEN) {
         const char *text = gt_trace_text(demands->trace, name);
-        demands->names[name] = gt_kernel_is_collective(text) ? NAME_COLLECTIVE : NAME_ORDINARY;
+        demands->names[name] =
+            gt_kernel_is_collective(text, demands->options) ? NAME_COLLECTIVE : NAME_ORDINARY;
     }
     return demands->names[name] == NAME_COLLECTIVE;
 }

@@ -4,6 +4,7 @@
 #ifndef GT_CUDA_ENGINE_H
 #define GT_CUDA_ENGINE_H
 
+#include "analyzer/attribution/options.h"
 #include "store/trace.h"
 
 typedef enum {
@@ -25,11 +26,11 @@ typedef struct {
 } gt_demand;
 
 /* The name may be NULL. */
-bool gt_kernel_is_collective(const char *name);
+bool gt_kernel_is_collective(const char *name, const gt_options *options);
 
 typedef struct gt_demands gt_demands;
 
-gt_demands *gt_demands_new(const gt_trace *trace);
+gt_demands *gt_demands_new(const gt_trace *trace, const gt_options *options);
 void gt_demands_free(gt_demands *demands);
 gt_demand gt_demands_of(gt_demands *demands, const gt_gpu_op_row *op);
 

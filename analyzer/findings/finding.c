@@ -20,6 +20,7 @@ void gt_findings_free(gt_findings *findings)
     for (size_t i = 0; i < findings->all.count; i++) {
         gt_text_free(&findings->all.items[i]->detail);
         gt_vector_free(&findings->all.items[i]->cuts);
+        gt_vector_free(&findings->all.items[i]->gains);
         free(findings->all.items[i]);
     }
     gt_vector_free(&findings->all);

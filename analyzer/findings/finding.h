@@ -16,6 +16,11 @@ typedef struct {
 
 typedef GT_VECTOR(gt_cut) gt_cut_list;
 
+/* A fix brings a GPU to a collective so much sooner after the one before. */
+typedef struct {
+    int64_t device, start_ns, ns;
+} gt_collective_gain;
+
 /* A pass fills in the row's costs, and may replace its title and fix with strings that are static
  * or from gt_findings_keep. A finding whose count is 0 at the end is left out. */
 typedef struct gt_finding {
@@ -30,9 +35,11 @@ typedef struct gt_finding {
     /* A short static key, or NULL. Findings at the same line of the user's with the same key have
      * one cause and one fix, and the text shows them as one. */
     const char *cause;
-    bool costs_more;            /* than the trace shows, so it is never called minor */
-    bool pins;                  /* a slow copy whose fix is pinned memory */
-    gt_cut_list cuts;           /* for replay to price */
+    bool costs_more;     /* than the trace shows, so it is never called minor */
+    bool pins;           /* a slow copy whose fix is pinned memory */
+    gt_cut_list cuts;    /* for replay to price */
+    int64_t replayed_ns; /* with collectives: what replay found its fix to gain in the window */
+    GT_VECTOR(gt_collective_gain) gains; /* and where */
     struct gt_finding *part_of; /* the one that the text shows it under, which is no part itself */
 } gt_finding;
 

@@ -21,10 +21,6 @@ typedef struct {
     double share;
 } standing;
 
-typedef struct {
-    int64_t low_ns, high_ns;
-} saving_range;
-
 static double part(int64_t amount, int64_t whole)
 {
     return amount <= 0 ? 0 : amount >= whole ? 1 : (double)amount / (double)whole;
@@ -142,8 +138,7 @@ static void complete_row(gt_finding *finding, const gt_summary_row *summary)
         finding->part_of->row.budget_ns = gt_sum(finding->part_of->row.budget_ns, row->budget_ns);
 }
 
-/* Adds a shown finding's saving to the summary's, which never passes the window. */
-static void add_saving(gt_finding_row *row, gt_summary_row *summary, saving_range *range)
+void gt_ranking_add_saving(gt_finding_row *row, gt_summary_row *summary, gt_saving_range *range)
 {
     int64_t left_ns = gt_max(0, summary->window_ns) - gt_max(0, summary->window_saving_ns);
     if (row->window_saving_ns == GT_NONE)
@@ -154,6 +149,14 @@ static void add_saving(gt_finding_row *row, gt_summary_row *summary, saving_rang
     summary->window_saving_ns = gt_sum(summary->window_saving_ns, row->window_saving_ns);
     range->low_ns += gt_or(row->window_saving_low_ns, row->window_saving_ns);
     range->high_ns += gt_or(row->window_saving_high_ns, row->window_saving_ns);
+}
+
+void gt_ranking_set_range(gt_summary_row *summary, const gt_saving_range *range)
+{
+    if (range->high_ns - range->low_ns > range->high_ns / 10) {
+        summary->window_saving_low_ns = range->low_ns;
+        summary->window_saving_high_ns = gt_min(range->high_ns, summary->window_ns);
+    }
 }
 
 void gt_ranking_store(gt_findings *findings, gt_summary_row *summary, gt_inserter *out)
@@ -177,17 +180,14 @@ void gt_ranking_store(gt_findings *findings, gt_summary_row *summary, gt_inserte
             gt_vector_push(&order, place);
     }
     gt_vector_sort(&order, by_standing);
-    saving_range range = {0, 0};
+    gt_saving_range range = {0, 0};
     for (size_t i = 0; i < order.count; i++) {
         gt_finding_row *row = &order.items[i].finding->row;
         row->rank = (int64_t)i + 1;
         if (order.items[i].tier == TIER_LEADING && !row->information)
-            add_saving(row, summary, &range);
+            gt_ranking_add_saving(row, summary, &range);
     }
-    if (range.high_ns - range.low_ns > range.high_ns / 10) {
-        summary->window_saving_low_ns = range.low_ns;
-        summary->window_saving_high_ns = gt_min(range.high_ns, summary->window_ns);
-    }
+    gt_ranking_set_range(summary, &range);
     for (size_t i = 0; i < order.count; i++) {
         gt_finding *finding = order.items[i].finding;
         finding->row.part_of = finding->part_of ? finding->part_of->row.rank : GT_NONE;

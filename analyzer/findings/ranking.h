@@ -14,4 +14,13 @@
 /* Writes the findings' rows, and completes the summary's saving in the window. */
 void gt_ranking_store(gt_findings *findings, gt_summary_row *summary, gt_inserter *out);
 
+typedef struct {
+    int64_t low_ns, high_ns;
+} gt_saving_range;
+
+/* Adds a shown finding's saving to the summary's, which never passes the window, and to a range
+ * that starts at zero. Once all are added, the summary gets that range if it is a wide one. */
+void gt_ranking_add_saving(gt_finding_row *row, gt_summary_row *summary, gt_saving_range *range);
+void gt_ranking_set_range(gt_summary_row *summary, const gt_saving_range *range);
+
 #endif

@@ -88,7 +88,8 @@ static void add_picture(void *context, const gt_finding_row *finding)
         return;
     }
     finding = merged ? own_row(merged) : finding;
-    if (finding == NULL || (merged && !open_trace(page, merged->worst.member->path)))
+    if (finding == NULL || (merged && (merged->worst.member->is_summary ||
+                                       !open_trace(page, merged->worst.member->path))))
         return;
     page->pictures++;
     gt_html_picture(&page->html, page->analysis, page->timeline, finding,
@@ -190,6 +191,12 @@ static void add_members(gt_text *html, const gt_job *job)
 static bool add_member(html_page *page, const gt_member *member, const char *why,
                        const gt_section *const *sections)
 {
+    if (member->is_summary) {
+        gt_html_left_out(
+            &page->html,
+            "A summary has no events to draw. For the pictures of a rank, give its trace instead.");
+        return true;
+    }
     gt_text_add(&page->html, "<p class=\"member\">What follows is of <b>");
     gt_html_text(&page->html, member->label, GT_HTML_NAME);
     gt_text_add(&page->html, "</b> alone, %s.</p>\n", why);

@@ -17,6 +17,9 @@ static const struct {
     size_t within; /* the mark lies in this many first bytes */
     const char *description;
 } lookalikes[] = {
+    {GT_SUMMARY_MARK, "\n", SIZE_MAX,
+     "a summary, which has no events; only the text and JSON of `gputrace analyze FILE` can do "
+     "without them"},
     /* An XSpace message begins with its first plane's name. The JSON beside it has the same. */
     {"\n", "/host:", 64, jax},
     {"\n", "/device:", 64, jax},

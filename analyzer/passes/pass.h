@@ -32,6 +32,7 @@
     X(sample_lines) \
     /* savings */ \
     X(savings) \
+    X(ranks) \
     /* for other commands */ \
     X(gaps) \
     X(standings) \

@@ -1,12 +1,6 @@
 #include "analyzer/ranks/lateness.h"
 
-#include "analyzer/ranks/match.h"
 #include "common/alloc.h"
-#include "common/intern.h"
-#include "common/pattern.h"
-
-/* The stages of a pipeline wait for each other by design. */
-#define POINT_TO_POINT "*SendRecv*|*_Send*|*_Recv*"
 
 /* A party arrives with the last one if it waits less than this part of the longest wait. */
 #define WITH_LAST_PART 10
@@ -14,7 +8,7 @@
 /* What a party did by itself since its lane's collective before. */
 typedef struct {
     size_t lane;
-    const gt_collective_row *from, *to; /* both included */
+    const gt_party_kernel *from, *to; /* both included */
     int64_t work_ns, idle_ns;
 } approach;
 
@@ -23,43 +17,79 @@ typedef struct {
     const gt_party_group *group;
     gt_lateness *by_lane;
     approach *approaches; /* to the collective in hand */
-    gt_intern texts;
-    gt_map cause_at; /* by lane and text */
+    size_t *worst;        /* by lane: the position at which it was latest */
+    gt_map cause_at;      /* by lane and cause */
 } group_watch;
 
-static approach approach_to(const group_watch *watch, size_t lane_at, size_t position)
+static gt_party *party_at(const group_watch *watch, size_t lane)
 {
-    const gt_party_lane *lane = watch->group->lanes.items[lane_at];
-    approach way = {.lane = lane_at,
-                    .from = gt_party_lane_get(watch->parties, lane, position - 1) + 1,
-                    .to = gt_party_lane_get(watch->parties, lane, position)};
-    for (const gt_collective_row *row = way.from; row <= way.to; row++) {
-        way.work_ns = gt_sum(way.work_ns, row->work_ns);
-        way.idle_ns = gt_sum(way.idle_ns, row->idle_ns);
+    return &watch->parties[watch->group->lanes.items[lane]->party - watch->parties];
+}
+
+static const gt_party_kernel *kernel_at(const group_watch *watch, size_t lane, size_t position)
+{
+    return gt_party_lane_get(watch->group->lanes.items[lane], position);
+}
+
+static approach approach_to(const group_watch *watch, size_t lane, size_t position)
+{
+    approach way = {lane, kernel_at(watch, lane, position - 1) + 1,
+                    .to = kernel_at(watch, lane, position)};
+    for (const gt_party_kernel *kernel = way.from; kernel <= way.to; kernel++) {
+        way.work_ns = gt_min(way.work_ns + (int64_t)kernel->work_ns, GT_TIME_LIMIT);
+        way.idle_ns = gt_min(way.idle_ns + (int64_t)kernel->idle_ns, GT_TIME_LIMIT);
     }
     return way;
 }
 
-static void add_cause(group_watch *watch, size_t lane, const gt_collective_row *row)
+static void add_cause(group_watch *watch, size_t lane, const gt_party_kernel *kernel)
 {
     gt_lateness *late = &watch->by_lane[lane];
+    const gt_party_cause_row *row = gt_rows_get(&party_at(watch, lane)->causes, kernel->cause);
+    if (row->text == NULL)
+        return;
     bool added;
-    size_t *at = gt_map_put(&watch->cause_at, (int64_t)lane,
-                            gt_intern_string(&watch->texts, row->cause), &added);
+    size_t *at = gt_map_put(&watch->cause_at, (int64_t)lane, kernel->cause, &added);
     if (added) {
         *at = late->causes.count;
         gt_vector_push(&late->causes, (gt_delay_cause){row, 0});
     }
-    late->causes.items[*at].ns = gt_sum(late->causes.items[*at].ns, row->cause_ns);
+    late->causes.items[*at].ns = gt_sum(late->causes.items[*at].ns, (int64_t)kernel->cause_ns);
+}
+
+/* By how much it was slower than the usual party on the way to one kernel of its approach. Where
+ * the two passed different collectives, all of its time counts. */
+static double excess_before(const gt_party_kernel *kernel, const approach *own,
+                            const approach *usual)
+{
+    double ns = (double)kernel->work_ns + kernel->idle_ns;
+    if (own->to - own->from != usual->to - usual->from)
+        return ns;
+    const gt_party_kernel *same = usual->from + (kernel - own->from);
+    ns -= (double)same->work_ns + same->idle_ns;
+    return ns > 0 ? ns : 0;
+}
+
+static void add_gains(group_watch *watch, const approach *own, const approach *usual, int64_t ns)
+{
+    double all_ns = 0;
+    for (const gt_party_kernel *kernel = own->from; kernel <= own->to; kernel++)
+        all_ns += excess_before(kernel, own, usual);
+    for (const gt_party_kernel *kernel = own->from; all_ns > 0 && kernel <= own->to; kernel++) {
+        gt_party_gain gain = {(uint32_t)(kernel - party_at(watch, own->lane)->kernels),
+                              (float)((double)ns * excess_before(kernel, own, usual) / all_ns)};
+        if (gain.ns > 0)
+            gt_vector_push(&watch->by_lane[own->lane].gains, gain);
+    }
 }
 
 /* Returns how much of the wait is that party's own doing. */
 static int64_t blame(group_watch *watch, const approach *own, const approach *usual,
-                     int64_t wait_ns)
+                     size_t position, int64_t wait_ns)
 {
     int64_t work_ns = own->work_ns - usual->work_ns, idle_ns = own->idle_ns - usual->idle_ns;
     int64_t ns = gt_min(wait_ns, work_ns + idle_ns);
-    if (ns <= 0 || !own->to->in_window)
+    if (ns <= 0 || !gt_party_in_window(party_at(watch, own->lane), own->to))
         return 0;
     gt_lateness *late = &watch->by_lane[own->lane];
     late->ns = gt_sum(late->ns, ns);
@@ -69,11 +99,12 @@ static int64_t blame(group_watch *watch, const approach *own, const approach *us
     late->last_ns = own->to->start_ns;
     if (ns > late->longest_ns) {
         late->longest_ns = ns;
+        watch->worst[own->lane] = position;
         late->worst_ns = own->to->start_ns - ns;
     }
-    for (const gt_collective_row *row = own->from; idle_ns > 0 && row <= own->to; row++)
-        if (row->cause)
-            add_cause(watch, own->lane, row);
+    for (const gt_party_kernel *kernel = own->from; idle_ns > 0 && kernel <= own->to; kernel++)
+        add_cause(watch, own->lane, kernel);
+    add_gains(watch, own, usual, work_ns + idle_ns);
     return ns;
 }
 
@@ -85,79 +116,113 @@ static int by_length(const void *a, const void *b)
 }
 
 /* Several may be late together. Each is measured against the median party. */
-static void blame_the_last(group_watch *watch, size_t position, int64_t transfer_ns,
-                           int64_t wait_ns)
+static void blame_the_last(group_watch *watch, size_t position, int64_t wait_ns)
 {
     size_t count = watch->group->lanes.count;
     approach *ways = watch->approaches;
+    /* The stages of a pipeline wait for each other by design. */
+    if (count == 2 &&
+        gt_party_signature(party_at(watch, 0), kernel_at(watch, 0, position))->pairwise)
+        return;
     for (size_t lane = 0; lane < count; lane++)
         ways[lane] = approach_to(watch, lane, position);
-    if (gt_pattern_matches(POINT_TO_POINT, ways->to->name))
-        return;
     qsort(ways, count, sizeof *ways, by_length);
     int64_t lost_ns = 0;
     for (size_t i = count - 1; i > (count - 1) / 2; i--) {
-        int64_t waited_ns = ways[i].to->duration_ns - transfer_ns;
+        int64_t waited_ns = ways[i].to->duration_ns - watch->group->transfer_ns[position];
         if (waited_ns > wait_ns / WITH_LAST_PART)
             continue;
-        int64_t ns = blame(watch, &ways[i], &ways[(count - 1) / 2], wait_ns - waited_ns);
+        int64_t ns = blame(watch, &ways[i], &ways[(count - 1) / 2], position, wait_ns - waited_ns);
         gt_lateness *late = &watch->by_lane[ways[i].lane];
         late->cost_ns = gt_sum(late->cost_ns, gt_max(0, ns - lost_ns));
         lost_ns = gt_max(lost_ns, ns);
     }
 }
 
-static int64_t duration_at(const group_watch *watch, size_t lane, size_t position)
+static void count_kernel(gt_party *party, const gt_party_kernel *kernel, int64_t transfer_ns)
 {
-    return gt_party_lane_get(watch->parties, watch->group->lanes.items[lane], position)
-        ->duration_ns;
+    gt_party_row *row = &party->row;
+    row->matched++;
+    row->transfer_ns = gt_sum(row->transfer_ns, transfer_ns);
+    row->waited_ns = gt_sum(row->waited_ns, kernel->duration_ns - transfer_ns);
+    if (gt_party_signature(party, kernel)->bus_bytes > 0)
+        row->bus_ns = gt_sum(row->bus_ns, transfer_ns - kernel->duration_ns);
+    if (!gt_party_in_window(party, kernel))
+        return;
+    /* The transfer comes last, and so does the part that no work overlaps. */
+    int64_t exposed_ns = (int64_t)kernel->exposed_ns;
+    row->exposed_transfer_ns = gt_sum(row->exposed_transfer_ns, gt_min(exposed_ns, transfer_ns));
+    row->exposed_waiting_ns = gt_sum(row->exposed_waiting_ns, gt_max(0, exposed_ns - transfer_ns));
 }
 
 static void measure_collective(group_watch *watch, size_t position)
 {
     const gt_party_group *group = watch->group;
-    size_t last = 0, first = 0;
-    for (size_t lane = 1; lane < group->lanes.count; lane++) {
-        int64_t ns = duration_at(watch, lane, position);
-        last = ns < duration_at(watch, last, position) ? lane : last;
-        first = ns > duration_at(watch, first, position) ? lane : first;
+    int64_t transfer_ns = group->transfer_ns[position], wait_ns = 0;
+    size_t last = 0;
+    for (size_t lane = group->lanes.count; lane-- > 0;) {
+        const gt_party_kernel *kernel = kernel_at(watch, lane, position);
+        gt_party *party = party_at(watch, lane);
+        last = kernel->duration_ns == transfer_ns ? lane : last;
+        wait_ns = gt_max(wait_ns, kernel->duration_ns - transfer_ns);
+        count_kernel(party, kernel, transfer_ns);
+        party->row.arrived_last = gt_or(party->row.arrived_last, 0);
+        party->row.others_waited_ns = gt_or(party->row.others_waited_ns, 0);
+        watch->by_lane[lane].of += gt_party_in_window(party, kernel);
     }
-    int64_t transfer_ns = duration_at(watch, last, position);
-    int64_t wait_ns = duration_at(watch, first, position) - transfer_ns;
-    for (size_t lane = 0; lane < group->lanes.count; lane++) {
-        gt_party_row *row = &watch->parties[group->lanes.items[lane]->party].row;
-        row->matched++;
-        row->transfer_ns = gt_sum(row->transfer_ns, transfer_ns);
-        row->waited_ns = gt_sum(row->waited_ns, duration_at(watch, lane, position) - transfer_ns);
-        row->arrived_last = gt_sum(row->arrived_last, lane == last);
-        row->others_waited_ns = gt_sum(row->others_waited_ns, lane == last ? wait_ns : 0);
-        watch->by_lane[lane].of +=
-            gt_party_lane_get(watch->parties, group->lanes.items[lane], position)->in_window;
-    }
+    gt_party_row *row = &party_at(watch, last)->row;
+    row->arrived_last++;
+    row->others_waited_ns = gt_sum(row->others_waited_ns, wait_ns);
     if (position == 0)
         watch->by_lane[last].first_wait_ns = wait_ns;
     else
-        blame_the_last(watch, position, transfer_ns, wait_ns);
+        blame_the_last(watch, position, wait_ns);
+}
+
+/* The way to the first collective cannot be compared, since it holds start-up. A party is taken to
+ * lose no more on it than on its worst, and replay counts that only as far as the others waited. */
+static void add_first_gains(group_watch *watch, size_t lane)
+{
+    gt_lateness *late = &watch->by_lane[lane];
+    const uint32_t *at = watch->group->lanes.items[lane]->at.items;
+    size_t worst = watch->worst[lane];
+    if (worst == 0 || !gt_party_in_window(party_at(watch, lane), kernel_at(watch, lane, 0)))
+        return;
+    gt_party_gains all = {0};
+    for (size_t i = 0; i < late->gains.count; i++) {
+        gt_party_gain gain = late->gains.items[i];
+        if (gain.kernel <= at[worst - 1] || gain.kernel > at[worst])
+            continue;
+        gain.kernel = (uint32_t)gt_max(0, (int64_t)gain.kernel - at[worst] + at[0]);
+        gt_vector_push(&all, gain);
+    }
+    for (size_t i = 0; i < late->gains.count; i++)
+        gt_vector_push(&all, late->gains.items[i]);
+    gt_vector_free(&late->gains);
+    late->gains = all;
 }
 
 static int by_time(const void *a, const void *b)
 {
     const gt_delay_cause *left = a, *right = b;
     return left->ns != right->ns ? gt_compare(right->ns, left->ns)
-                                 : gt_compare(left->example->start_ns, right->example->start_ns);
+                                 : gt_compare(left->row->id, right->row->id);
 }
 
 static void measure_group(gt_party *parties, const gt_party_group *group, gt_lateness *all)
 {
-    group_watch watch = {parties, group, gt_alloc(group->lanes.count, sizeof(gt_lateness)),
+    group_watch watch = {parties,
+                         group,
+                         gt_alloc(group->lanes.count, sizeof(gt_lateness)),
                          gt_alloc(group->lanes.count, sizeof(approach)),
-                         .cause_at = GT_MAP(size_t)};
-    for (size_t position = 0; position < group->lanes.items[0]->at.count; position++)
-        if (!group->apart[position])
-            measure_collective(&watch, position);
+                         gt_alloc(group->lanes.count, sizeof(size_t)),
+                         GT_MAP(size_t)};
+    for (size_t position = 0; position < group->count; position++)
+        measure_collective(&watch, position);
     for (size_t lane = 0; lane < group->lanes.count; lane++) {
-        gt_lateness *kept = &all[group->lanes.items[lane]->party], earlier = *kept;
+        gt_lateness *kept = &all[group->lanes.items[lane]->party - parties], earlier = *kept;
         if (watch.by_lane[lane].ns > kept->ns) {
+            add_first_gains(&watch, lane);
             *kept = watch.by_lane[lane];
             watch.by_lane[lane] = earlier;
             gt_vector_sort(&kept->causes, by_time);
@@ -165,29 +230,41 @@ static void measure_group(gt_party *parties, const gt_party_group *group, gt_lat
     }
     gt_lateness_free(watch.by_lane, group->lanes.count);
     free(watch.approaches);
-    gt_intern_free(&watch.texts);
+    free(watch.worst);
     gt_map_free(&watch.cause_at);
 }
 
-gt_lateness *gt_lateness_measure(gt_party *parties, size_t count)
+/* Until a kernel is matched, all of it passes for transfer. */
+static void reset_row(gt_party *party)
+{
+    gt_party_row *row = &party->row;
+    row->matched = 0;
+    row->transfer_ns = row->waited_ns = row->arrived_last = row->others_waited_ns = GT_NONE;
+    row->exposed_transfer_ns = row->exposed_waiting_ns = row->bus_bytes = row->bus_ns = GT_NONE;
+    for (int64_t i = 0; i < row->collectives; i++) {
+        int64_t bytes = gt_party_signature(party, &party->kernels[i])->bus_bytes;
+        if (bytes <= 0)
+            continue;
+        row->bus_bytes = gt_sum(row->bus_bytes, bytes);
+        row->bus_ns = gt_sum(row->bus_ns, party->kernels[i].duration_ns);
+    }
+}
+
+gt_lateness *gt_lateness_measure(gt_party *parties, size_t count, const gt_matching *matching)
 {
     gt_lateness *all = gt_alloc(count + 1, sizeof *all);
-    for (size_t i = 0; i < count; i++) {
-        gt_party_row *row = &parties[i].row;
-        row->matched = 0;
-        row->transfer_ns = row->waited_ns = row->arrived_last = row->others_waited_ns = GT_NONE;
-    }
-    gt_matching matching = gt_matching_find(parties, count);
-    for (size_t i = 0; i < matching.groups.count; i++)
-        if (matching.groups.items[i].lanes.count > 1)
-            measure_group(parties, &matching.groups.items[i], all);
-    gt_matching_free(&matching);
+    for (size_t i = 0; i < count; i++)
+        reset_row(&parties[i]);
+    for (size_t i = 0; i < matching->groups.count; i++)
+        measure_group(parties, &matching->groups.items[i], all);
     return all;
 }
 
 void gt_lateness_free(gt_lateness *all, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         gt_vector_free(&all[i].causes);
+        gt_vector_free(&all[i].gains);
+    }
     free(all);
 }

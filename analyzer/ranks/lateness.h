@@ -3,10 +3,10 @@
 #ifndef GT_RANKS_LATENESS_H
 #define GT_RANKS_LATENESS_H
 
-#include "analyzer/ranks/party.h"
+#include "analyzer/ranks/match.h"
 
 typedef struct {
-    const gt_collective_row *example; /* has the words and the site */
+    const gt_party_cause_row *row;
     int64_t ns;
 } gt_delay_cause;
 
@@ -19,11 +19,12 @@ typedef struct {
     int64_t first_wait_ns;    /* in the group's first collective, which is left out of the rest */
     int64_t first_ns, last_ns, worst_ns, longest_ns;
     GT_VECTOR(gt_delay_cause) causes; /* of its idle time, the largest first */
+    gt_party_gains gains;             /* if it were as quick as the median party */
 } gt_lateness;
 
 /* Completes each party's row. Returns, for each party, its lateness in the group where that is
  * greatest. */
-gt_lateness *gt_lateness_measure(gt_party *parties, size_t count);
+gt_lateness *gt_lateness_measure(gt_party *parties, size_t count, const gt_matching *matching);
 void gt_lateness_free(gt_lateness *all, size_t count);
 
 #endif

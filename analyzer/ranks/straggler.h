@@ -2,26 +2,34 @@
 #ifndef GT_RANKS_STRAGGLER_H
 #define GT_RANKS_STRAGGLER_H
 
-#include "analyzer/ranks/party.h"
+#include "analyzer/ranks/lateness.h"
 #include "common/intern.h"
 
 typedef struct {
+    const gt_party *parties;
+    size_t party_count;
+    gt_matching matching;
+    gt_lateness *lateness;  /* by party */
     gt_finding_row finding; /* a straggler; its count is 0 if nobody is late */
     size_t latest;          /* the party whose site and times that has */
     const char *doubt;      /* a sentence on what could not be compared, or NULL */
+    bool is_whole;          /* enough was matched to replay the job */
+    gt_party_row total;     /* the sums of the rows' counts and of what matching measured */
     gt_intern strings;
 } gt_judgement;
 
-/* Completes each party's row. Nobody is named if `missing` ranks have no trace. */
+/* Completes each party's row. Nobody is named if `missing` ranks have no trace. The parties must
+ * outlast the judgement. */
 void gt_judgement_make(gt_judgement *judgement, gt_party *parties, size_t count, int64_t missing);
 void gt_judgement_free(gt_judgement *judgement);
 
-/* What to do about the party's exposed communication; NULL if too little was matched to say. */
-const char *gt_party_fix(const gt_party_row *row);
+/* Adds what matching shows to an exposed-communication finding, whose detail that is. */
+void gt_judgement_describe_exposed(const gt_judgement *judgement, gt_finding_row *row,
+                                   gt_text *detail);
 
-static inline bool gt_party_mostly_waits(const gt_party_row *row)
+static inline bool gt_judgement_mostly_waits(const gt_judgement *judgement)
 {
-    return row->waited_ns > row->transfer_ns;
+    return judgement->total.exposed_waiting_ns > judgement->total.exposed_transfer_ns;
 }
 
 #endif

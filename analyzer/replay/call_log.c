@@ -66,7 +66,7 @@ gt_call_log *gt_call_log_new(gt_run *run)
     log->crowded = gt_alloc(trace->devices.count + 1, sizeof(bool));
     state->file = gt_record_file_new(FILE_MEMORY_BYTES);
     state->event_numbers = GT_MAP(int64_t);
-    state->demands = gt_demands_new(trace);
+    state->demands = gt_demands_new(trace, run->options);
     state->threads = gt_alloc(trace->threads.count + 1, sizeof *state->threads);
     state->stream_ends = gt_alloc(trace->streams.count + 1, sizeof(int64_t));
     state->device_streams = gt_alloc(trace->devices.count + 1, sizeof(int64_t));
@@ -98,6 +98,7 @@ void gt_call_log_free(gt_call_log *log)
     gt_handoffs_free(log->handoffs);
     free(log->working);
     free(log->crowded);
+    gt_vector_free(&log->collectives);
     free(log);
 }
 
@@ -187,7 +188,6 @@ static void observe_op(gt_call_log *log, const gt_call *call, const gt_gpu_op_ro
     if (!state->device_streams[device])
         state->device_streams[device] = logged->stream;
     log->crowded[device] |= state->device_streams[device] != logged->stream;
-    log->has_collectives |= logged->collective != 0;
 }
 
 static int by_start(const void *a, const void *b)
@@ -220,6 +220,15 @@ static void collect_ops(gt_call_log *log, const gt_call *call, int64_t start_ns)
         gt_vector_push(&state->ops, logged);
     }
     gt_vector_sort(&state->ops, by_start);
+    for (size_t i = 0; i < state->ops.count; i++) {
+        const gt_logged_op *op = &state->ops.items[i];
+        if (!op->collective)
+            continue;
+        int64_t device = gt_trace_stream_context(log->trace, op->stream)->device;
+        gt_vector_push(&log->collectives,
+                       (gt_logged_collective){gt_rows_id(&log->trace->devices, device),
+                                              start_ns + op->start_ns});
+    }
 }
 
 /* In the file, times and ids are differences, which are short. */

@@ -30,6 +30,10 @@ typedef struct {
     int64_t pageable_bytes, collective;
 } gt_logged_op;
 
+typedef struct {
+    int64_t device, start_ns;
+} gt_logged_collective;
+
 /* What things usually take in this trace: used where a replay brings out a time that was hidden. */
 typedef struct {
     int64_t call_ns;    /* a call that queues one operation and does not wait */
@@ -52,7 +56,7 @@ typedef struct {
     gt_typical typical;
     bool *working; /* by thread: it queued work or waited, and so is no mere watchdog */
     bool *crowded; /* by device: more than one stream used it */
-    bool has_collectives;
+    GT_VECTOR(gt_logged_collective) collectives; /* in the order of their nodes */
     gt_call_log_state *state;
 } gt_call_log;
 

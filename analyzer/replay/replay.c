@@ -19,6 +19,7 @@ typedef struct {
     gt_trial *trial;
     gt_simulator *simulator; /* NULL before its first node, and once it is done */
     const gt_simulator *baseline;
+    size_t collectives; /* how many of the log's it has come past */
 } running_trial;
 
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
     gt_dependencies *graph;
     gt_simulator *recorded, *untraced;
     GT_VECTOR(running_trial) running;
+    size_t collectives; /* in the batches so far */
 } trial_round;
 
 gt_trial *gt_trial_new(const gt_call_log *log)
@@ -50,6 +52,7 @@ void gt_trial_free(gt_trial *trial)
         gt_vector_free(&trial->host_cuts[process]);
     free(trial->host_cuts);
     free(trial->changes);
+    free(trial->leads);
     free(trial);
 }
 
@@ -122,10 +125,10 @@ static void admit_trials(trial_round *round, gt_replay *replay, gt_trial *const 
         } else if (nodes <= replay->budget) {
             replay->budget -= nodes;
             /* Collectives' recorded ends mean something only with the tracer's cost left in. */
-            bool traced = trials[i]->cautious && round->log->has_collectives;
+            bool traced = trials[i]->cautious && round->log->collectives.count;
             gt_vector_push(
                 &round->running,
-                (running_trial){trials[i], NULL, traced ? round->recorded : round->untraced});
+                (running_trial){trials[i], NULL, traced ? round->recorded : round->untraced, 0});
         }
     }
 }
@@ -148,6 +151,8 @@ static void conclude(running_trial *running, int64_t saving_ns, int64_t at_most_
     gt_trial *trial = running->trial;
     trial->simulated = true;
     trial->saving_ns = gt_max(0, saving_ns);
+    while (trial->leads && running->collectives < running->simulator->log->collectives.count)
+        trial->leads[running->collectives++] = saving_ns;
     const int64_t *window = running->simulator->log->window_nodes;
     trial->window_saving_ns = trial->first_node > window[0] && trial->last_node <= window[1]
                                   ? trial->saving_ns
@@ -204,6 +209,14 @@ static void try_to_settle(const trial_round *round, running_trial *running,
         conclude(running, gains.start_ns, gains.end_ns);
 }
 
+static void note_leads(const trial_round *round, running_trial *running)
+{
+    running->collectives = round->collectives;
+    for (size_t i = 0; running->trial->leads && i < running->simulator->arrivals.count; i++)
+        running->trial->leads[running->collectives++] =
+            running->baseline->arrivals.items[i] - running->simulator->arrivals.items[i];
+}
+
 static void run_batch(trial_round *round, const gt_node_batch *batch)
 {
     int64_t next_node = batch->first_node + (int64_t)batch->nodes.count;
@@ -221,8 +234,11 @@ static void run_batch(trial_round *round, const gt_node_batch *batch)
     gt_simulator_run(round->recorded, batch, NULL);
     gt_simulator_run(round->untraced, batch, NULL);
     for (running_trial *running = round->running.items; running < end; running++)
-        if (running->simulator)
+        if (running->simulator) {
+            note_leads(round, running);
             try_to_settle(round, running, batch);
+        }
+    round->collectives += round->recorded->arrivals.count;
 }
 
 /* The most that a thread gains, of those that now end before another without being joined. */

@@ -12,6 +12,9 @@ typedef struct {
     size_t process_count;
     bool cautious;                 /* as in gt_conditions */
     int64_t first_node, last_node; /* that it changes */
+    /* NULL, or room for how much earlier each of the log's collectives starts. It is the trial's.
+     */
+    int64_t *leads;
 
     bool simulated;
     int64_t saving_ns;

@@ -36,6 +36,7 @@ void gt_simulator_free(gt_simulator *simulator)
     if (!simulator)
         return;
     gt_vector_free(&simulator->times);
+    gt_vector_free(&simulator->arrivals);
     free(simulator->clocks);
     free(simulator);
 }
@@ -92,8 +93,11 @@ static inline gt_span run_op(gt_simulator *simulator, const gt_node_op *op, int6
         if (work_ns)
             catch_up(&end_ns, gt_bookings_take(bookings, start_ns, work_ns, op->share));
     }
-    if (simulator->conditions.cautious)
-        catch_up(&end_ns, op->partner_ns);
+    if (op->partner_ns != GT_NONE) {
+        gt_vector_push(&simulator->arrivals, start_ns);
+        if (simulator->conditions.cautious)
+            catch_up(&end_ns, op->partner_ns);
+    }
     end_ns = bounded(end_ns);
     catch_up(&clocks[op->stream], end_ns);
     catch_up(&clocks[joins], end_ns);
@@ -187,6 +191,7 @@ void gt_simulator_run(gt_simulator *simulator, const gt_node_batch *batch,
 {
     const gt_clock_link *links = batch->links.items;
     const gt_node_op *ops = batch->ops.items;
+    simulator->arrivals.count = 0;
     if (observer)
         gt_vector_reserve(&simulator->times, batch->ops.count);
     gt_span *times = observer ? simulator->times.items : NULL;

@@ -44,6 +44,7 @@ typedef struct {
     int64_t window_ns[2]; /* how far the run had come after the log's window_nodes, or GT_NONE */
     gt_bookings *bookings;
     GT_VECTOR(gt_span) times;
+    GT_VECTOR(int64_t) arrivals; /* when each collective of the last batch started */
 } gt_simulator;
 
 /* It starts where `from` has got to, or at the beginning if that is NULL. */

@@ -71,33 +71,48 @@ static void index_lines(gt_budget_lines *budget, const gt_map *shown_as)
 }
 
 /* Without GPU work in the trace, all of a window is unexplained. */
-bool gt_budget_lines_load(gt_budget_lines *budget, const gt_analysis *analysis, gt_error *error)
+static void make_lines(gt_budget_lines *budget, const gt_rows *rows, const gt_rows *findings,
+                       const gt_summary_row *summary)
 {
-    *budget = (gt_budget_lines){.line_of = GT_MAP(size_t)};
-    if (!gt_rows_load(&budget->stored, analysis->derived, &gt_budget_table, "ORDER BY id", error))
-        return false;
     gt_map shown_as = GT_MAP(const gt_finding_row *);
-    for (int64_t rank = 1; rank <= (int64_t)analysis->findings.count; rank++) {
-        const gt_finding_row *row = gt_analysis_finding(analysis, rank);
+    for (int64_t rank = 1; rank <= (int64_t)findings->count; rank++) {
+        const gt_finding_row *row = gt_rows_get(findings, rank);
         *(const gt_finding_row **)gt_map_put(&shown_as, row->id, 0, NULL) =
-            gt_analysis_finding(analysis, gt_or(row->part_of, rank));
+            gt_rows_get(findings, gt_or(row->part_of, rank));
     }
-    for (int64_t id = 1; id <= (int64_t)budget->stored.count; id++) {
-        const gt_budget_row *row = gt_rows_get(&budget->stored, id);
+    for (int64_t id = 1; id <= (int64_t)rows->count; id++) {
+        const gt_budget_row *row = gt_rows_get(rows, id);
         const gt_finding_row **finding = gt_map_find(&shown_as, row->finding, 0);
         gt_vector_push(&budget->lines, (gt_budget_line){*row, finding ? *finding : NULL});
     }
-    if (budget->stored.count == 0 && analysis->summary->window_ns > 0) {
+    if (rows->count == 0 && summary->window_ns > 0) {
         gt_budget_line all = {.row = gt_budget_blank};
         all.row.cause = all.row.text = "unexplained";
-        all.row.ns = analysis->summary->window_ns;
+        all.row.ns = summary->window_ns;
         gt_vector_push(&budget->lines, all);
     }
     gt_vector_sort(&budget->lines, by_time);
     join_by_finding(budget);
     index_lines(budget, &shown_as);
     gt_map_free(&shown_as);
+}
+
+bool gt_budget_lines_load(gt_budget_lines *budget, const gt_analysis *analysis, gt_error *error)
+{
+    *budget = (gt_budget_lines){.line_of = GT_MAP(size_t)};
+    if (!gt_rows_load(&budget->stored, analysis->derived, &gt_budget_table, "ORDER BY id", error))
+        return false;
+    make_lines(budget, &budget->stored, &analysis->findings, analysis->summary);
     return true;
+}
+
+gt_budget_lines gt_budget_lines_of_job(const gt_job_window *window)
+{
+    gt_budget_lines budget = {.line_of = GT_MAP(size_t)};
+    make_lines(&budget, &(gt_rows){&gt_budget_table, window->budget.items, window->budget.count},
+               &(gt_rows){&gt_finding_table, window->findings.items, window->findings.count},
+               &window->summary);
+    return budget;
 }
 
 void gt_budget_lines_free(gt_budget_lines *budget)
@@ -209,6 +224,18 @@ static void print_table(const gt_summary_row *summary, const gt_budget_lines *bu
         print_line(summary, &rest, widths, printer);
 }
 
+void gt_budget_print(const gt_budget_lines *budget, const gt_summary_row *summary,
+                     gt_printer *printer)
+{
+    char *heading = gt_budget_heading(summary), *note = gt_budget_tracer_note(summary);
+    gt_print_styled(printer, GT_STYLE_STRONG, "\n%s\n", heading);
+    print_table(summary, budget, printer);
+    if (note)
+        gt_print_paragraph(printer, 2, GT_STYLE_FAINT, "%s", note);
+    free(note);
+    free(heading);
+}
+
 static bool write_text(gt_report *report, gt_printer *printer)
 {
     const gt_summary_row *summary = report->analysis->summary;
@@ -217,25 +244,16 @@ static bool write_text(gt_report *report, gt_printer *printer)
         return true;
     if (!gt_budget_lines_load(&budget, report->analysis, &report->error))
         return false;
-    char *heading = gt_budget_heading(summary), *note = gt_budget_tracer_note(summary);
-    gt_print_styled(printer, GT_STYLE_STRONG, "\n%s\n", heading);
-    print_table(summary, &budget, printer);
-    if (note)
-        gt_print_paragraph(printer, 2, GT_STYLE_FAINT, "%s", note);
-    free(note);
-    free(heading);
+    gt_budget_print(&budget, summary, printer);
     gt_budget_lines_free(&budget);
     return true;
 }
 
-static bool write_json(gt_report *report, gt_json *json)
+void gt_budget_json(const gt_budget_lines *budget, gt_json *json)
 {
-    gt_budget_lines budget;
-    if (!gt_budget_lines_load(&budget, report->analysis, &report->error))
-        return false;
     gt_json_begin_array(json, "budget");
-    for (size_t i = 0; i < budget.lines.count; i++) {
-        const gt_budget_line *line = &budget.lines.items[i];
+    for (size_t i = 0; i < budget->lines.count; i++) {
+        const gt_budget_line *line = &budget->lines.items[i];
         const gt_budget_row *row = &line->row;
         gt_json_begin_object(json, NULL);
         gt_json_string(json, "cause", row->cause);
@@ -249,6 +267,14 @@ static bool write_json(gt_report *report, gt_json *json)
         gt_json_end_object(json);
     }
     gt_json_end_array(json);
+}
+
+static bool write_json(gt_report *report, gt_json *json)
+{
+    gt_budget_lines budget;
+    if (!gt_budget_lines_load(&budget, report->analysis, &report->error))
+        return false;
+    gt_budget_json(&budget, json);
     gt_budget_lines_free(&budget);
     return true;
 }

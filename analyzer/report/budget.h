@@ -3,7 +3,9 @@
 #ifndef GT_REPORT_BUDGET_H
 #define GT_REPORT_BUDGET_H
 
-#include "analyzer/session/analysis.h"
+#include "analyzer/report/json.h"
+#include "analyzer/report/printer.h"
+#include "analyzer/session/job_window.h"
 #include "common/map.h"
 
 typedef struct {
@@ -18,6 +20,8 @@ typedef struct {
 } gt_budget_lines;
 
 bool gt_budget_lines_load(gt_budget_lines *budget, const gt_analysis *analysis, gt_error *error);
+/* They point into the window, and have no stored rows. */
+gt_budget_lines gt_budget_lines_of_job(const gt_job_window *window);
 void gt_budget_lines_free(gt_budget_lines *budget);
 /* The line that holds the stored row with that id, or NULL. */
 const gt_budget_line *gt_budget_lines_find(const gt_budget_lines *budget, int64_t id);
@@ -27,6 +31,11 @@ size_t gt_budget_lines_shown(const gt_budget_lines *budget, const gt_summary_row
 
 /* Not for a run that went wrong, or that left the GPU unused. */
 bool gt_budget_is_shown(const gt_summary_row *summary);
+
+void gt_budget_print(const gt_budget_lines *budget, const gt_summary_row *summary,
+                     gt_printer *printer);
+/* The key "budget" of an object that is open. */
+void gt_budget_json(const gt_budget_lines *budget, gt_json *json);
 
 /* The caller frees these. */
 

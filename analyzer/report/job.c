@@ -7,6 +7,8 @@
 #include "analyzer/report/hang.h"
 #include "analyzer/report/phrases.h"
 #include "analyzer/report/ranks.h"
+#include "analyzer/report/verdict.h"
+#include "analyzer/session/summary_file.h"
 #include "common/alloc.h"
 #include "common/units.h"
 
@@ -74,7 +76,7 @@ static void add_up(gt_job_report *whole)
 
 static const char *members_noun(const gt_job *job)
 {
-    return job->members->label == job->members->path ? "traces" : "ranks";
+    return gt_job_is_ranked(job) ? "ranks" : "traces";
 }
 
 /* Names the members that have the finding, or those that lack it. */
@@ -119,7 +121,8 @@ static char *detail_of(const gt_job *job, const gt_merged *merged)
     if (stands_out(merged))
         gt_text_add(&text, " Most in %s: %s, against a median of %s.", merged->worst.member->label,
                     spell(merged->worst.cost).text, spell(merged->usual_cost).text);
-    if (row->detail && merged->parts.count > 1)
+    if (row->detail && merged->parts.count > 1 &&
+        gt_kind_find(row->kind) != &gt_kinds[GT_KIND_EXPOSED_COMMUNICATION])
         gt_text_add(&text, "\nIn %s: %s", merged->worst.member->label, row->detail);
     else if (row->detail)
         gt_text_add(&text, "\n%s", row->detail);
@@ -167,52 +170,60 @@ static const gt_member *find_outlier(const gt_job_report *whole, size_t measure,
     *median = gt_merged_median(values, job->count);
     free(values);
     int64_t noise = measures[measure].is_time ? whole->total.duration_ns / 100 : 0;
-    return (is_one_program(job) || job->members->label != job->members->path) && *median >= 0 &&
+    return (is_one_program(job) || gt_job_is_ranked(job)) && *median >= 0 &&
                    measure_of(highest, measure) - *median > gt_max(noise, *median / DIFFERENT_PART)
                ? highest
                : NULL;
 }
 
-/* The mean over the members that run collectives, which go in step. */
-static void print_step(const gt_job *job, gt_printer *printer)
+static bool is_priced(const gt_job_report *whole)
 {
-    int64_t count = (int64_t)job->parties.count, step_ns = 0, window_ns = 0, busy_ns = 0,
-            exposed_ns = 0;
-    for (int64_t i = 0; i < count; i++) {
-        const gt_summary_row *own = &job->members[job->parties.items[i].clock].summary;
-        step_ns += gt_max(0, own->step_ns) / count;
-        window_ns += gt_max(0, own->window_ns) / count;
-        busy_ns += gt_max(0, own->window_busy_ns) / count;
-        exposed_ns += gt_max(0, own->window_exposed_ns) / count;
+    return whole->window.summary.window_saving_ns != GT_NONE;
+}
+
+static void print_headline(const gt_job_report *whole, gt_printer *printer)
+{
+    const gt_job *job = &whole->job;
+    char *where = gt_format(" on %zu %s", job->count, members_noun(job));
+    char *window = whole->window.summary.window_ns > 0
+                       ? gt_verdict_steps(&whole->window.summary, job->options->range, where,
+                                          whole->incomplete == 0)
+                       : gt_format("%zu %s, the longest %s", job->count, members_noun(job),
+                                   GT_TIME(whole->total.duration_ns));
+    gt_print_styled(printer, GT_STYLE_STRONG, "%s: %s\n",
+                    is_one_program(job) ? job->members->program : "Job", window);
+    free(window);
+    free(where);
+}
+
+static void print_gains(const gt_job_report *whole, gt_printer *printer)
+{
+    const gt_summary_row *total = &whole->total;
+    const gt_job_window *window = &whole->window;
+    gt_rows findings = {&gt_finding_table, window->findings.items, window->findings.count};
+    char *gains = is_priced(whole) ? gt_verdict_gains(&window->summary, &findings) : NULL;
+    if (gains && *gains) {
+        gt_print_paragraph(printer, 0, GT_STYLE_PLAIN, "%s", gains);
+    } else {
+        if (total->stalls > 0)
+            gt_print(printer, "Hidden waits blocked their CPUs for %s in all.",
+                     GT_TIME(total->blocked_ns));
+        else
+            gt_print(printer, total->stalls == 0 ? "No hidden waits." : "Waits were not recorded.");
+        if (total->saving_ns > 0 && !is_priced(whole))
+            gt_print(printer, " Fixes would save one of them up to %s.", GT_TIME(total->saving_ns));
+        gt_print(printer, "\n");
     }
-    if (window_ns == 0)
-        return;
-    gt_print_paragraph(
-        printer, 0, GT_STYLE_PLAIN,
-        "In %s%s the GPUs work for %s, are only in collectives for %s, and idle for %s.",
-        step_ns ? "a step of " : "", GT_TIME(step_ns ? step_ns : window_ns),
-        GT_PERCENT(busy_ns, window_ns), GT_PERCENT(exposed_ns, window_ns),
-        GT_PERCENT(gt_max(0, window_ns - busy_ns - exposed_ns), window_ns));
+    free(gains);
 }
 
 static void print_verdict(const gt_job_report *whole, gt_printer *printer)
 {
     const gt_job *job = &whole->job;
-    const gt_summary_row *total = &whole->total;
-    gt_print_styled(printer, GT_STYLE_STRONG, "%s: %zu %s, the longest %s\n",
-                    is_one_program(job) ? job->members->program : "Job", job->count,
-                    members_noun(job), GT_TIME(total->duration_ns));
-    print_step(job, printer);
+    print_headline(whole, printer);
+    print_gains(whole, printer);
     if (job->judgement.doubt)
         gt_print_paragraph(printer, 0, GT_STYLE_PROBLEM, "%s", job->judgement.doubt);
-    if (total->stalls > 0)
-        gt_print(printer, "Hidden waits blocked their CPUs for %s in all.",
-                 GT_TIME(total->blocked_ns));
-    else
-        gt_print(printer, total->stalls == 0 ? "No hidden waits." : "Waits were not recorded.");
-    if (total->saving_ns > 0)
-        gt_print(printer, " Fixes would save one of them up to %s.", GT_TIME(total->saving_ns));
-    gt_print(printer, "\n");
     for (size_t measure = 0; measure < GT_COUNT(measures); measure++) {
         gt_figure (*spell)(int64_t) = measures[measure].is_time ? gt_units_time : gt_units_bytes;
         int64_t median;
@@ -251,17 +262,22 @@ void gt_job_report_print_verdict(const gt_job_report *whole, gt_printer *printer
 {
     print_verdict(whole, printer);
     gt_hangs_print(&whole->job.members->standings, whole->job.count, sizeof(gt_member), printer);
-    gt_ranks_print(whole->ranks.items, whole->ranks.count, printer);
+    if (!whole->shown->filtered && gt_budget_is_shown(&whole->window.summary))
+        gt_budget_print(&whole->budget, &whole->window.summary, printer);
+    if (!whole->shown->filtered)
+        gt_ranks_print(whole->ranks.items, whole->ranks.count, printer);
 }
 
 void gt_job_report_print_findings(const gt_job_report *whole, gt_printer *printer)
 {
     gt_finding_row *rows = gt_alloc(whole->findings.count + 1, sizeof *rows);
     for (size_t i = 0; i < whole->findings.count; i++) {
-        rows[i] = whole->findings.items[i].row;
+        rows[i] = whole->window.findings.items[i];
         rows[i].detail = detail_of(&whole->job, &whole->findings.items[i]);
     }
-    gt_report_findings_text(rows, whole->findings.count, NULL, whole->shown, printer);
+    gt_report_findings_text(rows, whole->findings.count,
+                            is_priced(whole) ? &whole->window.summary : NULL, whole->shown,
+                            printer);
     for (size_t i = 0; i < whole->findings.count; i++)
         free((char *)rows[i].detail);
     free(rows);
@@ -325,6 +341,8 @@ static void write_findings(const gt_job_report *whole, gt_json *json)
         left--;
         char *detail = detail_of(&whole->job, merged);
         row.detail = detail;
+        if (is_priced(whole))
+            row.window_saving_ns = whole->window.findings.items[i].window_saving_ns;
         gt_json_begin_object(json, NULL);
         gt_report_finding_json(&row, json);
         gt_json_begin_array(json, "members");
@@ -373,6 +391,10 @@ static bool write_json(const gt_job_report *whole, gt_report *fullest, FILE *out
     gt_json_number(json, "format", GT_REPORT_FORMAT);
     write_totals(whole, json);
     gt_hangs_json(&whole->job.members->standings, whole->job.count, sizeof(gt_member), json);
+    if (whole->window.summary.window_ns > 0) {
+        gt_verdict_json(&whole->window.summary, false, json);
+        gt_budget_json(&whole->budget, json);
+    }
     if (whole->ranks.count)
         gt_ranks_json(whole->ranks.items, whole->ranks.count, json);
     write_findings(whole, json);
@@ -394,11 +416,15 @@ bool gt_job_report_open(gt_job_report *whole, char *const *paths, size_t count,
         return false;
     add_up(whole);
     whole->findings = gt_merged_findings(&whole->job);
+    whole->window = gt_job_window_make(&whole->job, &whole->findings);
+    whole->budget = gt_budget_lines_of_job(&whole->window);
     return true;
 }
 
 void gt_job_report_close(gt_job_report *whole)
 {
+    gt_budget_lines_free(&whole->budget);
+    gt_job_window_free(&whole->window);
     gt_merged_free(&whole->findings);
     gt_vector_free(&whole->ranks);
     gt_job_close(&whole->job);
@@ -411,7 +437,7 @@ bool gt_report_job(char *const *paths, size_t count, const gt_options *options,
     gt_progress progress = gt_progress_terminal();
     gt_analysis *analysis = NULL;
     if (gt_job_report_open(&whole, paths, count, options, shown, as_json, error))
-        analysis = gt_analysis_open(whole.fullest->path, options, &progress, error);
+        analysis = gt_summary_file_or_trace(whole.fullest->path, options, &progress, error);
     gt_report fullest = {.analysis = analysis, .options = shown};
     gt_printer printer = gt_printer_for(out);
     bool ok = analysis && (as_json ? write_json(&whole, &fullest, out)

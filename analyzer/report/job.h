@@ -2,14 +2,16 @@
 #ifndef GT_REPORT_JOB_H
 #define GT_REPORT_JOB_H
 
+#include "analyzer/report/budget.h"
 #include "analyzer/report/report.h"
-#include "analyzer/session/merged.h"
 
 typedef struct {
     gt_job job;
     const gt_report_options *shown;
     bool as_json;
     gt_merged_list findings;
+    gt_job_window window;
+    gt_budget_lines budget;
     gt_summary_row total;
     int64_t dropped, unmatched, incomplete;
     const gt_member *fullest, *slowest;

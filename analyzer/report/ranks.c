@@ -25,7 +25,9 @@ static bool are_alike(const gt_party_row *one, const gt_party_row *other)
     return !one->late && !other->late && (one->matched > 0) == (other->matched > 0) &&
            llabs(one->work_ns - other->work_ns) <= slack_ns &&
            llabs(one->exposed_ns - other->exposed_ns) <= slack_ns &&
-           llabs(one->idle_ns - other->idle_ns) <= slack_ns;
+           llabs(one->idle_ns - other->idle_ns) <= slack_ns &&
+           llabs(gt_max(0, one->peak_bytes) - gt_max(0, other->peak_bytes)) <=
+               gt_max(0, one->peak_bytes) / ALIKE_PART;
 }
 
 static gt_figure time_or_dash(int64_t ns)
@@ -37,10 +39,11 @@ static void print_line(const rank_line *line, gt_printer *printer)
 {
     const gt_party_row *row = line->first;
     gt_print_styled(printer, row->late ? GT_STYLE_PROBLEM : GT_STYLE_PLAIN,
-                    "%9s %9s %9s %9s %11s  %s%s%s", GT_TIME(row->work_ns), GT_TIME(row->idle_ns),
-                    GT_TIME(row->exposed_ns), time_or_dash(row->waited_ns).text,
-                    time_or_dash(row->others_waited_ns).text, row->label, row->late ? ", late" : "",
-                    gt_text_string(&line->others));
+                    "%9s %9s %9s %9s %9s %11s  %s%s%s", GT_TIME(row->work_ns),
+                    GT_TIME(row->idle_ns), GT_TIME(row->exposed_ns),
+                    row->peak_bytes == GT_NONE ? "-" : GT_BYTES(row->peak_bytes),
+                    time_or_dash(row->waited_ns).text, time_or_dash(row->others_waited_ns).text,
+                    row->label, row->late ? ", late" : "", gt_text_string(&line->others));
     if (line->count > MOST_LISTED)
         gt_print(printer, " and %s more", GT_NUMBER(line->count - MOST_LISTED));
     gt_print(printer, "\n");
@@ -74,14 +77,20 @@ void gt_ranks_print(const gt_party_row *rows, size_t count, gt_printer *printer)
         for (size_t i = 0; i < count; i++)
             left_out += rows[i].late == late && !place(lines, &used, &rows[i]);
     gt_print_styled(printer, GT_STYLE_STRONG, "\nThe GPUs and their collectives\n");
-    gt_print_styled(printer, GT_STYLE_FAINT, "%9s %9s %9s %9s %11s\n", "work", "idle", "exposed",
-                    "it waits", "others wait");
+    gt_print_styled(printer, GT_STYLE_FAINT, "%9s %9s %9s %9s %9s %11s\n", "busy", "idle",
+                    "exposed", "peak", "it waits", "others wait");
     for (size_t i = 0; i < used; i++) {
         print_line(&lines[i], printer);
         gt_text_free(&lines[i].others);
     }
     if (left_out)
         gt_print(printer, "--json has %s more.\n", GT_NUMBER(left_out));
+}
+
+static int64_t bus_bandwidth(const gt_party_row *row)
+{
+    double per_second = row->bus_ns > 0 ? 1e9 * (double)row->bus_bytes / (double)row->bus_ns : 0;
+    return per_second > 0 && per_second < 1e18 ? (int64_t)per_second : GT_NONE;
 }
 
 void gt_ranks_json(const gt_party_row *rows, size_t count, gt_json *json)
@@ -101,6 +110,8 @@ void gt_ranks_json(const gt_party_row *rows, size_t count, gt_json *json)
         gt_json_number(json, "exposed_communication_ns", row->exposed_ns);
         gt_json_number(json, "work_ns", row->work_ns);
         gt_json_number(json, "idle_ns", row->idle_ns);
+        gt_json_number(json, "peak_bytes", row->peak_bytes);
+        gt_json_number(json, "bus_bytes_per_second", bus_bandwidth(row));
         gt_json_end_object(json);
     }
     gt_json_end_array(json);

@@ -25,10 +25,10 @@ static void add_devices(gt_text *line, const gt_trace *trace)
         gt_text_add(line, " on %s", name);
 }
 
-char *gt_verdict_window(const gt_analysis *analysis, const char *where)
+char *gt_verdict_steps(const gt_summary_row *summary, const char *range, const char *where,
+                       bool complete)
 {
-    const gt_summary_row *summary = analysis->summary;
-    const char *range = analysis->options->range, *whole = "it";
+    const char *whole = "it";
     gt_text line = {0};
     if (summary->failed_calls > 0 || summary->window_ns <= 0) {
         gt_text_add(&line, "%s", GT_TIME(summary->duration_ns));
@@ -49,10 +49,16 @@ char *gt_verdict_window(const gt_analysis *analysis, const char *where)
         gt_text_add(&line, "%s from its first GPU work to its last", GT_TIME(summary->window_ns));
     }
     gt_text_add(&line, "%s", where);
-    if (summary->window_busy_ns != GT_NONE && analysis->trace->complete)
+    if (summary->window_busy_ns != GT_NONE && complete)
         gt_text_add(&line, "; the GPU works for %s of %s",
                     GT_PERCENT(summary->window_busy_ns, summary->window_ns), whole);
     return gt_text_take(&line);
+}
+
+char *gt_verdict_window(const gt_analysis *analysis, const char *where)
+{
+    return gt_verdict_steps(analysis->summary, analysis->options->range, where,
+                            analysis->trace->complete);
 }
 
 enum {
@@ -80,12 +86,11 @@ static void add_rank(rank_list *list, int64_t rank)
         list->ranks[list->count - 1] = rank;
 }
 
-static finding_counts count_findings(const gt_analysis *analysis)
+static finding_counts count_findings(const gt_summary_row *summary, const gt_rows *findings)
 {
-    const gt_summary_row *summary = analysis->summary;
     finding_counts counts = {0};
-    for (int64_t rank = 1; rank <= (int64_t)analysis->findings.count; rank++) {
-        const gt_finding_row *row = gt_analysis_finding(analysis, rank);
+    for (int64_t rank = 1; rank <= (int64_t)findings->count; rank++) {
+        const gt_finding_row *row = gt_rows_get(findings, rank);
         const gt_kind *kind = gt_kind_find(row->kind);
         counts.grows |= !row->information &&
                         (kind == &gt_kinds[GT_KIND_LEAK] || kind == &gt_kinds[GT_KIND_GROWTH]);
@@ -134,7 +139,7 @@ static bool is_busy(const gt_summary_row *summary)
 
 bool gt_verdict_is_clear(const gt_analysis *analysis)
 {
-    finding_counts counts = count_findings(analysis);
+    finding_counts counts = count_findings(analysis->summary, &analysis->findings);
     return counts.leading + counts.outside == 0 && !counts.grows && is_whole(analysis) &&
            is_busy(analysis->summary) && analysis->summary->unmatched_collectives <= 0 &&
            gt_trace_meta_number(analysis->trace, "exit_status") <= 0;
@@ -192,6 +197,16 @@ static void add_gains(gt_text *line, const gt_summary_row *summary, const findin
     gt_text_free(&saving);
 }
 
+char *gt_verdict_gains(const gt_summary_row *summary, const gt_rows *findings)
+{
+    finding_counts counts = count_findings(summary, findings);
+    gt_text line = {0};
+    add_gains(&line, summary, &counts);
+    if (line.length)
+        line.data[--line.length] = '\0';
+    return gt_text_take(&line);
+}
+
 /* What is left to say when no finding has a share of the time. */
 static void add_outcome(gt_text *line, const gt_analysis *analysis, const finding_counts *counts)
 {
@@ -231,7 +246,7 @@ static void add_memory(gt_text *line, const gt_finding_row *finding)
 char *gt_verdict_sentences(const gt_analysis *analysis)
 {
     const gt_summary_row *summary = analysis->summary;
-    finding_counts counts = count_findings(analysis);
+    finding_counts counts = count_findings(analysis->summary, &analysis->findings);
     gt_text line = {0};
     int64_t status = gt_trace_meta_number(analysis->trace, "exit_status");
     if (status > 0)
@@ -285,12 +300,11 @@ static bool write_text(gt_report *report, gt_printer *printer)
     return true;
 }
 
-static bool write_json(gt_report *report, gt_json *json)
+void gt_verdict_json(const gt_summary_row *summary, bool is_clear, gt_json *json)
 {
     static const char *const kinds[] = {[GT_WINDOW_RANGE] = "range",
                                         [GT_WINDOW_STEPS] = "steps",
                                         [GT_WINDOW_GPU_WORK] = "gpu-work"};
-    const gt_summary_row *summary = report->analysis->summary;
     gt_json_begin_object(json, "window");
     gt_json_string(json, "kind",
                    (uint64_t)summary->window_kind < GT_COUNT(kinds) ? kinds[summary->window_kind]
@@ -307,8 +321,13 @@ static bool write_json(gt_report *report, gt_json *json)
     gt_json_number(json, "saving_low_ns", summary->window_saving_low_ns);
     gt_json_number(json, "saving_high_ns", summary->window_saving_high_ns);
     gt_json_number(json, "tracer_ns", summary->tracer_ns);
-    gt_json_bool(json, "all_clear", gt_verdict_is_clear(report->analysis));
+    gt_json_bool(json, "all_clear", is_clear);
     gt_json_end_object(json);
+}
+
+static bool write_json(gt_report *report, gt_json *json)
+{
+    gt_verdict_json(report->analysis->summary, gt_verdict_is_clear(report->analysis), json);
     return true;
 }
 

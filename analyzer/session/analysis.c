@@ -15,7 +15,8 @@ static const gt_options defaults;
 static bool is_default(const gt_options *options)
 {
     return !options->range && !options->step && !options->between[0] &&
-           options->user_code.count == 0 && options->libraries.count == 0;
+           options->user_code.count == 0 && options->libraries.count == 0 &&
+           options->collectives.count == 0;
 }
 
 static bool derive(gt_analysis *analysis, const char *stamp, const gt_progress *progress,
@@ -71,13 +72,10 @@ static void mend_ranks(gt_rows *findings)
     }
 }
 
-gt_analysis *gt_analysis_open(const char *path, const gt_options *options,
-                              const gt_progress *progress, gt_error *error)
+/* Closes the analysis unless it has its derived tables, and can load them. */
+static gt_analysis *load(gt_analysis *analysis, bool has_tables, gt_error *error)
 {
-    gt_analysis *analysis = GT_NEW(gt_analysis);
-    analysis->options = options ? options : &defaults;
-    analysis->trace = gt_import_open(path, progress, error);
-    if (analysis->trace && find_or_derive(analysis, progress, error) &&
+    if (has_tables &&
         gt_rows_load(&analysis->summaries, analysis->derived, &gt_summary_table, NULL, error) &&
         gt_rows_load(&analysis->caveats, analysis->derived, &gt_caveat_table, "ORDER BY id",
                      error) &&
@@ -89,6 +87,22 @@ gt_analysis *gt_analysis_open(const char *path, const gt_options *options,
     }
     gt_analysis_close(analysis);
     return NULL;
+}
+
+gt_analysis *gt_analysis_open(const char *path, const gt_options *options,
+                              const gt_progress *progress, gt_error *error)
+{
+    gt_analysis *analysis = GT_NEW(gt_analysis);
+    analysis->options = options ? options : &defaults;
+    analysis->trace = gt_import_open(path, progress, error);
+    return load(analysis, analysis->trace && find_or_derive(analysis, progress, error), error);
+}
+
+gt_analysis *gt_analysis_of_summary(gt_trace *trace, const gt_options *options, gt_error *error)
+{
+    gt_analysis *analysis = GT_NEW(gt_analysis);
+    *analysis = (gt_analysis){trace, trace->db, options, .is_summary = true};
+    return load(analysis, true, error);
 }
 
 void gt_analysis_close(gt_analysis *analysis)

@@ -5,14 +5,17 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
+#include "analyzer/session/summary_file.h"
 #include "common/alloc.h"
 #include "common/path.h"
 #include "store/database.h"
 
-enum {
-    MOST_WORKERS = 4 /* each holds one analysis in memory */
-};
+/* Each worker holds one analysis, which may take this much memory and this many open files. */
+#define WORKER_BYTES (INT64_C(512) << 20)
+#define WORKER_FILES 16
 
 typedef struct {
     gt_job *job;
@@ -53,27 +56,42 @@ static void note_gpus(gt_member *member, const gt_trace *trace)
     }
 }
 
+static void take_findings(gt_member *member, const gt_analysis *analysis)
+{
+    int64_t *places = gt_alloc(analysis->findings.count + 1, sizeof *places); /* by rank, from 1 */
+    for (int64_t rank = 1; rank <= (int64_t)analysis->findings.count; rank++) {
+        gt_finding_row row = *gt_analysis_finding(analysis, rank);
+        if (row.ranks)
+            continue;
+        row.part_of = row.part_of != GT_NONE && places[row.part_of] ? places[row.part_of] : GT_NONE;
+        gt_member_add_finding(member, &row);
+        places[rank] = (int64_t)member->findings.count;
+    }
+    member->own_findings = member->findings.count;
+    free(places);
+}
+
 static bool digest(gt_member *member, const gt_analysis *analysis)
 {
     const gt_trace *trace = analysis->trace;
-    member->rank = gt_or(gt_trace_meta_number(trace, "rank"), gt_trace_process(trace, 1)->rank);
+    member->rank = gt_analysis_rank(analysis);
+    member->is_summary = analysis->is_summary;
     member->world_size = gt_trace_meta_number(trace, "world_size");
     member->source = gt_intern_keep(&member->strings, gt_trace_meta(trace, "source"));
     member->complete = trace->complete;
     member->summary = *analysis->summary;
-    member->summary.step_name = NULL;
+    member->summary.step_name = member->summary.import_name = NULL;
     member->dropped = gt_trace_counter(trace, "dropped");
     member->unmatched = gt_trace_counter(trace, "unmatched");
     member->origin_ns = gt_trace_meta_number(trace, "origin_ns");
     member->duration_ns = trace->duration_ns;
     note_gpus(member, trace);
-    for (int64_t rank = 1; rank <= (int64_t)analysis->findings.count; rank++)
-        gt_member_add_finding(member, gt_analysis_finding(analysis, rank));
-    return gt_rows_load(&member->parties, analysis->derived, &gt_party_table, "ORDER BY id",
+    take_findings(member, analysis);
+    return gt_rows_load(&member->budget, analysis->derived, &gt_budget_table, "ORDER BY id",
                         &member->error) &&
-           gt_rows_load(&member->collectives, analysis->derived, &gt_collective_table,
-                        "ORDER BY id", &member->error) &&
            gt_standings_load(&member->standings, analysis->derived, &member->error) &&
+           gt_parties_load(&member->parties, analysis->derived, member->summary.window_ns,
+                           &member->error) &&
            gt_database_number(analysis->derived,
                               "SELECT max(bytes) FROM memory_peak WHERE kind = 'device'", NULL,
                               &member->peak_bytes, &member->error);
@@ -85,7 +103,8 @@ static void work(crew *team, const gt_progress *progress)
     for (size_t at; !team->failed && (at = team->next++) < job->count; team->done++) {
         gt_member *member = &job->members[at];
         gt_progress_report(progress, "Analyzing the job", (double)team->done / (double)job->count);
-        gt_analysis *analysis = gt_analysis_open(member->path, job->options, NULL, &member->error);
+        gt_analysis *analysis =
+            gt_summary_file_or_trace(member->path, job->options, NULL, &member->error);
         member->failed = !analysis || !digest(member, analysis) ||
                          !team->visitor->describe(member, analysis, team->visitor->context);
         if (member->failed)
@@ -100,18 +119,29 @@ static void *help(void *team)
     return NULL;
 }
 
-static void read_members(crew *team, const gt_progress *progress)
+static int64_t count_workers(const gt_job *job)
 {
     cpu_set_t cores;
-    int wanted = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1,
-        started = 0;
-    pthread_t threads[MOST_WORKERS];
-    while (started + 1 < gt_min(wanted, MOST_WORKERS) &&
-           pthread_create(&threads[started], NULL, help, team) == 0)
+    int64_t count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores)
+                                                                    : sysconf(_SC_NPROCESSORS_ONLN);
+    int64_t room = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / WORKER_BYTES;
+    struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &files);
+    if (files.rlim_cur != RLIM_INFINITY)
+        room = gt_min(room, (int64_t)(files.rlim_cur / WORKER_FILES));
+    return gt_max(1, gt_min(gt_min(count, room), (int64_t)job->count));
+}
+
+static void read_members(crew *team, const gt_progress *progress)
+{
+    int64_t wanted = count_workers(team->job), started = 0;
+    pthread_t *threads = gt_alloc((size_t)wanted, sizeof *threads);
+    while (started + 1 < wanted && pthread_create(&threads[started], NULL, help, team) == 0)
         started++;
     work(team, progress);
     while (started > 0)
         pthread_join(threads[--started], NULL);
+    free(threads);
     gt_progress_report(progress, "Analyzing the job", 1);
 }
 
@@ -155,15 +185,23 @@ bool gt_job_open(gt_job *job, char *const *paths, size_t count, const gt_options
     return gt_job_find_interference(job, error);
 }
 
+bool gt_job_can_be_priced(const gt_job *job)
+{
+    for (size_t i = 0; i < job->count; i++)
+        if (job->members[i].summary.failed_calls > 0)
+            return false;
+    return job->judgement.is_whole;
+}
+
 void gt_job_close(gt_job *job)
 {
     gt_judgement_free(&job->judgement);
     gt_vector_free(&job->parties);
     for (size_t i = 0; i < job->count; i++) {
         gt_member *member = &job->members[i];
-        gt_rows_free(&member->parties);
-        gt_rows_free(&member->collectives);
         gt_standings_free(&member->standings);
+        gt_parties_free(&member->parties);
+        gt_rows_free(&member->budget);
         gt_vector_free(&member->gpus);
         gt_vector_free(&member->notes);
         gt_vector_free(&member->findings);

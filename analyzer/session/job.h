@@ -1,5 +1,5 @@
-/* Reads several traces as one job. It opens only a few traces at once, and keeps only each one's
- * totals, findings and collectives. */
+/* Reads several traces as one job. It opens one trace on each core, and keeps only each one's
+ * totals, budget, findings and collectives. A summary may stand for a trace. */
 #ifndef GT_SESSION_JOB_H
 #define GT_SESSION_JOB_H
 
@@ -13,14 +13,19 @@ typedef struct {
     const char *label; /* "rank 3", or the file's name */
     const char *program, *source;
     int64_t rank, world_size;
-    bool complete;
+    bool complete, is_summary;
     gt_summary_row summary;
     int64_t dropped, unmatched, peak_bytes, origin_ns, duration_ns;
     GT_VECTOR(const char *) gpus; /* UUIDs: CUDA_VISIBLE_DEVICES can make every ordinal 0 */
     GT_VECTOR(const char *) notes;
+    /* The first `own_findings` are from its analysis, and the others from the job. What the trace
+     * said of its own late GPUs is left out. */
     GT_VECTOR(gt_finding_row) findings;
-    gt_rows parties, collectives;
-    char *report; /* what `describe` made of it */
+    size_t own_findings;
+    gt_rows budget;
+    gt_parties parties;
+    size_t first_party; /* among the job's */
+    char *report;       /* what `describe` made of it */
     gt_standings standings;
     gt_intern strings;
     bool failed;
@@ -31,8 +36,8 @@ typedef struct {
     gt_member *members; /* by rank, where they have one */
     size_t count;
     const gt_options *options;
-    GT_VECTOR(gt_party) parties; /* a party's clock is its member's index */
-    gt_judgement judgement;
+    GT_VECTOR(gt_party) parties;
+    gt_judgement judgement; /* has the matched collectives, and each party's lateness */
 } gt_job;
 
 typedef struct {
@@ -46,6 +51,15 @@ typedef struct {
 bool gt_job_open(gt_job *job, char *const *paths, size_t count, const gt_options *options,
                  const gt_job_visitor *visitor, const gt_progress *progress, gt_error *error);
 void gt_job_close(gt_job *job);
+
+/* Whether each member has a rank of its own. */
+static inline bool gt_job_is_ranked(const gt_job *job)
+{
+    return job->members->label != job->members->path;
+}
+
+/* Whether replay across its ranks gives savings. */
+bool gt_job_can_be_priced(const gt_job *job);
 
 /* Keeps a copy of the finding. */
 void gt_member_add_finding(gt_member *member, const gt_finding_row *finding);

@@ -106,6 +106,13 @@ static bool compare_group(sharer *group, size_t count, int64_t end_ns, const gt_
     int64_t base_ns = group->member->origin_ns;
     if (group[count - 1].member->origin_ns == base_ns)
         return true;
+    for (size_t i = 0; i < count; i++)
+        if (group[i].member->is_summary) {
+            gt_vector_push(&group[i].member->notes,
+                           "It shared its GPU with another of these processes. What that cost "
+                           "shows only in the traces, and not in summaries.");
+            return true;
+        }
     gt_occupancy *occupancy = gt_occupancy_new(0, end_ns - base_ns);
     bool ok = true;
     for (int measuring = 0; measuring < 2; measuring++)

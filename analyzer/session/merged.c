@@ -1,5 +1,7 @@
 #include "analyzer/session/merged.h"
 
+#include "analyzer/findings/ranking.h"
+#include "analyzer/ranks/job_saving.h"
 #include "common/alloc.h"
 #include "common/path.h"
 
@@ -42,6 +44,9 @@ static void add(gt_merged *merged, const gt_member *member, const gt_finding_row
     merged->row.calls = gt_sum(sum.calls, row->calls);
     merged->row.budget_ns = gt_sum(sum.budget_ns, row->budget_ns);
     merged->row.window_saving_ns = gt_max(sum.window_saving_ns, row->window_saving_ns);
+    merged->row.window_saving_low_ns = gt_max(sum.window_saving_low_ns, row->window_saving_low_ns);
+    merged->row.window_saving_high_ns =
+        gt_max(sum.window_saving_high_ns, row->window_saving_high_ns);
     merged->row.minor = sum.minor && row->minor;
     merged->row.leading = sum.leading || row->leading;
     merged->row.startup = sum.startup && row->startup;
@@ -109,6 +114,82 @@ static void rank_parts(gt_merged_list *list)
     free(leader_rank);
 }
 
+gt_map gt_merged_places(const gt_job *job, const gt_merged_list *list)
+{
+    gt_map places = GT_MAP(int64_t);
+    gt_intern keys = {0}, strings = {0};
+    for (size_t i = 0; i < list->count; i++)
+        gt_merged_number(&keys, &strings, &list->items[i].row);
+    for (const gt_member *member = job->members; member < job->members + job->count; member++)
+        for (size_t i = 0; i < member->own_findings; i++) {
+            const gt_finding_row *row = &member->findings.items[i];
+            *(int64_t *)gt_map_put(&places, member - job->members, row->id, NULL) =
+                gt_merged_number(&keys, &strings, row);
+        }
+    gt_intern_free(&keys);
+    gt_intern_free(&strings);
+    return places;
+}
+
+/* These two see the list while each id and part_of is a place in it. */
+static gt_job_saving *find_savings(const gt_job *job, const gt_merged_list *list)
+{
+    gt_map places = gt_merged_places(job, list);
+    gt_fix_shares shares = {0};
+    for (const gt_member *member = job->members; member < job->members + job->count; member++)
+        for (int64_t id = 1; id <= (int64_t)member->parties.gains.count; id++) {
+            const gt_party_gains_row *gains = gt_rows_get(&member->parties.gains, id);
+            const int64_t *place = gt_map_find(&places, member - job->members, gains->finding);
+            if (place && gt_rows_id(&member->parties.rows, gains->party))
+                gt_fix_shares_add(&shares, member->first_party + (size_t)gains->party - 1,
+                                  (size_t)gt_or(list->items[*place - 1].row.part_of, *place),
+                                  gains);
+        }
+    gt_job_saving *savings = gt_job_savings_find(&job->judgement, &shares, list->count);
+    gt_vector_free(&shares);
+    gt_map_free(&places);
+    return savings;
+}
+
+static void price_for_job(const gt_job *job, gt_merged_list *list)
+{
+    gt_job_saving *savings = find_savings(job, list);
+    int64_t straggler = GT_NONE;
+    for (size_t i = 0; i < list->count; i++)
+        straggler = list->items[i].row.ranks ? list->items[i].row.id : straggler;
+    for (gt_merged *merged = list->items; merged < list->items + list->count; merged++) {
+        gt_finding_row *row = &merged->row;
+        const gt_job_saving *saving = &savings[row->ranks ? 0 : gt_or(row->part_of, row->id)];
+        int64_t window_ns = merged->worst.member->summary.window_ns;
+        gt_job_saving_apply(saving, row->part_of != GT_NONE, row, &merged->detail);
+        if (saving->priced && saving->is_lateness) {
+            row->own_fix |= row->part_of == GT_NONE;
+            row->part_of = straggler;
+        } else if (saving->priced && !row->ranks && row->part_of == GT_NONE &&
+                   gt_max(row->window_saving_ns, row->window_saving_high_ns / 2) <
+                       window_ns / GT_MINOR_PART &&
+                   row->budget_ns / (int64_t)job->count < window_ns / GT_LARGE_ROW_PART) {
+            row->minor = 1;
+            row->leading = 0;
+        }
+    }
+    free(savings);
+}
+
+/* What a trace said of its own collectives gives way to what the whole job shows. */
+static void revise(const gt_job *job, gt_merged_list *list)
+{
+    for (gt_merged *merged = list->items; merged < list->items + list->count; merged++)
+        if (gt_kind_find(merged->row.kind) == &gt_kinds[GT_KIND_EXPOSED_COMMUNICATION])
+            gt_judgement_describe_exposed(&job->judgement, &merged->row, &merged->detail);
+        else if (merged->row.detail)
+            gt_text_add(&merged->detail, "%s", merged->row.detail);
+    if (gt_job_can_be_priced(job))
+        price_for_job(job, list);
+    for (gt_merged *merged = list->items; merged < list->items + list->count; merged++)
+        merged->row.detail = merged->detail.length ? merged->detail.data : NULL;
+}
+
 gt_merged_list gt_merged_findings(const gt_job *job)
 {
     gt_merged_list list = {0};
@@ -117,8 +198,6 @@ gt_merged_list gt_merged_findings(const gt_job *job)
     for (const gt_member *member = job->members; member < job->members + job->count; member++)
         for (size_t i = 0; i < member->findings.count; i++) {
             const gt_finding_row *row = &member->findings.items[i];
-            if (row->count == 0)
-                continue;
             size_t number = (size_t)gt_merged_number(&keys, &strings, row);
             if (number > list.count) {
                 gt_vector_push(&list, (gt_merged){gt_finding_blank, .best_rank = INT64_MAX});
@@ -132,6 +211,7 @@ gt_merged_list gt_merged_findings(const gt_job *job)
         if (merged->row.part_of != GT_NONE)
             merged->row.part_of = gt_merged_number(
                 &keys, &strings, &merged->worst.member->findings.items[merged->row.part_of - 1]);
+    revise(job, &list);
     gt_vector_sort(&list, by_standing);
     rank_parts(&list);
     int64_t *costs = gt_alloc(job->count, sizeof *costs);
@@ -150,7 +230,9 @@ gt_merged_list gt_merged_findings(const gt_job *job)
 
 void gt_merged_free(gt_merged_list *list)
 {
-    for (size_t i = 0; i < list->count; i++)
+    for (size_t i = 0; i < list->count; i++) {
         gt_vector_free(&list->items[i].parts);
+        gt_text_free(&list->items[i].detail);
+    }
     gt_vector_free(list);
 }

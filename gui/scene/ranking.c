@@ -32,7 +32,7 @@ static void list_between_traces(gt_scene *scene, char *const *paths)
         while (paths[index] != member->path)
             index++;
         gt_scene_part *part = scene->parts.items[index];
-        for (size_t i = part->analysis->findings.count; i < member->findings.count; i++) {
+        for (size_t i = member->own_findings; i < member->findings.count; i++) {
             member->findings.items[i].id = member->findings.items[i].rank = 0;
             gt_vector_push(&scene->findings, (gt_listed){part, &member->findings.items[i], 0});
         }

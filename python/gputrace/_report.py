@@ -72,13 +72,13 @@ def _each(paths: _Path | Iterable[_Path]) -> list[str]:
 
 def analyze(*paths: _Path, range: str | None = None, step: str | None = None,
             source_dir: _Path | None = None, user_code: _Path | Iterable[_Path] = (),
-            library: _Path | Iterable[_Path] = ()) -> Report:
+            library: _Path | Iterable[_Path] = (), collective: str | Iterable[str] = ()) -> Report:
     """Analyzes a trace, several as one job, or with no path the newest in this folder.
 
     The keywords are the options of `gputrace analyze`. Raises Error for bad input.
     """
     options = {"range": range, "step": step, "source-dir": source_dir, "user-code": user_code,
-               "library": library}
+               "library": library, "collective": collective}
     arguments = [f"--{name}={value}" for name, values in options.items() if values is not None
                  for value in _each(values)] + ["--", *_each(paths)]
     fields, warnings = _run(["--json", *arguments])

@@ -64,7 +64,7 @@ static void *begin(gt_run *run)
     gpu_lines *state = GT_NEW(gpu_lines);
     *state = (gpu_lines){.run = run,
                          .phases = gt_phases_new(trace),
-                         .demands = gt_demands_new(trace),
+                         .demands = gt_demands_new(trace, run->options),
                          .log = gt_flame_log_new(run, GT_FLAME_LOG_LINES),
                          .purpose_of = GT_MAP(int64_t),
                          .index_of = GT_MAP(size_t),

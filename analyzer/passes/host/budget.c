@@ -17,12 +17,13 @@ enum {
 
 typedef struct {
     const gt_site *last_site;
+    int64_t blocked_ns;                      /* in all its waits so far */
     int64_t downloaded_bytes, download_step; /* of its last GPU work, if that was a download */
 } process_budget;
 
 typedef struct {
-    int64_t booked_ns; /* its work is booked up to here */
-    int64_t work_end_ns, copy_end_ns, copies, collective_end_ns;
+    gt_gpu_ends ends;
+    int64_t copies; /* the entry of the copy that ends last */
     int64_t busy_ns, exposed_ns;
     gt_launch last;
     /* How far ahead the CPU would be without the hidden waits: by those among the GPU's latest
@@ -66,8 +67,7 @@ gt_budget *gt_budget_new(gt_run *run)
     budget->queued = gt_budget_entries_find(&budget->entries, GT_SPENT_QUEUED, NULL, 0);
     budget->gpus = gt_alloc(trace->devices.count + 1, sizeof *budget->gpus);
     for (size_t i = 0; i <= trace->devices.count; i++)
-        budget->gpus[i] =
-            (gpu_budget){GT_NONE, GT_NONE, .copy_end_ns = GT_NONE, .collective_end_ns = GT_NONE};
+        budget->gpus[i].ends = GT_GPU_UNUSED;
     budget->processes = gt_alloc(trace->processes.count + 1, sizeof *budget->processes);
     return budget;
 }
@@ -169,6 +169,7 @@ gt_launch gt_budget_take_call(gt_budget *budget, const gt_call *call)
     gt_role role = call->type->role;
     process_budget *process = process_of(budget, call->process);
     follow_steps(budget);
+    process->blocked_ns = gt_sum(process->blocked_ns, call->stall ? call->stall->blocked_ns : 0);
     int64_t from_ns =
         call->stall ? call->stall->start_ns + call->stall->blocked_ns : call->start_ns;
     bool is_slow = call->end_ns - from_ns >= SLOW_CALL_NS && !gt_role_makes_work(role) &&
@@ -182,6 +183,8 @@ gt_launch gt_budget_take_call(gt_budget *budget, const gt_call *call)
                         call->process,
                         call->row->stack,
                         run->step,
+                        .queued_ns = call->row->id ? call->end_ns : GT_NONE,
+                        .blocked_ns = process->blocked_ns,
                         .is_graph = role == GT_ROLE_LAUNCH && strstr(call->name, "Graph")};
     gt_pauses_take_call(budget->pauses, call, &launch);
     const gt_finding *wait = call->stall ? call->stall->finding : NULL;
@@ -241,18 +244,14 @@ void gt_budget_take_sample(gt_budget *budget, const gt_host_sample_row *sample)
     gt_sampled_take(budget->sampled, sample, earliest_needed(budget));
 }
 
-/* A copy counts only while no work runs, and a collective only while neither does. */
 static void book_work_until(gt_budget *budget, gpu_budget *gpu, int64_t time_ns)
 {
     budget->entries.idle_stream = GT_NONE;
-    gt_span work = {gpu->booked_ns, gt_min(time_ns, gpu->work_end_ns)};
-    gt_span copy = {gt_max(work.start_ns, work.end_ns), gt_min(time_ns, gpu->copy_end_ns)};
-    gpu->busy_ns += book(budget, 0, work);
-    gpu->busy_ns += book(budget, gpu->copies, copy);
-    gt_span exposed = {gt_max(copy.start_ns, copy.end_ns), gt_min(time_ns, gpu->collective_end_ns)};
-    if (exposed.end_ns > exposed.start_ns)
-        gpu->exposed_ns += book(budget, budget->entries.communicating, exposed);
-    gpu->booked_ns = gt_max(gpu->booked_ns, time_ns);
+    gt_gpu_split split = gt_gpu_split_until(&gpu->ends, time_ns);
+    gpu->busy_ns += book(budget, 0, split.work);
+    gpu->busy_ns += book(budget, gpu->copies, split.copy);
+    gpu->exposed_ns += book(budget, budget->entries.communicating, split.exposed);
+    gt_communication_take_time(budget->communication, (size_t)(gpu - budget->gpus), &split);
 }
 
 static void count_collective(gt_budget *budget, gt_span work, const gt_launch *launch)
@@ -268,17 +267,17 @@ static void count_collective(gt_budget *budget, gt_span work, const gt_launch *l
 void gt_budget_book_work(gt_budget *budget, size_t gpu_id, gt_span work, const gt_launch *launch)
 {
     gpu_budget *gpu = &budget->gpus[gpu_id];
-    gt_communication_take(budget->communication, gpu_id, work, launch);
-    /* An operation that seems to start before its launch may come late. */
-    work.start_ns = gt_max(work.start_ns, gpu->booked_ns);
     book_work_until(budget, gpu, work.start_ns);
+    gt_communication_take_op(budget->communication, gpu_id, work, launch);
+    /* An operation that seems to start before its launch may come late. */
+    work.start_ns = gpu->ends.split_ns;
     if (launch->collective) {
-        gpu->collective_end_ns = gt_max(gpu->collective_end_ns, work.end_ns);
+        gpu->ends.collective_end_ns = gt_max(gpu->ends.collective_end_ns, work.end_ns);
         count_collective(budget, work, launch);
     } else if (launch->copies == 0) {
-        gpu->work_end_ns = gt_max(gpu->work_end_ns, work.end_ns);
-    } else if (work.end_ns > gpu->copy_end_ns) {
-        gpu->copy_end_ns = work.end_ns;
+        gpu->ends.work_end_ns = gt_max(gpu->ends.work_end_ns, work.end_ns);
+    } else if (work.end_ns > gpu->ends.copy_end_ns) {
+        gpu->ends.copy_end_ns = work.end_ns;
         gpu->copies = launch->copies;
     }
     gpu->last = *launch;
@@ -463,8 +462,7 @@ void gt_budget_finish(gt_budget *budget)
     int64_t gpus = 0, busy_ns = 0, exposed_ns = 0;
     follow_steps(budget);
     for (gpu_budget *gpu = budget->gpus; gpu <= budget->gpus + run->trace->devices.count; gpu++) {
-        gt_span tail = {gt_max(gt_max(gpu->work_end_ns, gpu->copy_end_ns), gpu->collective_end_ns),
-                        GT_TIME_LIMIT};
+        gt_span tail = {gt_gpu_busy_until(&gpu->ends), GT_TIME_LIMIT};
         book_work_until(budget, gpu, tail.start_ns);
         bool is_used = gpu->busy_ns > 0 || gpu->exposed_ns > 0;
         gpus += is_used;

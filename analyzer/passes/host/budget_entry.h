@@ -99,6 +99,9 @@ typedef struct {
     int64_t thread, process, stack, step;
     int64_t copies;             /* the entry of its copies between host and GPU, or 0 */
     int64_t collective, stream; /* the operation's name if it is one, or else 0 */
+    int64_t id;                 /* the operation's `launch` */
+    int64_t queued_ns;          /* when the call returned; GT_NONE if it was not recorded */
+    int64_t blocked_ns;         /* how long its process had waited for GPUs by then */
     bool is_graph;
     /* The pause before it, in which its process neither queued work nor waited for any. */
     int64_t pause_start_ns;

@@ -67,7 +67,7 @@ static void *begin(gt_run *run)
     state->gpus = gt_alloc(state->gpu_count, sizeof *state->gpus);
     state->unanswered = gt_alloc(run->trace->threads.count + 1, sizeof *state->unanswered);
     state->reads = gt_reads_new(run);
-    state->demands = gt_demands_new(run->trace);
+    state->demands = gt_demands_new(run->trace, run->options);
     state->budget = gt_budget_new(run);
     state->first_step_ns = run->summary.first_step_ns;
     for (size_t i = 0; i < state->gpu_count; i++)
@@ -283,6 +283,7 @@ static void on_call(void *pass, const gt_call *call)
         answer(state, thread, op);
         launch.collective = gt_demands_of(state->demands, op).collective ? op->name : 0;
         launch.stream = op->stream;
+        launch.id = op->launch;
         push(device, (moment){op->start_ns, gt_op_end(op), queued_ns, op->launch, op->sequence,
                               call->process ? call->process : context->process, NULL, launch});
         book_until(state, device, call->start_ns - LAG_NS);

@@ -58,7 +58,7 @@ static void *begin(gt_run *run)
         return NULL;
     contention *state = GT_NEW(contention);
     state->run = run;
-    state->demands = gt_demands_new(trace);
+    state->demands = gt_demands_new(trace, run->options);
     state->holders = gt_alloc(trace->contexts.count + 1, sizeof *state->holders);
     state->used = gt_alloc(trace->devices.count + 1, sizeof *state->used);
     return state;

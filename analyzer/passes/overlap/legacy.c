@@ -59,7 +59,7 @@ static void *begin(gt_run *run)
     legacy *state = GT_NEW(legacy);
     state->run = run;
     state->ordering = ordering;
-    state->demands = gt_demands_new(run->trace);
+    state->demands = gt_demands_new(run->trace, run->options);
     state->contexts = gt_alloc(run->trace->contexts.count + 1, sizeof *state->contexts);
     state->evidence = GT_MAP(legacy_evidence);
     return state;

@@ -111,7 +111,7 @@ static void *begin(gt_run *run)
     overlap *state = GT_NEW(overlap);
     state->run = run;
     state->graphs_were_off = gt_trace_meta(trace, "xla_graphs") != NULL;
-    state->demands = gt_demands_new(trace);
+    state->demands = gt_demands_new(trace, run->options);
     state->ordering = gt_ordering_new(trace);
     state->bursts = gt_alloc(trace->contexts.count + 1, sizeof *state->bursts);
     state->streams = gt_alloc(trace->streams.count + 1, sizeof *state->streams);

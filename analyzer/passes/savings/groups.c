@@ -8,6 +8,8 @@
 enum {
     /* The groups after these are priced as one. */
     MOST_PRICED_APART = 10,
+    /* A smaller gain before a collective is added to the next. */
+    LEAST_GAIN_NS = 1000,
 };
 
 /* A finding, and for the leader of a group the whole group. */
@@ -271,6 +273,22 @@ static void join_to_cause(grouping *state, const group_list *groups, const group
         join(state, group->finding->row.id, largest->row.id, true);
 }
 
+/* Where the trial gains on the one before it, which may be NULL. */
+static void note_gains(const gt_call_log *log, const gt_trial *trial, const gt_trial *before,
+                       gt_finding *finding)
+{
+    int64_t *noted_ns = gt_alloc(log->trace->devices.count + 1, sizeof *noted_ns);
+    for (size_t i = 0; i < log->collectives.count; i++) {
+        gt_logged_collective at = log->collectives.items[i];
+        int64_t ns = trial->leads[i] - (before ? before->leads[i] : 0) - noted_ns[at.device];
+        if (llabs(ns) < LEAST_GAIN_NS)
+            continue;
+        noted_ns[at.device] += ns;
+        gt_vector_push(&finding->gains, (gt_collective_gain){at.device, at.start_ns, ns});
+    }
+    free(noted_ns);
+}
+
 static void price_in_turn(grouping *state, group_list *groups, gt_replay *replay)
 {
     size_t apart = set_apart(groups);
@@ -282,6 +300,8 @@ static void price_in_turn(grouping *state, group_list *groups, gt_replay *replay
                            last ? gt_trial_copy(state->log, last) : gt_trial_new(state->log));
         gt_trial_add(*gt_vector_last(&trials), state->log, groups->items[i]->trial);
     }
+    for (size_t i = 0; state->log->collectives.count && i < trials.count; i++)
+        trials.items[i]->leads = gt_alloc(state->log->collectives.count, sizeof(int64_t));
     gt_replay_try(replay, state->log, trials.items, trials.count);
     int64_t before_ns = 0;
     for (size_t i = 0, turn = 0; i < groups->count; i++) {
@@ -295,7 +315,8 @@ static void price_in_turn(grouping *state, group_list *groups, gt_replay *replay
         int64_t alone_ns = group->alone_ns;
         bool is_last = i < apart && (i == MOST_PRICED_APART || i + 1 == groups->count);
         before_ns += more_ns;
-        group->saving_ns = more_ns;
+        group->saving_ns = group->finding->replayed_ns = more_ns;
+        note_gains(state->log, trial, turn > 1 ? trials.items[turn - 2] : NULL, group->finding);
         for (size_t later = i + 1; is_last && later < apart; later++)
             groups->items[later]->saving_ns = 0;
         if (cuts_host_time(group))
@@ -350,7 +371,7 @@ void gt_groups_price(gt_run *run, gt_call_log *log, gt_replay *replay, const gt_
             join_by_changes(&state, &prices[i], changed_by);
     free(changed_by);
     group_list groups = list_groups(&state);
-    if (groups.count && !adds_up(&state, &groups, all))
+    if (groups.count && (log->collectives.count || !adds_up(&state, &groups, all)))
         price_in_turn(&state, &groups, replay);
     for (int64_t id = 1; id <= state.count; id++) {
         grouped *member = &state.members[id], *leader = leader_of(&state, id);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyzer/ranks/job_saving.h"
 #include "common/units.h"
 
 /* In a longer call log, only a finding that gains nothing alone is worth another reading. */
@@ -192,6 +193,14 @@ static void explain_wait(const gt_price *price, const gt_run *run, const gt_call
                        "The saving includes the other waits that the same change removes.");
 }
 
+static bool has_several_ranks(const gt_call_log *log)
+{
+    for (size_t i = 1; i < log->collectives.count; i++)
+        if (log->collectives.items[i].device != log->collectives.items->device)
+            return true;
+    return false;
+}
+
 void gt_price_explain(const gt_price *price, const gt_run *run, const gt_call_log *log)
 {
     gt_finding *finding = price->finding;
@@ -207,16 +216,14 @@ void gt_price_explain(const gt_price *price, const gt_run *run, const gt_call_lo
     if (finding->kind == GT_KIND_NO_OVERLAP)
         gt_finding_say(finding, "The saving is a range because the trace cannot show whether one "
                                 "stream needs the other's results.");
-    else if (row->saving_low_ns < row->saving_ns && !log->has_collectives)
+    else if (row->saving_low_ns < row->saving_ns && gt_trial_guesses_speed(price->alone, log))
         gt_finding_say(finding,
                        "The saving is a range because the trace does not show how fast pinned "
                        "memory is here: the copies may stay as slow, or reach %.0f GB/s.",
                        1 / log->typical.pinned_ns_per_byte);
-    else if (row->saving_low_ns < row->saving_ns)
-        gt_finding_say(finding,
-                       "The saving is a range because NCCL collectives wait for the other ranks: "
-                       "it is least if only this one gets faster, and most if all do.");
-    if (row->saving_high_ns > row->saving_ns)
+    else if (row->saving_low_ns < row->saving_ns || has_several_ranks(log))
+        gt_finding_say(finding, GT_RANGE_OF_COLLECTIVES);
+    if (row->saving_high_ns > row->saving_ns && !has_several_ranks(log))
         gt_finding_say(finding,
                        "The saving is a range because this thread gains %s, but another thread or "
                        "process runs on, and the trace cannot show whether it only waits for this "

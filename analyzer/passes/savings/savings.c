@@ -90,7 +90,7 @@ static void prepare_price(savings *state, gt_price *price)
         price->alone = NULL;
         return;
     }
-    if (log->has_collectives || gt_trial_guesses_speed(price->alone, log)) {
+    if (log->collectives.count || gt_trial_guesses_speed(price->alone, log)) {
         price->cautious = gt_trial_copy(log, price->alone);
         price->cautious->cautious = true;
     }
@@ -129,7 +129,7 @@ static void try_each(savings *state)
     if (state->certain->last_node)
         gt_remedy_latent(state->certain, log);
     enlist(state, state->all);
-    if (state->assumes_independence || log->has_collectives ||
+    if (state->assumes_independence || log->collectives.count ||
         gt_trial_guesses_speed(state->all, log))
         enlist(state, state->certain);
     for (size_t i = 0; i < count; i++) {
@@ -184,7 +184,7 @@ static const char *set_total(savings *state)
         return "the trace cannot show how much of the CPU's time between launches can go";
     if (high_ns - saving_ns > saving_ns - low_ns)
         return "the trace cannot show whether threads or processes wait for each other";
-    if (state->log->has_collectives)
+    if (state->log->collectives.count)
         return "NCCL collectives wait for the other ranks";
     return state->assumes_independence
                ? "the trace cannot show whether one stream needs another's results"
