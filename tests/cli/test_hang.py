@@ -39,6 +39,13 @@ class Made(Case):
                           f"  rank 1 never arrived; {words} data.py:7, waiting for a file, socket or child\n"
                           "  rank 0, rank 2 began it at train.py:30\n", self.text(stuck_job(live=live)))
 
+    def test_summaries_tell_the_same(self):
+        traces = list(map(self.save, stuck_job()))
+        for trace in traces:
+            self.gputrace("summarize", trace, "-o", f"{trace}.summary")
+        (hang,) = self.hangs(*(f"{trace}.summary" for trace in traces))
+        self.assertEqual([hang], self.hangs(*traces))
+
     def test_a_job_that_was_killed_as_it_ran(self):
         self.assertEqual(self.hangs(*stuck_job(end=900)), [])
 
