@@ -11,7 +11,7 @@
 static const gt_option options[] = {
     {"screenshot", 0, "OUT", "draw the timeline into OUT.png or OUT.svg; needs no display"},
     {"compare", 0, NULL, "take the two files as BEFORE and AFTER, and compare them"},
-    {"page", 0, "NAME", "open on overview, timeline, tables or flame"},
+    {"page", 0, "NAME", "open on overview, timeline, tables, flame or ranks"},
     {"finding", 0, "N", "start at finding N, and not the top one"},
     {"what-if", 0, NULL, "also show the run replayed with that finding fixed"},
     {"theme", 0, "NAME", "light or dark (default: the desktop's; light for a picture)"},

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyzer/passes/pass.h"
+#include "analyzer/ranks/collective.h"
 #include "analyzer/ranks/job_saving.h"
 #include "common/alloc.h"
 #include "store/database.h"
@@ -28,15 +29,8 @@ static gt_finding *leader_of(gt_finding *finding)
 
 static int64_t kernel_starting_at(const gt_party *party, int64_t start_ns)
 {
-    int64_t low = 0, high = party->row.collectives;
-    while (low < high) {
-        int64_t middle = (low + high) / 2;
-        if (party->kernels[middle].start_ns < start_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < party->row.collectives && party->kernels[low].start_ns == start_ns ? low : -1;
+    int64_t at = gt_party_kernel_from(party, start_ns);
+    return at < party->row.collectives && party->kernels[at].start_ns == start_ns ? at : -1;
 }
 
 static int by_kernel(const void *a, const void *b)

@@ -1,5 +1,6 @@
 #include "analyzer/ranks/lateness.h"
 
+#include "analyzer/ranks/collective.h"
 #include "common/alloc.h"
 
 /* A party arrives with the last one if it waits less than this part of the longest wait. */
@@ -93,6 +94,7 @@ static int64_t blame(group_watch *watch, const approach *own, const approach *us
         return 0;
     gt_lateness *late = &watch->by_lane[own->lane];
     late->ns = gt_sum(late->ns, ns);
+    gt_vector_push(&late->delays, (gt_delay){own->to - party_at(watch, own->lane)->kernels, ns});
     late->work_ns = gt_sum(late->work_ns, gt_max(0, gt_min(ns, work_ns)));
     late->idle_ns = late->ns - late->work_ns;
     late->first_ns = late->count++ ? late->first_ns : own->to->start_ns;
@@ -158,13 +160,13 @@ static void count_kernel(gt_party *party, const gt_party_kernel *kernel, int64_t
 static void measure_collective(group_watch *watch, size_t position)
 {
     const gt_party_group *group = watch->group;
-    int64_t transfer_ns = group->transfer_ns[position], wait_ns = 0;
-    size_t last = 0;
+    gt_collective collective = {group, position};
+    int64_t transfer_ns = gt_collective_transfer_ns(collective);
+    int64_t wait_ns = gt_collective_wait_ns(collective, gt_collective_first(collective));
+    size_t last = gt_collective_last(collective);
     for (size_t lane = group->lanes.count; lane-- > 0;) {
         const gt_party_kernel *kernel = kernel_at(watch, lane, position);
         gt_party *party = party_at(watch, lane);
-        last = kernel->duration_ns == transfer_ns ? lane : last;
-        wait_ns = gt_max(wait_ns, kernel->duration_ns - transfer_ns);
         count_kernel(party, kernel, transfer_ns);
         party->row.arrived_last = gt_or(party->row.arrived_last, 0);
         party->row.others_waited_ns = gt_or(party->row.others_waited_ns, 0);
@@ -265,6 +267,21 @@ void gt_lateness_free(gt_lateness *all, size_t count)
     for (size_t i = 0; i < count; i++) {
         gt_vector_free(&all[i].causes);
         gt_vector_free(&all[i].gains);
+        gt_vector_free(&all[i].delays);
     }
     free(all);
+}
+
+static int by_kernel(const void *a, const void *b)
+{
+    return gt_compare(((const gt_delay *)a)->kernel, ((const gt_delay *)b)->kernel);
+}
+
+int64_t gt_lateness_at(const gt_lateness *late, int64_t kernel)
+{
+    const gt_delay *delay = late->delays.count
+                                ? bsearch(&(gt_delay){kernel, 0}, late->delays.items,
+                                          late->delays.count, sizeof *delay, by_kernel)
+                                : NULL;
+    return delay ? delay->ns : 0;
 }

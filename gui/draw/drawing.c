@@ -93,6 +93,8 @@ static void draw_name(gt_drawing *d, const gt_row *row, const char *name, gt_box
         name
             ? gt_paint_text(d->p, box, heading ? GT_FONT_BOLD : GT_FONT_PLAIN, theme->ink, name) + 6
             : 0;
+    if (row->party && row->party->row.late)
+        gt_paint_text_right(d->p, box, GT_FONT_BOLD, theme->alarm, "late");
     if (row->caption && !row->folded &&
         gt_text_width(d->p, GT_FONT_SMALL, row->caption) <= box.width - used)
         gt_paint_text_right(d->p, box, GT_FONT_SMALL, theme->faint, row->caption);

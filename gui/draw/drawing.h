@@ -58,6 +58,10 @@ void gt_draw_addresses(gt_drawing *d, const gt_row *row, gt_box box);
 void gt_draw_addresses_legend(gt_drawing *d, const gt_row *row, gt_box box);
 /* The lane's part of a row of addresses. */
 gt_box gt_drawing_lane(const gt_row *row, gt_box box, int64_t level);
+/* Over a rank's row: the parts of its collectives in which it waits for another. */
+void gt_draw_rank_waits(gt_drawing *d, const gt_row *row, gt_box box);
+/* The selected collective, on the rows of its ranks. */
+void gt_draw_collective(gt_drawing *d, const gt_pane *pane);
 /* Stalls' arrows and idle time, and the selection. */
 void gt_draw_notes(gt_drawing *d, const gt_pane *pane);
 void gt_draw_overview(gt_drawing *d);

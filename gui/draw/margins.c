@@ -172,12 +172,13 @@ void gt_draw_footer(gt_drawing *d, const char *hint)
         {"GPU idle", IDLE, theme->idle},
         {"kernel", PLAIN, theme->kernels[0]},
         {"copy", PLAIN, theme->copy},
+        {"collective", PLAIN, theme->collective},
     };
     gt_box box = {0, d->view->height - GT_FOOTER_HEIGHT, d->view->width, GT_FOOTER_HEIGHT};
     gt_paint_fill(d->p, box, theme->margin);
     gt_paint_fill(d->p, (gt_box){0, box.y, box.width, 1}, theme->rule);
     int x = 8;
-    for (size_t i = 0; i < GT_COUNT(key); i++) {
+    for (size_t i = 0; i < GT_COUNT(key) - !d->view->scene->ranks; i++) {
         int width = gt_text_width(d->p, GT_FONT_SMALL, key[i].name);
         if (x + 20 + width > box.width)
             return;

@@ -322,7 +322,9 @@ void gt_draw_notes(gt_drawing *d, const gt_pane *pane)
     else
         draw_saving(d, pane);
     outline_selected(d, pane, colour);
-    if (finding && view->finding && !view->occurrence.wait.track && pane == &view->recorded)
+    if (selection->collective.group && pane == &view->recorded)
+        gt_draw_collective(d, pane);
+    else if (finding && view->finding && !view->occurrence.wait.track && pane == &view->recorded)
         draw_pin(d, pane);
     if (selection->type == GT_SELECTED_RANGE || selection->type == GT_SELECTED_MOMENT) {
         draw_line(d, selection->start_ns, d->theme->accent);

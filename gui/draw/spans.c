@@ -5,15 +5,16 @@
 #include "gui/draw/drawing.h"
 
 enum {
-    LEAST_LABEL = 26,     /* pixels */
-    LEAST_STALL = 14,     /* that gets its arrow and idle time */
-    FAINTEST = 20,        /* of 256: a pixel among others that is hardly busy */
-    FAINTEST_PALE = 70,   /* likewise for calls and ranges, whose colours are pale already */
-    FAINTEST_ALONE = 120, /* a short event with none near it must still show */
-    POINTER = 14,         /* the width of the arrow before a name beside its event */
-    NEAR = 4,             /* pixels */
-    UNMATCHED = 50,       /* of 256: what is left of events that a search does not find */
-    FOLDED_WAITS = 6,     /* the height of a folded thread's waits */
+    LEAST_LABEL = 26,      /* pixels */
+    LEAST_BAND_LABEL = 12, /* its height */
+    LEAST_STALL = 14,      /* that gets its arrow and idle time */
+    FAINTEST = 20,         /* of 256: a pixel among others that is hardly busy */
+    FAINTEST_PALE = 70,    /* likewise for calls and ranges, whose colours are pale already */
+    FAINTEST_ALONE = 120,  /* a short event with none near it must still show */
+    POINTER = 14,          /* the width of the arrow before a name beside its event */
+    NEAR = 4,              /* pixels */
+    UNMATCHED = 50,        /* of 256: what is left of events that a search does not find */
+    FOLDED_WAITS = 6,      /* the height of a folded thread's waits */
 };
 
 gt_colour gt_drawing_wait_colour(const gt_drawing *d, const gt_track *track)
@@ -33,7 +34,7 @@ void gt_drawing_band_label(gt_drawing *d, gt_box band, gt_font font, gt_colour c
                            const char *text)
 {
     int width = gt_text_width(d->p, font, text);
-    if (width + 6 > band.width)
+    if (width + 6 > band.width || band.height < LEAST_BAND_LABEL)
         return;
     gt_paint_fill(d->p, (gt_box){band.x + 2, band.y + 3, width + 3, band.height - 5}, colour);
     gt_paint_text(d->p, (gt_box){band.x + 4, band.y, width, band.height}, font,
@@ -69,7 +70,8 @@ static gt_colour colour_of(const gt_drawing *d, const gt_track *track, int64_t l
 
 static bool is_kernel(const gt_track *track, int64_t label)
 {
-    return track->type == GT_TRACK_OPS && gt_label_kind(label) == GT_OP_KERNEL;
+    return track->type == GT_TRACK_OPS && gt_label_kind(label) == GT_OP_KERNEL &&
+           !gt_name_of(track, label)->collective;
 }
 
 /* Kernels too small to tell apart share one colour, so that paleness means only idle time. */
@@ -324,6 +326,26 @@ static void draw_waits(gt_drawing *d, const gt_track *const *tracks, size_t coun
     gt_vector_free(&slices);
 }
 
+/* The causes of a GPU's idle time lie between its work, so one line holds both. */
+static void draw_rank(gt_drawing *d, const gt_row *row, gt_box box)
+{
+    const gt_track *const *tracks = row->tracks.items;
+    size_t idle = 0;
+    while (idle < row->tracks.count && tracks[idle]->type == GT_TRACK_IDLE)
+        idle++;
+    memcpy(d->colours, d->backdrop, (size_t)d->width * sizeof(gt_colour));
+    gather(d, tracks + idle, row->tracks.count - idle);
+    if (idle < row->tracks.count)
+        blend_line(d, tracks[idle]);
+    gather(d, tracks, idle);
+    if (idle)
+        blend_line(d, tracks[0]);
+    gt_paint_strip(d->p, box, d->colours);
+    for (size_t i = 0; i < d->line.slices.count; i++)
+        write_label(d, &d->line.slices.items[i], box_of(&d->line.slices.items[i], box));
+    gt_draw_rank_waits(d, row, box);
+}
+
 void gt_draw_spans(gt_drawing *d, const gt_row *row, gt_box box)
 {
     const gt_track_list *tracks = gt_row_tracks(row);
@@ -332,6 +354,10 @@ void gt_draw_spans(gt_drawing *d, const gt_row *row, gt_box box)
         events++;
     int above = box.height < GT_ROW_HEIGHT ? 0 : 2;
     gt_box upper = {box.x, box.y + above, box.width, box.height - above - 1}, lower = upper;
+    if (row->type == GT_ROW_RANK) {
+        draw_rank(d, row, upper);
+        return;
+    }
     if (row->type == GT_ROW_GPU && !(row->folded && events == 1)) {
         draw_occupancy(d, tracks, upper);
         return;

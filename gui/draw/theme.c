@@ -16,6 +16,7 @@ static const gt_theme light = {
     .alarm = 0xb3123a,
     .kernels = {0x1f70b5, 0x86c9f2, 0x16386b, 0x3db8c6, 0x4848c4, 0xb0bcf7, 0x4d6675},
     .ranges = {0xe2d9bd, 0xcfdcc0, 0xd9cfe6, 0xc8d9e0, 0xe6d2cb},
+    .collective = 0x8a3fa8,
     .copy = 0x00805c,
     .memset = 0x7b5cb0,
     .migration = 0xb04f87,
@@ -57,6 +58,7 @@ static const gt_theme dark = {
     .alarm = 0xff7b94,
     .kernels = {0x56a7e9, 0x2459a6, 0xbfe2fa, 0x157f91, 0x9aa5fa, 0x4f4fcf, 0x7adbe6},
     .ranges = {0x57513d, 0x445339, 0x504662, 0x3c5059, 0x5c4740},
+    .collective = 0xc77de0,
     .copy = 0x3cc49b,
     .memset = 0xb39ae0,
     .migration = 0xdf92bd,
@@ -102,9 +104,10 @@ gt_colour gt_theme_event(const gt_theme *theme, const gt_track *track, int64_t l
     case GT_TRACK_CALLS:
         return call_colour(theme, gt_name_of(track, label)->role);
     case GT_TRACK_OPS:
-        return gt_label_kind(label) == GT_OP_COPY ? theme->copy
-               : gt_label_kind(label) == GT_OP_MEMSET
-                   ? theme->memset
+        return gt_label_kind(label) == GT_OP_COPY     ? theme->copy
+               : gt_label_kind(label) == GT_OP_MEMSET ? theme->memset
+               : gt_name_of(track, label)->collective
+                   ? theme->collective
                    : theme->kernels[gt_name_of(track, label)->shade % GT_KERNEL_SHADES];
     case GT_TRACK_MIGRATIONS:
     case GT_TRACK_ADDRESSES:

@@ -17,7 +17,7 @@ typedef struct {
     gt_colour paper, margin, heading, rule, grid, ink, faint, accent;
     gt_colour chosen_wait, hidden_wait, other_wait, idle, alarm;
     gt_colour kernels[GT_KERNEL_SHADES], ranges[GT_RANGE_SHADES];
-    gt_colour copy, memset, migration, to_host, fault;
+    gt_colour collective, copy, memset, migration, to_host, fault;
     gt_colour states[GT_THREAD_CUDA + 1], library_frame;
     gt_colour bands[GT_MOST_NAMED_BANDS];
     gt_colour launch_call, copy_call, memory_call, other_call;

@@ -74,6 +74,7 @@ void gt_layout_move(gt_layout *layout, const gt_row *row, const gt_row *sibling)
         memmove(order + from, order + from + size, (to - from) * sizeof *order);
     memcpy(order + to, moved, size * sizeof *order);
     free(moved);
+    layout->raised = row->depth ? layout->raised : NULL;
     gt_layout_arrange(layout);
 }
 
@@ -92,6 +93,7 @@ void gt_layout_reset(gt_layout *layout)
         layout->rows.items[i].pinned = layout->rows.items[i].hidden = false;
         layout->order.items[i] = i;
     }
+    layout->raised = NULL;
     gt_layout_arrange(layout);
 }
 
@@ -104,7 +106,7 @@ char *gt_layout_title(const gt_layout *layout, const gt_row *row)
     }
     const gt_process_row *process = gt_trace_process(row->part->trace, row->process);
     int64_t rank = gt_or(process->rank, gt_trace_meta_number(row->part->trace, "rank"));
-    if (!several || row->type == GT_ROW_PROCESS || (rank == GT_NONE && process->pid == GT_NONE))
+    if (!several || row->depth == 0 || row->party || (rank == GT_NONE && process->pid == GT_NONE))
         return gt_strdup(row->name);
     return gt_format("%s %" PRId64 ": %s", rank == GT_NONE ? "pid" : "rank",
                      gt_or(rank, process->pid), row->name);

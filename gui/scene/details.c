@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <inttypes.h>
+#include <string.h>
 
 #include "analyzer/report/phrases.h"
 #include "analyzer/report/report.h"
@@ -10,6 +11,7 @@
 #include "common/alloc.h"
 #include "common/path.h"
 #include "common/text.h"
+#include "gui/scene/collectives.h"
 #include "gui/scene/focus.h"
 
 void gt_details_free(gt_details *details)
@@ -103,7 +105,7 @@ char *gt_finding_title(const gt_finding_row *finding)
 static char *saving_text(const gt_listed *listed)
 {
     const gt_finding_row *finding = listed->row;
-    char *reported = gt_report_saving(listed->part->analysis->summary, finding);
+    char *reported = gt_report_saving(listed->summary, finding);
     if (reported)
         return reported;
     if (finding->saving_low_ns != GT_NONE && finding->saving_high_ns > finding->saving_low_ns)
@@ -214,7 +216,7 @@ gt_details gt_details_of_finding(const gt_listed *finding, const gt_occurrence *
     return details;
 }
 
-static void add_job_verdict(gt_text *text, const gt_scene *scene)
+static void add_job_sums(gt_text *text, const gt_scene *scene)
 {
     int64_t longest_ns = 0, blocked_ns = GT_NONE, saving_ns = 0;
     for (size_t i = 0; i < scene->parts.count; i++) {
@@ -228,6 +230,32 @@ static void add_job_verdict(gt_text *text, const gt_scene *scene)
         gt_text_add(text, " Hidden waits blocked their CPUs for %s in all.", GT_TIME(blocked_ns));
     if (saving_ns > 0)
         gt_text_add(text, " Fixes would save one of them up to %s.", GT_TIME(saving_ns));
+}
+
+static void add_job_window(gt_text *text, const gt_scene *scene)
+{
+    const gt_job_window *window = &scene->window;
+    bool complete = true;
+    for (size_t i = 0; i < scene->job.count; i++)
+        complete &= scene->job.members[i].complete;
+    char *where = gt_format(" on %zu %s", scene->job.count,
+                            gt_job_is_ranked(&scene->job) ? "ranks" : "traces");
+    char *steps = gt_verdict_steps(&window->summary, NULL, where, complete);
+    char *gains =
+        gt_verdict_gains(&window->summary, &(gt_rows){&gt_finding_table, window->findings.items,
+                                                      window->findings.count});
+    gt_text_add(text, "%s.%s%s", steps, *gains ? " " : "", gains);
+    free(gains);
+    free(steps);
+    free(where);
+}
+
+static void add_job_verdict(gt_text *text, const gt_scene *scene)
+{
+    if (scene->priced)
+        add_job_window(text, scene);
+    else
+        add_job_sums(text, scene);
     if (scene->apart)
         gt_text_add(text, " They share no clock, so each starts at 0.");
 }
@@ -283,17 +311,46 @@ static gt_details details_of_picked(const gt_scene *scene, const gt_event *event
     return details;
 }
 
+/* Adds who arrives last, and how long each member waits. */
+static gt_details with_collective(gt_details details, gt_collective collective)
+{
+    if (collective.group == NULL)
+        return details;
+    char *sentences = gt_collective_sentences(collective), *rest = details.body;
+    details.body = gt_format("%s%s%s%s", details.finding ? "This time: " : "", sentences,
+                             rest ? "\n" : "", rest ? rest : "");
+    if (details.finding)
+        details.body[strlen("This time: ")] = g_ascii_tolower(*sentences);
+    free(rest);
+    free(sentences);
+    if (details.finding)
+        return details;
+    gt_details_fact(&details, "Transfer", "%s", GT_TIME(gt_collective_transfer_ns(collective)));
+    int64_t longest_ns = gt_collective_wait_ns(collective, gt_collective_first(collective));
+    details.heading = "Waiting";
+    for (size_t member = 0; member < collective.group->lanes.count; member++) {
+        int64_t ns = gt_collective_wait_ns(collective, member);
+        gt_vector_push(&details.entries,
+                       (gt_entry){gt_strdup(GT_TIME(ns)),
+                                  gt_shown(gt_collective_party(collective, member)->row.label),
+                                  .share = (double)ns / (double)gt_max(1, longest_ns)});
+    }
+    return details;
+}
+
 gt_details gt_details_of_selection(const gt_view *view)
 {
     const gt_pick *selection = &view->selection;
     if (selection->type == GT_SELECTED_EVENT)
-        return details_of_picked(view->scene, &selection->event);
+        return with_collective(details_of_picked(view->scene, &selection->event),
+                               selection->collective);
     if (selection->type == GT_SELECTED_MOMENT)
         return gt_details_of_moment(selection->row, selection->start_ns);
     if (selection->type == GT_SELECTED_RANGE)
         return gt_details_of_range(view->scene, selection->start_ns, selection->end_ns);
     if (view->finding)
-        return gt_details_of_finding(view->finding, &view->occurrence);
+        return with_collective(gt_details_of_finding(view->finding, &view->occurrence),
+                               selection->collective);
     bool steps = gt_focus_has_steps(view->scene);
     gt_span span =
         steps ? gt_focus_span(view->scene) : (gt_span){view->scene->first_ns, view->scene->last_ns};

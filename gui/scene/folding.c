@@ -61,21 +61,37 @@ static void set_heights(gt_layout *layout)
     }
 }
 
+typedef enum {
+    TIER_PINNED,
+    TIER_RAISED,
+    TIER_REST,
+} row_tier;
+
+static row_tier tier_of(const gt_layout *layout, const gt_row *row)
+{
+    const gt_row *raised = layout->raised;
+    bool of_ranks = row->party || row == layout->rows.items;
+    return row->on_top ? TIER_PINNED
+           : raised && (of_ranks || (row->part == raised->part && row->process == raised->process))
+               ? TIER_RAISED
+               : TIER_REST;
+}
+
 void gt_layout_arrange(gt_layout *layout)
 {
     set_heights(layout);
     layout->height = 0;
     int position = 0;
-    for (int on_top = 1; on_top >= 0; on_top--) {
-        layout->pinned_height = layout->height;
+    for (row_tier tier = TIER_PINNED; tier <= TIER_REST; tier++) {
         for (size_t i = 0; i < layout->order.count; i++) {
             gt_row *row = &layout->rows.items[layout->order.items[i]];
-            if (row->on_top != on_top)
+            if (tier_of(layout, row) != tier)
                 continue;
             row->position = position++;
             row->y = layout->height;
             layout->height += row->height;
         }
+        layout->pinned_height = tier == TIER_PINNED ? layout->height : layout->pinned_height;
     }
 }
 
@@ -134,6 +150,14 @@ gt_row *gt_layout_shown(const gt_layout *layout, gt_row *row)
     while (row && row->height == 0)
         row = row->hidden ? NULL : gt_layout_parent(layout, row);
     return row;
+}
+
+/* Their rows follow the first, in the order of the parties. */
+gt_row *gt_layout_rank(const gt_layout *layout, const gt_party *party)
+{
+    if (layout->rows.count < 2 || layout->rows.items[1].party == NULL)
+        return NULL;
+    return &layout->rows.items[1 + (party - layout->rows.items[1].party)];
 }
 
 gt_row *gt_layout_find(const gt_layout *layout, const gt_row *row, gt_track_type type)

@@ -2,15 +2,18 @@
 #include "gui/scene/view.h"
 
 #include "common/text.h"
+#include "gui/scene/collectives.h"
 #include "gui/scene/focus.h"
 
 #define WHATIF_SHARE 0.15 /* a fix shows in the steps that follow */
 #define EVENT_SHARE 0.5
+#define COLLECTIVE_SHARE 0.65
 #define RANGE_SHARE 0.9
 
 enum {
     FARTHEST_LINK = 12, /* in lengths of the event */
     LEAST_VISIBLE_PIXELS = 12,
+    RANKS_BELOW = 4, /* that are shown under the last to arrive */
 };
 
 static gt_span on_scene(const gt_timeline *timeline, gt_span span)
@@ -43,6 +46,10 @@ static gt_span span_of_selection(const gt_view *view, double *share)
     *share = RANGE_SHARE;
     if (selection->type == GT_SELECTED_RANGE)
         return (gt_span){selection->start_ns, selection->end_ns};
+    if (selection->collective.group) {
+        *share = COLLECTIVE_SHARE;
+        return gt_collective_span(view->scene, selection->collective);
+    }
     if (selection->type == GT_SELECTED_MOMENT) {
         const gt_track *layer = gt_row_main_layer(selection->row);
         if (layer)
@@ -102,8 +109,7 @@ static gt_row *explaining_row(const gt_view *view)
     if (place == NULL || selection->end_ns <= selection->start_ns)
         return NULL;
     gt_row *thread = gt_layout_find(layout, place, GT_TRACK_STATES);
-    return thread ? gt_layout_last_under(layout, thread)
-                  : gt_layout_find(layout, selection->row, GT_TRACK_IDLE);
+    return thread ? gt_layout_last_under(layout, thread) : NULL;
 }
 
 static void reveal_rows(gt_view *view, gt_pane *pane, gt_row *first, gt_row *second)
@@ -115,9 +121,33 @@ static void reveal_rows(gt_view *view, gt_pane *pane, gt_row *first, gt_row *sec
     gt_view_resize(view, view->width, view->height);
 }
 
+/* The process of the last to arrive comes right under the ranks, to show what it did meanwhile. */
+static void reveal_collective(gt_view *view, gt_collective collective)
+{
+    gt_layout *layout = &view->recorded.layout;
+    gt_row *last =
+        gt_layout_rank(layout, gt_collective_party(collective, gt_collective_last(collective)));
+    for (size_t i = 0; i < layout->rows.count; i++) {
+        const gt_row *row = &layout->rows.items[i];
+        if (row->type == GT_ROW_PROCESS && row->part == last->part && row->process == last->process)
+            layout->raised = row;
+    }
+    gt_layout_arrange(layout);
+    gt_row *below = last;
+    while (below < last + RANKS_BELOW && below < gt_vector_last(&layout->rows) && below[1].party)
+        below++;
+    reveal_rows(view, &view->recorded, last, below);
+}
+
 void gt_view_reveal(gt_view *view)
 {
     const gt_pick *selection = &view->selection;
+    view->recorded.layout.raised = NULL;
+    gt_layout_arrange(&view->recorded.layout);
+    if (selection->collective.group) {
+        reveal_collective(view, selection->collective);
+        return;
+    }
     bool finding = selection->type == GT_SELECTED_FINDING;
     const gt_track *track = selection->event.track;
     const gt_track *other = selection->links.count ? selection->links.items[0].track : NULL;

@@ -13,8 +13,9 @@ enum {
 
 typedef enum {
     GT_ROW_PROCESS,
-    GT_ROW_GROUP, /* of sampled threads */
+    GT_ROW_GROUP, /* of sampled threads, or of ranks */
     GT_ROW_GPU,   /* shows all of its streams in one line */
+    GT_ROW_RANK,  /* a GPU of a job: its idle time, and then its streams, in one line */
     GT_ROW_SPANS,
     GT_ROW_ADDRESSES, /* managed memory's transfers; its tracks lie one above the other */
     GT_ROW_MEMORY,
@@ -31,9 +32,10 @@ typedef struct {
     const gt_owner_chart *owners;     /* for GT_ROW_OWNERS */
     const gt_address_lane_row *lanes; /* for GT_ROW_ADDRESSES, by level */
     int lane_count;
-    char *name;          /* printable; NULL for a row that continues the one above */
-    const char *caption; /* may be NULL */
-    int depth;           /* a row folds the deeper ones that follow it */
+    const gt_party *party; /* for GT_ROW_RANK */
+    char *name;            /* printable; NULL for a row that continues the one above */
+    const char *caption;   /* may be NULL */
+    int depth;             /* a row folds the deeper ones that follow it */
     bool foldable, folded;
     bool flat;     /* it says little, as a chart that hardly varies in view: folded unless chosen */
     bool squeezed; /* a level of a stack that has little in view, and so is only a line */
@@ -49,6 +51,7 @@ typedef struct {
     GT_VECTOR(gt_row) rows;
     GT_VECTOR(size_t) order; /* the rows stay as they were made; the user rearranges this */
     gt_map row_of_track;
+    const gt_row *raised; /* a process that comes right after the ranks for now, or NULL */
     int height, pinned_height;
     int stretch; /* added to the height of each memory chart */
 } gt_layout;
@@ -84,6 +87,8 @@ void gt_layout_stretch(gt_layout *layout, int room);
 /* Sets each row's place from what is folded. */
 void gt_layout_arrange(gt_layout *layout);
 
+/* NULL if the layout has no rows of ranks. */
+gt_row *gt_layout_rank(const gt_layout *layout, const gt_party *party);
 /* The first row under `row` with a track of that type, or NULL. */
 gt_row *gt_layout_find(const gt_layout *layout, const gt_row *row, gt_track_type type);
 

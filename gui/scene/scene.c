@@ -4,11 +4,13 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyzer/cuda/engine.h"
 #include "common/alloc.h"
 #include "common/intern.h"
 #include "common/path.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "gui/scene/folder.h"
 
 enum {
     CACHE_BYTES = 128 << 20,
@@ -156,6 +158,9 @@ gt_name *gt_name_of(const gt_track *track, int64_t label)
                                         : gt_label_text(part->trace, track->type, label);
     name->text = gt_shown(text);
     name->shade = shade_of(track, label, text);
+    name->collective =
+        track->type == GT_TRACK_OPS && gt_label_kind(label) == GT_OP_KERNEL &&
+        gt_kernel_is_collective(gt_trace_text(part->trace, label >> 4), part->analysis->options);
     name->role = track->type == GT_TRACK_CALLS ? gt_calls_find(text)->role : GT_ROLE_OTHER;
     free(text);
     return name;
@@ -206,52 +211,22 @@ static bool add_part(gt_scene *scene, const char *path, const gt_options *option
            gt_owner_charts_load(&part->owners, timeline, error);
 }
 
-static int64_t origin_of(const gt_scene_part *part)
-{
-    return gt_max(0, gt_trace_meta_number(part->trace, "origin_ns"));
-}
-
-static void set_clocks(gt_scene *scene)
-{
-    int64_t first_start = INT64_MAX, last_start = 0, last_end = 0;
-    for (size_t i = 0; i < scene->parts.count; i++) {
-        first_start = gt_min(first_start, origin_of(scene->parts.items[i]));
-        last_start = gt_max(last_start, origin_of(scene->parts.items[i]));
-    }
-    for (size_t i = 0; i < scene->parts.count; i++) {
-        const gt_scene_part *part = scene->parts.items[i];
-        if (origin_of(part) < last_start || first_start == last_start)
-            last_end = gt_max(last_end, gt_sum(origin_of(part), part->trace->duration_ns));
-    }
-    scene->apart = scene->parts.count > 1 && (first_start == 0 || last_start > last_end ||
-                                              last_start - first_start > GT_TIME_LIMIT);
-    scene->first_ns = INT64_MAX;
-    for (size_t i = 0; i < scene->parts.count; i++) {
-        gt_timeline *timeline = scene->parts.items[i]->timeline;
-        timeline->offset_ns = scene->apart ? 0 : origin_of(scene->parts.items[i]) - first_start;
-        int64_t end_ns =
-            gt_max(timeline->last_ns, gt_min(timeline->trace->duration_ns, GT_TIME_LIMIT));
-        int64_t start_ns = gt_max(0, gt_trace_meta_number(timeline->trace, "window_start_ns"));
-        start_ns = gt_min(gt_min(start_ns, end_ns), timeline->first_ns);
-        scene->first_ns = gt_min(scene->first_ns, start_ns + timeline->offset_ns);
-        scene->last_ns = gt_max(scene->last_ns, end_ns + timeline->offset_ns);
-    }
-}
-
 gt_scene *gt_scene_open(const char *const *paths, const gt_options *options,
                         const gt_progress *progress, gt_error *error)
 {
     gt_scene *scene = GT_NEW(gt_scene);
     scene->cache = gt_page_cache_new(CACHE_BYTES);
     scene->shades.value_size = sizeof(uint32_t);
-    bool opened = true;
+    scene->paths = gt_folder_expand(paths, error);
+    paths = (const char *const *)scene->paths;
+    bool opened = paths != NULL;
     for (size_t i = 0; opened && paths[i]; i++)
         opened = add_part(scene, paths[i], options, progress, error);
     if (!opened || !gt_scene_rank(scene, paths, progress, error)) {
         gt_scene_close(scene);
         return NULL;
     }
-    set_clocks(scene);
+    gt_scene_set_clocks(scene);
     return scene;
 }
 
@@ -263,7 +238,14 @@ void gt_scene_close(gt_scene *scene)
         gt_part_free(scene->parts.items[i]);
     gt_vector_free(&scene->parts);
     gt_vector_free(&scene->findings);
+    free(scene->priced);
+    gt_job_window_free(&scene->window);
+    gt_merged_free(&scene->merged);
     gt_job_close(&scene->job);
+    gt_judgement_free(&scene->judgement);
+    gt_parties_free(&scene->parties);
+    gt_vector_free(&scene->members);
+    g_strfreev(scene->paths);
     gt_map_free(&scene->shades);
     gt_page_cache_free(scene->cache);
     free(scene);
@@ -280,7 +262,7 @@ const gt_listed *gt_scene_ranked(const gt_scene *scene, int64_t number)
 const gt_listed *gt_scene_listed(const gt_scene *scene, const gt_finding_row *row)
 {
     for (size_t i = 0; row && i < scene->findings.count; i++)
-        if (scene->findings.items[i].row == row)
+        if (scene->findings.items[i].own == row)
             return &scene->findings.items[i];
     return NULL;
 }

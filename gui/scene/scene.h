@@ -6,7 +6,7 @@
 #include "analyzer/attribution/site.h"
 #include "analyzer/findings/finding.h"
 #include "analyzer/report/step_list.h"
-#include "analyzer/session/job.h"
+#include "analyzer/session/job_window.h"
 #include "analyzer/timeline/owner_chart.h"
 #include "schemas/calls.h"
 
@@ -29,16 +29,28 @@ typedef struct {
     gt_scene_part *part;
     const gt_finding_row *row; /* its id and rank are 0 if it takes several traces to find it */
     int64_t number;            /* in the report of all the scene's traces */
+    /* In a job that was replayed, `row` has the job's price and fix, and `own` its trace's. */
+    const gt_finding_row *own;
+    const gt_summary_row *summary; /* that the price refers to */
 } gt_listed;
 
 typedef struct {
     GT_VECTOR(gt_scene_part *) parts;
-    GT_VECTOR(gt_listed) findings; /* by number */
-    gt_job job;                    /* only if there are several parts */
+    GT_VECTOR(gt_listed) findings;      /* by number */
+    gt_job job;                         /* only if there are several parts */
+    gt_merged_list merged;              /* likewise */
+    gt_job_window window;               /* likewise */
+    gt_finding_row *priced;             /* by listed finding, if the job was replayed */
+    char **paths;                       /* of the parts */
+    const gt_judgement *ranks;          /* NULL unless several GPUs have collectives */
+    GT_VECTOR(gt_scene_part *) members; /* the parts, in the order that parties count them in */
+    gt_parties parties;                 /* these two only for a single part */
+    gt_judgement judgement;
     gt_page_cache *cache;
     gt_map shades; /* from the hash of a kernel's name to its number, in order of appearance */
     int64_t first_ns, last_ns;
-    bool apart; /* the traces did not run at the same time, so each starts at 0 */
+    bool apart;   /* the traces did not run at the same time, so each starts at 0 */
+    bool aligned; /* collectives tie all their clocks together */
 } gt_scene;
 
 /* What a label is called, and what picks its colour. */
@@ -46,17 +58,22 @@ typedef struct {
     char *text;        /* printable */
     uint32_t shade;    /* the same for equal names */
     gt_role role;      /* of a call */
+    bool collective;   /* of a kernel */
     unsigned searched; /* which search `matches` is the answer to */
     bool matches;
 } gt_name;
 
-/* `paths` ends with NULL. The options must outlast the scene. */
+/* `paths` ends with NULL, and a folder stands for its traces. The options must outlast the scene.
+ */
 gt_scene *gt_scene_open(const char *const *paths, const gt_options *options,
                         const gt_progress *progress, gt_error *error);
 void gt_scene_close(gt_scene *scene);
-/* The last part of opening it. */
+/* The last parts of opening it. */
 bool gt_scene_rank(gt_scene *scene, const char *const *paths, const gt_progress *progress,
                    gt_error *error);
+void gt_scene_set_clocks(gt_scene *scene);
+/* Clocks drift, so this lines the other traces up anew with a party's around a moment. */
+void gt_scene_align(gt_scene *scene, const gt_party *party, int64_t time_ns);
 /* The first of that number, or NULL. */
 const gt_listed *gt_scene_ranked(const gt_scene *scene, int64_t number);
 /* NULL for NULL, and for a finding that is not listed. */
@@ -78,6 +95,11 @@ const gt_listed *gt_idle_finding(const gt_track *track, int64_t label);
 static inline gt_scene_part *gt_part_of(const gt_track *track)
 {
     return track->timeline->owner;
+}
+
+static inline gt_scene_part *gt_part_of_party(const gt_scene *scene, const gt_party *party)
+{
+    return scene->members.items[party->trace];
 }
 
 /* Valid until the next call. Not for counters. */

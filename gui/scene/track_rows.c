@@ -283,6 +283,35 @@ static char *process_name(const gt_scene_part *part, int64_t id, bool titled)
     return name;
 }
 
+static void add_tracks_on(gt_row *row, gt_track_type type)
+{
+    const gt_timeline *timeline = row->part->timeline;
+    for (size_t i = 0; i < timeline->tracks.count; i++) {
+        const gt_track *track = &timeline->tracks.items[i];
+        if (track->type == type && track->device == row->device) {
+            row->process = track->process;
+            gt_vector_push(&row->tracks, track);
+        }
+    }
+}
+
+void gt_layout_add_ranks(gt_layout *layout, const gt_scene *scene)
+{
+    const gt_judgement *ranks = scene->ranks;
+    gt_track place = {.timeline = scene->parts.items[0]->timeline};
+    gt_row_add(layout, GT_ROW_GROUP, &place, 0,
+               gt_strdup(scene->aligned ? "Ranks, lined up on their collectives" : "Ranks"))
+        ->foldable = true;
+    for (const gt_party *party = ranks->parties; party < ranks->parties + ranks->party_count;
+         party++) {
+        place = (gt_track){gt_part_of_party(scene, party)->timeline, .device = party->row.device};
+        gt_row *row = gt_row_add(layout, GT_ROW_RANK, &place, 1, gt_shown(party->row.label));
+        row->party = party;
+        add_tracks_on(row, GT_TRACK_IDLE);
+        add_tracks_on(row, GT_TRACK_OPS);
+    }
+}
+
 void gt_layout_add(gt_layout *layout, gt_scene_part *part, bool titled)
 {
     gt_track_list all = {0};

@@ -5,6 +5,7 @@
 
 #include "common/alloc.h"
 #include "common/text.h"
+#include "gui/scene/collectives.h"
 #include "gui/scene/track_rows.h"
 
 #define SLACK_PIXELS 3 /* how far the pointer may miss an event */
@@ -16,6 +17,8 @@ gt_view *gt_view_new(gt_scene *scene, int width, int height)
     view->scene = scene;
     view->pointer_x = -1;
     view->occurrence.time_ns = GT_NONE;
+    if (scene->ranks)
+        gt_layout_add_ranks(&view->recorded.layout, scene);
     for (size_t i = 0; i < scene->parts.count; i++)
         gt_layout_add(&view->recorded.layout, scene->parts.items[i], scene->parts.count > 1);
     view->goal = view->shown = gt_viewport_of(scene->first_ns, scene->last_ns, width);
@@ -135,7 +138,17 @@ static void set_selection(gt_view *view, gt_pick selection)
 {
     gt_vector_free(&view->selection.links);
     view->selection = selection;
-    if (selection.event.track)
+    gt_collective collective = gt_collective_of_event(view->scene, &selection.event);
+    view->selection.collective = collective;
+    /* No trace may move while a what-if is lined up with one. */
+    for (size_t i = 0; collective.group && !view->whatif && i < collective.group->lanes.count; i++)
+        if (gt_part_of_party(view->scene, gt_collective_party(collective, i)) ==
+            gt_part_of(selection.event.track)) {
+            gt_scene_align(view->scene, gt_collective_party(collective, i),
+                           gt_event_start(&selection.event));
+            break;
+        }
+    if (selection.event.track && !collective.group)
         view->selection.links = gt_records_links(&selection.event);
 }
 
@@ -177,7 +190,10 @@ static gt_row *home_row(const gt_view *view, const gt_track *home)
 void gt_view_deselect(gt_view *view)
 {
     gt_pick selection = {.type = GT_SELECTED_FINDING};
-    if (view->finding && view->occurrence.wait.track == NULL) {
+    if (view->finding)
+        selection.event =
+            gt_event_of_rank_finding(view->scene, view->finding, view->occurrence.time_ns);
+    if (view->finding && view->occurrence.wait.track == NULL && selection.event.track == NULL) {
         gt_framing framing = gt_view_framing(view);
         int64_t offset_ns = view->finding->part->timeline->offset_ns;
         selection.row = home_row(view, framing.home);

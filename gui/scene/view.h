@@ -4,6 +4,7 @@
 #ifndef GT_SCENE_VIEW_H
 #define GT_SCENE_VIEW_H
 
+#include "analyzer/ranks/collective.h"
 #include "analyzer/timeline/framing.h"
 #include "analyzer/timeline/viewport.h"
 #include "gui/scene/layout.h"
@@ -45,6 +46,7 @@ typedef struct {
     gt_events links;          /* of that event */
     gt_row *row;              /* of a moment, or of a finding that is no wait */
     int64_t start_ns, end_ns; /* for a finding, the GPU's idle gap that it is about, if any */
+    gt_collective collective; /* that the event is a kernel of, if any */
 } gt_pick;
 
 typedef struct {

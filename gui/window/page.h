@@ -16,7 +16,8 @@ typedef struct gt_window gt_window;
     X(overview) \
     X(timeline) \
     X(tables) \
-    X(flame)
+    X(flame) \
+    X(ranks)
 // clang-format on
 
 typedef struct {
