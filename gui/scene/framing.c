@@ -104,7 +104,8 @@ static gt_row *explaining_row(const gt_view *view)
     const gt_layout *layout = &view->recorded.layout;
     const gt_pick *selection = &view->selection;
     const gt_row *place = selection->row ? gt_layout_parent(layout, selection->row) : NULL;
-    if (place && gt_finding_kind(view->finding->row)->family == GT_FAMILY_MANAGED)
+    if (place && selection->type == GT_SELECTED_FINDING &&
+        gt_finding_kind(view->finding->row)->family == GT_FAMILY_MANAGED)
         return gt_layout_find(layout, place, GT_TRACK_ADDRESSES);
     if (place == NULL || selection->end_ns <= selection->start_ns)
         return NULL;
@@ -162,7 +163,8 @@ void gt_view_reveal(gt_view *view)
         second = first;
         first = selection->row;
     }
-    gt_row *explains = finding ? explaining_row(view) : NULL;
+    gt_row *explains =
+        finding || selection->type == GT_SELECTED_RANGE ? explaining_row(view) : NULL;
     if (explains) {
         first = selection->row;
         second = explains;

@@ -256,6 +256,18 @@ void gt_view_select_range(gt_view *view, int64_t from_ns, int64_t to_ns)
                                   .end_ns = gt_max(from_ns, to_ns)});
 }
 
+void gt_view_select_stretch(gt_view *view, const gt_scene_part *part, gt_span span)
+{
+    gt_layout *layout = &view->recorded.layout;
+    int64_t offset_ns = part->timeline->offset_ns;
+    gt_view_select_range(view, span.start_ns + offset_ns, span.end_ns + offset_ns);
+    for (size_t i = 0; view->selection.row == NULL && i < layout->rows.count; i++) {
+        gt_row *row = &layout->rows.items[i];
+        if (row->type == GT_ROW_GPU && row->part == part && row->tracks.count)
+            view->selection.row = row;
+    }
+}
+
 const gt_track *gt_row_main_layer(const gt_row *row)
 {
     if (row->owners)

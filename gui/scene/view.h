@@ -100,6 +100,8 @@ void gt_view_choose(gt_view *view, const gt_listed *finding, gt_occurrence occur
 void gt_view_select_event(gt_view *view, const gt_event *event);
 void gt_view_select_moment(gt_view *view, gt_row *row, int64_t time_ns);
 void gt_view_select_range(gt_view *view, int64_t from_ns, int64_t to_ns);
+/* A stretch of the part's own clock as the range. Revealing it shows that part's first GPU. */
+void gt_view_select_stretch(gt_view *view, const gt_scene_part *part, gt_span span);
 /* The selected range, or the stretch of a selected step or range; else a zeroed span. */
 gt_span gt_view_selected_span(const gt_view *view);
 /* Back to the chosen finding. */

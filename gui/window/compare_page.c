@@ -124,8 +124,7 @@ static void click_excerpt(void *data, int64_t side)
 {
     compare_page *page = data;
     gt_window_turn_to(page->w, (int)side);
-    gt_window_go_to_span(page->w, page->excerpts[side].span.start_ns,
-                         page->excerpts[side].span.end_ns);
+    gt_window_go_to_stretch(page->w, page->parts[side], page->excerpts[side].span);
 }
 
 static void add_verdict(GtkWidget *box, const compare_page *page, const gt_finding_pairs *pairs)

@@ -175,22 +175,32 @@ void gt_window_go_to_span(gt_window *w, int64_t start_ns, int64_t end_ns)
     gt_window_go_to_selection(w);
 }
 
+void gt_window_go_to_stretch(gt_window *w, const gt_scene_part *part, gt_span span)
+{
+    w->extent.range = (gt_span){0};
+    gt_view_select_stretch(w->view, part, span);
+    gt_window_go_to_selection(w);
+}
+
+/* A slow step chooses the finding that grew in it, whose gaps then stand out. */
 void gt_window_go_to_step(gt_window *w, const gt_scene_part *part, int64_t step)
 {
-    gt_span span = gt_step_list_span(&part->steps, step);
-    int64_t offset_ns = part->timeline->offset_ns;
-    gt_window_go_to_span(w, span.start_ns + offset_ns, span.end_ns + offset_ns);
+    const gt_budget_line *grown = gt_step_list_growth(&part->steps, step).line;
+    const gt_listed *finding = grown && gt_step_list_is_slow(&part->steps, step)
+                                   ? gt_scene_listed(w->view->scene, grown->finding)
+                                   : NULL;
+    if (finding)
+        gt_view_choose(w->view, finding, gt_occurrence_costliest(finding));
+    gt_window_go_to_stretch(w, part, gt_step_list_span(&part->steps, step));
 }
 
 void gt_window_go_to_line(gt_window *w, const gt_scene_part *part, const gt_budget_line *line)
 {
     const gt_listed *finding = gt_scene_listed(w->view->scene, line->finding);
-    gt_span window = gt_part_window(part);
-    int64_t offset_ns = part->timeline->offset_ns;
     if (finding)
         gt_window_go_to_finding(w, finding);
     else if (part->steps.typical == GT_NONE)
-        gt_window_go_to_span(w, window.start_ns + offset_ns, window.end_ns + offset_ns);
+        gt_window_go_to_stretch(w, part, gt_part_window(part));
     else if (gt_text_equal(line->row.cause, "gpu-work"))
         gt_window_go_to_step(w, part, part->steps.typical);
     else

@@ -1,9 +1,10 @@
 /* GPUTRACE_VIEW_STATE names a JSON file that is kept up to date with all text on screen and with
  * what the timeline and the plots last drew, each with its place. GPUTRACE_VIEW_FRAMES names a log
  * with a line for each frame of a page: when it ended, its wall and CPU time, the timeline's
- * nanoseconds per pixel, and the page. GPUTRACE_VIEW_TOUR names a list of traces, one on each line:
- * the window opens each, prints the state of each of its pages but the timeline as a line of JSON,
- * and then quits. All are for the project's tests and benchmarks, and are no interface. */
+ * nanoseconds per pixel, the CPU time of the input before it, and the page. GPUTRACE_VIEW_TOUR
+ * names a list of traces, one on each line: the window opens each, prints the state of each of its
+ * pages but the timeline as a line of JSON, and then quits. All are for the project's tests and
+ * benchmarks, and are no interface. */
 #include <inttypes.h>
 #include <time.h>
 
@@ -33,9 +34,10 @@ struct gt_probe {
     FILE *frames, *tour;
     GdkFrameClock *clock;
     int64_t began_ns, began_cpu_ns;
-    bool drew;    /* a page, in this frame */
-    bool painted; /* a frame, since the last input */
-    bool waiting; /* for a task, when the state was last written */
+    int64_t input_cpu_ns; /* spent on input since the last frame */
+    bool drew;            /* a page, in this frame */
+    bool painted;         /* a frame, since the last input */
+    bool waiting;         /* for a task, when the state was last written */
 };
 
 static void forget(void *data)
@@ -248,22 +250,27 @@ static gboolean on_tour(void *context)
     return G_SOURCE_CONTINUE;
 }
 
+static int64_t cpu_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
 static void count_event(GdkEvent *event, void *context)
 {
     gt_probe *probe = context;
     probe->events += event->type == GDK_KEY_RELEASE || event->type == GDK_BUTTON_RELEASE ||
                      event->type == GDK_SCROLL;
     probe->offers += event->type == GDK_DRAG_MOTION;
-    if (event->type != GDK_EXPOSE)
-        probe->painted = false;
+    bool is_input = event->type != GDK_EXPOSE;
+    int64_t before_ns = cpu_ns();
+    probe->painted &= !is_input;
+    /* Closing the window frees the probe. */
+    gt_window *w = probe->w;
     gtk_main_do_event(event);
-}
-
-static int64_t cpu_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+    if (is_input && w->probe)
+        probe->input_cpu_ns += cpu_ns() - before_ns;
 }
 
 static void before_frame(gt_probe *probe)
@@ -287,9 +294,10 @@ static void after_frame(gt_probe *probe)
         return;
     gdk_display_sync(gdk_display_get_default());
     int64_t now_ns = gt_monotonic_ns();
-    fprintf(probe->frames, "%" PRId64 " %" PRId64 " %" PRId64 " %g %s\n", now_ns,
+    fprintf(probe->frames, "%" PRId64 " %" PRId64 " %" PRId64 " %g %" PRId64 " %s\n", now_ns,
             now_ns - probe->began_ns, cpu_ns() - probe->began_cpu_ns,
-            probe->w->view->shown.ns_per_pixel, probe->w->page->name);
+            probe->w->view->shown.ns_per_pixel, probe->input_cpu_ns, probe->w->page->name);
+    probe->input_cpu_ns = 0;
     fflush(probe->frames);
 }
 
@@ -306,8 +314,8 @@ gt_probe *gt_probe_new(gt_window *w)
         probe->timer = g_timeout_add(2, on_tour, probe);
     } else if (state) {
         probe->timer = g_timeout_add_full(G_PRIORITY_LOW, PERIOD_MS, on_timer, probe, NULL);
-        gdk_event_handler_set(count_event, probe, NULL);
     }
+    gdk_event_handler_set(count_event, probe, NULL);
     gtk_widget_realize(w->window);
     probe->clock = g_object_ref(gtk_widget_get_frame_clock(w->window));
     g_signal_connect_swapped(probe->clock, "before-paint", G_CALLBACK(before_frame), probe);
@@ -326,10 +334,9 @@ void gt_probe_free(gt_probe *probe)
 {
     if (probe == NULL)
         return;
-    if (probe->timer) {
+    if (probe->timer)
         g_source_remove(probe->timer);
-        gdk_event_handler_set(pass_event, NULL, NULL);
-    }
+    gdk_event_handler_set(pass_event, NULL, NULL);
     g_signal_handlers_disconnect_by_data(probe->clock, probe);
     g_object_unref(probe->clock);
     if (probe->frames)

@@ -41,12 +41,11 @@ static gt_event event_of(const gt_occurrence_walk *walk, gt_span found)
 static void select_occurrence(gt_window *w, gt_span found)
 {
     gt_occurrence_walk *walk = &w->walk;
-    int64_t offset_ns = walk->part->timeline->offset_ns;
     gt_event event = walk->filter.log == GT_FLAME_LOG_IDLE ? (gt_event){0} : event_of(walk, found);
     if (event.track)
         gt_view_select_event(w->view, &event);
     else
-        gt_view_select_range(w->view, found.start_ns + offset_ns, found.end_ns + offset_ns);
+        gt_view_select_stretch(w->view, walk->part, found);
     walk->at_ns = found.start_ns;
     walk->selected = w->view->selection;
 }

@@ -167,6 +167,8 @@ void *gt_window_page_state(const gt_window *w);
 void gt_window_go_to_selection(gt_window *w);
 void gt_window_go_to_finding(gt_window *w, const gt_listed *finding);
 void gt_window_go_to_span(gt_window *w, int64_t start_ns, int64_t end_ns);
+/* Likewise on a part's own clock, with its GPU in view. */
+void gt_window_go_to_stretch(gt_window *w, const gt_scene_part *part, gt_span span);
 void gt_window_go_to_step(gt_window *w, const gt_scene_part *part, int64_t step);
 /* To its finding, or else to a step or the window. */
 void gt_window_go_to_line(gt_window *w, const gt_scene_part *part, const gt_budget_line *line);

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """How fast the viewer opens, pans and zooms: `viewer.py LARGE SMALL`, two generated traces.
 
-It measures the drawing alone, and then the real window under Xvfb, where a frame lasts until the
-display server has taken it. Exits with 1 if a target is missed.
+It measures the drawing alone, and then each page of the real window under Xvfb, where a frame lasts
+until the display server has taken it. Exits with 1 if a target is missed.
 """
 
 import math
@@ -21,6 +21,12 @@ from screen import CAN_SHOW, PATIENCE_S, Display
 FIRST_FRAME_S, FRAME_MS, MEMORY_MB = 1, 16, 500
 MOST_SPEEDUP = 1.5  # of the median frame, from ten times fewer events
 WHEEL_TURNS = 90  # more than enough, from the whole trace to the closest zoom
+
+# Where to click on each page: on its tables' headings and its choices, or else on nothing.
+CLICKS = {"overview": [(900, 75), (900, 75), (900, 75)],
+          "tables": [(40, 70), (255, 70), (330, 103), (315, 70)],
+          "flame": [(50, 70), (145, 70), (265, 70)],
+          "compare": [(900, 75), (900, 75)]}
 
 
 def percentile(values, share):
@@ -50,21 +56,43 @@ def sweep(display, x):
                             "sleep", 0.1, *drag, "mouseup", 1)
 
 
-def drive_window(trace):
+def sweep_timeline(display):
+    display.xdotool("key", "0")
+    sweep(display, 1100)
+
+
+def browse(display, clicks):
+    """After each click: the pointer crosses the page, and the wheel turns down and up on each side."""
+    words = []
+    for x in range(100, 1900, 60):
+        for y in (130, 200, 430):
+            words += ["mousemove", x, y, "sleep", 0.02]
+    for x in (300, 1500):
+        for wheel in (5, 4):
+            words += ["mousemove", x, 800, "click", "--repeat", 30, "--delay", 20, wheel]
+    for place in clicks:
+        display.xdotool("mousemove", *place, "click", 1, "sleep", 0.3, *words)
+
+
+def drive_window(trace, page="timeline"):
+    """On the page that compares, the trace is compared with itself."""
     display = Display(1920, 1080)
     with tempfile.TemporaryDirectory() as home:
         log = Path(home) / "frames"
         log.touch()
         env = {**display.environment(home), "GPUTRACE_VIEW_FRAMES": str(log)}
+        files = ["--compare", trace, trace] if page == "compare" else [trace]
         display.xdotool("mousemove", 1100, 500)
         started = time.monotonic()
-        process = subprocess.Popen([GPUTRACE, "view", "--size", "1920x1080", "--page", "timeline",
-                                    trace], env=env)
+        process = subprocess.Popen([GPUTRACE, "view", "--size", "1920x1080", "--page", page, *files],
+                                   env=env)
         try:
             while not log.read_text() and time.monotonic() < started + PATIENCE_S:
                 time.sleep(0.01)
-            display.xdotool("key", "0")
-            sweep(display, 1100)
+            if page == "timeline":
+                sweep_timeline(display)
+            else:
+                browse(display, CLICKS[page])
         finally:
             process.terminate()
             memory = peak_mb(process)
@@ -91,6 +119,19 @@ def report(name, started, log, memory):
                                      and memory < MEMORY_MB)
 
 
+def report_page(page, started, log, memory):
+    """Returns whether the targets are met."""
+    lines = [line.split() for line in log.splitlines()]
+    first, *frames = [[float(word) / 1e6 for word in line[:5]] for line in lines if line[5] == page]
+    first_s = first[0] / 1e3 - started
+    wall, cpu, _, handling = list(zip(*frames))[1:]
+    print(f"    {page}: first frame after {first_s:.2f} s, {memory:.0f} MB, {len(frames)} frames; "
+          f"median {statistics.median(wall):.1f} ms, 99% within {percentile(wall, .99):.1f} ms "
+          f"(CPU time {statistics.median(cpu):.1f} and {percentile(cpu, .99):.1f} ms); "
+          f"the slowest input takes {max(handling):.0f} ms")
+    return first_s <= FIRST_FRAME_S and percentile(wall, .99) <= FRAME_MS and memory < MEMORY_MB
+
+
 def main():
     traces = [Path(name).resolve() for name in sys.argv[1:3]]
     for trace in traces:
@@ -105,8 +146,11 @@ def main():
         print(f"{way}: with ten times fewer events the median frame is {large / small:.2f} "
               "times as fast")
         met &= large_met and small_met and large / small <= MOST_SPEEDUP
+    if CAN_SHOW:
+        print(f"the other pages, {int(traces[0].stem):,} events:")
+        met &= all([report_page(page, *drive_window(traces[0], page)) for page in CLICKS])
     print(f"viewer: first frame within {FIRST_FRAME_S} s, 99% of frames within {FRAME_MS} ms at "
-          f"every zoom, under {MEMORY_MB} MB: {'met' if met else 'MISSED'}")
+          f"every zoom and on every page, under {MEMORY_MB} MB: {'met' if met else 'MISSED'}")
     return 0 if met else 1
 
 
