@@ -38,8 +38,8 @@ CREATE TABLE budget (
 -- Every step, if the window is the steps. The first summary.warm_up_steps of them lie before it.
 CREATE TABLE step_time (
     id INTEGER PRIMARY KEY,                      -- its number, from 1
-    start_ns INTEGER NOT NULL,
-    end_ns INTEGER NOT NULL
+    from_ns INTEGER NOT NULL,
+    to_ns INTEGER NOT NULL
 );
 
 -- The budget within each of the slowest steps.

@@ -2,6 +2,7 @@
 
 #include "analyzer/passes/host/slow_steps.h"
 #include "common/alloc.h"
+#include "common/text.h"
 
 static int64_t within_limits(int64_t time_ns)
 {
@@ -11,8 +12,7 @@ static int64_t within_limits(int64_t time_ns)
 gt_span gt_step_list_span(const gt_step_list *steps, int64_t step)
 {
     const gt_step_time_row *row = gt_rows_get(&steps->times, step + 1);
-    return (gt_span){within_limits(row->start_ns),
-                     within_limits(gt_max(row->start_ns, row->end_ns))};
+    return (gt_span){within_limits(row->from_ns), within_limits(gt_max(row->from_ns, row->to_ns))};
 }
 
 int64_t gt_step_list_ns(const gt_step_list *steps, int64_t step)
@@ -81,12 +81,27 @@ int64_t gt_step_list_most_of(const gt_step_list *steps, const gt_budget_line *li
     return best;
 }
 
+/* The window may begin with idle time before its first step, which that step's costs then hold. */
+static void drop_excess(const gt_step_list *steps, int64_t step_ns, int64_t *line_ns)
+{
+    int64_t sum_ns = 0, *most_ns = NULL;
+    for (size_t i = 0; i < steps->budget.lines.count; i++) {
+        sum_ns = gt_sum(sum_ns, line_ns[i]);
+        if (!gt_text_equal(steps->budget.lines.items[i].row.cause, "gpu-work") &&
+            (most_ns == NULL || line_ns[i] > *most_ns))
+            most_ns = &line_ns[i];
+    }
+    if (most_ns && sum_ns > step_ns)
+        *most_ns = gt_max(0, *most_ns - (sum_ns - step_ns));
+}
+
 /* `line_ns` has the step's time by line, and is left zeroed. With several GPUs a step's costs are
- * not cut exactly at its ends, so they may come to more than its length. */
+ * not cut exactly at its ends, so they may still come to more than its length. */
 static void add_shares(gt_step_list *steps, int64_t step, int64_t *line_ns)
 {
     gt_step_shares shares = {0};
     int64_t rest_ns = gt_step_list_ns(steps, step);
+    drop_excess(steps, rest_ns, line_ns);
     for (size_t i = 0; i < steps->budget.lines.count; i++) {
         int64_t ns = gt_min(line_ns[i], rest_ns);
         if (ns > 0)

@@ -111,10 +111,12 @@ static void draw_step(const step_chart *c, gt_box column, int64_t step)
     gt_box bar = {column.x, top, column.width - gap, bottom - top};
     const gt_step_shares *shares = gt_step_list_shares(c->steps, step);
     bool slow = gt_step_list_is_slow(c->steps, step);
-    gt_paint_fill(c->p, bar, step < c->steps->warm_up ? theme->heading : theme->other_wait);
+    /* Where only some steps have a budget, the slow ones alone are split. */
+    bool has_all = (int64_t)c->steps->shares.count == c->steps->count - c->steps->warm_up;
+    gt_paint_fill(c->p, bar, step < c->steps->warm_up ? theme->heading : theme->launch_call);
     if (step < c->steps->warm_up)
         gt_paint_hatch(c->p, bar, theme->other_wait, true);
-    if (shares)
+    if (shares && (slow || has_all))
         draw_shares(c, bar, shares);
     if (slow)
         gt_paint_triangle(c->p, bar.x + bar.width / 2.0, top - MARK_HEIGHT / 2.0 - 1, true,

@@ -17,7 +17,7 @@ static const struct {
 } wanted[] = {
     {GT_TRACK_CALLS, 2, "calls"},
     {GT_TRACK_STATES, 1, "sampled"},
-    {GT_TRACK_OPS, 2, "GPU"},
+    {GT_TRACK_OPS, 4, "GPU"},
     {GT_TRACK_IDLE, 1, "why idle"},
 };
 
@@ -66,6 +66,7 @@ gt_excerpt gt_excerpt_of(const gt_view *view, gt_span span)
         qsort((void *)first, (size_t)(&excerpt.rows[excerpt.row_count] - first),
               sizeof(const gt_track *), by_place);
     }
+    excerpt.has_more_streams = busiest(&excerpt, GT_TRACK_OPS) != NULL;
     return excerpt;
 }
 

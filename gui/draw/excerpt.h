@@ -6,7 +6,7 @@
 #include "gui/draw/drawing.h"
 
 enum {
-    GT_MOST_EXCERPT_ROWS = 6
+    GT_MOST_EXCERPT_ROWS = 8
 };
 
 typedef struct {
@@ -14,6 +14,7 @@ typedef struct {
     gt_span span;
     const gt_track *rows[GT_MOST_EXCERPT_ROWS];
     int row_count;
+    bool has_more_streams;
 } gt_excerpt;
 
 gt_excerpt gt_excerpt_of(const gt_view *view, gt_span span);

@@ -46,7 +46,7 @@ static void draw_budgets(void *data, gt_plot *plot, gt_painter *p)
     page->plot = plot;
     for (int side = 0; side < 2; side++) {
         const gt_step_list *steps = &page->parts[side]->steps;
-        gt_box name = {0, side * (BAR_HEIGHT + GAP), GT_GUTTER - 10, BAR_HEIGHT};
+        gt_box name = {6, side * (BAR_HEIGHT + GAP), GT_GUTTER - 16, BAR_HEIGHT};
         gt_box bar = {GT_GUTTER, name.y, p->bounds.width - GT_GUTTER, BAR_HEIGHT};
         gt_paint_text(p, name, GT_FONT_LARGE, p->theme->ink, side_names[side]);
         if (!gt_budget_is_shown(steps->summary)) {
@@ -105,7 +105,8 @@ static void draw_excerpts(void *data, gt_plot *plot, gt_painter *p)
         const gt_scene_part *part = page->parts[side];
         char *step = shows_steps(page) ? gt_step_title(&part->steps, part->steps.typical)
                                        : gt_strdup(GT_TIME(length_of(excerpt)));
-        char *title = gt_format("%s  ·  %s  ·  %s", side_names[side], part->title, step);
+        char *title = gt_format("%s  ·  %s  ·  %s%s", side_names[side], part->title, step,
+                                excerpt->has_more_streams ? "  ·  only the busiest streams" : "");
         gt_box box = {0, top, p->bounds.width, GT_ROW_HEIGHT};
         gt_paint_fill(p, box, p->theme->heading);
         gt_paint_text(p, gt_box_inset(box, 6, 0), GT_FONT_BOLD, p->theme->ink, title);

@@ -171,7 +171,7 @@ static GtkWidget *findings_new(overview_page *page)
                         : gt_strdup("No findings");
     if (others || page->findings.count == 0) {
         gt_vector_push(&page->findings, NULL);
-        gtk_container_add(GTK_CONTAINER(list), gt_widget_label(rest, "faint"));
+        gtk_container_add(GTK_CONTAINER(list), gt_widget_paragraph(rest, "faint"));
     }
     free(rest);
     gtk_list_box_set_selection_mode(GTK_LIST_BOX(list), GTK_SELECTION_NONE);

@@ -181,7 +181,7 @@ void gt_steps_section_add(GtkWidget *box, gt_window *w, gt_scene_part *part)
         return;
     }
     gt_text note = {0};
-    gt_text_add(&note, "%s", GT_NUMBER(steps->count));
+    gt_text_add(&note, "%s in all", GT_NUMBER(steps->count));
     if (steps->warm_up)
         gt_text_add(&note, ", with %s of warm-up", GT_NUMBER(steps->warm_up));
     if (steps->slow)

@@ -96,7 +96,8 @@ GtkWidget *gt_whatif_switch_new(gt_window *w)
     gtk_widget_set_margin_end(w->whatif_box, 8);
     w->whatif_progress = gt_widget_add(w->whatif_box, gtk_progress_bar_new(), false);
     g_object_set(w->whatif_progress, "valign", GTK_ALIGN_CENTER, "no-show-all", TRUE, NULL);
-    gt_widget_add(w->whatif_box, gtk_label_new("What if it is fixed"), false);
+    gt_widget_add(w->whatif_box, gt_widget_line("What if it is fixed", NULL, PANGO_ELLIPSIZE_END),
+                  false);
     w->whatif_switch = gt_widget_add(w->whatif_box, gtk_switch_new(), false);
     g_object_set(w->whatif_switch, "valign", GTK_ALIGN_CENTER, "active",
                  (gboolean)w->request.whatif, NULL);

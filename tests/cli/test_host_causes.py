@@ -394,6 +394,12 @@ class SlowSteps(HostCase):
         self.assertRegex(" ".join(self.report(self.timeline).split()),
                          r"step 30 \(115 ms\) and step 10 \(55.\d ms\).* writing at train.py:10, by 1[34]\d ms; GPU work, by 20.0 ms")
 
+    def test_a_long_kernel_counts_in_its_own_step_when_the_next_is_queued(self):
+        def step(m):
+            m.launch(m.legacy, 45_000 if m.step == 20 else 5000, py(10))
+        (found,) = self.slow(step)
+        self.assertRegex(found["detail"], r"(?s)step 20 .*What grew in them: GPU work, by 40.0 ms")
+
     def test_uneven_steps_and_warm_up_are_not_slow(self):
         self.assertEqual(self.slow(lambda m: m.launches(5000 + 4000 * (m.step % 4 == 3))), [])
         self.assertEqual(self.slow(lambda m: m.launches(500_000 if m.step == 0 else 5000)), [])

@@ -440,8 +440,11 @@ void gt_budget_book_gap(gt_budget *budget, size_t gpu_id, gt_span gap, const gt_
     count_gap(budget, gap, next);
 }
 
-void gt_budget_book_queued(gt_budget *budget, gt_span span, const gt_launch *next)
+void gt_budget_book_queued(gt_budget *budget, size_t gpu_id, gt_span span, const gt_launch *next)
 {
+    /* Steps take their costs in order of time. */
+    if (span.end_ns > span.start_ns)
+        book_work_until(budget, &budget->gpus[gpu_id], span.start_ns);
     budget->entries.idle_stream = next->stream;
     /* Only a copy's own call holds back work that is queued. */
     if (!next->copies || span.end_ns <= span.start_ns) {

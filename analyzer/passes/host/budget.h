@@ -31,7 +31,7 @@ void gt_budget_open_wait(gt_budget *budget, size_t gpu, gt_finding *wait, int64_
 /* The GPU had nothing queued until the launch of `next`. The claims are in order, and apart. */
 void gt_budget_book_gap(gt_budget *budget, size_t gpu, gt_span gap, const gt_claim *claims,
                         size_t claim_count, const gt_launch *next);
-void gt_budget_book_queued(gt_budget *budget, gt_span span, const gt_launch *next);
+void gt_budget_book_queued(gt_budget *budget, size_t gpu, gt_span span, const gt_launch *next);
 
 /* Whether a gap is any of the budget's business. A GPU that sits out the whole window is not. */
 bool gt_budget_wants(const gt_budget *budget, gt_span gap);

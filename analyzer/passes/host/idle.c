@@ -172,7 +172,8 @@ static int64_t blame_waits(idle *state, gpu_idle *device, gt_span gap, int64_t s
     if (gt_budget_wants(state->budget, (gt_span){whole.start_ns, next->start_ns})) {
         gt_budget_book_gap(state->budget, (size_t)(device - state->gpus), whole, claims,
                            claim_count, &next->call);
-        gt_budget_book_queued(state->budget, (gt_span){whole.end_ns, next->start_ns}, &next->call);
+        gt_budget_book_queued(state->budget, (size_t)(device - state->gpus),
+                              (gt_span){whole.end_ns, next->start_ns}, &next->call);
     }
     return steady_part_ns;
 }
