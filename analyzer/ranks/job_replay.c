@@ -7,8 +7,19 @@
 
 /* Every fix is tried alone, and in turn. All times here say how much earlier something happens. */
 enum {
-    MOST_TRIALS = 2 * GT_JOB_MOST_FIXES
+    MOST_TRIALS = 2 * GT_JOB_MOST_FIXES,
+    /* A rank's kernels are read this many at a time, since a step across a thousand ranks misses
+     * the cache at each. */
+    BLOCK = 8,
 };
+
+/* What replay needs of a kernel. */
+typedef struct {
+    gt_slack slack;
+    float wait_ns;
+    uint32_t group;
+    int64_t position; /* in the group; GT_NONE if it matches none */
+} leg;
 
 typedef struct {
     const gt_party *party;
@@ -16,6 +27,7 @@ typedef struct {
     size_t share_count;
     int64_t next; /* the kernel that it is in, or on its way to */
     bool waits;   /* in that kernel */
+    leg legs[BLOCK];
     double gpu_ns[MOST_TRIALS], host_ns[MOST_TRIALS];
     double window_ns[MOST_TRIALS]; /* at the end of its last collective in the window */
 } runner;
@@ -33,7 +45,7 @@ typedef struct {
     size_t fixes, trials;
     runner *runners;
     meeting *meetings; /* by group */
-    size_t *positions; /* by lane: the next */
+    size_t *positions; /* by lane: the next to be read */
     GT_VECTOR(runner *) ready;
 } job_simulator;
 
@@ -69,7 +81,7 @@ static void arrive(const job_simulator *state, runner *rank)
 {
     double gain_ns[MOST_TRIALS] = {0};
     take_gains(state, rank, gain_ns);
-    gt_slack slack = rank->party->kernels[rank->next].slack;
+    gt_slack slack = rank->legs[rank->next % BLOCK].slack;
     for (size_t i = 0; i < state->trials; i++) {
         double gpu_ns = rank->gpu_ns[i], host_ns = rank->host_ns[i], gain = gain_ns[i];
         if (i < state->fixes && state->prices[i].quick_hosts)
@@ -92,15 +104,35 @@ static void leave(const job_simulator *state, runner *rank, double wait_ns, cons
     }
 }
 
-static double wait_at(const job_simulator *state, const gt_party_lane *lane, size_t position)
+static float wait_at(const job_simulator *state, const gt_party_lane *lane, size_t position)
 {
-    return (double)(gt_party_lane_get(lane, position)->duration_ns -
-                    state->matching->groups.items[lane->group].transfer_ns[position]);
+    return (float)(gt_party_lane_get(lane, position)->duration_ns -
+                   state->matching->groups.items[lane->group].transfer_ns[position]);
 }
 
 static runner *runner_of(const job_simulator *state, const gt_party_lane *lane)
 {
     return &state->runners[lane->party - state->parties];
+}
+
+static void read_block(job_simulator *state, runner *rank)
+{
+    for (int64_t i = 0; i < BLOCK && rank->next + i < rank->party->row.collectives; i++) {
+        const gt_party_kernel *kernel = &rank->party->kernels[rank->next + i];
+        const gt_party_lane *lane = &state->matching->lanes.items[kernel->lane];
+        size_t *position = &state->positions[kernel->lane];
+        leg *read = &rank->legs[i];
+        *read = (leg){kernel->slack, 0, (uint32_t)lane->group, GT_NONE};
+        if (*position == lane->at.count || gt_party_lane_get(lane, *position) != kernel)
+            continue;
+        read->wait_ns = wait_at(state, lane, *position);
+        read->position = (int64_t)(*position)++;
+    }
+}
+
+static bool waits_in(const runner *rank, size_t group)
+{
+    return rank->waits && rank->legs[rank->next % BLOCK].group == group;
 }
 
 /* A member that has not come yet is taken to keep the lead that it has. */
@@ -110,14 +142,15 @@ static void end_meeting(job_simulator *state, size_t group_at)
     meeting *open = &state->meetings[group_at];
     for (size_t lane = 0; lane < group->lanes.count; lane++) {
         const runner *rank = runner_of(state, group->lanes.items[lane]);
-        double wait_ns = wait_at(state, group->lanes.items[lane], open->position);
+        double wait_ns = waits_in(rank, group_at)
+                             ? rank->legs[rank->next % BLOCK].wait_ns
+                             : wait_at(state, group->lanes.items[lane], open->position);
         for (size_t i = 0; i < state->trials; i++)
             open->end_ns[i] = least(lane ? open->end_ns[i] : INFINITY, rank->gpu_ns[i] + wait_ns);
     }
-    for (size_t i = 0; i < group->lanes.count; i++) {
-        const gt_party_lane *lane = group->lanes.items[i];
-        runner *rank = runner_of(state, lane);
-        if (!rank->waits || rank->next != lane->at.items[open->position])
+    for (size_t lane = 0; lane < group->lanes.count; lane++) {
+        runner *rank = runner_of(state, group->lanes.items[lane]);
+        if (!waits_in(rank, group_at))
             continue;
         leave(state, rank, INFINITY, open->end_ns);
         gt_vector_push(&state->ready, rank);
@@ -130,25 +163,21 @@ static void end_meeting(job_simulator *state, size_t group_at)
 static void run_rank(job_simulator *state, runner *rank)
 {
     while (rank->next < rank->party->row.collectives) {
-        size_t lane_at = rank->party->kernels[rank->next].lane;
-        const gt_party_lane *lane = &state->matching->lanes.items[lane_at];
-        size_t position = state->positions[lane_at];
-        meeting *open = &state->meetings[lane->group];
+        if (rank->next % BLOCK == 0)
+            read_block(state, rank);
+        const leg *in = &rank->legs[rank->next % BLOCK];
+        meeting *open = &state->meetings[in->group];
         double before_ns[MOST_TRIALS];
-        memcpy(before_ns, rank->gpu_ns, state->trials * sizeof *before_ns);
+        if (in->position == GT_NONE)
+            memcpy(before_ns, rank->gpu_ns, sizeof before_ns);
         arrive(state, rank);
-        if (position == lane->at.count || lane->at.items[position] != rank->next) {
-            leave(state, rank, 0, before_ns);
-            continue;
-        }
-        state->positions[lane_at]++;
-        if (position < open->position) {
-            leave(state, rank, wait_at(state, lane, position), open->end_ns);
+        if (in->position < (int64_t)open->position) {
+            leave(state, rank, in->wait_ns, in->position == GT_NONE ? before_ns : open->end_ns);
             continue;
         }
         rank->waits = true;
-        if (++open->arrived == state->matching->groups.items[lane->group].lanes.count)
-            end_meeting(state, lane->group);
+        if (++open->arrived == state->matching->groups.items[in->group].lanes.count)
+            end_meeting(state, in->group);
         return;
     }
 }
@@ -165,8 +194,7 @@ static void run_all(job_simulator *state, size_t count)
         const runner *rank = &state->runners[at];
         passed = rank->waits ? 0 : passed + 1;
         if (rank->waits)
-            end_meeting(state,
-                        state->matching->lanes.items[rank->party->kernels[rank->next].lane].group);
+            end_meeting(state, rank->legs[rank->next % BLOCK].group);
     }
 }
 

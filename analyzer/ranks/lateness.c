@@ -1,23 +1,26 @@
 #include "analyzer/ranks/lateness.h"
 
-#include "analyzer/ranks/collective.h"
 #include "common/alloc.h"
 
 /* A party arrives with the last one if it waits less than this part of the longest wait. */
 #define WITH_LAST_PART 10
+/* Lanes are read this many collectives at a time, since a step across a thousand of them misses
+ * the cache at each. */
+#define BLOCK 32
 
 /* What a party did by itself since its lane's collective before. */
 typedef struct {
     size_t lane;
     const gt_party_kernel *from, *to; /* both included */
     int64_t work_ns, idle_ns;
+    int64_t waited_ns; /* in `to` */
 } approach;
 
 typedef struct {
     gt_party *parties;
     const gt_party_group *group;
     gt_lateness *by_lane;
-    approach *approaches; /* to the collective in hand */
+    approach *approaches; /* to the block in hand, by collective and then by lane */
     size_t *worst;        /* by lane: the position at which it was latest */
     gt_map cause_at;      /* by lane and cause */
 } group_watch;
@@ -34,8 +37,9 @@ static const gt_party_kernel *kernel_at(const group_watch *watch, size_t lane, s
 
 static approach approach_to(const group_watch *watch, size_t lane, size_t position)
 {
-    approach way = {lane, kernel_at(watch, lane, position - 1) + 1,
-                    .to = kernel_at(watch, lane, position)};
+    const gt_party_kernel *to = kernel_at(watch, lane, position);
+    approach way = {lane, position ? kernel_at(watch, lane, position - 1) + 1 : to, to,
+                    .waited_ns = to->duration_ns - watch->group->transfer_ns[position]};
     for (const gt_party_kernel *kernel = way.from; kernel <= way.to; kernel++) {
         way.work_ns = gt_min(way.work_ns + (int64_t)kernel->work_ns, GT_TIME_LIMIT);
         way.idle_ns = gt_min(way.idle_ns + (int64_t)kernel->idle_ns, GT_TIME_LIMIT);
@@ -43,7 +47,8 @@ static approach approach_to(const group_watch *watch, size_t lane, size_t positi
     return way;
 }
 
-static void add_cause(group_watch *watch, size_t lane, const gt_party_kernel *kernel)
+static void add_cause(group_watch *watch, size_t lane, const gt_party_kernel *kernel,
+                      int64_t most_ns)
 {
     gt_lateness *late = &watch->by_lane[lane];
     const gt_party_cause_row *row = gt_rows_get(&party_at(watch, lane)->causes, kernel->cause);
@@ -55,7 +60,8 @@ static void add_cause(group_watch *watch, size_t lane, const gt_party_kernel *ke
         *at = late->causes.count;
         gt_vector_push(&late->causes, (gt_delay_cause){row, 0});
     }
-    late->causes.items[*at].ns = gt_sum(late->causes.items[*at].ns, (int64_t)kernel->cause_ns);
+    late->causes.items[*at].ns =
+        gt_sum(late->causes.items[*at].ns, gt_min((int64_t)kernel->cause_ns, most_ns));
 }
 
 /* By how much it was slower than the usual party on the way to one kernel of its approach. Where
@@ -105,7 +111,7 @@ static int64_t blame(group_watch *watch, const approach *own, const approach *us
         late->worst_ns = own->to->start_ns - ns;
     }
     for (const gt_party_kernel *kernel = own->from; idle_ns > 0 && kernel <= own->to; kernel++)
-        add_cause(watch, own->lane, kernel);
+        add_cause(watch, own->lane, kernel, idle_ns);
     add_gains(watch, own, usual, work_ns + idle_ns);
     return ns;
 }
@@ -118,20 +124,17 @@ static int by_length(const void *a, const void *b)
 }
 
 /* Several may be late together. Each is measured against the median party. */
-static void blame_the_last(group_watch *watch, size_t position, int64_t wait_ns)
+static void blame_the_last(group_watch *watch, approach *ways, size_t position, int64_t wait_ns)
 {
     size_t count = watch->group->lanes.count;
-    approach *ways = watch->approaches;
     /* The stages of a pipeline wait for each other by design. */
     if (count == 2 &&
         gt_party_signature(party_at(watch, 0), kernel_at(watch, 0, position))->pairwise)
         return;
-    for (size_t lane = 0; lane < count; lane++)
-        ways[lane] = approach_to(watch, lane, position);
     qsort(ways, count, sizeof *ways, by_length);
     int64_t lost_ns = 0;
     for (size_t i = count - 1; i > (count - 1) / 2; i--) {
-        int64_t waited_ns = ways[i].to->duration_ns - watch->group->transfer_ns[position];
+        int64_t waited_ns = ways[i].waited_ns;
         if (waited_ns > wait_ns / WITH_LAST_PART)
             continue;
         int64_t ns = blame(watch, &ways[i], &ways[(count - 1) / 2], position, wait_ns - waited_ns);
@@ -157,20 +160,29 @@ static void count_kernel(gt_party *party, const gt_party_kernel *kernel, int64_t
     row->exposed_waiting_ns = gt_sum(row->exposed_waiting_ns, gt_max(0, exposed_ns - transfer_ns));
 }
 
-static void measure_collective(group_watch *watch, size_t position)
+static void read_block(group_watch *watch, size_t first, size_t count)
 {
-    const gt_party_group *group = watch->group;
-    gt_collective collective = {group, position};
-    int64_t transfer_ns = gt_collective_transfer_ns(collective);
-    int64_t wait_ns = gt_collective_wait_ns(collective, gt_collective_first(collective));
-    size_t last = gt_collective_last(collective);
-    for (size_t lane = group->lanes.count; lane-- > 0;) {
-        const gt_party_kernel *kernel = kernel_at(watch, lane, position);
+    size_t lanes = watch->group->lanes.count;
+    for (size_t lane = 0; lane < lanes; lane++) {
         gt_party *party = party_at(watch, lane);
-        count_kernel(party, kernel, transfer_ns);
         party->row.arrived_last = gt_or(party->row.arrived_last, 0);
         party->row.others_waited_ns = gt_or(party->row.others_waited_ns, 0);
-        watch->by_lane[lane].of += gt_party_in_window(party, kernel);
+        for (size_t i = 0; i < count; i++) {
+            approach way = watch->approaches[i * lanes + lane] =
+                approach_to(watch, lane, first + i);
+            count_kernel(party, way.to, watch->group->transfer_ns[first + i]);
+            watch->by_lane[lane].of += gt_party_in_window(party, way.to);
+        }
+    }
+}
+
+static void measure_collective(group_watch *watch, approach *ways, size_t position)
+{
+    int64_t wait_ns = 0;
+    size_t last = 0;
+    for (size_t lane = watch->group->lanes.count; lane-- > 0;) {
+        last = ways[lane].waited_ns == 0 ? lane : last;
+        wait_ns = gt_max(wait_ns, ways[lane].waited_ns);
     }
     gt_party_row *row = &party_at(watch, last)->row;
     row->arrived_last++;
@@ -178,7 +190,7 @@ static void measure_collective(group_watch *watch, size_t position)
     if (position == 0)
         watch->by_lane[last].first_wait_ns = wait_ns;
     else
-        blame_the_last(watch, position, wait_ns);
+        blame_the_last(watch, ways, position, wait_ns);
 }
 
 /* The way to the first collective cannot be compared, since it holds start-up. A party is taken to
@@ -216,11 +228,15 @@ static void measure_group(gt_party *parties, const gt_party_group *group, gt_lat
     group_watch watch = {parties,
                          group,
                          gt_alloc(group->lanes.count, sizeof(gt_lateness)),
-                         gt_alloc(group->lanes.count, sizeof(approach)),
+                         gt_alloc(group->lanes.count * BLOCK, sizeof(approach)),
                          gt_alloc(group->lanes.count, sizeof(size_t)),
                          GT_MAP(size_t)};
-    for (size_t position = 0; position < group->count; position++)
-        measure_collective(&watch, position);
+    for (size_t position = 0; position < group->count; position++) {
+        if (position % BLOCK == 0)
+            read_block(&watch, position, (size_t)gt_min(BLOCK, (int64_t)(group->count - position)));
+        measure_collective(&watch, &watch.approaches[position % BLOCK * group->lanes.count],
+                           position);
+    }
     for (size_t lane = 0; lane < group->lanes.count; lane++) {
         gt_lateness *kept = &all[group->lanes.items[lane]->party - parties], earlier = *kept;
         if (watch.by_lane[lane].ns > kept->ns) {

@@ -315,6 +315,7 @@ gt_matching gt_matching_find(const gt_party *parties, size_t count)
                          .apart = (bool **)gt_alloc(matching.lanes.count + 1, sizeof(bool *))};
     for (size_t i = 0; i < state.count; i++)
         state.apart[i] = gt_alloc(state.lanes[i].at.count, sizeof(bool));
+    gt_vector_reserve(&state.candidates, state.count + 1);
     join_by_number(&state);
     join_by_order(&state);
     join_by_search(&state);

@@ -79,6 +79,7 @@ static void add_budgets(gt_job_window *window, const gt_job *job, const gt_merge
 {
     gt_map ranks = gt_merged_places(job, list);
     gt_intern keys = {0}, strings = {0};
+    gt_vector_reserve(&window->budget, 1);
     for (const gt_member *member = job->members; member < job->members + job->count; member++)
         for (int64_t id = 1; has_window(member) && id <= (int64_t)member->budget.count; id++) {
             gt_budget_row row = *(const gt_budget_row *)gt_rows_get(&member->budget, id);
