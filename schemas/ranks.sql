@@ -25,6 +25,8 @@ CREATE TABLE party (
     waited_ns INTEGER,
     arrived_last INTEGER,
     others_waited_ns INTEGER,
+    behind_next_ns INTEGER,
+    all_waited_ns INTEGER,
     exposed_transfer_ns INTEGER,                 -- these two cover only the window
     exposed_waiting_ns INTEGER,
     bus_bytes INTEGER,                           -- of the collectives whose size is known
@@ -42,6 +44,7 @@ CREATE TABLE party_signature (
     stream INTEGER NOT NULL,
     name TEXT NOT NULL,
     communicator TEXT,
+    size INTEGER,                                -- of that, in ranks
     channel INTEGER,                             -- a hash of that and, for a pair, of who takes part
     likeness INTEGER NOT NULL,                   -- a hash of what must agree between ranks
     pairwise INTEGER NOT NULL,                   -- 1 if it may be a send or a receive

@@ -143,8 +143,8 @@ static bool judge(trace_ranks *state, gt_error *error)
     gt_judgement judgement;
     gt_judgement_make(&judgement, state->parties.list.items, state->parties.list.count, 0);
     gt_finding *straggler = judgement.finding.count ? add_straggler(run, &judgement.finding) : NULL;
-    if (judgement.doubt)
-        gt_run_caveat(run, "Within this trace, %s", judgement.doubt);
+    if (judgement.doubt && judgement.party_count > 1)
+        gt_run_caveat(run, GT_DOUBT_OF_TRACE "%s", judgement.doubt);
     run->summary.unmatched_collectives = judgement.total.collectives - judgement.total.matched;
     bool ok = run->summary.failed_calls > 0 || price(state, &judgement, straggler, error);
     for (int64_t id = 1; id <= state->finding_count; id++) {

@@ -168,8 +168,7 @@ static void run_rank(job_simulator *state, runner *rank)
         const leg *in = &rank->legs[rank->next % BLOCK];
         meeting *open = &state->meetings[in->group];
         double before_ns[MOST_TRIALS];
-        if (in->position == GT_NONE)
-            memcpy(before_ns, rank->gpu_ns, sizeof before_ns);
+        memcpy(before_ns, rank->gpu_ns, sizeof before_ns);
         arrive(state, rank);
         if (in->position < (int64_t)open->position) {
             leave(state, rank, in->wait_ns, in->position == GT_NONE ? before_ns : open->end_ns);

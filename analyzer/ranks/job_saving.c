@@ -9,8 +9,8 @@
     "A fix wins the job less than it wins this GPU, which would then wait for others."
 
 #define HOSTS_ARE_SLOW                                                                             \
-    "Making it punctual saves less than that: the other ranks' CPUs are hardly ahead and seldom "  \
-    "wait, so their GPUs would idle instead."
+    "Coming on time would save much less than that: the other ranks' CPUs are hardly ahead and "   \
+    "seldom wait, so their GPUs would idle instead."
 
 void gt_fix_shares_add(gt_fix_shares *shares, size_t party, size_t fix,
                        const gt_party_gains_row *gains)
@@ -167,5 +167,5 @@ void gt_job_saving_apply(const gt_job_saving *saving, bool is_part, gt_finding_r
         gt_text_add(detail, "%s%s", detail->length ? "\n" : "", why);
     if (saving->is_host_bound)
         row->fix = "shorten the CPU's work on all ranks, with fewer and larger operations or a "
-                   "CUDA graph. The late rank shows where that time goes.";
+                   "CUDA graph. A late rank's idle time shows where that work is.";
 }

@@ -165,8 +165,10 @@ static void read_block(group_watch *watch, size_t first, size_t count)
     size_t lanes = watch->group->lanes.count;
     for (size_t lane = 0; lane < lanes; lane++) {
         gt_party *party = party_at(watch, lane);
-        party->row.arrived_last = gt_or(party->row.arrived_last, 0);
-        party->row.others_waited_ns = gt_or(party->row.others_waited_ns, 0);
+        gt_party_row *row = &party->row;
+        if (row->matched == 0)
+            row->arrived_last = row->others_waited_ns = row->behind_next_ns = row->all_waited_ns =
+                0;
         for (size_t i = 0; i < count; i++) {
             approach way = watch->approaches[i * lanes + lane] =
                 approach_to(watch, lane, first + i);
@@ -178,15 +180,20 @@ static void read_block(group_watch *watch, size_t first, size_t count)
 
 static void measure_collective(group_watch *watch, approach *ways, size_t position)
 {
-    int64_t wait_ns = 0;
+    int64_t wait_ns = 0, next_ns = INT64_MAX, all_ns = 0;
     size_t last = 0;
-    for (size_t lane = watch->group->lanes.count; lane-- > 0;) {
-        last = ways[lane].waited_ns == 0 ? lane : last;
+    while (ways[last].waited_ns > 0)
+        last++;
+    for (size_t lane = 0; lane < watch->group->lanes.count; lane++) {
         wait_ns = gt_max(wait_ns, ways[lane].waited_ns);
+        next_ns = lane == last ? next_ns : gt_min(next_ns, ways[lane].waited_ns);
+        all_ns = gt_sum(all_ns, ways[lane].waited_ns);
     }
     gt_party_row *row = &party_at(watch, last)->row;
     row->arrived_last++;
     row->others_waited_ns = gt_sum(row->others_waited_ns, wait_ns);
+    row->behind_next_ns = gt_sum(row->behind_next_ns, next_ns);
+    row->all_waited_ns = gt_sum(row->all_waited_ns, all_ns);
     if (position == 0)
         watch->by_lane[last].first_wait_ns = wait_ns;
     else
@@ -258,6 +265,7 @@ static void reset_row(gt_party *party)
     gt_party_row *row = &party->row;
     row->matched = 0;
     row->transfer_ns = row->waited_ns = row->arrived_last = row->others_waited_ns = GT_NONE;
+    row->behind_next_ns = row->all_waited_ns = GT_NONE;
     row->exposed_transfer_ns = row->exposed_waiting_ns = row->bus_bytes = row->bus_ns = GT_NONE;
     for (int64_t i = 0; i < row->collectives; i++) {
         int64_t bytes = gt_party_signature(party, &party->kernels[i])->bus_bytes;

@@ -14,7 +14,9 @@ typedef struct {
     int32_t sequence;          /* in its channel; negative if it is not known */
     uint32_t lane;             /* an index into the lanes of the latest matching */
     float exposed_ns;          /* from its start to that of the next */
-    float work_ns, idle_ns;    /* with no collective running */
+    /* Work counts where it was launched, since a rank that waits can run it beside an earlier
+     * collective. */
+    float work_ns, idle_ns;
     float cause_ns;
     gt_slack slack;
 } gt_party_kernel;

@@ -28,10 +28,8 @@ static const char *find_doubt(gt_judgement *judgement, int64_t missing)
     int64_t all = judgement->total.collectives, matched = judgement->total.matched;
     gt_text text = {0};
     if (missing > 0 && all > 0)
-        gt_text_add(&text,
-                    "The trace%s of %s rank%s of the job %s missing, so no rank is named as late.",
-                    GT_PLURAL(missing), GT_NUMBER(missing), GT_PLURAL(missing),
-                    missing == 1 ? "is" : "are");
+        gt_text_add(&text, "%s rank%s of the job %s missing, so no rank is named as late.",
+                    GT_NUMBER(missing), GT_PLURAL(missing), missing == 1 ? "is" : "are");
     else if (matched < all && judgement->party_count > 1)
         gt_text_add(&text,
                     "%s of %s collective kernels match none on another GPU in order, name and "
@@ -137,6 +135,17 @@ static gt_party_row add_up(const gt_party *parties, size_t count)
     return total;
 }
 
+static int64_t largest_communicator(const gt_party *parties, size_t count)
+{
+    int64_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        for (int64_t id = 1; id <= (int64_t)parties[i].signatures.count; id++)
+            size = gt_max(
+                size,
+                ((const gt_party_signature_row *)gt_rows_get(&parties[i].signatures, id))->size);
+    return size;
+}
+
 static bool is_mostly_matched(const gt_party_row *total)
 {
     return total->matched > 0 &&
@@ -147,6 +156,7 @@ void gt_judgement_make(gt_judgement *judgement, gt_party *parties, size_t count,
 {
     *judgement = (gt_judgement){parties, count, gt_matching_find(parties, count),
                                 .finding = gt_finding_blank};
+    missing = gt_max(missing, largest_communicator(parties, count) - (int64_t)count);
     judgement->finding.kind = gt_kinds[GT_KIND_STRAGGLER].name;
     judgement->finding.leading = 1;
     const gt_lateness *all = judgement->lateness =

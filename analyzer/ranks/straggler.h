@@ -5,6 +5,9 @@
 #include "analyzer/ranks/lateness.h"
 #include "common/intern.h"
 
+/* Before the doubt of one trace's judgement, which that of a job replaces. */
+#define GT_DOUBT_OF_TRACE "In this trace, "
+
 typedef struct {
     const gt_party *parties;
     size_t party_count;
@@ -18,8 +21,8 @@ typedef struct {
     gt_intern strings;
 } gt_judgement;
 
-/* Completes each party's row. Nobody is named if `missing` ranks have no trace. The parties must
- * outlast the judgement. */
+/* Completes each party's row. Nobody is named if ranks have no trace: the caller knows of
+ * `missing`, and communicators may show more. The parties must outlast the judgement. */
 void gt_judgement_make(gt_judgement *judgement, gt_party *parties, size_t count, int64_t missing);
 void gt_judgement_free(gt_judgement *judgement);
 

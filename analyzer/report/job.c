@@ -5,6 +5,7 @@
 
 #include "analyzer/report/findings.h"
 #include "analyzer/report/hang.h"
+#include "analyzer/report/job_differences.h"
 #include "analyzer/report/phrases.h"
 #include "analyzer/report/ranks.h"
 #include "analyzer/report/verdict.h"
@@ -13,9 +14,7 @@
 #include "common/units.h"
 
 enum {
-    MOST_NAMED = 4,
-    /* A member differs if it exceeds the median by this part of it. */
-    DIFFERENT_PART = 4,
+    MOST_NAMED = 4
 };
 
 static bool describe(gt_member *member, const gt_analysis *analysis, const void *context)
@@ -26,7 +25,8 @@ static bool describe(gt_member *member, const gt_analysis *analysis, const void 
     free(program);
     for (int64_t id = 1; id <= (int64_t)analysis->caveats.count; id++) {
         const gt_caveat_row *caveat = gt_rows_get(&analysis->caveats, id);
-        gt_vector_push(&member->notes, gt_intern_keep(&member->strings, caveat->text));
+        if (!gt_text_starts(caveat->text, GT_DOUBT_OF_TRACE))
+            gt_vector_push(&member->notes, gt_intern_keep(&member->strings, caveat->text));
     }
     if (!whole->as_json)
         return true;
@@ -74,108 +74,6 @@ static void add_up(gt_job_report *whole)
     }
 }
 
-static const char *members_noun(const gt_job *job)
-{
-    return gt_job_is_ranked(job) ? "ranks" : "traces";
-}
-
-/* Names the members that have the finding, or those that lack it. */
-static void name_members(gt_text *text, const gt_job *job, const gt_merged *merged, bool having)
-{
-    size_t named = 0, part = 0,
-           all = having ? merged->parts.count : job->count - merged->parts.count;
-    for (const gt_member *member = job->members;
-         named < MOST_NAMED && member < job->members + job->count; member++) {
-        bool has = part < merged->parts.count && merged->parts.items[part].member == member;
-        part += has;
-        if (has == having)
-            gt_text_add(text, "%s%s", named++ ? ", " : "", member->label);
-    }
-    if (all > named)
-        gt_text_add(text, " and %zu more", all - named);
-}
-
-static bool stands_out(const gt_merged *merged)
-{
-    return merged->worst.cost / 2 >= merged->usual_cost && merged->worst.cost > merged->usual_cost;
-}
-
-static char *detail_of(const gt_job *job, const gt_merged *merged)
-{
-    const gt_finding_row *row = &merged->row;
-    if (row->ranks)
-        return gt_strdup(row->detail);
-    bool most = 2 * merged->parts.count > job->count;
-    gt_text text = {0};
-    if (merged->parts.count == job->count) {
-        gt_text_add(&text, "In all %zu %s.", job->count, members_noun(job));
-    } else {
-        gt_text_add(&text, most ? "In all but " : "Only in ");
-        name_members(&text, job, merged, !most);
-        gt_text_add(&text, ".");
-    }
-    gt_figure (*spell)(int64_t) = row->blocked_ns != GT_NONE || row->cost_ns != GT_NONE
-                                      ? gt_units_time
-                                  : row->bytes != GT_NONE ? gt_units_bytes
-                                                          : gt_units_count;
-    if (stands_out(merged))
-        gt_text_add(&text, " Most in %s: %s, against a median of %s.", merged->worst.member->label,
-                    spell(merged->worst.cost).text, spell(merged->usual_cost).text);
-    if (row->detail && merged->parts.count > 1 &&
-        gt_kind_find(row->kind) != &gt_kinds[GT_KIND_EXPOSED_COMMUNICATION])
-        gt_text_add(&text, "\nIn %s: %s", merged->worst.member->label, row->detail);
-    else if (row->detail)
-        gt_text_add(&text, "\n%s", row->detail);
-    return gt_text_take(&text);
-}
-
-static const struct {
-    const char *key, *phrase;
-    size_t offset;
-    bool is_time;
-} measures[] = {
-    {"duration_ns", "ran for", offsetof(gt_member, summary.duration_ns), true},
-    {"kernel_ns", "ran kernels for", offsetof(gt_member, summary.kernel_ns), true},
-    {"blocked_ns", "was blocked in hidden waits for", offsetof(gt_member, summary.blocked_ns),
-     true},
-    {"peak_bytes", "had a peak of", offsetof(gt_member, peak_bytes), false},
-};
-
-static int64_t measure_of(const gt_member *member, size_t measure)
-{
-    return *(const int64_t *)(const void *)((const char *)member + measures[measure].offset);
-}
-
-static bool is_one_program(const gt_job *job)
-{
-    for (size_t i = 1; i < job->count; i++)
-        if (!gt_text_equal(job->members[i].program, job->members->program))
-            return false;
-    return true;
-}
-
-/* The member that is furthest above the median, if it is far enough; else NULL. */
-static const gt_member *find_outlier(const gt_job_report *whole, size_t measure, int64_t *median)
-{
-    const gt_job *job = &whole->job;
-    const gt_member *highest = job->members;
-    /* Ranks that wait for each other take longest where they are least at fault. */
-    if (measures[measure].is_time && job->parties.count > 0)
-        return NULL;
-    int64_t *values = gt_alloc(job->count, sizeof *values);
-    for (size_t i = 0; i < job->count; i++) {
-        values[i] = measure_of(&job->members[i], measure);
-        highest = values[i] > measure_of(highest, measure) ? &job->members[i] : highest;
-    }
-    *median = gt_merged_median(values, job->count);
-    free(values);
-    int64_t noise = measures[measure].is_time ? whole->total.duration_ns / 100 : 0;
-    return (is_one_program(job) || gt_job_is_ranked(job)) && *median >= 0 &&
-                   measure_of(highest, measure) - *median > gt_max(noise, *median / DIFFERENT_PART)
-               ? highest
-               : NULL;
-}
-
 static bool is_priced(const gt_job_report *whole)
 {
     return whole->window.summary.window_saving_ns != GT_NONE;
@@ -184,14 +82,14 @@ static bool is_priced(const gt_job_report *whole)
 static void print_headline(const gt_job_report *whole, gt_printer *printer)
 {
     const gt_job *job = &whole->job;
-    char *where = gt_format(" on %zu %s", job->count, members_noun(job));
+    char *where = gt_format(" on %zu %s", job->count, gt_job_members_noun(job));
     char *window = whole->window.summary.window_ns > 0
                        ? gt_verdict_steps(&whole->window.summary, job->options->range, where,
                                           whole->incomplete == 0)
-                       : gt_format("%zu %s, the longest %s", job->count, members_noun(job),
+                       : gt_format("%zu %s, the longest %s", job->count, gt_job_members_noun(job),
                                    GT_TIME(whole->total.duration_ns));
     gt_print_styled(printer, GT_STYLE_STRONG, "%s: %s\n",
-                    is_one_program(job) ? job->members->program : "Job", window);
+                    gt_job_is_one_program(job) ? job->members->program : "Job", window);
     free(window);
     free(where);
 }
@@ -224,16 +122,7 @@ static void print_verdict(const gt_job_report *whole, gt_printer *printer)
     print_gains(whole, printer);
     if (job->judgement.doubt)
         gt_print_paragraph(printer, 0, GT_STYLE_PROBLEM, "%s", job->judgement.doubt);
-    for (size_t measure = 0; measure < GT_COUNT(measures); measure++) {
-        gt_figure (*spell)(int64_t) = measures[measure].is_time ? gt_units_time : gt_units_bytes;
-        int64_t median;
-        const gt_member *member = find_outlier(whole, measure, &median);
-        if (member)
-            gt_print_styled(printer, GT_STYLE_PROBLEM,
-                            "%s differs: it %s %s, against a median of %s.\n", member->label,
-                            measures[measure].phrase, spell(measure_of(member, measure)).text,
-                            spell(median).text);
-    }
+    gt_job_differences_print(job, printer);
     for (size_t i = 0, named = 0; i < job->count && named < MOST_NAMED; i++)
         if (!job->members[i].complete && ++named)
             gt_print_styled(printer, GT_STYLE_PROBLEM, "%s is incomplete.\n",
@@ -273,7 +162,7 @@ void gt_job_report_print_findings(const gt_job_report *whole, gt_printer *printe
     gt_finding_row *rows = gt_alloc(whole->findings.count + 1, sizeof *rows);
     for (size_t i = 0; i < whole->findings.count; i++) {
         rows[i] = whole->window.findings.items[i];
-        rows[i].detail = detail_of(&whole->job, &whole->findings.items[i]);
+        rows[i].detail = gt_job_finding_detail(&whole->job, &whole->findings.items[i]);
     }
     gt_report_findings_text(rows, whole->findings.count,
                             is_priced(whole) ? &whole->window.summary : NULL, whole->shown,
@@ -339,7 +228,7 @@ static void write_findings(const gt_job_report *whole, gt_json *json)
         if (!gt_report_shows(whole->shown, &row))
             continue;
         left--;
-        char *detail = detail_of(&whole->job, merged);
+        char *detail = gt_job_finding_detail(&whole->job, merged);
         row.detail = detail;
         if (is_priced(whole))
             row.window_saving_ns = whole->window.findings.items[i].window_saving_ns;
@@ -367,21 +256,6 @@ static void write_members(const gt_job_report *whole, gt_json *json)
         gt_json_end_object(json);
     }
     gt_json_end_array(json);
-    gt_json_begin_array(json, "differences");
-    for (size_t measure = 0; measure < GT_COUNT(measures); measure++) {
-        int64_t median;
-        const gt_member *member = find_outlier(whole, measure, &median);
-        if (member == NULL)
-            continue;
-        gt_json_begin_object(json, NULL);
-        gt_json_number(json, "member", member - whole->job.members);
-        gt_json_number(json, "rank", member->rank);
-        gt_json_string(json, "measure", measures[measure].key);
-        gt_json_number(json, "value", measure_of(member, measure));
-        gt_json_number(json, "median", median);
-        gt_json_end_object(json);
-    }
-    gt_json_end_array(json);
 }
 
 static bool write_json(const gt_job_report *whole, gt_report *fullest, FILE *out)
@@ -400,6 +274,7 @@ static bool write_json(const gt_job_report *whole, gt_report *fullest, FILE *out
     write_findings(whole, json);
     bool ok = gt_section_memory.json(fullest, json);
     write_members(whole, json);
+    gt_job_differences_json(&whole->job, json);
     gt_json_end_object(json);
     gt_json_close(json);
     return ok;

@@ -105,6 +105,8 @@ void gt_ranks_json(const gt_party_row *rows, size_t count, gt_json *json)
         gt_json_number(json, "matched", row->matched);
         gt_json_number(json, "arrived_last", row->arrived_last);
         gt_json_number(json, "others_waited_ns", row->others_waited_ns);
+        gt_json_number(json, "behind_next_ns", row->behind_next_ns);
+        gt_json_number(json, "all_waited_ns", row->all_waited_ns);
         gt_json_number(json, "waited_ns", row->waited_ns);
         gt_json_number(json, "transfer_ns", row->transfer_ns);
         gt_json_number(json, "exposed_communication_ns", row->exposed_ns);

@@ -49,7 +49,7 @@ static void describe(made_rank *rank)
                   &(gt_stream_row){0, 1, 13, GT_STREAM_NON_BLOCKING, 0, NULL});
     gt_writer_add(writer, &gt_thread_table, &(gt_thread_row){0, 1, 1000, "main"});
     gt_writer_add(writer, &gt_communicator_table,
-                  &(gt_communicator_row){0, 1, 1, "world", 1024, GT_NONE});
+                  &(gt_communicator_row){0, 1, 1, "world", 8, GT_NONE});
     rank->launch = gt_writer_api(writer, "cudaLaunchKernel");
     rank->copy = gt_writer_api(writer, "cudaMemcpyAsync");
     for (size_t i = 0; i < GT_COUNT(rank->stacks); i++) {

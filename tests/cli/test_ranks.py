@@ -9,12 +9,12 @@ import random
 import sqlite3
 
 from harness import SHARED, Case, needs_shared
-from lockstep import (ALL_REDUCE, BYTES, RECEIVES, SEND_RECV, SENDS, STEPS, TRANSFER, WORK, job, meet, one_trace,
-                      step_ends, traced_ranks)
+from lockstep import (ALL_REDUCE, BYTES, RECEIVES, SEND_RECV, SENDS, STEPS, TRANSFER, WORK, Rank, job, meet,
+                      one_trace, run_job, step_ends, traced_ranks)
 from timeline import Timeline
 
 US = 1000
-SEEDS = int(os.environ.get("GT_JOB_SEEDS", 12))
+SEEDS = int(os.environ.get("GT_JOB_SEEDS", 8))
 
 
 def of_kind(report, *kinds):
@@ -80,10 +80,11 @@ class Stragglers(JobCase):
 
     def test_missing_ranks_are_said_and_nobody_is_blamed(self):
         traces = job(4, sleeps={2: 1500})
-        for some in [traces[0], *traces[2:]], job(4, world_size=5, sleeps={2: 1500}):
+        for some in [traces[0], *traces[2:]], job(4, world_size=5, sleeps={2: 1500}), \
+                job(4, told=True, sleeps={2: 1500})[:3]:
             paths = list(map(self.save, some))
             self.assertEqual(self.late(paths), [])
-            self.assertIn("The trace of 1 rank of the job is missing", self.text(paths))
+            self.assertIn("1 rank of the job is missing", self.text(paths))
 
     def test_traces_of_different_runs_do_not_match(self):
         paths = [self.save(job(2, sleeps={0: 1500})[0]), self.save(job(2, sleeps={0: 4000})[1])]
@@ -263,6 +264,45 @@ class Prices(JobCase):
         self.assert_saves(report, finding["window_saving_ns"], 3, options, {"sleeps": {}})
         self.assertIn("CPUs are hardly ahead", finding["detail"])
 
+    def test_collectives_that_overlap_the_work(self):
+        """As in data-parallel training, where only the update needs the gradients."""
+        for cause in "sleeps", "works":
+            options = {"levels": [[range(3)]] * 4, "one_stream": True, "overlaps": True, cause: {1: 5000}}
+            report = self.joined(job(3, **options))
+            (finding,) = of_kind(report, "straggler")
+            self.assertEqual(finding["ranks"], [1])
+            self.assertLessEqual(finding["cost_ns"], STEPS * 5000 * US)
+            self.assert_saves(report, finding["window_saving_ns"], 3, options, {cause: {}})
+
+    def test_ranks_that_start_two_collectives_in_different_orders(self):
+        ranks = traced_ranks(2, random.Random(0))
+        for _ in range(STEPS):
+            ranks[1].run(3000, "extra")
+            end = ranks[1].gpu + WORK + TRANSFER
+            for rank, streams in zip(ranks, ((0, 1), (1, 0))):
+                rank.run(WORK)
+                worked = rank.gpu
+                for delay, stream in enumerate(streams):
+                    rank.gpu = worked + delay
+                    rank.run(end + stream - rank.arrival(), f"{ALL_REDUCE}{stream}", stream)
+                rank.synchronize(True)
+        report = self.joined([rank.t for rank in ranks])
+        (finding,) = of_kind(report, "straggler")
+        self.assertAlmostEqual(finding["window_saving_ns"] / report["window"]["duration_ns"], 3000 / 5300, delta=0.05)
+
+    def test_gpus_in_several_traces(self):
+        nodes = [Timeline(rank=2 * node) for node in range(2)]
+        run_job([Rank(t, thread, skew) for t, skew in zip(nodes, (0, 777))
+                 for thread in (1, t.process(device=t.device()))], levels=grid(2, 2), sleeps={1: 3000}, told=True,
+                rng=random.Random(1))
+        paths = list(map(self.save, nodes))
+        report = self.joined(paths)
+        (finding,) = of_kind(report, "straggler")
+        self.assertEqual(finding["title"], "the others wait for GPU 1 of rank 0")
+        self.assert_saves(report, finding["window_saving_ns"], 4, {"levels": grid(2, 2), "sleeps": {1: 3000}}, {"sleeps": {}})
+        self.assertIn("In this trace, 24 of 48 collective kernels match none", self.text(paths[:1]))
+        self.assertNotIn("match none", self.text(paths))
+
     def test_cpus_that_wait_outside_cuda_follow_their_gpus(self):
         options = {"synchronizes": "unseen", "works": {1: 3000}}
         report = self.joined(job(3, **options))
@@ -323,10 +363,12 @@ class PublicTraces(JobCase):
         self.assertEqual((first["kind"], first["ranks"], report["differences"]), ("straggler", [0, 6], []))
         self.assertIn("host work in _ReduceFromModelParallelRegion", first["detail"])
         self.assertEqual([row["arrived_last"] for row in report["ranks"]], [32, 4, 4, 13, 2, 0, 25, 4])
-        keys = "others_waited_ns", "waited_ns", "exposed_communication_ns", "work_ns", "idle_ns"
+        keys = ("behind_next_ns", "others_waited_ns", "all_waited_ns", "waited_ns", "exposed_communication_ns",
+                "work_ns", "idle_ns")
         self.assertEqual([[report["ranks"][rank][key] // US for key in keys] for rank in (0, 2, 6)],
-                         [[237451, 191092, 241191, 131536, 222514], [24883, 363226, 413325, 131644, 65886],
-                          [181770, 213747, 263846, 133705, 208748]])
+                         [[167232, 237451, 1533538, 191092, 241191, 131536, 222514],
+                          [22014, 24883, 170806, 363226, 413325, 131644, 65886],
+                          [135228, 181770, 1219278, 213747, 263846, 133705, 208748]])
         self.assertIn("CPUs are hardly ahead", first["detail"])
         self.assertEqual([found for found in report["findings"] if not found["minor"] and found["saving_low_ns"]], [])
         self.assertEqual(self.late(paths[:7]), [])

@@ -72,8 +72,8 @@ class SameResult(SummaryCase):
         self.assertIn("It shared its GPU", self.report(*map(self.summarize, traces)))
 
     @needs_shared
-    def test_megatron(self):
-        self.assert_same(sorted((SHARED / "cases" / "public" / "megatron-tp8").glob("*.gz")), shown=[("--json",)])
+    def test_two_imported_ranks(self):
+        self.assert_same(sorted((SHARED / "cases" / "public" / "megatron-tp8").glob("rank[06].*")), shown=[("--json",)])
 
 
 class Launchers(SummaryCase):

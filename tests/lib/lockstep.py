@@ -19,7 +19,7 @@ class Rank:
 
     def __init__(self, timeline=None, thread=1, skew=0, drift=0):
         self.t, self.thread, self.skew, self.drift = timeline, thread, skew, drift
-        self.cpu = self.gpu = 100
+        self.cpu = self.gpu = self.talking = 100
         self.tracing, self.streams = timeline is not None, {}
 
     def clock(self, time):
@@ -43,6 +43,10 @@ class Rank:
                 self.t.call(name, self.clock(self.cpu), self.clock(self.cpu + 0.5), "main a.cu:20", self.thread,
                             stream=self.stream(key), object=self.thread)
             self.cpu += 1
+
+    def join(self, stream):
+        self.order(stream, None)
+        self.gpu = max(self.gpu, self.talking)
 
     def sleep(self, length, line=7):
         if self.tracing:
@@ -82,19 +86,24 @@ class Rank:
                        communicator=communicator, launch=call, **{"bytes": BYTES, **row})
 
 
-def meet(members, rng, name=ALL_REDUCE, stream=0):
-    """Returns each member's launch."""
+def meet(members, rng, name=ALL_REDUCE, stream=0, overlaps=False):
+    """Returns each member's launch. If it `overlaps`, the work goes on until `join`."""
+    worked = [rank.gpu for rank in members]
     for rank in members:
         rank.order(None, stream)
+        rank.gpu = max(rank.gpu, rank.talking)
     end = max(rank.arrival() for rank in members) + TRANSFER
     calls = [rank.run(end + rng.randrange(6) - rank.arrival(), name, stream, line=20) for rank in members]
-    for rank in members:
-        rank.order(stream, None)
+    for rank, gpu in zip(members, worked):
+        rank.talking, rank.gpu = rank.gpu, gpu
+        if not overlaps:
+            rank.join(stream)
     return calls
 
 
 def run_job(ranks, levels=None, sleeps=(), works=(), rng=None, name=ALL_REDUCE, first_delay=0, steps=STEPS,
-            traced=(), synchronizes=True, reads=(), launching=(), told=False, one_stream=False, jitter=40):
+            traced=(), synchronizes=True, reads=(), launching=(), told=False, one_stream=False, jitter=40,
+            overlaps=False):
     """In each step and at each level, ranks work and then meet in that level's groups. Returns when each step ends.
 
     By rank: `sleeps` and `works` at the start of a step, `launching` on the CPU before each level's work,
@@ -117,12 +126,15 @@ def run_job(ranks, levels=None, sleeps=(), works=(), rng=None, name=ALL_REDUCE, 
                     rank.sleep(launching[number], line=8)
                 rank.run(WORK + rng.randrange(jitter))
             for group in groups:
-                calls = meet([ranks[number] for number in group], rng, name, 0 if one_stream else level)
+                calls = meet([ranks[number] for number in group], rng, name, 0 if one_stream else level, overlaps)
                 for number, call in zip(group, calls) if told else ():
                     ranks[number].tell(call, REDUCES, group, number, sequence=step)
             for number in reads:
                 ranks[number].read()
         for rank, start in zip(ranks, starts):
+            if overlaps:
+                rank.join(0)
+                rank.run(100, "update")
             if synchronizes:
                 rank.synchronize(synchronizes != "unseen")
             if rank.tracing:

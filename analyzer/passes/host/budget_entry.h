@@ -102,6 +102,7 @@ typedef struct {
     int64_t id;                 /* the operation's `launch` */
     int64_t queued_ns;          /* when the call returned; GT_NONE if it was not recorded */
     int64_t blocked_ns;         /* how long its process had waited for GPUs by then */
+    int64_t launched_ns;        /* and how much work its GPU had been given */
     bool is_graph;
     /* The pause before it, in which its process neither queued work nor waited for any. */
     int64_t pause_start_ns;

@@ -21,6 +21,7 @@ typedef struct {
     int64_t process;
     int64_t end_ns;                /* of its operations so far; GT_NONE before the first */
     int64_t queued_ns, blocked_ns; /* the latest of their launches' */
+    int64_t launched_ns;           /* that of its latest collective's launch */
 } gpu_watch;
 
 struct gt_communication {
@@ -83,7 +84,6 @@ void gt_communication_take_time(gt_communication *state, size_t gpu_id, const gt
     gpu->row.work_ns += counted(state, (gt_span){split->work.start_ns, split->copy.end_ns});
     gpu->row.exposed_ns += exposed_ns;
     gpu->row.idle_ns += idle_ns;
-    gpu->next.work_ns += (float)counted(state, split->alone);
     gpu->next.idle_ns += (float)idle_ns;
     if (gpu->kernels.count)
         gt_vector_last(&gpu->kernels)->exposed_ns += (float)exposed_ns;
@@ -115,6 +115,8 @@ static void add_collective(gt_communication *state, gpu_watch *gpu, gt_span work
     gt_step_cost cause = gt_lead_up_take(&gpu->lead_up);
     gt_party_kernel kernel = gpu->next;
     gpu->next = (gt_party_kernel){.slack = GT_SLACK_EMPTY};
+    kernel.work_ns = (float)gt_max(0, launch->launched_ns - gpu->launched_ns);
+    gpu->launched_ns = gt_max(gpu->launched_ns, launch->launched_ns);
     bool in_window = gt_budget_entries_covered(state->entries, work) > 0;
     if (state->run->window == GT_WINDOW_RANGE && !in_window)
         return;

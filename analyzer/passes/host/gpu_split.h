@@ -12,10 +12,9 @@ typedef struct {
 
 #define GT_GPU_UNUSED ((gt_gpu_ends){GT_NONE, GT_NONE, GT_NONE, GT_NONE})
 
-/* The first four follow each other, and a span is empty unless it ends after it starts. */
+/* They follow each other, and a span is empty unless it ends after it starts. */
 typedef struct {
     gt_span work, copy, exposed, idle;
-    gt_span alone; /* the work and copies beside which no collective runs */
 } gt_gpu_split;
 
 /* Splits the time up to the start of the next operation. Before the first there is none. */
@@ -29,8 +28,7 @@ static inline gt_gpu_split gt_gpu_split_until(gt_gpu_ends *gpu, int64_t time_ns)
     return (gt_gpu_split){{from_ns, worked_ns},
                           {worked_ns, copied_ns},
                           {copied_ns, talked_ns},
-                          {gt_max(copied_ns, talked_ns), time_ns},
-                          {talked_ns, copied_ns}};
+                          {gt_max(copied_ns, talked_ns), time_ns}};
 }
 
 static inline int64_t gt_gpu_busy_until(const gt_gpu_ends *gpu)

@@ -42,6 +42,7 @@ typedef struct {
     size_t span;      /* the first of the analysis's spans that may end after that */
     int wait_count;
     wait *waits[OPEN_WAITS]; /* those with credit left, the latest last */
+    int64_t launched_ns;     /* the lengths of its operations so far, but for collectives */
 } gpu_idle;
 
 typedef struct {
@@ -285,6 +286,8 @@ static void on_call(void *pass, const gt_call *call)
         launch.collective = gt_demands_of(state->demands, op).collective ? op->name : 0;
         launch.stream = op->stream;
         launch.id = op->launch;
+        launch.launched_ns = device->launched_ns =
+            gt_sum(device->launched_ns, call->selected && !launch.collective ? op->duration_ns : 0);
         push(device, (moment){op->start_ns, gt_op_end(op), queued_ns, op->launch, op->sequence,
                               call->process ? call->process : context->process, NULL, launch});
         book_until(state, device, call->start_ns - LAG_NS);

@@ -121,6 +121,7 @@ static void add_operations(const gt_signatures *signatures, const launched *laun
         gt_rows_get(&signatures->communicators, launch->communicator);
     bool numbered = false;
     row->communicator = group->name;
+    row->size = group->size;
     row->bytes = launch->bytes;
     /* A link carries both directions at once. */
     row->bus_bytes = launch->bus_bytes == GT_NONE || launch->sent_bytes == GT_NONE
@@ -147,7 +148,7 @@ void gt_signatures_sign(gt_signatures *signatures, const gt_kernel_origin *origi
     row.pairwise = launch && launch->bus_bytes != GT_NONE ? !launch->has_others : is_exchange;
     /* In an all-to-all the ranks may send different amounts. */
     row.likeness = is_exchange || row.pairwise ? 0 : hash_of(row.name, row.bytes, 0, 0);
-    int64_t key[] = {origin->stream, origin->name, row.channel,
+    int64_t key[] = {origin->stream, origin->name, row.channel,  row.size,
                      row.pairwise,   row.bytes,    row.bus_bytes};
     bool added;
     row.id = gt_intern_bytes(&signatures->known, key, sizeof key, &added);

@@ -195,7 +195,7 @@ static void explain_wait(const gt_price *price, const gt_run *run, const gt_call
 
 static bool has_several_ranks(const gt_call_log *log)
 {
-    for (size_t i = 1; i < log->collectives.count; i++)
+    for (size_t i = 1; log->trace->processes.count > 1 && i < log->collectives.count; i++)
         if (log->collectives.items[i].device != log->collectives.items->device)
             return true;
     return false;
@@ -213,6 +213,8 @@ void gt_price_explain(const gt_price *price, const gt_run *run, const gt_call_lo
         explain_together(price, log, is_free_alone(price));
     if (row->saving_low_ns == GT_NONE)
         return;
+    /* Replay across ranks can tell what holds up the other processes of a job. */
+    bool runs_on = row->saving_high_ns > row->saving_ns && !has_several_ranks(log);
     if (finding->kind == GT_KIND_NO_OVERLAP)
         gt_finding_say(finding, "The saving is a range because the trace cannot show whether one "
                                 "stream needs the other's results.");
@@ -221,9 +223,11 @@ void gt_price_explain(const gt_price *price, const gt_run *run, const gt_call_lo
                        "The saving is a range because the trace does not show how fast pinned "
                        "memory is here: the copies may stay as slow, or reach %.0f GB/s.",
                        1 / log->typical.pinned_ns_per_byte);
-    else if (row->saving_low_ns < row->saving_ns || has_several_ranks(log))
+    else if (!runs_on)
         gt_finding_say(finding, GT_RANGE_OF_COLLECTIVES);
-    if (row->saving_high_ns > row->saving_ns && !has_several_ranks(log))
+    else if (row->saving_low_ns < row->saving_ns)
+        gt_finding_say(finding, "The saving is least if the other ranks get no faster.");
+    if (runs_on)
         gt_finding_say(finding,
                        "The saving is a range because this thread gains %s, but another thread or "
                        "process runs on, and the trace cannot show whether it only waits for this "
