@@ -40,10 +40,18 @@ build/tests/bench/frames: build/obj/tests/bench/frames.o $(VIEWER_DRAWING) $(COR
 	$(LINK) $^ $(GTK_LIBS) $(CORE_LIBS) -o $@
 
 VIEWER_TRACES = build/bench/10000000.gputrace build/bench/1000000.gputrace
+# A job of as many events in all as the larger of those.
+VIEWER_JOB = $(foreach rank,0 1 2 3 4 5 6 7,build/bench/job/$(rank).gputrace)
+$(VIEWER_JOB): build/bench/job/%.gputrace: $(srcdir)/tests/bench/generate.c $(srcdir)/schemas/trace.sql \
+		| build/tests/bench/generate
+	mkdir -p $(@D)
+	rm -f $@
+	build/tests/bench/generate 1250000 $@ $*
+
 .PHONY: bench bench-viewer
 bench: bench-viewer
-bench-viewer: all build/tests/bench/frames $(VIEWER_TRACES)
+bench-viewer: all build/tests/bench/frames $(VIEWER_TRACES) $(VIEWER_JOB)
 	GT_BUILD="$(CURDIR)/build" PYTHONDONTWRITEBYTECODE=1 \
-		$(PYTHON) $(srcdir)/tests/bench/viewer.py $(VIEWER_TRACES)
+		$(PYTHON) $(srcdir)/tests/bench/viewer.py $(VIEWER_TRACES) $(VIEWER_JOB)
 
 endif

@@ -1,7 +1,8 @@
-/* Writes a large made-up trace for the benchmarks: `generate EVENTS OUT`. It simulates a training
- * program with four threads and eight streams, so its times obey CUDA's ordering rules. An event is
- * a call, a GPU operation, a range or a memory event; host samples of those threads and of four
- * workers come on top. The same arguments give the same trace. */
+/* Writes a large made-up trace for the benchmarks: `generate EVENTS OUT [RANK]`. It simulates a
+ * training program with four threads and eight streams, so its times obey CUDA's ordering rules. An
+ * event is a call, a GPU operation, a range or a memory event; host samples of those threads and of
+ * four workers come on top. The same arguments give the same trace. The ranks of a job differ only
+ * in when they come to the collective that ends each step. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -20,6 +21,8 @@ enum {
     WORKER_PERIOD_NS = 10000000,
     LIBRARY_STACKS = 8,
     LASTING_BUFFERS = 3,
+    COLLECTIVE_NS = 200000,
+    LATE_RANK = 1,
 };
 
 typedef enum {
@@ -71,6 +74,7 @@ typedef struct {
 typedef struct {
     gt_writer *writer;
     uint64_t random;
+    int64_t rank; /* GT_NONE outside a job */
     int64_t events, correlation, live_bytes, next_reading_ns;
     int64_t stream_free_ns[STREAMS + 1];
     int64_t apis[ACTIONS], stacks[GT_COUNT(program)], kernels[KERNELS], shapes[KERNELS];
@@ -142,7 +146,7 @@ static void add_machine(world *w)
     gt_writer_note(w->writer, "This trace is made up: no program ran.");
     gt_writer_count(w->writer, "dropped", 0);
     gt_writer_add(w->writer, &gt_process_table,
-                  &(gt_process_row){0, 1000, 1, "generated", GT_NONE, 0, 0, GT_NONE, 1});
+                  &(gt_process_row){0, 1000, 1, "generated", w->rank, 0, 0, GT_NONE, 1});
     gt_writer_add(w->writer, &gt_device_table,
                   &(gt_device_row){0, 0, "Simulated GPU", NULL, INT64_C(80) << 30, 90, 132, 2048,
                                    32, 65536, 228 << 10, 3});
@@ -264,6 +268,19 @@ static gt_gpu_op_row queue_op(world *w, gt_call_row *call, action what)
     return op;
 }
 
+/* The main thread's last launch in a step becomes one, which ends at the same time in all ranks. */
+static void make_collective(world *w, const thread *t, gt_gpu_op_row *op)
+{
+    if (w->rank == GT_NONE || t->id != 1 || program[t->instruction + 1].action != SYNCHRONIZE ||
+        t->repeat + 1 < program[t->instruction].repeats)
+        return;
+    int64_t delay_ns = between(w, 0, COLLECTIVE_NS / 2) / (w->rank == LATE_RANK ? 1 : 4 + w->rank);
+    op->name = gt_writer_string(w->writer, "ncclDevKernel_AllReduce_Sum_f32_RING_LL");
+    w->stream_free_ns[op->stream] = op->start_ns + COLLECTIVE_NS;
+    op->start_ns += delay_ns;
+    op->duration_ns = COLLECTIVE_NS - delay_ns;
+}
+
 /* When the work that the call is ordered after ends. */
 static int64_t wait_end(const world *w, action what, int64_t stream)
 {
@@ -294,6 +311,8 @@ static void add_call(world *w, thread *t, action what)
         call.bytes = t->buffer_bytes = between(w, 8, 128) * 2 * MIB;
     bool has_op = what == LAUNCH || what == UPLOAD || what == DOWNLOAD;
     gt_gpu_op_row op = has_op ? queue_op(w, &call, what) : gt_gpu_op_blank;
+    if (has_op)
+        make_collective(w, t, &op);
     call.duration_ns = gt_max(0, wait_end(w, what, call.stream) - call.start_ns) +
                        between(w, 2500, 5500) * (call.stream ? 1 : 10);
     op.launch = gt_writer_add(w->writer, &gt_call_table, &call);
@@ -343,13 +362,14 @@ static thread *next_thread(world *w, int64_t events)
 
 int main(int argc, char **argv)
 {
-    int64_t events = argc == 3 ? strtoll(argv[1], NULL, 10) : 0;
+    int64_t events = argc == 3 || argc == 4 ? strtoll(argv[1], NULL, 10) : 0;
     if (events <= 0) {
-        fputs("usage: generate EVENTS OUT\n", stderr);
+        fputs("usage: generate EVENTS OUT [RANK]\n", stderr);
         return 2;
     }
     gt_error error;
-    world w = {.writer = gt_writer_create(argv[2], "gputrace", GT_WRITE_BULK, &error)};
+    world w = {.writer = gt_writer_create(argv[2], "gputrace", GT_WRITE_BULK, &error),
+               .rank = argc == 4 ? strtoll(argv[3], NULL, 10) : GT_NONE};
     if (w.writer) {
         add_machine(&w);
         add_sampled_threads(&w);

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""How fast the viewer opens, pans and zooms: `viewer.py LARGE SMALL`, two generated traces.
+"""How fast the viewer opens, pans and zooms: `viewer.py LARGE SMALL RANK...`, on generated traces.
 
 It measures the drawing alone, and then each page of the real window under Xvfb, where a frame lasts
 until the display server has taken it. Exits with 1 if a target is missed.
@@ -26,7 +26,8 @@ WHEEL_TURNS = 90  # more than enough, from the whole trace to the closest zoom
 CLICKS = {"overview": [(900, 75), (900, 75), (900, 75)],
           "tables": [(40, 70), (255, 70), (330, 103), (315, 70)],
           "flame": [(50, 70), (145, 70), (265, 70)],
-          "compare": [(900, 75), (900, 75)]}
+          "compare": [(900, 75), (900, 75)],
+          "ranks": [(900, 75), (1865, 108)]}
 
 
 def percentile(values, share):
@@ -74,14 +75,12 @@ def browse(display, clicks):
         display.xdotool("mousemove", *place, "click", 1, "sleep", 0.3, *words)
 
 
-def drive_window(trace, page="timeline"):
-    """On the page that compares, the trace is compared with itself."""
+def drive_window(*files, page="timeline"):
     display = Display(1920, 1080)
     with tempfile.TemporaryDirectory() as home:
         log = Path(home) / "frames"
         log.touch()
         env = {**display.environment(home), "GPUTRACE_VIEW_FRAMES": str(log)}
-        files = ["--compare", trace, trace] if page == "compare" else [trace]
         display.xdotool("mousemove", 1100, 500)
         started = time.monotonic()
         process = subprocess.Popen([GPUTRACE, "view", "--size", "1920x1080", "--page", page, *files],
@@ -133,8 +132,9 @@ def report_page(page, started, log, memory):
 
 
 def main():
-    traces = [Path(name).resolve() for name in sys.argv[1:3]]
-    for trace in traces:
+    paths = [Path(name).resolve() for name in sys.argv[1:]]
+    traces, job = paths[:2], paths[2:]
+    for trace in paths:
         subprocess.run([GPUTRACE, "analyze", trace], stdout=subprocess.DEVNULL, check=True)
     met = True
     for way, run in (("drawing", draw_alone), ("window", drive_window)):
@@ -148,7 +148,9 @@ def main():
         met &= large_met and small_met and large / small <= MOST_SPEEDUP
     if CAN_SHOW:
         print(f"the other pages, {int(traces[0].stem):,} events:")
-        met &= all([report_page(page, *drive_window(traces[0], page)) for page in CLICKS])
+        files = {"compare": ["--compare", traces[0], traces[0]], "ranks": job}
+        met &= all([report_page(page, *drive_window(*files.get(page, traces[:1]), page=page))
+                    for page in CLICKS])
     print(f"viewer: first frame within {FIRST_FRAME_S} s, 99% of frames within {FRAME_MS} ms at "
           f"every zoom and on every page, under {MEMORY_MB} MB: {'met' if met else 'MISSED'}")
     return 0 if met else 1
