@@ -32,7 +32,8 @@ static void join_by_finding(gt_budget_lines *budget)
         bool added = true;
         size_t *first = finding ? gt_map_put(&first_at, finding->id, 0, &added) : NULL;
         if (!added) {
-            budget->lines.items[*first].row.ns += line.row.ns;
+            budget->lines.items[*first].row.ns =
+                gt_sum(budget->lines.items[*first].row.ns, line.row.ns);
             continue;
         }
         if (finding) {
@@ -83,7 +84,9 @@ static void make_lines(gt_budget_lines *budget, const gt_rows *rows, const gt_ro
     for (int64_t id = 1; id <= (int64_t)rows->count; id++) {
         const gt_budget_row *row = gt_rows_get(rows, id);
         const gt_finding_row **finding = gt_map_find(&shown_as, row->finding, 0);
-        gt_vector_push(&budget->lines, (gt_budget_line){*row, finding ? *finding : NULL});
+        gt_budget_line line = {*row, finding ? *finding : NULL};
+        line.row.ns = gt_max(0, gt_min(row->ns, GT_TIME_LIMIT));
+        gt_vector_push(&budget->lines, line);
     }
     if (rows->count == 0 && summary->window_ns > 0) {
         gt_budget_line all = {.row = gt_budget_blank};
@@ -173,7 +176,7 @@ size_t gt_budget_lines_shown(const gt_budget_lines *budget, const gt_summary_row
     for (size_t i = 0; i < budget->lines.count; i++) {
         int64_t part = i < MOST_ROWS_SHOWN ? GT_MINOR_PART : GT_LARGE_ROW_PART;
         if (shown < i || budget->lines.items[i].row.ns < summary->window_ns / part)
-            *rest_ns += budget->lines.items[i].row.ns;
+            *rest_ns = gt_sum(*rest_ns, budget->lines.items[i].row.ns);
         else
             shown++;
     }
