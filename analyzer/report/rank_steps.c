@@ -13,6 +13,7 @@ enum {
 static void add_columns(gt_rank_steps *map, gt_span span, int64_t first_step, int64_t last_step,
                         int64_t parts)
 {
+    gt_vector_reserve(&map->columns, map->columns.count + (size_t)parts);
     int64_t part_ns = (span.end_ns - span.start_ns) / parts;
     for (int64_t part = 0; part < parts; part++) {
         int64_t start_ns = span.start_ns + part * part_ns;
@@ -29,17 +30,15 @@ static void add_columns(gt_rank_steps *map, gt_span span, int64_t first_step, in
 static void cut_columns(gt_rank_steps *map, const gt_step_list *steps, gt_span window)
 {
     int64_t count = steps->count - steps->warm_up;
-    if (count <= 0) {
-        add_columns(map, window, GT_NONE, GT_NONE, PARTS);
-        return;
-    }
     int64_t each = (count + MOST_COLUMNS - 1) / MOST_COLUMNS;
     for (int64_t first = steps->warm_up; first < steps->count; first += each) {
         int64_t last = gt_min(first + each, steps->count) - 1;
         gt_span span = {gt_step_list_span(steps, first).start_ns,
                         gt_step_list_span(steps, last).end_ns};
-        add_columns(map, span, first, last, count < FEW_STEPS ? PARTS / count : 1);
+        add_columns(map, span, first, last, count < FEW_STEPS ? PARTS / gt_max(1, count) : 1);
     }
+    if (map->columns.count == 0)
+        add_columns(map, window, GT_NONE, GT_NONE, PARTS);
 }
 
 /* The ranks' windows differ a little, so what lies outside goes to the nearest column. */

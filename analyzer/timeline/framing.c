@@ -18,6 +18,7 @@ typedef struct {
     const gt_timeline *timeline;
     const gt_finding_row *finding;
     int64_t step_ns, time_ns;
+    int64_t steady_ns;   /* when warm-up ends, or GT_NONE */
     gt_track_list place; /* the home, and the tracks like it of its process and device */
 } framed_moment;
 
@@ -163,6 +164,14 @@ static gt_span span_of_gap(const framed_moment *at, gt_span gap)
     return (gt_span){gt_min(gap.start_ns - reach_ns, at->time_ns), gap.end_ns + reach_ns};
 }
 
+/* Warm-up may take far longer than all the growth, so it is left out unless the moment is in it. */
+static gt_span span_of_growth(const framed_moment *at)
+{
+    const gt_finding_row *row = at->finding;
+    bool steady = at->steady_ns < at->time_ns && at->steady_ns > row->first_ns;
+    return (gt_span){steady ? at->steady_ns : row->first_ns, row->last_ns};
+}
+
 static bool thrashes(const gt_track *track)
 {
     const gt_rows *lanes = &track->timeline->address_lanes;
@@ -195,7 +204,7 @@ static gt_span span_of_moment(const framed_moment *at, const gt_framing *framing
     if (framing->call.track && (kind == GT_KIND_ALLOC_CHURN || kind == GT_KIND_HANDLE_CHURN))
         return span_around(framing->call.track, at->time_ns, NEIGHBOURS);
     if (kind == GT_KIND_GROWTH && row->last_ns > row->first_ns && row->first_ns != GT_NONE)
-        return (gt_span){row->first_ns, row->last_ns};
+        return span_of_growth(at);
     const gt_track *lane = kind == GT_KIND_MANAGED_THRASHING ? thrashing_track(at) : NULL;
     if (lane)
         return span_around(lane, at->time_ns, ROUND_TRIPS);
@@ -221,7 +230,7 @@ gt_framing gt_framing_of(const gt_timeline *timeline, const gt_summary_row *summ
     if (wait->track)
         return (gt_framing){*wait, .span = span_of_wait(wait), .share = STALL_SHARE};
     framed_moment at = {timeline, finding, gt_max(0, gt_min(summary->step_ns, GT_TIME_LIMIT)),
-                        .time_ns = time_ns};
+                        .time_ns = time_ns, .steady_ns = summary->window_start_ns};
     gt_framing framing = {.home = find_home(&at), .share = MOMENT_SHARE};
     if (time_ns != GT_NONE)
         framing.call = gt_records_call_at(timeline, time_ns);

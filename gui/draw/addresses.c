@@ -101,8 +101,8 @@ static void name_parts(gt_drawing *d, const gt_row *row, gt_box box)
             gt_paint_fill(d->p, (gt_box){box.x, bottom, box.width, 1}, d->theme->rule);
         if ((!below && !lane->place) || bottom > free_below || bottom - LABEL_HEIGHT < box.y)
             continue;
-        char *text = gt_shown_format("%s%s0x%" PRIx64, lane->place ? lane->place : "",
-                                     lane->place ? "  " : "", (uint64_t)lane->address);
+        char *text =
+            lane->place ? gt_shown(lane->place) : gt_format("0x%" PRIx64, (uint64_t)lane->address);
         write_note(d, strip, d->theme->faint, GT_FONT_SMALL, text);
         free(text);
         free_below = bottom - LABEL_HEIGHT;

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "common/alloc.h"
+#include "common/text.h"
 #include "gui/draw/drawing.h"
 
 enum {
@@ -191,15 +192,19 @@ void gt_draw_legend(gt_drawing *d, const gt_row *row, gt_box box)
     const gt_track *main = gt_row_main_layer(row);
     if (main == NULL)
         return;
+    /* Only a GPU's chart of owners has a name that leaves room beside it. */
+    bool roomy = !row->owners || gt_text_equal(row->owners->bands[0].row->memory, "device");
     if (row->type == GT_ROW_COUNTER || row->folded) {
-        write_value(d, main, box, row->type == GT_ROW_COUNTER ? "max " : "");
+        if (roomy)
+            write_value(d, main, box, row->type == GT_ROW_COUNTER ? "max " : "");
         return;
     }
     gt_box line = {box.x, box.y, box.width, GT_ROW_HEIGHT};
-    gt_paint_text_right(d->p, line, GT_FONT_SMALL, d->theme->faint,
-                        gt_drawing_legend_time(d) != GT_NONE ? "here"
-                        : row->owners                        ? "each at most"
-                                                             : "peak");
+    if (roomy)
+        gt_paint_text_right(d->p, line, GT_FONT_SMALL, d->theme->faint,
+                            gt_drawing_legend_time(d) != GT_NONE ? "here"
+                            : row->owners                        ? "each at most"
+                                                                 : "peak");
     line = (gt_box){box.x, box.y + GT_ROW_HEIGHT, box.width, GT_LEGEND_LINE};
     if (row->owners) {
         gt_draw_owners_legend(d, row, line);

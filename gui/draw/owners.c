@@ -8,6 +8,7 @@ enum {
     LABEL_HEIGHT = 15,
     LABEL_STRIDE = 16, /* between the places that a label is tried at */
     LABEL_PAD = 4,
+    LONGEST_NAME = 30, /* characters: no more fit in the legend */
 };
 
 /* Where the band is thickest over the whole width of the text, if that is thick enough. */
@@ -69,6 +70,23 @@ void gt_draw_owners(gt_drawing *d, const gt_row *row, gt_box box)
     free(edges);
 }
 
+/* Owners differ in their lines, so a long name loses its start. The caller frees it. */
+static char *fitting_name(gt_drawing *d, const gt_memory_band_row *band, int room)
+{
+    char *whole = gt_shown(band->name), *name = NULL;
+    glong spare = g_utf8_strlen(whole, -1) - LONGEST_NAME;
+    for (const char *rest = g_utf8_offset_to_pointer(whole, MAX(0, spare)); name == NULL;
+         rest = g_utf8_next_char(rest)) {
+        name = gt_format("%s%s%s", band->grows ? "↑ " : "", rest == whole ? "" : "…", rest);
+        if (*rest && gt_text_width(d->p, GT_FONT_SMALL, name) > room) {
+            free(name);
+            name = NULL;
+        }
+    }
+    free(whole);
+    return name;
+}
+
 void gt_draw_owners_legend(gt_drawing *d, const gt_row *row, gt_box line)
 {
     int64_t time_ns = gt_drawing_legend_time(d);
@@ -78,10 +96,11 @@ void gt_draw_owners_legend(gt_drawing *d, const gt_row *row, gt_box line)
             time_ns == GT_NONE
                 ? about->most_bytes
                 : gt_owner_chart_bytes(row->owners, band, time_ns - row->part->timeline->offset_ns);
-        char *name = gt_shown_format("%s%s", about->grows ? "↑ " : "", about->name);
+        char *name = fitting_name(
+            d, about, line.width - gt_text_width(d->p, GT_FONT_SMALL, GT_BYTES(bytes)) - LABEL_PAD);
         gt_drawing_legend_line(d, line, gt_theme_band(d->theme, about, band), name,
                                GT_BYTES(bytes));
-        gt_paint_tell(d->p, "owner", name, line);
+        gt_paint_tell(d->p, "band", name, line);
         free(name);
     }
 }

@@ -4,7 +4,9 @@
 #include "common/units.h"
 
 enum {
-    QUIET_PART = 100 /* of the trace: a thread that works for less is quiet */
+    /* A quiet thread works for less of the trace, and is in the user's code for less of the window,
+     * which imports may dwarf. */
+    QUIET_PART = 100
 };
 
 typedef enum {
@@ -41,11 +43,12 @@ static thread_part part_of(const gt_track *states)
         if (gt_label_kind(total->label) <= GT_THREAD_GC)
             work_ns = gt_sum(work_ns, total->amount);
     }
-    int64_t least_ns = trace->duration_ns / QUIET_PART;
+    int64_t least_ns = gt_summary_whole_ns(gt_part_of(states)->analysis->summary) / QUIET_PART;
     if (states->process && (tid == gt_trace_process(trace, states->process)->pid ||
                             (users_ns > least_ns && calls_cuda(trace, states->process, tid))))
         return THREAD_DRIVES;
-    return work_ns > least_ns || users_ns > least_ns ? THREAD_WORKS : THREAD_QUIET;
+    return work_ns > trace->duration_ns / QUIET_PART || users_ns > least_ns ? THREAD_WORKS
+                                                                            : THREAD_QUIET;
 }
 
 static int in_order(const void *left, const void *right)

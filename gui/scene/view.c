@@ -134,22 +134,28 @@ gt_hit gt_view_hit(gt_view *view, double x, double y)
     return hit;
 }
 
+/* The selected kernel's own trace stays where it is. */
+static void align_on(gt_scene *scene, gt_collective collective, const gt_event *kernel)
+{
+    size_t member = 0;
+    while (gt_part_of_party(scene, gt_collective_party(collective, member)) !=
+           gt_part_of(kernel->track))
+        member++;
+    gt_scene_align(scene, gt_collective_party(collective, member), gt_event_start(kernel));
+}
+
 static void set_selection(gt_view *view, gt_pick selection)
 {
     gt_vector_free(&view->selection.links);
     view->selection = selection;
+    if (selection.event.track == NULL)
+        return;
     gt_collective collective = gt_collective_of_event(view->scene, &selection.event);
     view->selection.collective = collective;
-    /* No trace may move while a what-if is lined up with one. */
-    for (size_t i = 0; collective.group && !view->whatif && i < collective.group->lanes.count; i++)
-        if (gt_part_of_party(view->scene, gt_collective_party(collective, i)) ==
-            gt_part_of(selection.event.track)) {
-            gt_scene_align(view->scene, gt_collective_party(collective, i),
-                           gt_event_start(&selection.event));
-            break;
-        }
-    if (selection.event.track && !collective.group)
+    if (collective.group == NULL)
         view->selection.links = gt_records_links(&selection.event);
+    else if (view->whatif == NULL) /* no trace may move while a what-if is lined up with one */
+        align_on(view->scene, collective, &selection.event);
 }
 
 static void line_up_whatif(gt_view *view)

@@ -127,7 +127,7 @@ static void draw_axis(const ranks_page *page, gt_painter *p, gt_box line, int64_
 
 static int row_height(const ranks_page *page)
 {
-    return CLAMP(WANTED_MAP_HEIGHT / (int)page->ranks->party_count, LEAST_ROW_HEIGHT,
+    return CLAMP(WANTED_MAP_HEIGHT / MAX(1, (int)page->ranks->party_count), LEAST_ROW_HEIGHT,
                  MOST_ROW_HEIGHT);
 }
 

@@ -62,7 +62,10 @@ class Opening(WindowCase):
         trace = RECORDINGS / "torch-memory-growth.gputrace.gz"
         growth = next(found for found in self.findings(trace) if found["kind"] == "growth")
         state = self.start("--finding", growth["rank"], trace).see("chosen", "growth")
-        self.assertAlmostEqual((growth["first_ns"] - state["start_ns"]) / state.span_ns, 0.05, 2)
+        # Warm-up is left out: it takes ten times as long as the steps.
+        self.assertLess(growth["first_ns"], state["start_ns"])
+        self.assertTrue(state.all("text", "· grows"))
+        self.assertAlmostEqual(0.9 * state.span_ns / self.analyze(trace)["window"]["duration_ns"], 1, delta=0.1)
         self.assertTrue(state.all("text", "pool used"))
 
     def test_a_flat_chart_is_folded_until_it_is_asked_for(self):

@@ -72,9 +72,9 @@ class Memory(WindowCase):
         growth = next(found for found in self.analyze(trace)["findings"] if found["kind"] == "growth")
         place = f"{growth['site']['file'].rpartition('/')[2]}:{growth['site']['line']}"
         viewer = self.start("--finding", growth["rank"], trace)
-        state = viewer.see("owner")
-        lowest = max(state.all("owner"), key=lambda item: item["y"])
-        self.assertEqual(lowest["text"], f"↑ {place}")
+        state = viewer.see("band")
+        lowest = max(state.all("band"), key=lambda item: item["y"])
+        self.assertRegex(lowest["text"], f"^↑ .*{place[-6:]}$")
         state = viewer.click((state.x_of(state["end_ns"]) - 200, lowest["y"]))
         self.assertIn(f"{place}, grows", state.text())
 

@@ -140,8 +140,13 @@ static void add_tracks(gt_address_map *map, process_lanes *processes)
             gt_builder_clipped(builder, group, level, t.start_ns, t.start_ns + t.duration_ns,
                                t.label);
         int64_t hot = t.thrashing_page ? lane_of(map, processes, t.process, t.thrashing_page) : -1;
-        if (hot >= 0)
-            processes[t.process].lanes[hot].thrashes = 1;
+        if (hot < 0)
+            continue;
+        /* Of the allocations that share a lane, the one that thrashes names it. */
+        const moved_extent *extent =
+            gt_map_find(&map->extents, t.process, t.thrashing_page / BLOCK_PAGES);
+        processes[t.process].lanes[hot].thrashes = 1;
+        processes[t.process].sites[hot] = extent->site;
     }
     gt_builder_finish(builder);
     gt_builder_free(builder);
