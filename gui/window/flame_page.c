@@ -64,7 +64,7 @@ static void draw_frame(flame_page *page, gt_plot *plot, gt_painter *p, size_t in
 {
     const gt_flame_node *node = &page->flame.nodes.items[index];
     bool dimmed = page->matches ? !page->matches[index] : index < page->focus;
-    gt_colour colour = colour_of(p->theme, node);
+    gt_colour colour = page->matches && !dimmed ? p->theme->migration : colour_of(p->theme, node);
     colour = dimmed ? gt_colour_mix(p->theme->paper, colour, 80) : colour;
     gt_paint_fill(p, (gt_box){box.x, box.y, MAX(1, box.width - 1), ROW - 1}, colour);
     gt_plot_target(plot, box, (int64_t)index);

@@ -12,7 +12,8 @@
 enum {
     MARGIN = 14,
     MOST_FINDINGS = 12,
-    MOST_OWNERS = 6, /* in view at once */
+    FEWEST_OWNERS = 6, /* in view at once; a taller window has more */
+    PIXELS_AN_OWNER = 100,
     FIX_LINES = 3,
 };
 
@@ -89,7 +90,8 @@ static void fill_memory(overview_page *page)
     if (page->owners.count) {
         GtkWidget *grid = gt_widget_add(box, gt_grid_new(page->w, &kind, page), roomy);
         gt_grid_fill(grid, columns, GT_COUNT(columns), page->owners.count, NULL);
-        gt_grid_fit_rows(gt_widget_styled(grid, "framed"), MOST_OWNERS);
+        gt_grid_fit_rows(gt_widget_styled(grid, "framed"),
+                         (size_t)MAX(FEWEST_OWNERS, page->w->first_size.height / PIXELS_AN_OWNER));
     }
     free(note);
     free(heading);

@@ -160,7 +160,7 @@ static void fill(tables_page *page)
                       ? analysis->summary->window_steps
                       : 0;
     const gt_sheet_column columns[COLUMNS] = {
-        [TIME] = {page->table == CALLS ? "CPU time" : "GPU time", GT_CELL_TIME},
+        [TIME] = {page->table == CALLS ? "Time" : "GPU time", GT_CELL_TIME},
         [SHARE] = {"Share", GT_CELL_SHARE},
         [STEP] = {page->steps ? "A step" : NULL, GT_CELL_TIME},
         [COUNT] = {"Count", GT_CELL_COUNT},

@@ -3,12 +3,16 @@
 import csv
 import io
 import json
+import re
 import shutil
+import unittest
 
-from harness import RECORDINGS
+from harness import RECORDINGS, SHARED
 from timeline import Timeline
 from viewing import (LONGEST_STEP, SOURCE, STEPS, WindowCase, accept, png_size, rows, solver,
                      step_ns, time_text)
+
+LOADER_BOUND = SHARED / "cases" / "public" / "dataloader-bound.json.gz"
 
 
 def recording(name):
@@ -42,6 +46,21 @@ class Jobs(WindowCase):
         viewer.click(viewer.tab("Overview").all("owner")[0])
         state = viewer.see("details", "torch-item.py:23")
         self.assertIn(report["memory"][0]["peak_at_ns"], range(state["start_ns"], state["end_ns"]))
+
+    @unittest.skipUnless(LOADER_BOUND.exists(), "$GT_SHARED has no public cases")
+    def test_why_a_step_of_an_imported_trace_is_slow(self):
+        slow, = self.findings(LOADER_BOUND, "slow-step")
+        number, time = re.search(r"step (\d+) \((.*?)\)", slow["detail"]).groups()
+        viewer = self.start(LOADER_BOUND, page=None, env={"XDG_CACHE_HOME": self.env["XDG_CACHE_HOME"]})
+        state = viewer.see("slow step")
+        self.assertEqual(len(state.all("slow step")), slow["count"])
+        self.assertRegex(state.all("step row")[0]["text"],
+                         f"^{number}\t.*\t{time}\tslow: waiting for the data loader grew by ")
+        state = viewer.click(state.all("step row")[0])
+        self.assertIn(f"Step {number}: {time}, ", state.text("title"))
+        self.assertTrue(state.all("details", "What grew: waiting for the data loader"))
+        self.assertTrue(state.all("details", "num_workers"))
+        self.assertTrue(state.all("cause", "waiting for the data loader"))
 
     def test_two_runs_are_compared(self):
         traces = recording("torch-item-faulty"), recording("torch-item-fixed")
