@@ -43,9 +43,9 @@ static void add_bar(gt_text *html, const shown_lines *lines, int64_t window_ns)
     gt_text_add(html, "</div>\n");
 }
 
-static void add_table(gt_text *html, const shown_lines *lines, const gt_report *report, bool links)
+static void add_table(gt_text *html, const shown_lines *lines, const gt_summary_row *summary,
+                      int64_t last_link)
 {
-    const gt_summary_row *summary = report->analysis->summary;
     int64_t steps = gt_report_by_step(summary) ? summary->window_steps : 1;
     gt_text_add(html, "<table class=\"budget\">\n");
     for (size_t i = 0; i < lines->count; i++) {
@@ -58,8 +58,7 @@ static void add_table(gt_text *html, const shown_lines *lines, const gt_report *
         gt_text_add(html, "<td class=\"faint\">");
         gt_html_take(html, gt_budget_place(&line->row), GT_HTML_NAME);
         gt_text_add(html, "<td>");
-        if (links && line->finding &&
-            (report->options->top == 0 || line->finding->rank <= report->options->top))
+        if (line->finding && line->finding->rank <= last_link)
             gt_text_add(html, "<a href=\"#finding-%" PRId64 "\">finding&nbsp;%s</a>",
                         line->finding->rank, GT_NUMBER(line->finding->rank));
         gt_text_add(html, "\n");
@@ -109,30 +108,32 @@ static void add_steps(gt_text *html, const gt_step_list *steps)
     gt_text_add(html, "</figcaption></figure>\n");
 }
 
-static void add_section(gt_text *html, const gt_step_list *steps, gt_report *report, bool links)
+void gt_html_budget_lines(gt_text *html, const gt_budget_lines *budget,
+                          const gt_summary_row *summary, const gt_report_options *options,
+                          bool links)
 {
-    const gt_summary_row *summary = report->analysis->summary;
+    if (options->filtered || !gt_budget_is_shown(summary))
+        return;
     gt_budget_line rest = {.row = gt_budget_blank};
-    size_t count = gt_budget_lines_shown(&steps->budget, summary, &rest.row.ns);
+    size_t count = gt_budget_lines_shown(budget, summary, &rest.row.ns);
     shown_lines lines = {0};
     rest.row.text = "all else";
     rest.row.ns = 0;
-    for (size_t i = 0; i < steps->budget.lines.count; i++)
+    for (size_t i = 0; i < budget->lines.count; i++)
         if (i < count)
-            gt_vector_push(&lines, steps->budget.lines.items[i]);
+            gt_vector_push(&lines, budget->lines.items[i]);
         else
-            rest.row.ns = gt_sum(rest.row.ns, steps->budget.lines.items[i].row.ns);
+            rest.row.ns = gt_sum(rest.row.ns, budget->lines.items[i].row.ns);
     if (rest.row.ns > 0)
         gt_vector_push(&lines, rest);
-    gt_text_add(html, "<h2 id=\"budget\">");
+    gt_text_add(html, "<h2>");
     gt_html_take(html, gt_budget_heading(summary), GT_HTML_PROSE);
     gt_text_add(html, "</h2>\n");
     add_bar(html, &lines, gt_max(1, summary->window_ns));
-    add_table(html, &lines, report, links);
+    add_table(html, &lines, summary, !links ? 0 : options->top ? options->top : INT64_MAX);
     gt_text_add(html, "<p class=\"faint\">");
     gt_html_take(html, gt_budget_tracer_note(summary), GT_HTML_PROSE);
     gt_text_add(html, "</p>\n");
-    add_steps(html, steps);
     gt_vector_free(&lines);
 }
 
@@ -142,8 +143,10 @@ bool gt_html_budget(gt_text *html, gt_report *report, bool links)
         return true;
     gt_step_list steps;
     bool ok = gt_step_list_load(&steps, report->analysis, &report->error);
-    if (ok)
-        add_section(html, &steps, report, links);
+    if (ok) {
+        gt_html_budget_lines(html, &steps.budget, steps.summary, report->options, links);
+        add_steps(html, &steps);
+    }
     gt_step_list_free(&steps);
     return ok;
 }

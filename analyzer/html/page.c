@@ -214,6 +214,9 @@ static bool add_job(html_page *page, const gt_job_report *job)
     add_head(page, job->job.members->program);
     gt_job_report_print_verdict(job, next_section(page, false));
     gt_prose_flush(&page->prose);
+    gt_html_budget_lines(&page->html, &job->budget, &job->window.summary, job->shown, true);
+    gt_job_report_print_ranks(job, next_section(page, false));
+    gt_prose_flush(&page->prose);
     add_members(&page->html, &job->job);
     gt_job_report_print_findings(job, next_section(page, true));
     gt_prose_flush(&page->prose);

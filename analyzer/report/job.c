@@ -151,8 +151,10 @@ void gt_job_report_print_verdict(const gt_job_report *whole, gt_printer *printer
 {
     print_verdict(whole, printer);
     gt_hangs_print(&whole->job.members->standings, whole->job.count, sizeof(gt_member), printer);
-    if (!whole->shown->filtered && gt_budget_is_shown(&whole->window.summary))
-        gt_budget_print(&whole->budget, &whole->window.summary, printer);
+}
+
+void gt_job_report_print_ranks(const gt_job_report *whole, gt_printer *printer)
+{
     if (!whole->shown->filtered)
         gt_ranks_print(whole->ranks.items, whole->ranks.count, printer);
 }
@@ -184,6 +186,9 @@ void gt_job_report_print_closing(const gt_job_report *whole, gt_printer *printer
 static bool print_text(const gt_job_report *whole, gt_report *fullest, gt_printer *printer)
 {
     gt_job_report_print_verdict(whole, printer);
+    if (!whole->shown->filtered && gt_budget_is_shown(&whole->window.summary))
+        gt_budget_print(&whole->budget, &whole->window.summary, printer);
+    gt_job_report_print_ranks(whole, printer);
     gt_job_report_print_findings(whole, printer);
     if (whole->fullest->peak_bytes > 0) {
         gt_print(printer, "\nThe highest memory peak is that of %s.\n", whole->fullest->label);

@@ -25,8 +25,9 @@ bool gt_job_report_open(gt_job_report *whole, char *const *paths, size_t count,
                         gt_error *error);
 void gt_job_report_close(gt_job_report *whole);
 
-/* The parts of its text, but for the memory of the fullest member. */
+/* The parts of its text, but for the budget and the memory of the fullest member. */
 void gt_job_report_print_verdict(const gt_job_report *whole, gt_printer *printer);
+void gt_job_report_print_ranks(const gt_job_report *whole, gt_printer *printer);
 void gt_job_report_print_findings(const gt_job_report *whole, gt_printer *printer);
 void gt_job_report_print_closing(const gt_job_report *whole, gt_printer *printer);
 

@@ -177,8 +177,10 @@ class Browser(Case):
         self.assertIn("[straggler]", page["findings"][0]["headline"])
         self.assertIn("of rank 2", page["findings"][0]["text"])
         self.assertIn("What follows is of rank 2 alone", page["text"])
+        job = self.reports["job"]
         self.assertEqual(sum(row["ns"] for row in page["budget"]),
-                         self.reports["job"]["members"][2]["report"]["window"]["duration_ns"])
+                         job["window"]["duration_ns"] + job["members"][2]["report"]["window"]["duration_ns"])
+        self.assertIn("#finding-1", [row.get("link") for row in page["budget"]])
 
     def test_a_click_zooms_a_flame_graph_and_another_goes_back(self):
         before, zoomed, after = self.seen["torch-item-faulty"]["flames"]["flame-gpu"]["shares"]

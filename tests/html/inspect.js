@@ -37,7 +37,7 @@ function inspect(view) {
     paper: paper(page.body),
     contrast: Math.min(...worded.map((element) => contrast(view.getComputedStyle(element).color, paper(element)))),
     budget: all(".budget tr").map((row) => ({ ns: Number(row.dataset.ns), link: row.querySelector("a")?.hash })),
-    bar: all("#budget + .bar i").map((part) => width(part) / width(part.parentElement)),
+    bar: all("h2 + .bar i").map((part) => width(part) / width(part.parentElement)),
     findings: all(".finding").map((finding) => ({
       id: finding.id,
       headline: finding.querySelector("summary").innerText,
