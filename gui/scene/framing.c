@@ -110,6 +110,8 @@ static gt_row *explaining_row(const gt_view *view)
     if (place == NULL || selection->end_ns <= selection->start_ns)
         return NULL;
     gt_row *thread = gt_layout_find(layout, place, GT_TRACK_STATES);
+    if (thread == NULL && selection->type == GT_SELECTED_RANGE)
+        return gt_layout_find(layout, selection->row, GT_TRACK_IDLE);
     return thread ? gt_layout_last_under(layout, thread) : NULL;
 }
 

@@ -69,7 +69,7 @@ static gt_entry entry_of(char *label, int64_t ns, int64_t step_ns, int64_t stack
 static void add_shares(gt_details *details, const gt_step_shares *shares, int64_t step_ns)
 {
     gt_details range = {0};
-    int64_t rest_ns = 0;
+    int64_t rest_ns = 0, work_ns = 0;
     range.entries = details->entries;
     details->entries = (gt_details){0}.entries;
     for (const gt_step_share *share = shares->items; share < shares->items + shares->count; share++)
@@ -79,12 +79,16 @@ static void add_shares(gt_details *details, const gt_step_shares *shares, int64_
                                     share->line->finding ? share->line->finding->stack : 0));
         else
             rest_ns += share->ns;
+    for (size_t i = 0; i < shares->count && shares->items[i].line; i++)
+        if (gt_text_equal(shares->items[i].line->row.cause, "gpu-work"))
+            work_ns += shares->items[i].ns;
     gt_vector_sort(&details->entries, by_share);
     if (rest_ns >= gt_max(1, step_ns / SMALL_SHARE_PART))
         gt_vector_push(&details->entries, entry_of(gt_strdup("all else"), rest_ns, step_ns, 0));
     for (size_t i = 0; i < range.entries.count; i++) {
         gt_entry entry = range.entries.items[i];
         entry.amount = gt_strdup(entry.amount);
+        entry.share *= (double)work_ns / (double)gt_max(1, step_ns);
         entry.label = gt_format("On the GPU: %s", entry.label);
         gt_vector_push(&details->entries, entry);
     }
