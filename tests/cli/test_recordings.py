@@ -6,14 +6,14 @@ import gzip
 import re
 
 from harness import RECORDINGS, SHARED, Case, needs_shared
-from sample_runs import Gate, require, with_a_test_for_each
+from sample_runs import Forecasts, Gate, require, with_a_test_for_each
 
 import manifest
 import results
 
 
 @with_a_test_for_each([run for run in manifest.load() if run.choice("keep") == "yes"], RECORDINGS)
-class Recordings(Gate, Case):
+class Recordings(Forecasts, Gate, Case):
     folder = RECORDINGS
 
     def test_none_names_a_folder_of_the_machine_it_was_made_on(self):
