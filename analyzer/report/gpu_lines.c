@@ -2,12 +2,36 @@
 #include "analyzer/report/phrases.h"
 #include "analyzer/report/report.h"
 #include "analyzer/report/top.h"
+#include "common/units.h"
 
 enum {
     MOST_LINES = 4,
+    MOST_OPERATORS = 3,
     /* The GPU's own time is worth a look from this part of the window on. */
     BUSY_PART = 2,
 };
+
+/* A whole model often runs under one line. Says nothing unless the costliest all have names. */
+static bool write_operators(gt_report *report, gt_printer *printer)
+{
+    gt_top top;
+    gt_text list = {0};
+    bool ok = gt_top_of_gpu(&top, report->analysis, GT_TOP_OPERATOR, &report->error);
+    size_t named = 0;
+    for (; named < MOST_OPERATORS && named < top.entries.count; named++) {
+        const gt_top_entry *entry = &top.entries.items[named];
+        if (!entry->label)
+            break;
+        gt_text_add(&list, "%s%s in %s%s", named ? ", " : "",
+                    GT_PERCENT(entry->row.ns, top.total_ns), entry->label,
+                    entry->row.backward ? " (backward)" : "");
+    }
+    if (named == MOST_OPERATORS)
+        gt_print_paragraph(printer, 2, GT_STYLE_PLAIN, "By operator: %s.", list.data);
+    gt_text_free(&list);
+    gt_top_free(&top);
+    return ok;
+}
 
 static bool write_text(gt_report *report, gt_printer *printer)
 {
@@ -30,6 +54,7 @@ static bool write_text(gt_report *report, gt_printer *printer)
         gt_print_styled(printer, GT_STYLE_STRONG, "\nWhere the GPU's own time goes%s\n",
                         gt_report_by_step(summary) ? " in a step" : "");
         gt_top_print(&top, summary, gt_max(1, most), printer);
+        ok = write_operators(report, printer);
     }
     gt_top_free(&top);
     return ok;

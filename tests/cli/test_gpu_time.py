@@ -88,6 +88,10 @@ class Top(TopCase):
         self.assertGreater(sum(row["ns"] for row in rows if row["site"]), 0.98 * sum(row["ns"] for row in rows))
         self.assertEqual([row["backward"] for row in rows[:2]], [True, False])
 
+    def test_the_report_names_operators_where_they_were_recorded(self):
+        self.assertIn("By operator: 41% in aten::cudnn_convolution, 32% in ", self.report(RECORDINGS / "torch-models-resnet.gputrace.gz"))
+        self.assertNotIn("By operator", self.report(self.save(loop(self.training))), "the copy has none")
+
     @needs_shared
     def test_operators_agree_with_the_profilers_own_links(self):
         path = SHARED / "traces" / "kineto" / "resnet-fractional-us.json.gz"
@@ -176,6 +180,9 @@ class Capture(Case):
             self.assertEqual(self.blockers(lambda m, at=at: (small_kernels(m), m.synchronize(at=at), small_kernels(m))), blockers)
             (found,) = [found for found in self.result["findings"] if found["kind"] == "launch-bound"]
             self.assertEqual("transformers 5 leaves out its own wait under train.py:20" in found["detail"], not blockers)
+
+    def test_such_a_wait_does_not_rule_out_the_advice(self):
+        self.assertIn("reduce-overhead", self.findings(RECORDINGS / "torch-models-gpt2.gputrace.gz")[0]["fix"])
 
     def test_an_optimizer_that_is_not_capturable(self):
         adam = f"_multi_tensor_adam {TORCH}/optim/adam.py:9 > "
