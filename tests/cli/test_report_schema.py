@@ -6,6 +6,7 @@ import sys
 
 from harness import RECORDINGS, ROOT, Case
 from stuck import stuck_job
+from lockstep import job
 from timeline import Timeline
 
 SCHEMA = json.loads((ROOT / "schemas" / "report.schema.json").read_text())
@@ -50,6 +51,7 @@ class ReportSchema(Case):
         reports.append(self.analyze(recordings[0], *recordings[1:4]))
         reports.append(self.analyze(*map(self.save, stuck_job())))
         self.assertIn("hangs", reports[-1])
+        reports.append(self.analyze(*map(self.save, job(2, sleeps={1: 1500}, told=True))))
         self.assertEqual(self.problems(reports), "")
 
     def test_a_missing_or_unknown_key_is_noticed(self):
