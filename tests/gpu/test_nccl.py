@@ -49,20 +49,19 @@ class Nccl(Case):
     def test_operations_bytes_and_lines(self):
         self.assertEqual(self.rows(f"operation, bytes, {LINE}"), [
             *[("all-reduce", 4000, LINES["all-reduce"])] * 3, ("broadcast", 40, LINES["broadcast"]),
-            ("all-gather", 80, LINES["all-gather"]), ("reduce-scatter", 120, LINES["reduce-scatter"]),
-            ("all-reduce", 40, LINES["group"]), ("send", 200, LINES["all-to-all"]),
-            ("receive", 200, LINES["all-to-all"])])
+            ("all-gather", 80, LINES["all-gather"]), ("all-reduce", 40, LINES["group"]),
+            ("send", 200, LINES["all-to-all"]), ("receive", 200, LINES["all-to-all"])])
 
     def test_communicators_and_sequences(self):
         names = [name for name, in self.rows("communicator")]
-        self.assertEqual([name == names[0] for name in names], [True] * 6 + [False, True, True])
+        self.assertEqual([name == names[0] for name in names], [True] * 5 + [False, True, True])
         self.assertNotIn(None, names)
         self.assertEqual(self.rows("size, rank, device, sequence"),
-                         [(1, 0, 0, sequence) for sequence in (1, 2, 3, 4, 5, 6, 1, 1, 1)])
+                         [(1, 0, 0, sequence) for sequence in (1, 2, 3, 4, 5, 1, 1, 1)])
 
     def test_only_the_exchange_has_a_kernel(self):
         kernels = [kernel for kernel, in self.rows(KERNEL)]
-        self.assertEqual([kernel and kernel[:4] for kernel in kernels], [None] * 7 + ["nccl"] * 2)
+        self.assertEqual([kernel and kernel[:4] for kernel in kernels], [None] * 6 + ["nccl"] * 2)
 
     def test_every_range_of_nccl_ends(self):
         (ranges,) = self.query(self.trace, "SELECT count(*) AS begun, count(end_ns) AS ended FROM ranges "

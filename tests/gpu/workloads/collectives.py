@@ -1,4 +1,4 @@
-"""One of each NCCL operation, under torchrun. Two ranks on one GPU can hang it, so there is one.
+"""Some of NCCL's operations, under torchrun. Two ranks on one GPU can hang it, so there is one.
 With a file's name, the all-to-all also goes to PyTorch's own profiler."""
 
 import os
@@ -14,7 +14,7 @@ for _ in range(3):
     dist.all_reduce(data)  # all-reduce
 dist.broadcast(data[:10], 0)  # broadcast
 dist.all_gather_into_tensor(result[:20], data[:20])  # all-gather
-dist.reduce_scatter_tensor(result[:30], data[:30])  # reduce-scatter
+# There is no reduce-scatter: with one rank, PyTorch 2.11 copies instead of calling NCCL.
 group = dist.new_group([0])
 dist.all_reduce(data[:5].double(), group=group)  # group
 dist.all_to_all([result[:50]], [data[:50]])  # all-to-all
