@@ -7,6 +7,7 @@ import argparse
 import os
 import sys
 import time
+from contextlib import contextmanager
 from typing import Callable, Dict, Iterator, NamedTuple
 
 
@@ -26,27 +27,33 @@ def _framework() -> Gpu:
     return Gpu(cuda.runtime.deviceSynchronize, cuda.nvtx.RangePush, cuda.nvtx.RangePop)
 
 
-def loop(steps: int, warm_up: int = 3) -> Iterator[int]:
-    """Yields step 0 a few times to warm up, then each step, inside the NVTX range "loop".
+@contextmanager
+def timed() -> Iterator[None]:
+    """The NVTX range "loop". It prints the range's time, from an idle GPU to an idle GPU."""
+    gpu = _framework()
+    gpu.synchronize()
+    gpu.push_range("loop")
+    start = time.perf_counter()
+    yield
+    gpu.synchronize()
+    elapsed = time.perf_counter() - start
+    gpu.pop_range()
+    print(f"loop_ms: {elapsed * 1000:.3f}")
 
-    The time that it prints covers just that range, from an idle GPU to an idle GPU.
-    """
+
+def loop(steps: int, warm_up: int = 3) -> Iterator[int]:
+    """Yields step 0 a few times to warm up, and then each step of a timed() loop."""
     gpu = _framework()
     for _ in range(warm_up):
         gpu.push_range("warm-up")
         yield 0
         gpu.pop_range()
-    gpu.synchronize()
-    gpu.push_range("loop")
-    start = time.perf_counter()
-    for step in range(steps):
-        gpu.push_range("step")
-        yield step
-        gpu.pop_range()
-    gpu.synchronize()
-    elapsed = time.perf_counter() - start
-    gpu.pop_range()
-    print(f"steps: {steps}\nloop_ms: {elapsed * 1000:.3f}")
+    print(f"steps: {steps}")
+    with timed():
+        for step in range(steps):
+            gpu.push_range("step")
+            yield step
+            gpu.pop_range()
 
 
 def host_work(microseconds: float) -> None:

@@ -10,6 +10,7 @@ from typing import Callable
 
 import numpy as np
 import torch
+import torch._dynamo
 from sample import host_work, loop, run_modes
 
 STEPS = 60
@@ -87,7 +88,7 @@ def collecting(frozen: bool) -> None:
     step = gpu_step()
     if frozen:
         gc.freeze()
-    for _ in loop(STEPS):
+    for _ in loop(10, warm_up=1):
         step()
         gc.collect()  # culprit: collector
     gc.unfreeze()

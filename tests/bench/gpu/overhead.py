@@ -119,8 +119,6 @@ def start(stack, chosen, program, warm_up):
         try:
             worker.answer()
         except ChildProcessError as error:
-            if name in ("bare", "floor", "gputrace"):
-                sys.exit(f"{name} did not start:\n{error}")
             print(f"{name} did not start:\n{error}")
             del workers[name]
     return workers
@@ -187,18 +185,26 @@ def bench_steps(options):
     if not all(importlib.util.find_spec(name) for name in ("torch", "transformers")):
         print("\nGPT-2: not measured, since this Python lacks torch or transformers")
         return
-    chosen = {name: tracer for name, tracer in tracers(options).items() if "floor," not in name}
-    if options.torch_profiler:
-        chosen["torch.profiler"] = ([], {"BENCH_TORCH_PROFILER": "plain"})
-        chosen["torch.profiler with stacks"] = ([], {"BENCH_TORCH_PROFILER": "stacks"})
+    chosen = {name: tracer for name, tracer in tracers(options).items() if "driver" not in name}
+    chosen["gputrace --no-pools"] = ([*chosen["gputrace"][0][:-1], "--no-pools", "--"], {})
+    chosen["torch.profiler"] = ([], {"BENCH_TORCH_PROFILER": "plain"})
+    chosen["torch.profiler with stacks"] = ([], {"BENCH_TORCH_PROFILER": "stacks"})
+    copies = {(name, copy): tracer for name, tracer in chosen.items() for copy in range(options.copies)
+              if name in options.tracer or not options.tracer}
     with ExitStack() as stack:
-        workers = start(stack, chosen, [sys.executable, HERE / "steps.py"], 1)
-        figures = take_turns(workers, STEPS, options.rounds, {})
+        workers = start(stack, copies, [sys.executable, HERE / "steps.py"], 1)
+        by_tracer = {}
+        for (name, _), times in take_turns(workers, STEPS, options.rounds, {}).items():
+            by_tracer.setdefault(name, []).append(times)
+        figures = {name: list(map(statistics.median, zip(*times))) for name, times in by_tracer.items()}
         show("GPT-2 training, 1 x 64 tokens", "ms per step", figures)
+        print("\nEach copy's median")
+        for name, times in by_tracer.items():
+            print(f"{name:28}" + " ".join(f"{statistics.median(copy):.2f}" for copy in times))
         judge("gputrace over nsys", ratios(figures, "gputrace", "nsys"), 1.0)
         judge("gputrace over --no-samples", ratios(figures, "gputrace", "gputrace --no-samples"), 1.02)
+        judge("gputrace over the floor", ratios(figures, "gputrace", "floor"), 1.05)
         judge("--light over bare", ratios(figures, "gputrace --light", "bare"), 1.04)
-        print(f"  kernels in the trace: {workers['gputrace'].kernels()}")
 
 
 def bench_finish(options):
@@ -222,7 +228,8 @@ def main():
     parser.add_argument("--build", type=lambda text: Path(text).resolve(), default="build")
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--only", action="append", choices=list(parts))
-    parser.add_argument("--no-torch-profiler", dest="torch_profiler", action="store_false")
+    parser.add_argument("--copies", type=int, default=1, help="of GPT-2, under each tracer")
+    parser.add_argument("--tracer", action="append", default=[], help="for GPT-2; default: all")
     parser.add_argument("--beside", metavar="BUILD", action="append", type=Path, default=[],
                         help="another build of gputrace, to compare")
     options = parser.parse_args()

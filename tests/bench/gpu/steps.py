@@ -25,9 +25,18 @@ def timed(step):
     return (time.perf_counter() - start) * 1000
 
 
+def take_two_cores():
+    """Cores differ in speed, so every copy gets the same ones: for the loop and the backward pass."""
+    cores = sorted(os.sched_getaffinity(0))[-3::2]
+    for thread in os.listdir("/proc/self/task"):
+        with contextlib.suppress(ProcessLookupError):
+            os.sched_setaffinity(int(thread), cores)
+
+
 def main():
     with open(sys.argv[1]) as orders, open(sys.argv[2], "w", buffering=1) as answers:
         step = warmed_up_step(1, 64)
+        take_two_cores()
         for order in orders:
             with profiler():
                 times = [timed(step) for _ in range(int(order))]
