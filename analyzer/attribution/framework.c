@@ -94,6 +94,15 @@ const gt_capture_rule *gt_framework_capture_rule(const gt_library_frame *frames,
     return NULL;
 }
 
+const gt_advice *gt_framework_advice_by_frames(gt_advice_query *query)
+{
+    const gt_advice *row = NULL;
+    query->by_frames = true;
+    for (GT_EACH_FRAMEWORK(framework))
+        row = row ? row : gt_advice_find(framework->advice, query);
+    return row;
+}
+
 const gt_framework *gt_framework_of_loader(const char *name)
 {
     for (GT_EACH_FRAMEWORK(framework))

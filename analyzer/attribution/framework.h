@@ -62,11 +62,12 @@ typedef struct {
 /* What a framework is doing on the host. */
 typedef enum {
     GT_TASK_NONE,
-    GT_TASK_LOAD,    /* gets the program its next batch */
-    GT_TASK_RESTART, /* and for that, starts or ends worker processes */
-    GT_TASK_WORKER,  /* is one of those workers */
-    GT_TASK_FETCH,   /* reads and prepares the samples of a batch, in a worker or not */
-    GT_TASK_COMPILE, /* or autotunes */
+    GT_TASK_LOAD,     /* gets the program its next batch */
+    GT_TASK_RESTART,  /* and for that, starts or ends worker processes */
+    GT_TASK_WORKER,   /* is one of those workers */
+    GT_TASK_FETCH,    /* reads and prepares the samples of a batch, in a worker or not */
+    GT_TASK_COMPILE,  /* or autotunes */
+    GT_TASK_COMPILED, /* calls a function of the user's that it compiles on demand */
     /* These two are for a framework that waits for the GPU on a lock, with no CUDA call. */
     GT_TASK_READ,
     GT_TASK_SYNCHRONIZE,
@@ -182,6 +183,8 @@ const gt_framework *gt_framework_of_loader(const char *name);
 /* The framework's fix for a topic, or else `otherwise`. */
 const char *gt_framework_fix(const gt_framework *framework, const char *topic,
                              const char *otherwise);
+/* The first row of any framework that the query's frames match, or NULL. Sets `by_frames`. */
+const gt_advice *gt_framework_advice_by_frames(gt_advice_query *query);
 
 /* A path from its package's own folder on, since an environment may be named after anything. */
 const char *gt_path_within_packages(const char *path);

@@ -122,6 +122,7 @@ static const gt_task_marker pytorch_tasks[] = {
      "torch/_inductor/runtime/triton_heuristics.py:*autotune_to_one_config|"
      "torch/utils/cpp_extension.py:_jit_compile|*time_sorted_plan*|*:cudnnFind*",
      GT_TASK_COMPILE},
+    {"torch/_dynamo/eval_frame.py:*compile_wrapper", GT_TASK_COMPILED},
     {0},
 };
 

@@ -229,6 +229,12 @@ const char *gt_tasks_user_function(gt_tasks *tasks, int64_t stack)
     return gt_tasks_user_label(tasks, stack) ? cached(tasks, stack, user_function) : NULL;
 }
 
+const char *gt_tasks_compiled_function(gt_tasks *tasks, int64_t stack)
+{
+    unsigned around = gt_tasks_of_stack(tasks, gt_sites_user_stack(tasks->sites, stack))->all;
+    return around & GT_TASK_BIT(GT_TASK_COMPILED) ? cached(tasks, stack, user_function) : NULL;
+}
+
 const char *gt_tasks_library_label(gt_tasks *tasks, int64_t stack)
 {
     return cached(tasks, stack, library_label);

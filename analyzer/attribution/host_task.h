@@ -35,6 +35,8 @@ const gt_site *gt_tasks_calling_line(gt_tasks *tasks, int64_t stack, int64_t bef
 const char *gt_tasks_user_label(gt_tasks *tasks, int64_t stack);
 /* "decode()", for that line's function. */
 const char *gt_tasks_user_function(gt_tasks *tasks, int64_t stack);
+/* "forward()", for the user's innermost function if the stack runs it as compiled code. */
+const char *gt_tasks_compiled_function(gt_tasks *tasks, int64_t stack);
 /* "sort() (numpy/_core/fromnumeric.py)", for the library function under the user's line. */
 const char *gt_tasks_library_label(gt_tasks *tasks, int64_t stack);
 /* "torch", for the outermost package that is being imported. */

@@ -231,8 +231,10 @@ const gt_advice gt_transformers_advice[] = {
      .cause = "stop-check", .outlook = GT_UNAVOIDABLE,
      .title = "generate() reads back after each token whether to stop",
      .fix = "none, because it has to know when every sequence has ended. A larger batch gets more "
-            "tokens "
-            "for each wait."},
+            "tokens for each wait."},
+    {"launch-bound", .within = "transformers/generation/utils.py:*_sample",
+     .fix = "use a larger batch, or give generate() cache_implementation=\"static\". It then "
+            "compiles the model once, and launches each token's kernels as a CUDA graph."},
     {0},
 };
 

@@ -203,10 +203,7 @@ static bool is_wrapper(const char *file)
 /* Frames say most, so their rows come first, whichever framework the user called. */
 static const gt_advice *choose(gt_advice_query *query, const gt_framework *called)
 {
-    const gt_advice *row = NULL;
-    query->by_frames = true;
-    for (GT_EACH_FRAMEWORK(framework))
-        row = row ? row : gt_advice_find(framework->advice, query);
+    const gt_advice *row = gt_framework_advice_by_frames(query);
     row = row ? row : gt_advice_find(general_advice, query);
     /* The other rows for a read ask the user to rewrite the call, which is not theirs here. */
     if (!row && query->at && gt_pattern_matches(READS, query->topic))

@@ -22,10 +22,10 @@ def llama() -> Any:
 
 def generate(cache_kind: str) -> None:
     prompt = torch.randint(1000, (1, 16), device="cuda")
-    settings = {"max_new_tokens": TOKENS, "pad_token_id": 0, "cache_implementation": cache_kind}
-    llama().generate(prompt, **settings)
+    tokens = partial(llama().generate, max_new_tokens=TOKENS, cache_implementation=cache_kind)
+    tokens(prompt)
     with timed():
-        llama().generate(prompt, **settings)  # culprit
+        tokens(prompt)  # culprit
 
 
 run_modes({kind: partial(generate, kind) for kind in ("dynamic", "static")})

@@ -94,13 +94,17 @@ def collecting(frozen: bool) -> None:
     gc.unfreeze()
 
 
+@torch.compile(backend="aot_eager", dynamic=False)
+def normalize(rows: torch.Tensor) -> torch.Tensor:
+    return (rows - rows.mean()) / rows.std()
+
+
 def compiling(padded: bool) -> None:
     torch.compiler.reset()
     step = gpu_step()
-    model = torch.compile(torch.nn.LayerNorm(256, device="cuda"), backend="aot_eager", dynamic=False)
     lengths = itertools.repeat(64) if padded else (8 + at // 10 for at in itertools.count())
     for _ in loop(STEPS):
-        model(torch.zeros(next(lengths), 256, device="cuda"))  # culprit: compile
+        normalize(torch.ones(next(lengths), 256, device="cuda"))  # culprit: compile
         step()
 
 

@@ -64,6 +64,17 @@ def blocker_problems(expected: List[str], report: Any, tried: str, known: Known)
             yield f"{blocker['kind']} at {place(blocker)} must not be a blocker"
 
 
+def unexplained_share(report: Any) -> float:
+    ns = sum(row["ns"] for row in report["budget"] if row["cause"] == "unexplained")
+    return float(ns / report["window"]["duration_ns"])
+
+
+def budget_problems(run: Run, report: Any) -> Iterator[str]:
+    most = run.keys.get("unexplained")
+    if most and unexplained_share(report) > float(most.rstrip("%")) / 100:
+        yield f"{unexplained_share(report):.1%} of the window is unexplained, which is over {most}"
+
+
 def _query_problems(run: Run, gputrace: Gputrace, trace: Path, known: Known) -> Iterator[str]:
     for line in run.lines("query"):
         condition = on_query(line)
@@ -127,6 +138,7 @@ def _problems(run: Run, gputrace: Gputrace, folder: Path) -> Iterator[str]:
         always = KILLED_TRACE if status > 128 else SOUND_TRACE
         yield from report_problems(always + run.lines("report"), report, known)
         yield from finding_problems(run, report["findings"], known)
+        yield from budget_problems(run, report)
         yield from _query_problems(run, gputrace, traces[0], known)
         if "graph" in run.keys:
             tried = outputs_of_mode(folder, run.keys["graph"], f"{run.mode}-graph")[0]

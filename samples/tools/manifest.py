@@ -14,7 +14,8 @@ RECORDINGS = SAMPLES / "recordings"
 
 KEYS = set(
     """source args env options beside traces gpu repeat status keep fix price needs
-    analyze top expect absent when quiet report query timed graph blockers forecast profile""".split()
+    analyze top expect absent when quiet report query timed unexplained
+    graph blockers forecast profile""".split()
 )
 CHOICES = {
     "traces": ("1", "0", "2"),

@@ -310,7 +310,19 @@ class Underneath(HostCase):
             for state in ("running", "io") * (m.step % 10 == 9 and not fixed):
                 m.do(100_000, state, f"{py(10)} > _compile {SITE}/torch/_dynamo/convert_frame.py:9")
             m.launches()
-        self.assertIn("TORCH_LOGS", self.first(step, "compile", 10)["fix"])
+        found = self.first(step, "compile", 10)
+        self.assertIn("TORCH_LOGS", found["fix"])
+        self.assertNotIn("The function", found["detail"])
+
+    def test_the_launch_after_compiling_names_the_function_if_it_is_compiled_code(self):
+        wrapper = f"compile_wrapper {SITE}/torch/_dynamo/eval_frame.py:5"
+        for between, is_named in (f" > {wrapper}", True), ("", False):
+            def step(m, fixed=False):
+                if m.step % 10 == 9 and not fixed:
+                    m.do(100_000, "running",
+                         f"{py(10)} > {wrapper} > _compile {SITE}/torch/_dynamo/convert_frame.py:9")
+                m.launches(at=lambda number: f"{py(10)}{between} > {py(number, 'attend')}")
+            self.assertEqual("attend()" in self.first(step, "compile", 10)["detail"], is_named)
 
 
 class Jax(HostCase):

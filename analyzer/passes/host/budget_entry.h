@@ -49,7 +49,7 @@ typedef enum {
     GT_TALLY_FUNCTION, /* likewise of that line's function */
     GT_TALLY_LIBRARY,  /* and of the library function under it */
     GT_TALLY_RANGE,    /* without samples: the name of the range that covers the pause */
-    GT_TALLY_COMPILED, /* a function of the user's that runs inside a compiler */
+    GT_TALLY_COMPILED, /* a function of the user's that a compiler runs, or has just compiled */
     GT_TALLIES,
 } gt_tally;
 

@@ -107,6 +107,10 @@ static void describe_launching(gt_run *run, gt_finding *finding, const gt_budget
 {
     int64_t steps = run->summary.window_steps;
     int64_t times = steps > 1 ? (entry->count + steps / 2) / steps : entry->count;
+    gt_advice_query query = {.topic = finding->row.kind};
+    query.frames = gt_sites_library_frames(run->sites, entry->stack, &query.frame_count);
+    /* A library may have a setting that launches its loop as graphs. */
+    const gt_advice *own_switch = gt_framework_advice_by_frames(&query);
     if (times > 1)
         gt_finding_say(finding, "The GPU runs dry %s times%s, for about %s each.", GT_NUMBER(times),
                        steps > 1 ? " a step" : "", GT_TIME(entry->ns / entry->count));
@@ -119,6 +123,8 @@ static void describe_launching(gt_run *run, gt_finding *finding, const gt_budget
         finding->row.fix = "none. Run without gputrace, the program launches them as graphs.";
     } else if (2 * entry->graphs > entry->count) {
         finding->row.fix = "put more work in each graph: a larger batch, or several steps.";
+    } else if (own_switch && entry->graphs == 0) {
+        finding->row.fix = own_switch->fix;
     } else if (must_wait_in_each_step(run)) {
         finding->row.fix = "give each launch more work, such as a larger batch. A graph cannot be "
                            "captured across the waits that a library makes in each step.";
@@ -131,6 +137,9 @@ static void describe_compiling(gt_run *run, gt_finding *finding, const gt_budget
     const gt_finding *tuning = entry->tuning;
     if (entry->subject)
         gt_finding_say(finding, "The function that is compiled is %s().", entry->subject);
+    else if (entry->leaders[GT_TALLY_COMPILED].what)
+        gt_finding_say(finding, "The function that is compiled is, or calls, %s.",
+                       (const char *)entry->leaders[GT_TALLY_COMPILED].what);
     if (run->summary.window_steps <= 1) {
         advise(finding, entry, "compile/once", "the GPU idles while code is compiled",
                "keep compiled code between runs in the framework's compilation cache.");

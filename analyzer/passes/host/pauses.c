@@ -361,6 +361,15 @@ static bool is_short(const gt_pieces *known, const gt_launch *next)
     return unknown_ns <= (in_library ? LIBRARY_PAUSE_NS : GT_LAUNCH_BOUND_NS);
 }
 
+/* PyTorch compiles a function before its frame exists, so only the launch that follows shows it. */
+static void name_compiled(gt_pauses *pauses, const gt_piece *piece, const gt_launch *next)
+{
+    if (pauses->entries->list.items[piece->entry].how == GT_SPENT_COMPILING)
+        gt_budget_entries_tally(pauses->entries, piece->entry, GT_TALLY_COMPILED,
+                                gt_tasks_compiled_function(pauses->run->tasks, next->stack),
+                                gt_budget_entries_covered(pauses->entries, piece->span));
+}
+
 const gt_pieces *gt_pauses_explain(gt_pauses *pauses, gt_span gap, const gt_launch *next)
 {
     int64_t window_ns = pauses->entries->window->start_ns;
@@ -382,6 +391,7 @@ const gt_pieces *gt_pauses_explain(gt_pauses *pauses, gt_span gap, const gt_laun
     add_cuts(pauses, &pauses->hidden, next);
     add_cuts(pauses, pieces, next);
     for (const gt_piece *piece = pieces->items; piece < pieces->items + pieces->count; piece++) {
+        name_compiled(pauses, piece, next);
         if (piece->entry && piece->sample.state)
             gt_sampled_count(pauses->sampled, piece, next);
         else if (piece->entry && !piece->is_stretch)

@@ -296,10 +296,6 @@ void gt_sampled_finding_describe(gt_run *run, gt_finding *finding, gt_budget_ent
         describe_starved(run, finding, entry);
         break;
     case GT_SPENT_COMPILING:
-        /* A compiler that traces a function runs it. */
-        if (entry->subject == NULL && entry->leaders[GT_TALLY_COMPILED].what)
-            gt_finding_say(finding, "The function that is compiled is, or calls, %s.",
-                           (const char *)entry->leaders[GT_TALLY_COMPILED].what);
         return;
     default:
         break;
