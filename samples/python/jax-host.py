@@ -1,6 +1,7 @@
 """JAX loops that compile for each new shape, or read the loss in each step. CuPy only marks the
 ranges and waits for the GPU at the ends of the loop."""
 
+import itertools
 from functools import partial
 
 import cupy  # noqa: F401
@@ -9,6 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from sample import host_work, loop, run_modes
 
+# XLA remembers how it tuned a shape, so no two runs in a process share one.
+LENGTHS = itertools.count(32)
+
 
 @jax.jit
 def train_step(weights: jax.Array, rows: jax.Array) -> jax.Array:
@@ -16,10 +20,9 @@ def train_step(weights: jax.Array, rows: jax.Array) -> jax.Array:
 
 
 def compiling(padded: bool) -> None:
-    jax.clear_caches()
     weights = jnp.ones((1024, 1024))
-    for step in loop(12):
-        rows = np.ones((64 if padded else 32 + step, 1024), np.float32)
+    for _ in loop(5, warm_up=1):
+        rows = np.ones((128 if padded else next(LENGTHS), 1024), np.float32)
         loss = train_step(weights, rows)  # culprit: compile
     loss.block_until_ready()
 

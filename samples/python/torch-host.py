@@ -39,7 +39,7 @@ class Pictures(torch.utils.data.Dataset):
 def loading(workers: int, products: int = 2) -> None:
     step = gpu_step(products)
     batches = iter(torch.utils.data.DataLoader(Pictures(), 8, num_workers=workers))
-    for _ in loop(STEPS):
+    for _ in loop(STEPS, warm_up=2 * workers):
         next(batches)  # culprit: loader
         step()
 
@@ -106,6 +106,7 @@ def compiling(padded: bool) -> None:
     for _ in loop(STEPS):
         normalize(torch.ones(next(lengths), 256, device="cuda"))  # culprit: compile
         step()
+        torch.cuda.synchronize()
 
 
 run_modes(

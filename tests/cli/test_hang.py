@@ -149,7 +149,7 @@ class Mpirun(RecordCase):
         return json.loads(done.stdout) if done.returncode == 0 else {}
 
     def check(self, report, process):
-        lines = standin.NCCL_JOB_LINES
+        lines = standin.nccl_job_lines()
         (hang,) = report["hangs"]
         self.assertEqual((hang["sequence"], hang["collective"]["bytes"], hang["collective"]["site"]["line"]),
                          (12, 1 << 20, lines["gradients"]))

@@ -13,7 +13,7 @@ from recording import RecordCase
 
 LINE = "(SELECT line FROM stacks s WHERE s.stack = c.stack AND file GLOB '*/nccl_job.c' ORDER BY depth)"
 KERNEL = "(SELECT name FROM gpu_ops o WHERE o.call_id = c.call_id)"
-LINES = standin.NCCL_JOB_LINES
+LINES = standin.nccl_job_lines()
 
 
 class Collectives(RecordCase):

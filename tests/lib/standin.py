@@ -11,8 +11,6 @@ CUDART = FOLDER / "libcudart.so.13"
 CUPTI = FOLDER / "libcupti.so.13"
 DAEMON = FOLDER / "libdaemon.so"
 NCCL_JOB = FOLDER / "nccl-job"
-NCCL_JOB_LINES = {text.rpartition("/* ")[2].removesuffix(" */"): number for number, text in
-                  enumerate((ROOT / "tests/fake-cupti/nccl_job.c").read_text().splitlines(), 1)}
 INJECT = BUILD / "lib" / "gputrace" / "libgputrace-inject.so"
 
 needs_standin = unittest.skipUnless(APP.exists(), "built without CUDA's headers")
@@ -29,3 +27,10 @@ def places(frames):
         native.update({(module, a): place for a, place in zip(addresses, zip(lines[::2], lines[1::2]))})
     return [(frame.function, f"{frame.file}:{frame.address}") if frame.function
             else native[frame.module, frame.address] for frame in frames]
+
+
+def nccl_job_lines():
+    """The line of NCCL_JOB's source that each comment marks."""
+    source = (ROOT / "tests/fake-cupti/nccl_job.c").read_text()
+    return {text.rpartition("/* ")[2].removesuffix(" */"): number
+            for number, text in enumerate(source.splitlines(), 1)}
