@@ -172,7 +172,9 @@ static char *library_label(gt_tasks *tasks, int64_t stack)
         frame++;
     if (frame == frames + count) {
         const char *via = gt_sites_of_stack(tasks->sites, stack)->via;
-        return via && !strstr(via, ".so") ? gt_symbol_as_call(via) : gt_strdup(via);
+        if (via == NULL || gt_text_starts(via, "linux-vdso"))
+            return NULL;
+        return strstr(via, ".so") ? gt_strdup(via) : gt_symbol_as_call(via);
     }
     char *function = gt_symbol_as_call(frame->function);
     char *label = gt_format("%s (%s)", function, frame->file);

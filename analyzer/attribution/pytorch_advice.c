@@ -172,6 +172,9 @@ const gt_advice gt_pytorch_advice[] = {
     {"slow-copy/tiny", "*.to|*::to|*cuda|*copy_|*.tensor|*as_tensor|*setitem*", UPLOAD,
      .fix = "gather the values in one tensor on the CPU and upload that, or keep them on the GPU."},
     {"loader-wait", .fix = "raise the DataLoader's num_workers, or do less work on each sample."},
+    {"compile", .within = "*run_cudnn_SDP*",
+     .title = "cuDNN compiles its attention again for each length of sequence",
+     .fix = "call torch.backends.cuda.enable_cudnn_sdp(False), or pad to a few fixed lengths."},
     {"compile", .fix = "pad the inputs to a few fixed shapes, or give torch.compile dynamic=True. "
                        "TORCH_LOGS=recompiles tells which function is compiled again, and why."},
     {"loader-wait/restart", .fix = "give the DataLoader persistent_workers=True."},

@@ -135,6 +135,8 @@ char *gt_symbol_as_call(const char *plain)
 {
     if (gt_text_equal(plain, "operator()"))
         return gt_strdup("a lambda or functor");
+    if (gt_text_starts(plain, "a ")) /* A framework's entry point may be named in words. */
+        return gt_strdup(plain);
     if (gt_text_ends(plain, "::operator()"))
         return gt_format("%.*s()", (int)(strlen(plain) - strlen("::operator()")), plain);
     bool is_bare = operator_length(gt_symbol_last(plain)) > 0;

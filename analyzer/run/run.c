@@ -63,7 +63,8 @@ static bool find_steps(gt_run *run, gt_error *error)
     gt_run_model *model = run->model;
     gt_steady_steps *steady = &model->steady;
     gt_summary_row *summary = &run->summary;
-    model->steps = gt_steps_new(run->trace, run->sites, run->options->step, error);
+    model->steps = gt_steps_new(run->trace, run->sites, run->options->step,
+                                run->options->range ? &model->selection.all : NULL, error);
     if (model->steps == NULL || !gt_steady_steps_find(steady, model->steps, run->trace, error))
         return false;
     run->window = run->options->range                ? GT_WINDOW_RANGE

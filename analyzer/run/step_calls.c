@@ -32,8 +32,10 @@ typedef struct {
     gt_call_tree *tree;
     GT_VECTOR(sampled_call) calls;
     sampled_thread *threads;
-    gt_role *roles; /* by api */
-    bool is_cut;    /* the program went on after these calls */
+    gt_role *roles;             /* by api */
+    const gt_span_list *within; /* if not NULL, other calls are left out */
+    gt_span loop;               /* from the first iteration that was found to the last */
+    bool is_cut;                /* the program went on after these calls */
 } call_sample;
 
 /* False at the end of the trace, and at an error after which no call works. */
@@ -45,6 +47,10 @@ static bool read_calls(call_sample *sample, gt_feed *feed, const gt_span_list *c
         if (item == NULL || (item->call && item->call->result > 0 &&
                              gt_results_class(item->call->result) == GT_RESULT_STICKY))
             return false;
+        if (sample->within && item->time_ns >= gt_vector_last(sample->within)->end_ns)
+            return false;
+        if (sample->within && !gt_spans_hold(sample->within, item->time_ns))
+            continue;
         gt_tree_place place = gt_call_tree_place(sample->tree, item);
         int64_t gpu_ns = 0;
         if (place.leaf == 0 || item->call == NULL)
@@ -99,7 +105,7 @@ static bool is_main_work(const call_sample *sample, gt_span loop, int64_t iterat
            loop.end_ns - loop.start_ns > loop.start_ns - began_ns;
 }
 
-static gt_loop search_thread(const call_sample *sample, const sampled_thread *thread)
+static gt_loop search_thread(call_sample *sample, const sampled_thread *thread)
 {
     gt_loop_call *calls = gt_alloc((size_t)thread->calls, sizeof *calls);
     int64_t *times = gt_alloc((size_t)thread->calls, sizeof *times);
@@ -112,8 +118,9 @@ static gt_loop search_thread(const call_sample *sample, const sampled_thread *th
         }
     }
     gt_loop loop = gt_loops_find(sample->tree, calls, count, sample->is_cut);
-    if (loop.marker &&
-        !is_main_work(sample, (gt_span){times[loop.first], times[loop.last]}, loop.iterations))
+    if (loop.marker)
+        sample->loop = (gt_span){times[loop.first], times[loop.last]};
+    if (loop.marker && !is_main_work(sample, sample->loop, loop.iterations))
         loop = (gt_loop){0};
     free(times);
     free(calls);
@@ -130,7 +137,7 @@ static int by_standing(const void *a, const void *b)
 }
 
 /* Returns how many steps it saw. */
-static int64_t search(const call_sample *sample, gt_step_calls *found)
+static int64_t search(call_sample *sample, gt_step_calls *found)
 {
     const sampled_thread *end = sample->threads + sample->trace->threads.count + 1;
     GT_VECTOR(sampled_thread) threads = {0};
@@ -153,26 +160,54 @@ static int64_t search(const call_sample *sample, gt_step_calls *found)
     return loop.iterations;
 }
 
+static bool read_and_search(call_sample *sample, const gt_span_list *compiling,
+                            gt_step_calls *found, gt_error *error)
+{
+    const gt_trace *trace = sample->trace;
+    sample->calls.count = 0;
+    for (size_t id = 0; id <= trace->threads.count; id++)
+        sample->threads[id] = (sampled_thread){.thread = (int64_t)id};
+    gt_feed *feed = gt_feed_open_from(trace, 1U << GT_FEED_CALL,
+                                      sample->within ? sample->within->items->start_ns : GT_NONE);
+    bool stops = !trace->complete || gt_trace_meta(trace, "window_end_ns");
+    bool more = read_calls(sample, feed, compiling, CALLS_SEARCHED);
+    sample->is_cut = more || stops;
+    if (search(sample, found) < ENOUGH_STEPS && more) {
+        sample->is_cut = read_calls(sample, feed, compiling, MOST_CALLS_SEARCHED) || stops;
+        search(sample, found);
+    }
+    return gt_feed_close(feed, error);
+}
+
+static bool enters(const call_sample *sample, int64_t node)
+{
+    for (size_t i = 0; node && i < sample->calls.count; i++) {
+        const gt_loop_call *call = &sample->calls.items[i].call;
+        if (call->leaf == node || gt_call_tree_holds(sample->tree, node, call->node))
+            return true;
+    }
+    return false;
+}
+
 bool gt_step_calls_find(gt_step_calls *found, const gt_trace *trace, gt_call_tree *tree,
-                        const gt_span_list *compiling, gt_error *error)
+                        const gt_span_list *compiling, const gt_span_list *range, gt_error *error)
 {
     call_sample sample = {.trace = trace, .tree = tree};
     sample.threads = gt_alloc(trace->threads.count + 1, sizeof *sample.threads);
     sample.roles = gt_alloc(trace->apis.count + 1, sizeof *sample.roles);
-    for (size_t id = 0; id <= trace->threads.count; id++)
-        sample.threads[id].thread = (int64_t)id;
     for (size_t id = 0; id <= trace->apis.count; id++)
         sample.roles[id] = gt_calls_find(gt_trace_api(trace, (int64_t)id)->name)->role;
-    gt_feed *feed = gt_feed_open(trace, 1U << GT_FEED_CALL);
-    bool stops = !trace->complete || gt_trace_meta(trace, "window_end_ns");
-    bool more = read_calls(&sample, feed, compiling, CALLS_SEARCHED);
-    sample.is_cut = more || stops;
-    if (search(&sample, found) < ENOUGH_STEPS && more) {
-        sample.is_cut = read_calls(&sample, feed, compiling, MOST_CALLS_SEARCHED) || stops;
-        search(&sample, found);
+    bool ok = read_and_search(&sample, compiling, found, error);
+    if (ok && range && range->count &&
+        !(found->node && gt_spans_overlap(range->items, range->count, sample.loop))) {
+        gt_step_calls inside;
+        sample.within = range;
+        ok = read_and_search(&sample, compiling, &inside, error);
+        if (inside.node && !enters(&sample, found->node))
+            *found = inside;
     }
     gt_vector_free(&sample.calls);
     free(sample.threads);
     free(sample.roles);
-    return gt_feed_close(feed, error);
+    return ok;
 }

@@ -11,9 +11,10 @@ typedef struct {
     int64_t thread;
 } gt_step_calls;
 
-/* Calls that autotune, by their stack or since they are made while `compiling`, are left out. False
- * only if reading failed. */
+/* Calls that autotune, by their stack or since they are made while `compiling`, are left out. If
+ * the run's main loop lies outside `range`, a loop inside it is taken. That may be NULL. False only
+ * if reading failed. */
 bool gt_step_calls_find(gt_step_calls *found, const gt_trace *trace, gt_call_tree *tree,
-                        const gt_span_list *compiling, gt_error *error);
+                        const gt_span_list *compiling, const gt_span_list *range, gt_error *error);
 
 #endif

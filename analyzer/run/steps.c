@@ -35,7 +35,8 @@ struct gt_steps {
     step_timer timer;
 };
 
-static bool find_marker(gt_steps *steps, gt_sites *sites, const char *wanted, gt_error *error)
+static bool find_marker(gt_steps *steps, gt_sites *sites, const char *wanted,
+                        const gt_span_list *range, gt_error *error)
 {
     const gt_trace *trace = steps->trace;
     gt_step_ranges ranges;
@@ -49,14 +50,15 @@ static bool find_marker(gt_steps *steps, gt_sites *sites, const char *wanted, gt
     } else if (ok) {
         gt_step_calls calls;
         steps->tree = gt_call_tree_new(trace, sites);
-        ok = gt_step_calls_find(&calls, trace, steps->tree, &steps->compiling, error);
+        ok = gt_step_calls_find(&calls, trace, steps->tree, &steps->compiling, range, error);
         steps->node = calls.node;
         steps->thread = calls.thread;
     }
     return ok;
 }
 
-gt_steps *gt_steps_new(const gt_trace *trace, gt_sites *sites, const char *wanted, gt_error *error)
+gt_steps *gt_steps_new(const gt_trace *trace, gt_sites *sites, const char *wanted,
+                       const gt_span_list *range, gt_error *error)
 {
     gt_steps *steps = GT_NEW(gt_steps);
     steps->trace = trace;
@@ -65,7 +67,7 @@ gt_steps *gt_steps_new(const gt_trace *trace, gt_sites *sites, const char *wante
     for (size_t id = 0; id <= trace->apis.count; id++)
         steps->roles[id] = gt_calls_find(gt_trace_api(trace, (int64_t)id)->name)->role;
     gt_steps_rewind(steps);
-    if (find_marker(steps, sites, wanted, error))
+    if (find_marker(steps, sites, wanted, range, error))
         return steps;
     gt_steps_free(steps);
     return NULL;

@@ -20,7 +20,8 @@ typedef struct {
 typedef struct gt_steps gt_steps;
 
 /* `wanted` is --step, or NULL. Returns NULL on an error. */
-gt_steps *gt_steps_new(const gt_trace *trace, gt_sites *sites, const char *wanted, gt_error *error);
+gt_steps *gt_steps_new(const gt_trace *trace, gt_sites *sites, const char *wanted,
+                       const gt_span_list *range, gt_error *error);
 void gt_steps_free(gt_steps *steps);
 bool gt_steps_exist(const gt_steps *steps);
 /* The range's name; NULL if calls mark the steps, or nothing does. */

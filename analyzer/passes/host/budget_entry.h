@@ -88,6 +88,8 @@ typedef struct {
     int64_t sample_stack, sample_ns; /* of its longest sample */
     int64_t state, system_call, holder;
     int64_t restart_ns, fetch_ns; /* of `sampled_ns`, the loader's own thread in those tasks */
+    int64_t first_batch_ns;       /* and all of the pauses in which it restarts */
+    int64_t restart_pause_ns;     /* the start of the last such pause */
     int64_t worker_ns, busy_ns;   /* sums over the other threads that it waited for, meanwhile */
     gt_leader leaders[GT_TALLIES];
 } gt_budget_entry;

@@ -103,14 +103,20 @@ static bool must_wait_in_each_step(const gt_run *run)
     return false;
 }
 
+/* What to set in a library that the next launch goes through, or NULL. */
+static const gt_advice *library_advice(gt_run *run, const gt_finding *finding,
+                                       const gt_budget_entry *entry)
+{
+    gt_advice_query query = {.topic = finding->row.kind};
+    query.frames = gt_sites_library_frames(run->sites, entry->stack, &query.frame_count);
+    return gt_framework_advice_by_frames(&query);
+}
+
 static void describe_launching(gt_run *run, gt_finding *finding, const gt_budget_entry *entry)
 {
     int64_t steps = run->summary.window_steps;
     int64_t times = steps > 1 ? (entry->count + steps / 2) / steps : entry->count;
-    gt_advice_query query = {.topic = finding->row.kind};
-    query.frames = gt_sites_library_frames(run->sites, entry->stack, &query.frame_count);
-    /* A library may have a setting that launches its loop as graphs. */
-    const gt_advice *own_switch = gt_framework_advice_by_frames(&query);
+    const gt_advice *own_switch = library_advice(run, finding, entry);
     if (times > 1)
         gt_finding_say(finding, "The GPU runs dry %s times%s, for about %s each.", GT_NUMBER(times),
                        steps > 1 ? " a step" : "", GT_TIME(entry->ns / entry->count));
@@ -146,6 +152,11 @@ static void describe_compiling(gt_run *run, gt_finding *finding, const gt_budget
         return;
     }
     finding->cause = GT_CAUSE_AUTOTUNE;
+    const gt_advice *own_switch = library_advice(run, finding, entry);
+    if (own_switch) {
+        finding->row.title = own_switch->title;
+        finding->row.fix = own_switch->fix;
+    }
     if (tuning == NULL || tuning->unavoidable)
         return;
     finding->row.title = tuning->row.title;

@@ -81,7 +81,8 @@ void gt_reads_take_op(gt_reads *reads, int64_t process, int64_t device, int64_t 
 
 static void describe(gt_run *run, gt_finding *finding, int64_t stack)
 {
-    gt_finding_say(finding, "It makes no CUDA call, so its count and times come from samples.");
+    gt_finding_say(finding, "It makes no CUDA call, so its times come from samples, and the count "
+                            "lacks most waits that are shorter than those.");
     if (!finding->row.hidden)
         return;
     finding->row.title = "reading from the GPU waits for its work";

@@ -369,6 +369,10 @@ void gt_sampled_count(gt_sampled *sampled, const gt_piece *piece, const gt_launc
     entry->fetch_ns += fetches ? ns : 0;
     bool restarts = shows(sampled, sample->stack, GT_TASK_RESTART);
     entry->restart_ns += restarts ? ns : 0;
+    if (restarts)
+        entry->restart_pause_ns = next->pause_start_ns;
+    if (entry->restart_ns && entry->restart_pause_ns == next->pause_start_ns)
+        entry->first_batch_ns += ns;
     if (entry->how == GT_SPENT_COMPILING)
         gt_budget_entries_tally(sampled->entries, piece->entry, GT_TALLY_COMPILED,
                                 gt_tasks_user_function(sampled->run->tasks, sample->stack), ns);

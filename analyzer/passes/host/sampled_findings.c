@@ -111,10 +111,13 @@ static void describe_computing(gt_run *run, gt_finding *finding, const gt_budget
                        "less often.";
     const gt_site *site = gt_sites_of_stack(run->sites, entry->sample_stack);
     const gt_site *next = gt_sites_of_stack(run->sites, entry->stack);
-    if (site->in_library && site->place == next->place && entry->count <= 2)
+    /* A framework that launches on threads of its own has no line in the launch's stack. */
+    bool is_dispatch = site->in_library && (site->place == next->place ||
+                                            (site->framework && site->framework->owns_streams));
+    if (is_dispatch && entry->count <= 2)
         finding->row.fix = "if the library is setting itself up, that happens once: use it before "
                            "the part that you time.";
-    else if (site->in_library && site->place == next->place)
+    else if (is_dispatch)
         finding->row.fix = "this is the library's own work between its launches. Give each call "
                            "more to do, such as a larger batch, so that fewer are needed.";
     say_underneath(finding, entry, "Its", entry->sampled_ns);
@@ -164,7 +167,8 @@ static int64_t mean_threads(int64_t sum_ns, int64_t ns)
 }
 
 /* The loop can go no faster than its workers make batches, and they need cores for the part of
- * their time that they do not wait for I/O. One core is left for the loop. */
+ * their time that they do not wait for I/O. One core is left for the loop. An epoch's first batch
+ * comes no sooner from more workers. */
 static void advise_workers(gt_run *run, gt_finding *finding, gt_budget_entry *entry,
                            gt_loader_work loader, int64_t workers)
 {
@@ -189,8 +193,8 @@ static void advise_workers(gt_run *run, gt_finding *finding, gt_budget_entry *en
     if (advised >= cores && on_core < 0.5)
         gt_finding_say(finding, "That work mostly waits, so it needs few cores.");
     double left_ns = (double)loader.fetch_ns / (double)advised - rest_ns;
-    entry->kept_ns =
-        (int64_t)(fmin(1, fmax(0, left_ns) / (double)entry->sampled_ns) * (double)entry->ns);
+    double kept_ns = fmax(0, left_ns) + (double)entry->first_batch_ns;
+    entry->kept_ns = (int64_t)(fmin(1, kept_ns / (double)entry->sampled_ns) * (double)entry->ns);
     finding->row.fix = gt_findings_keep(
         run->findings, "set %s=%s; this process may use %s core%s.%s",
         entry->framework->workers_setting, GT_NUMBER(advised), GT_NUMBER(cores), GT_PLURAL(cores),
