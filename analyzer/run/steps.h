@@ -19,7 +19,8 @@ typedef struct {
 
 typedef struct gt_steps gt_steps;
 
-/* `wanted` is --step, or NULL. Returns NULL on an error. */
+/* `wanted` is --step and `range` the spans of --range; each may be NULL. Returns NULL on an error.
+ */
 gt_steps *gt_steps_new(const gt_trace *trace, gt_sites *sites, const char *wanted,
                        const gt_span_list *range, gt_error *error);
 void gt_steps_free(gt_steps *steps);

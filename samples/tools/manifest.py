@@ -21,7 +21,7 @@ CHOICES = {
     "traces": ("1", "0", "2"),
     "gpu": ("alone", "shared"),
     "keep": ("yes", "no"),
-    "price": ("total", "top"),
+    "price": ("total", "top", "graph"),
     "timed": ("no", "yes"),
     "forecast": ("no", "yes"),
 }

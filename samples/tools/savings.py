@@ -9,7 +9,7 @@ graphs. Both are Markdown.
 import statistics
 import sys
 from pathlib import Path
-from typing import Callable, List, NamedTuple, Optional, TypeVar
+from typing import Any, Callable, List, NamedTuple, Optional, TypeVar
 
 import forecasts
 import manifest
@@ -52,6 +52,15 @@ class Row(NamedTuple):
         return abs(self.predicted_ms - self.measured_ms) <= self.allowed_ms
 
 
+def promised_ms(report: Any, price: str, faulty_ms: float) -> Optional[float]:
+    if price == "graph":
+        steps, step_ns = report["window"]["steps"], report["window"]["forecast_step_ns"]
+        return None if step_ns is None else faulty_ms - steps * step_ns / 1e6
+    priced = report["findings"][:1] if price == "top" else [report["total"]]
+    saving_ns = priced[0]["saving_ns"] if priced else 0
+    return None if saving_ns is None else saving_ns / 1e6
+
+
 def read_row(faulty: Run, gputrace: Gputrace, folder: Path) -> Row:
     outcome = read_outcome(folder, measurement(faulty).name)
     if not outcome:
@@ -61,11 +70,9 @@ def read_row(faulty: Run, gputrace: Gputrace, folder: Path) -> Row:
         raise SampleError(f"the measurement failed: {outcome.get('errors', '')}")
     with open_traces(folder, faulty.name) as traces:
         report = gputrace.analyze(traces, "--range", "loop")
-    priced = report["findings"][:1] if faulty.choice("price") == "top" else [report["total"]]
-    saving_ns = priced[0]["saving_ns"] if priced else 0
     name = faulty.name[: -len("-faulty")] if faulty.name.endswith("-faulty") else faulty.name
-    predicted_ms = None if saving_ns is None else saving_ns / 1e6
-    return Row(name, statistics.median(times[::2]), statistics.median(times[1::2]), predicted_ms)
+    faulty_ms, fixed_ms = statistics.median(times[::2]), statistics.median(times[1::2])
+    return Row(name, faulty_ms, fixed_ms, promised_ms(report, faulty.choice("price"), faulty_ms))
 
 
 def table(rows: List[Row]) -> str:

@@ -294,6 +294,18 @@ class Underneath(HostCase):
         self.assertIn("More workers will not help", self.loader(2, cores=3)["fix"])
         self.assertRegex(self.loader(2, cores=3, state="io")["fix"], "num_workers=1[01]")
 
+    def test_more_workers_do_not_hasten_an_epochs_first_batch(self):
+        def step(m):
+            if m.step == STEPS // 2:
+                m.do(10_000, "running", f"{py(10)} > {LOADER} > _get_iterator {SITE}/torch/utils/data/dataloader.py:4")
+                m.do(200_000, "lock", f"{py(10)} > {LOADER}")
+            m.do(20_000, "lock", f"{py(10)} > {LOADER}")
+            m.launches(5000)
+        self.loop(step, setup=lambda m: m.timeline.host_thread(cores=16))
+        at = f"{py(10)} > {WORKER} > {FETCH} > decode data.py:23"
+        found = [self.beside("running", at, tid=200 + n, pid=200 + n, parent=100) for n in range(2)][-1]
+        self.assertAlmostEqual(found["saving_ns"], 15e6 * STEPS, delta=2e6 * STEPS)
+
     def test_idle_workers_are_not_multiplied(self):
         self.assertNotIn("num_workers", self.loader(2, cores=16, state="io", busy=False)["fix"])
 
@@ -324,6 +336,25 @@ class Underneath(HostCase):
                 m.launches(at=lambda number: f"{py(10)}{between} > {py(number, 'attend')}")
             self.assertEqual("attend()" in self.first(step, "compile", 10)["detail"], is_named)
 
+    def test_cudnns_attention_has_advice_of_its_own(self):
+        for entry, is_attention in ("run_cudnn_SDP_fprop", True), ("cudnn_convolution", False):
+            def step(m, fixed=False):
+                inside = f"{py(10)} > at::native::{entry} @{SITE}/torch/lib/libtorch_cuda.so"
+                m.do(0 if fixed else 50_000, "running", f"{inside} > nvrtcCompileProgram @/usr/lib/libnvrtc.so.13")
+                m.launches(at=lambda number: inside)
+            self.assertEqual("enable_cudnn_sdp" in self.first(step, "compile", 10)["fix"], is_attention)
+
+    def test_generate_is_given_its_static_cache(self):
+        for frame, is_generate in ("GenerationMixin._sample", True), ("GenerationMixin.prepare", False):
+            def step(m):
+                for kernel in range(50):
+                    m.launch(m.legacy, 2, f"{py(10)} > {frame} {SITE}/transformers/generation/utils.py:9",
+                             name=f"kernel{kernel}")
+                    m.do(30, "running", py(10))
+                m.timeline.range("step", m.now - 1700, m.now)
+            found = self.loop(step)["findings"][0]
+            self.assertEqual((found["kind"], "cache_implementation" in found["fix"]), ("launch-bound", is_generate))
+
 
 class Jax(HostCase):
     JIT, READ = f"cache_hit {SITE}/jax/_src/pjit.py:9", f"ArrayImpl._value {SITE}/jax/_src/array.py:640"
@@ -335,6 +366,13 @@ class Jax(HostCase):
             m.do(6000, "sleep", py(11))
         if not fixed:
             m.do(max(m.ends[m.legacy] - m.now, 0) + 1500 * late, "lock", f"{py(12)} > {self.READ}")
+
+    def test_dispatching_is_the_librarys_work_and_not_the_users(self):
+        for inside, words in (f" > {self.JIT}", "library's own work"), ("", "do this work on the GPU"):
+            def step(m):
+                m.do(6000, "running", py(10) + inside)
+                m.launches(at=lambda number: XLA)
+            self.assertIn(words, self.loop(step)["findings"][0]["fix"])
 
     def test_a_read_that_makes_no_call_is_a_wait(self):
         found = self.first(self.step, "library-sync", 12)

@@ -230,6 +230,21 @@ class Window(Case):
             t.range("forward", start, start + 400)
         self.assertEqual(self.window(t, "--range", "forward"), ("range", 2_400_000, None, None))
 
+    def test_a_range_outside_the_main_loop_has_the_steps_of_its_own_loop(self):
+        m = Machine()
+        for number, steps, name in (10, 40, "first"), (20, 12, "second"):
+            began = m.now
+            for step in range(steps):
+                m.launch(m.legacy, 100, line(number), name="a")
+                m.work(900)
+                m.launch(m.legacy, 100, line(number + 1), name="b")
+                if step == 5:
+                    m.timeline.range(f"{name} part", began, m.now)
+            m.timeline.range(name, began, m.now + 1)
+            m.work(1000)
+        for name, steps in ("first", 40), ("first part", 6), ("second", 12), ("second part", 6):
+            self.assertEqual(self.window(m.timeline, "--range", name)[2], steps, name)
+
     def test_steps_last_until_their_gpu_work_ends(self):
         for steps in 20, 3000:
             m = Machine()

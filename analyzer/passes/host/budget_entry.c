@@ -260,9 +260,9 @@ void gt_budget_entry_occurs(gt_budget_entry *entry, gt_span span, const gt_launc
 
 void gt_budget_entry_average(gt_budget_entry *entry, int64_t gpus)
 {
-    int64_t *const times[] = {&entry->ns,         &entry->idle_ns,  &entry->sampled_ns,
-                              &entry->restart_ns, &entry->fetch_ns, &entry->worker_ns,
-                              &entry->busy_ns};
+    int64_t *const times[] = {&entry->ns,         &entry->idle_ns,       &entry->sampled_ns,
+                              &entry->restart_ns, &entry->fetch_ns,      &entry->worker_ns,
+                              &entry->busy_ns,    &entry->first_batch_ns};
     for (size_t i = 0; i < GT_COUNT(times); i++)
         *times[i] /= gpus;
     for (int tally = 0; tally < GT_TALLIES; tally++)
