@@ -56,7 +56,7 @@ void gt_cache_leave(void)
 
 uint32_t gt_cache_owner(void)
 {
-    return gt_stack_capture(&gt_thread_entered()->stacks, GT_STACK_BRIEF);
+    return gt_stack_capture(&gt_thread_entered()->stacks, GT_STACK_PYTHON);
 }
 
 static int by_allocation(const void *left, const void *right)

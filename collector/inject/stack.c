@@ -100,6 +100,24 @@ __attribute__((noinline)) static uint32_t learn(struct gt_stack_cache *cache,
     return id;
 }
 
+static uint32_t python_stack(struct gt_stack_cache *cache, uint64_t python_hash)
+{
+    uint32_t id = (uint32_t)gt_hash_table_get(&cache->with_python, python_hash);
+    struct workspace *work = id ? NULL : malloc(sizeof *work);
+    if (!work)
+        return id;
+    gt_python_walk(&work->python);
+    work->native.count = 0;
+    work->native.truncated = false;
+    id = define(work);
+    free(work);
+    if (cache->with_python.count > MAX_PYTHON_STACKS)
+        gt_stack_cache_free(cache);
+    if (id)
+        gt_hash_table_put(&cache->with_python, python_hash, id);
+    return id;
+}
+
 /* Its frame is the base of every trail, so it must stay a real frame while `learn` runs. */
 __attribute__((noinline)) uint32_t gt_stack_capture(struct gt_stack_cache *cache,
                                                     enum gt_stack_detail detail)
@@ -112,6 +130,8 @@ __attribute__((noinline)) uint32_t gt_stack_capture(struct gt_stack_cache *cache
         cache->unloads = unloads_now;
     }
     uint64_t python_hash = gt_python_hash();
+    if (python_hash && detail == GT_STACK_PYTHON)
+        return python_stack(cache, python_hash);
     struct gt_trails *trails =
         python_hash && detail == GT_STACK_BRIEF ? &cache->inner : &cache->whole;
     const void *base = __builtin_frame_address(0);

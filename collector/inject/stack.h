@@ -18,6 +18,8 @@ enum gt_stack_detail {
     /* Leaves out the native frames outside the innermost Python frame, which are mostly the
      * interpreter's. Those inside it name the operator. A stack seen before takes no lock. */
     GT_STACK_BRIEF,
+    /* Leaves out all native frames where there are Python frames. */
+    GT_STACK_PYTHON,
 };
 
 uint32_t gt_stack_capture(struct gt_stack_cache *cache, enum gt_stack_detail detail);

@@ -258,10 +258,6 @@ static void say_skipped(const capture *state, gt_finding *finding)
     gt_finding_say(finding, "During a capture, %s leaves out its own wait under %s.",
                    state->skipped_by, label);
     free(label);
-    /* The budget has taken that wait for one that rules out a graph. */
-    if (state->run->summary.capture_blockers == 0)
-        finding->row.fix = gt_framework_fix(state->skipped->framework, "launch-bound",
-                                            gt_kinds[GT_KIND_LAUNCH_BOUND].fix);
 }
 
 static void add_blocker(gt_text *list, const capture_line *line, blocking_reason reason)

@@ -90,6 +90,14 @@ gt_finding *gt_budget_finding_for_copies(gt_run *run, const gt_budget_entry *cop
     return finding;
 }
 
+static bool is_skipped_in_a_capture(const gt_run *run, int64_t stack)
+{
+    size_t count;
+    const gt_library_frame *frames = gt_sites_library_frames(run->sites, stack, &count);
+    const gt_capture_rule *rule = gt_framework_capture_rule(frames, count);
+    return rule && rule->skipped_by;
+}
+
 static bool must_wait_in_each_step(const gt_run *run)
 {
     for (size_t id = 1; id <= gt_findings_count(run->findings); id++) {
@@ -97,7 +105,8 @@ static bool must_wait_in_each_step(const gt_run *run)
         const gt_finding_row *row = &finding->row;
         if (finding->unavoidable && gt_finding_in_window(row, &run->summary) &&
             row->first_ns <= run->summary.window_calls_ns + run->summary.window_ns / 2 &&
-            4 * row->count >= run->summary.window_steps && run->summary.window_steps > 1)
+            4 * row->count >= run->summary.window_steps && run->summary.window_steps > 1 &&
+            !is_skipped_in_a_capture(run, row->stack))
             return true;
     }
     return false;
