@@ -47,20 +47,30 @@ class Jobs(WindowCase):
         state = viewer.see("details", "torch-item.py:23")
         self.assertIn(report["memory"][0]["peak_at_ns"], range(state["start_ns"], state["end_ns"]))
 
-    @unittest.skipUnless(LOADER_BOUND.exists(), "$GT_SHARED has no public cases")
-    def test_why_a_step_of_an_imported_trace_is_slow(self):
-        slow, = self.findings(LOADER_BOUND, "slow-step")
+    def check_slowest_step(self, trace):
+        """Returns the state after a click on it."""
+        slow, = self.findings(trace, "slow-step")
         number, time = re.search(r"step (\d+) \((.*?)\)", slow["detail"]).groups()
-        viewer = self.start(LOADER_BOUND, page=None, env={"XDG_CACHE_HOME": self.env["XDG_CACHE_HOME"]})
+        viewer = self.start(trace, page=None, env={"XDG_CACHE_HOME": self.env["XDG_CACHE_HOME"]})
         state = viewer.see("slow step")
         self.assertEqual(len(state.all("slow step")), slow["count"])
         self.assertRegex(state.all("step row")[0]["text"],
-                         f"^{number}\t.*\t{time}\tslow: waiting for the data loader grew by ")
+                         f"^{number}\t.*\t{time}\tslow: waiting for the data loader.* grew by ")
         state = viewer.click(state.all("step row")[0])
         self.assertIn(f"Step {number}: {time}, ", state.text("title"))
         self.assertTrue(state.all("details", "What grew: waiting for the data loader"))
         self.assertTrue(state.all("details", "num_workers"))
         self.assertTrue(state.all("cause", "waiting for the data loader"))
+        return state
+
+    def test_why_a_step_is_slow(self):
+        state = self.check_slowest_step(recording("torch-host-two-workers"))
+        self.assertRegex(state.text("frame"), r"^loading torch-host.py:\d+")
+        self.assertTrue(state.all("text", "DataLoaderIter.__next__"), "the sampled stack is in view")
+
+    @unittest.skipUnless(LOADER_BOUND.exists(), "$GT_SHARED has no public cases")
+    def test_why_a_step_of_an_imported_trace_is_slow(self):
+        self.check_slowest_step(LOADER_BOUND)
 
     def test_two_runs_are_compared(self):
         traces = recording("torch-item-faulty"), recording("torch-item-fixed")
@@ -87,6 +97,19 @@ class Jobs(WindowCase):
         self.assertTrue(state.all("title", "Step ") and state.all("label", "After: torch-item-fixed"))
         viewer.key("ctrl+r")
         self.assertTrue(viewer.key("1").all("outcome", "fixed"), "a reload keeps both")
+
+    def test_the_open_run_is_compared_with_one_from_the_dialog(self):
+        for name, copy in ("free-in-loop-faulty", "1.gz"), ("free-in-loop-fixed", "2.gz"):
+            shutil.copy(recording(name), self.dir / copy)
+        viewer = self.start("2.gz", page=None)
+        viewer.see("budget")
+        viewer.key("ctrl+b")
+        state = accept(viewer, ["click", "--repeat", 2, "--delay", 20, 1], lambda state: state.all("outcome"))
+        self.assertTrue(state.all("label", "1.gz → 2.gz: 1 fixed, 0 new"))
+        viewer.key("ctrl+s")
+        viewer.see("entry", "2.gz.png")
+        accept(viewer, ["key", "Return"], lambda state: (self.dir / "2.gz.png").exists())
+        self.assertEqual(png_size(self.dir / "2.gz.png"), (1270, 710), "the page, and not the timeline")
 
     def test_what_cannot_be_shown_is_refused(self):
         trace = self.named(solver())
