@@ -129,9 +129,11 @@ static gt_cell step_cell(void *data, size_t row, int column)
     int64_t step = (int64_t)row;
     if (column == 3)
         return (gt_cell){.text = gt_step_reason(steps, step)};
-    return (gt_cell){.number = column == 0   ? step
-                               : column == 1 ? gt_step_list_span(steps, step).start_ns
-                                             : gt_step_list_ns(steps, step)};
+    if (column != 1)
+        return (gt_cell){.number = column == 0 ? step : gt_step_list_ns(steps, step)};
+    /* Three digits would not tell the steps of a long run apart. */
+    int64_t start_ns = gt_step_list_span(steps, step).start_ns;
+    return (gt_cell){.number = start_ns, .text = gt_format("%.4f s", (double)start_ns / 1e9)};
 }
 
 static gt_row_traits step_traits(void *data, size_t row)
