@@ -52,9 +52,10 @@ def sweep(display, x):
     for step in range(1, 7):
         drag += ["mousemove", x - 40 * step, 500, "sleep", 0.017]
     for wheel in (4, 5):
-        for _ in range(WHEEL_TURNS // 3):
-            display.xdotool("mousemove", x, 500, "click", "--repeat", 3, "--delay", 50, wheel,
-                            "sleep", 0.1, *drag, "mouseup", 1)
+        for turn in range(WHEEL_TURNS // 3):
+            # Two presses at one place would be a double-click, which zooms to the event there.
+            display.xdotool("mousemove", x + 12 * (turn % 2), 500, "click", "--repeat", 3, "--delay", 50,
+                            wheel, "sleep", 0.1, *drag, "mouseup", 1)
 
 
 def sweep_timeline(display):
