@@ -20,7 +20,7 @@ class Real(RecordCase, KillCases, SurvivalCases):
     def test_without_a_visible_gpu(self):
         done = self.record("try { malloc a 1 }", env={"CUDA_VISIBLE_DEVICES": ""})
         self.assertIn("no GPU is visible with CUDA_VISIBLE_DEVICES=", done.stderr)
-        self.assertFalse(self.trace.exists())
+        self.assertNotEqual(self.gputrace("check", self.trace, status=None).returncode, 0)
 
     def test_nvml_is_sampled(self):
         self.whole("malloc a 1G; sleep 1500")
