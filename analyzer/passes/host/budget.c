@@ -1,8 +1,7 @@
 #include "analyzer/passes/host/budget.h"
 
-#include <string.h>
-
 #include "analyzer/cuda/measured.h"
+#include "analyzer/passes/host/budget_calls.h"
 #include "analyzer/passes/host/budget_rows.h"
 #include "analyzer/passes/host/communication.h"
 #include "analyzer/passes/host/idle_stacks.h"
@@ -10,16 +9,9 @@
 #include "common/alloc.h"
 
 enum {
-    SLOW_CALL_NS = 20000,
     /* In a longer gap, what the CPU does matters more than the synchronize that it follows. */
     AFTER_SYNCHRONIZE_NS = 1000000,
 };
-
-typedef struct {
-    const gt_site *last_site;
-    int64_t blocked_ns;                      /* in all its waits so far */
-    int64_t downloaded_bytes, download_step; /* of its last GPU work, if that was a download */
-} process_budget;
 
 typedef struct {
     gt_gpu_ends ends;
@@ -39,6 +31,7 @@ struct gt_budget {
     gt_budget_entries entries;
     gt_sampled *sampled;
     gt_pauses *pauses;
+    gt_budget_calls *calls;
     gt_communication *communication;
     gt_idle_stacks *stacks;
     gt_span work;   /* from the first operation's start to the last one's end */
@@ -46,7 +39,6 @@ struct gt_budget {
     int64_t queued; /* an entry */
     GT_VECTOR(int64_t) in_gap; /* the entries that have time in the gap in hand */
     gpu_budget *gpus;
-    process_budget *processes;
 };
 
 gt_budget *gt_budget_new(gt_run *run)
@@ -57,6 +49,7 @@ gt_budget *gt_budget_new(gt_run *run)
     gt_budget_entries_init(&budget->entries, run);
     budget->sampled = gt_sampled_new(&budget->entries);
     budget->pauses = gt_pauses_new(&budget->entries, budget->sampled);
+    budget->calls = gt_budget_calls_new(&budget->entries, budget->pauses);
     budget->communication = gt_communication_new(&budget->entries);
     if (budget->communication)
         budget->entries.communicating =
@@ -68,7 +61,6 @@ gt_budget *gt_budget_new(gt_run *run)
     budget->gpus = gt_alloc(trace->devices.count + 1, sizeof *budget->gpus);
     for (size_t i = 0; i <= trace->devices.count; i++)
         budget->gpus[i].ends = GT_GPU_UNUSED;
-    budget->processes = gt_alloc(trace->processes.count + 1, sizeof *budget->processes);
     return budget;
 }
 
@@ -76,13 +68,13 @@ void gt_budget_free(gt_budget *budget)
 {
     gt_communication_free(budget->communication);
     gt_idle_stacks_free(budget->stacks);
+    gt_budget_calls_free(budget->calls);
     gt_pauses_free(budget->pauses);
     gt_sampled_free(budget->sampled);
     gt_budget_entries_free(&budget->entries);
     gt_map_free(&budget->tunings);
     gt_vector_free(&budget->in_gap);
     free(budget->gpus);
-    free(budget->processes);
     free(budget);
 }
 
@@ -122,92 +114,14 @@ static void follow_steps(gt_budget *budget)
         gt_step_costs_end_step(&budget->entries.steps, run->ended_step);
 }
 
-static process_budget *process_of(const gt_budget *budget, int64_t process)
-{
-    return &budget->processes[gt_rows_id(&budget->run->trace->processes, process)];
-}
-
-/* A framework's own threads run no user code, and work for the line that last did. */
-static const gt_site *site_of(gt_budget *budget, const gt_call *call)
-{
-    const gt_site *site = gt_run_site(budget->run, call->row->thread, call->row->stack);
-    const gt_site *last = process_of(budget, call->process)->last_site;
-    return !site->file && !site->module && gt_site_is_line(last) ? last : site;
-}
-
-static int64_t take_copy(gt_budget *budget, const gt_call *call, const gt_launch *launch)
-{
-    bool uploads = gt_memory_is_host(call->source);
-    process_budget *process = process_of(budget, call->process);
-    int64_t bytes = gt_max(0, gt_or(call->row->bytes, call->ops->bytes));
-    int64_t id =
-        gt_budget_entries_find(&budget->entries, GT_SPENT_COPYING, launch->site,
-                               launch->site->id * 4 + 2 * uploads + (bytes < GT_TINY_COPY_BYTES));
-    gt_budget_entry *entry = entry_at(budget, id);
-    if (gt_run_in_window(budget->run, call)) {
-        gt_budget_entry_occurs(entry, (gt_span){call->start_ns, call->end_ns + 1}, launch);
-        entry->call = call->name;
-        entry->repeats += bytes == entry->last_bytes;
-        entry->last_bytes = bytes;
-        entry->bytes = gt_sum(entry->bytes, bytes);
-        entry->uploaded_bytes = gt_sum(entry->uploaded_bytes, uploads ? bytes : 0);
-        if ((uploads ? call->source : call->target) == GT_MEMORY_PAGEABLE)
-            entry->pageable_bytes = gt_sum(entry->pageable_bytes, bytes);
-        /* Across the end of a step, that is one result and the next input. */
-        if (uploads && bytes == process->downloaded_bytes && launch->step &&
-            launch->step == process->download_step)
-            entry->returned_bytes = gt_sum(entry->returned_bytes, bytes);
-    }
-    process->downloaded_bytes = uploads ? 0 : bytes;
-    process->download_step = launch->step;
-    return id;
-}
-
 gt_launch gt_budget_take_call(gt_budget *budget, const gt_call *call)
 {
-    gt_run *run = budget->run;
-    gt_role role = call->type->role;
-    process_budget *process = process_of(budget, call->process);
     follow_steps(budget);
-    process->blocked_ns = gt_sum(process->blocked_ns, call->stall ? call->stall->blocked_ns : 0);
-    int64_t from_ns =
-        call->stall ? call->stall->start_ns + call->stall->blocked_ns : call->start_ns;
-    bool is_slow = call->end_ns - from_ns >= SLOW_CALL_NS && !gt_role_makes_work(role) &&
-                   role != GT_ROLE_SYNCHRONIZE && role != GT_ROLE_QUERY;
-    if (call->op_count == 0 &&
-        (call->row->depth > 0 || !(is_slow || call->stall || gt_role_is_steady(role))))
-        return (gt_launch){0};
-    gt_launch launch = {site_of(budget, call),
-                        process->last_site,
-                        gt_rows_id(&run->trace->threads, call->row->thread),
-                        call->process,
-                        call->row->stack,
-                        run->step,
-                        .queued_ns = call->row->id ? call->end_ns : GT_NONE,
-                        .blocked_ns = process->blocked_ns,
-                        .is_graph = role == GT_ROLE_LAUNCH && strstr(call->name, "Graph")};
-    gt_pauses_take_call(budget->pauses, call, &launch);
+    gt_launch launch = gt_budget_calls_take(budget->calls, call);
     const gt_finding *wait = call->stall ? call->stall->finding : NULL;
-    if (wait && gt_text_equal(wait->cause, GT_CAUSE_AUTOTUNE))
-        *(const gt_finding **)gt_map_put(&budget->tunings, launch.site->place, run->step, NULL) =
-            wait;
-    gt_stretch own = {{from_ns, call->end_ns}, .how = GT_SPENT_IN_CALL};
-    if (call->op_count && (role == GT_ROLE_COPY || role == GT_ROLE_COPY_ASYNC) &&
-        gt_memory_is_host(call->source) != gt_memory_is_host(call->target)) {
-        own.entry = launch.copies = take_copy(budget, call, &launch);
-    } else if (is_slow && gt_run_in_window(run, call)) {
-        own.entry =
-            gt_budget_entries_find(&budget->entries, GT_SPENT_IN_CALL, launch.site, call->row->api);
-        entry_at(budget, own.entry)->call = call->name;
-        gt_budget_entry_occurs(entry_at(budget, own.entry), own.span, &launch);
-    } else if (call->op_count) {
-        process->downloaded_bytes = 0;
-    }
-    if (own.entry)
-        gt_pauses_take_stretch(budget->pauses, call->process, launch.thread, own);
-    /* A gap is named by the work on either side, and not by what is made or freed within it. */
-    if (gt_site_is_known(launch.site) && (call->op_count || role == GT_ROLE_SYNCHRONIZE))
-        process->last_site = launch.site;
+    if (launch.site && wait && gt_text_equal(wait->cause, GT_CAUSE_AUTOTUNE))
+        *(const gt_finding **)gt_map_put(&budget->tunings, launch.site->place, budget->run->step,
+                                         NULL) = wait;
     return launch;
 }
 
