@@ -35,7 +35,15 @@ typedef struct {
 } moment;
 
 typedef struct {
-    GT_VECTOR(moment) heap;
+    int64_t start_ns;
+    size_t slot; /* in `moments` */
+} heap_item;
+
+typedef struct {
+    GT_VECTOR(moment) moments;
+    /* As long as `moments`. The first `waiting` items are a heap, and the rest name free slots. */
+    GT_VECTOR(heap_item) heap;
+    size_t waiting;
     gt_gpu_time_row row;
     bool used;
     int64_t until_ns; /* everything before has been booked */
@@ -76,20 +84,26 @@ static void *begin(gt_run *run)
     return state;
 }
 
-static void push(gpu_idle *device, moment item)
+static void push(gpu_idle *device, moment added)
 {
-    gt_vector_reserve(&device->heap, device->heap.count + 1);
-    moment *items = device->heap.items;
-    size_t i = device->heap.count++;
+    if (device->waiting == device->heap.count) {
+        gt_vector_push(&device->heap, (heap_item){.slot = device->moments.count});
+        gt_vector_push(&device->moments, added);
+    }
+    heap_item *items = device->heap.items;
+    size_t i = device->waiting++;
+    heap_item item = {added.start_ns, items[i].slot};
+    device->moments.items[item.slot] = added;
     for (; i > 0 && items[(i - 1) / 2].start_ns > item.start_ns; i = (i - 1) / 2)
         items[i] = items[(i - 1) / 2];
     items[i] = item;
 }
 
-static moment pop(gpu_idle *device)
+/* It lasts until the next push. */
+static const moment *pop(gpu_idle *device)
 {
-    moment *items = device->heap.items, first = items[0];
-    size_t count = --device->heap.count, i = 0;
+    heap_item *items = device->heap.items, first = items[0];
+    size_t count = --device->waiting, i = 0;
     for (size_t child; (child = 2 * i + 1) < count; i = child) {
         child += child + 1 < count && items[child + 1].start_ns < items[child].start_ns;
         if (items[child].start_ns >= items[count].start_ns)
@@ -97,7 +111,8 @@ static moment pop(gpu_idle *device)
         items[i] = items[child];
     }
     items[i] = items[count];
-    return first;
+    items[count] = first;
+    return &device->moments.items[first.slot];
 }
 
 /* How much of the stretch the analysis covers. It must not begin before the GPU's until_ns. */
@@ -199,19 +214,19 @@ static void book_gap(idle *state, gpu_idle *device, const moment *next)
 
 static void book_until(idle *state, gpu_idle *device, int64_t time_ns)
 {
-    while (device->heap.count && device->heap.items[0].start_ns <= time_ns) {
-        moment next = pop(device);
-        if (next.wait) {
-            open_wait(state, device, next.wait);
+    while (device->waiting && device->heap.items[0].start_ns <= time_ns) {
+        const moment *next = pop(device);
+        if (next->wait) {
+            open_wait(state, device, next->wait);
             continue;
         }
-        if (next.start_ns > device->until_ns)
-            book_gap(state, device, &next);
+        if (next->start_ns > device->until_ns)
+            book_gap(state, device, next);
         gt_budget_book_work(state->budget, (size_t)(device - state->gpus),
-                            (gt_span){next.start_ns, next.end_ns}, &next.call);
+                            (gt_span){next->start_ns, next->end_ns}, &next->call);
         device->row.busy_ns +=
-            covered(state, device, gt_max(next.start_ns, device->until_ns), next.end_ns);
-        device->until_ns = gt_max(device->until_ns, next.end_ns);
+            covered(state, device, gt_max(next->start_ns, device->until_ns), next->end_ns);
+        device->until_ns = gt_max(device->until_ns, next->end_ns);
         device->used = true;
     }
 }
@@ -348,11 +363,12 @@ static void free_idle(void *pass)
 {
     idle *state = pass;
     for (gpu_idle *device = state->gpus; device < state->gpus + state->gpu_count; device++) {
-        for (size_t i = 0; i < device->heap.count; i++)
-            free(device->heap.items[i].wait);
+        for (size_t i = 0; i < device->waiting; i++)
+            free(device->moments.items[device->heap.items[i].slot].wait);
         for (int i = 0; i < device->wait_count; i++)
             free(device->waits[i]);
         gt_vector_free(&device->heap);
+        gt_vector_free(&device->moments);
     }
     gt_budget_free(state->budget);
     free(state->gpus);
