@@ -45,7 +45,7 @@ void gt_cursor_seek(gt_cursor *cursor, int64_t first, int64_t second)
     cursor->done = false;
 }
 
-static void read_column(sqlite3_value *value, const gt_column *column, void *field)
+static inline void read_column(sqlite3_value *value, const gt_column *column, void *field)
 {
     if (column->type == GT_COLUMN_TEXT) {
         *(const char **)field = (const char *)sqlite3_value_text(value);
@@ -74,7 +74,8 @@ static void take_row(sqlite3_context *context, int count, sqlite3_value **values
     }
     const gt_column *columns = cursor->table->columns;
     for (int i = 1; i < count; i++)
-        read_column(values[i], &columns[i - 1], (char *)cursor->row + columns[i - 1].offset);
+        read_column(values[count - i], &columns[i - 1],
+                    (char *)cursor->row + columns[i - 1].offset);
 }
 
 bool gt_cursor_prepare_scans(sqlite3 *db, gt_error *error)
@@ -87,13 +88,16 @@ bool gt_cursor_prepare_scans(sqlite3 *db, gt_error *error)
 void gt_cursor_scan(gt_cursor *cursor, sqlite3 *db, const gt_table *table, int key_columns,
                     int64_t first)
 {
-    char *columns = gt_table_columns(table);
+    /* With the last column first, SQLite parses a row's header in one go. */
+    gt_text columns = {0};
+    for (int i = table->column_count - 1; i >= 0; i--)
+        gt_text_add(&columns, ", [%s]", table->columns[i].name);
     const char *key = table->columns[0].name;
     prepare(cursor, db, table,
-            gt_format("SELECT gt_row(?2, %s) FROM [%s] WHERE [%s] >= ?1 ORDER BY [%s]%s%s", columns,
-                      table->name, key, key, key_columns > 1 ? ", " : "",
+            gt_format("SELECT gt_row(?2%s) FROM [%s] WHERE [%s] >= ?1 ORDER BY [%s]%s%s",
+                      columns.data, table->name, key, key, key_columns > 1 ? ", " : "",
                       key_columns > 1 ? table->columns[1].name : ""));
-    free(columns);
+    gt_text_free(&columns);
     cursor->scans = true;
     if (cursor->failed)
         return;

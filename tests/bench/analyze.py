@@ -43,7 +43,7 @@ def one_trace(build, events, folder):
     scan, second = statistics.median(scans), statistics.median(seconds)
     first, megabytes = statistics.median(s for s, _ in firsts), max(mb for _, mb in firsts)
     print(f"{events:>10,} events: scan {scan:.2f} s; first analyze {first:.2f} s, "
-          f"{first / scan:.1f} x the scan ({verdict(first <= 5 * scan)}), "
+          f"{first / scan:.1f} x the scan ({verdict(first < 3 * scan)}), "
           f"{megabytes:.0f} MB ({verdict(megabytes < 500)}); "
           f"second {second:.3f} s ({verdict(second < 0.5)})", flush=True)
     return first
