@@ -167,6 +167,11 @@ const gt_advice gt_pytorch_advice[] = {
                                 "or call pin_memory() once on a tensor that you reuse."},
     {"slow-copy/download",
      .fix = "make one host tensor with pin_memory(), and copy into it with copy_()."},
+    {"launch-bound|host-work|host-blocked",
+     .within = "torch/distributed/distributed_c10d.py:_new_process_group_helper|*initNCCLComm*",
+     .title = "the GPU idles while NCCL sets up a communicator",
+     .fix = "that happens once for each process group: make and use the group before the part that "
+            "you time."},
     {"launch-bound", .fix = "use larger batches, or torch.compile with mode=\"reduce-overhead\", "
                             "which fuses kernels and launches them as a CUDA graph."},
     {"slow-copy/tiny", "*.to|*::to|*cuda|*copy_|*.tensor|*as_tensor|*setitem*", UPLOAD,

@@ -60,7 +60,7 @@ static void print_next(const gt_report *report, gt_printer *printer)
     else if (kind && top->hidden && analysis->trace->light)
         gt_print(printer, "`gputrace record` without --light tells what a fix would save.\n");
     else if (kind && top->leading)
-        gt_print(printer, "`gputrace view %s` shows finding 1 on the timeline.\n", file);
+        gt_print(printer, "`gputrace view %s` leads from each finding to the timeline.\n", file);
     else
         gt_print(printer, "`gputrace view %s` shows the timeline.\n", file);
     free(file);

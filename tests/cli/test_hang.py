@@ -156,6 +156,7 @@ class Mpirun(RecordCase):
         self.assertEqual(places(hang["absent"]), [(1, lines["hung"])])
         self.assertEqual(hang["absent"][0]["process"], process)
         self.assertEqual(places(hang["waiting"]), [(0, lines["waits"]), (2, lines["waits"])])
+        self.assertNotIn("idle-context", [found["kind"] for found in report["findings"]])
         (straggler,) = [found for found in report["findings"] if found["kind"] == "straggler"]
         self.assertEqual((straggler["ranks"], straggler["site"]["line"]), ([1], lines["slow"]))
 

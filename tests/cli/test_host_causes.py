@@ -344,6 +344,13 @@ class Underneath(HostCase):
                 m.launches(at=lambda number: inside)
             self.assertEqual("enable_cudnn_sdp" in self.first(step, "compile", 10)["fix"], is_attention)
 
+    def test_setting_up_nccl_is_not_taken_for_slow_input(self):
+        for function, is_set_up in ("_new_process_group_helper", True), ("barrier", False):
+            def step(m):
+                m.do(9000, "io", f"{py(10)} > {function} {SITE}/torch/distributed/distributed_c10d.py:9")
+                m.launches()
+            self.assertEqual("NCCL sets up" in self.loop(step)["findings"][0]["title"], is_set_up)
+
     def test_generate_is_given_its_static_cache(self):
         for frame, is_generate in ("GenerationMixin._sample", True), ("GenerationMixin.prepare", False):
             def step(m):

@@ -112,20 +112,23 @@ static bool must_wait_in_each_step(const gt_run *run)
     return false;
 }
 
-/* What to set in a library that the next launch goes through, or NULL. */
-static const gt_advice *library_advice(gt_run *run, const gt_finding *finding,
-                                       const gt_budget_entry *entry)
+/* A library that the stack goes through may have advice of its own, such as a setting. */
+static bool take_library_advice(gt_run *run, gt_finding *finding, int64_t stack)
 {
     gt_advice_query query = {.topic = finding->row.kind};
-    query.frames = gt_sites_library_frames(run->sites, entry->stack, &query.frame_count);
-    return gt_framework_advice_by_frames(&query);
+    query.frames = gt_sites_library_frames(run->sites, stack, &query.frame_count);
+    const gt_advice *row = gt_framework_advice_by_frames(&query);
+    if (row) {
+        finding->row.title = row->title ? row->title : finding->row.title;
+        finding->row.fix = row->fix;
+    }
+    return row != NULL;
 }
 
 static void describe_launching(gt_run *run, gt_finding *finding, const gt_budget_entry *entry)
 {
     int64_t steps = run->summary.window_steps;
     int64_t times = steps > 1 ? (entry->count + steps / 2) / steps : entry->count;
-    const gt_advice *own_switch = library_advice(run, finding, entry);
     if (times > 1)
         gt_finding_say(finding, "The GPU runs dry %s times%s, for about %s each.", GT_NUMBER(times),
                        steps > 1 ? " a step" : "", GT_TIME(entry->ns / entry->count));
@@ -138,9 +141,8 @@ static void describe_launching(gt_run *run, gt_finding *finding, const gt_budget
         finding->row.fix = "none. Run without gputrace, the program launches them as graphs.";
     } else if (2 * entry->graphs > entry->count) {
         finding->row.fix = "put more work in each graph: a larger batch, or several steps.";
-    } else if (own_switch && entry->graphs == 0) {
-        finding->row.fix = own_switch->fix;
-    } else if (must_wait_in_each_step(run)) {
+    } else if ((entry->graphs || !take_library_advice(run, finding, entry->stack)) &&
+               must_wait_in_each_step(run)) {
         finding->row.fix = "give each launch more work, such as a larger batch. A graph cannot be "
                            "captured across the waits that a library makes in each step.";
     }
@@ -161,11 +163,7 @@ static void describe_compiling(gt_run *run, gt_finding *finding, const gt_budget
         return;
     }
     finding->cause = GT_CAUSE_AUTOTUNE;
-    const gt_advice *own_switch = library_advice(run, finding, entry);
-    if (own_switch) {
-        finding->row.title = own_switch->title;
-        finding->row.fix = own_switch->fix;
-    }
+    take_library_advice(run, finding, entry->stack);
     if (tuning == NULL || tuning->unavoidable)
         return;
     finding->row.title = tuning->row.title;
@@ -286,6 +284,8 @@ void gt_budget_finding_finish(gt_run *run, gt_finding *finding, const gt_budget_
     if (finding->kind == GT_KIND_LAUNCH_BOUND)
         return;
     say_how_often(run, finding, entry);
+    if (finding->kind != GT_KIND_COMPILE)
+        take_library_advice(run, finding, finding->row.stack);
     if (entry->how == GT_SPENT_IN_CALL ||
         (finding->kind == GT_KIND_COMPILE && run->summary.window_steps <= 1))
         return;

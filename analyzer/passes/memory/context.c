@@ -301,7 +301,9 @@ static void find_idle(const contexts *state, gpu_user *t)
     const pause *p = &t->longest;
     int64_t life_ns =
         end_of(state, *gt_vector_last(&t->contexts)) - gt_or(t->contexts.items[0]->created_ns, 0);
-    if (!t->pauses || t->idle_ns < life_ns / 4)
+    /* A rank idles while it waits for the others, and its communicators need the context. */
+    bool is_rank = t->worked && gt_trace_recorded(trace, "collectives");
+    if (!t->pauses || t->idle_ns < life_ns / 4 || is_rank)
         return;
     gt_finding *finding = finding_at(state, GT_KIND_IDLE_CONTEXT, t, p->context, p->start_ns);
     if (finding->row.count == 1)
