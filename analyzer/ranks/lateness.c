@@ -1,5 +1,7 @@
 #include "analyzer/ranks/lateness.h"
 
+#include <stddef.h>
+
 #include "common/alloc.h"
 
 /* A party arrives with the last one if it waits less than this part of the longest wait. */
@@ -123,6 +125,29 @@ static int by_length(const void *a, const void *b)
     return order ? order : gt_compare((int64_t)left->lane, (int64_t)right->lane);
 }
 
+/* Hoare's selection: puts the approach at `middle` that sorting would, with the longer ones after
+ * it. */
+static void select_at(approach *ways, ptrdiff_t count, ptrdiff_t middle)
+{
+    for (ptrdiff_t low = 0, high = count - 1; low < high;) {
+        approach pivot = ways[middle];
+        ptrdiff_t left = low, right = high;
+        while (left <= right) {
+            while (by_length(&ways[left], &pivot) < 0)
+                left++;
+            while (by_length(&ways[right], &pivot) > 0)
+                right--;
+            if (left > right)
+                break;
+            approach swapped = ways[left];
+            ways[left++] = ways[right];
+            ways[right--] = swapped;
+        }
+        low = right < middle ? left : low;
+        high = middle < left ? right : high;
+    }
+}
+
 /* Several may be late together. Each is measured against the median party. */
 static void blame_the_last(group_watch *watch, approach *ways, size_t position, int64_t wait_ns)
 {
@@ -131,13 +156,15 @@ static void blame_the_last(group_watch *watch, approach *ways, size_t position, 
     if (count == 2 &&
         gt_party_signature(party_at(watch, 0), kernel_at(watch, 0, position))->pairwise)
         return;
-    qsort(ways, count, sizeof *ways, by_length);
+    size_t middle = (count - 1) / 2, end = middle + 1;
+    select_at(ways, (ptrdiff_t)count, (ptrdiff_t)middle);
+    for (size_t i = end; i < count; i++)
+        if (ways[i].waited_ns <= wait_ns / WITH_LAST_PART)
+            ways[end++] = ways[i];
+    qsort(ways + middle + 1, end - middle - 1, sizeof *ways, by_length);
     int64_t lost_ns = 0;
-    for (size_t i = count - 1; i > (count - 1) / 2; i--) {
-        int64_t waited_ns = ways[i].waited_ns;
-        if (waited_ns > wait_ns / WITH_LAST_PART)
-            continue;
-        int64_t ns = blame(watch, &ways[i], &ways[(count - 1) / 2], position, wait_ns - waited_ns);
+    for (size_t i = end - 1; i > middle; i--) {
+        int64_t ns = blame(watch, &ways[i], &ways[middle], position, wait_ns - ways[i].waited_ns);
         gt_lateness *late = &watch->by_lane[ways[i].lane];
         late->cost_ns = gt_sum(late->cost_ns, gt_max(0, ns - lost_ns));
         lost_ns = gt_max(lost_ns, ns);
