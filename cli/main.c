@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "common/text.h"
+#include "store/database.h"
 
 #define X(name) &gt_command_##name,
 static const gt_command *const commands[] = {GT_COMMANDS(X) NULL};
@@ -46,6 +47,7 @@ static int run(const char *name, char **words)
 
 int main(int argc, char **argv)
 {
+    gt_database_start();
     if (argc < 2) {
         list_commands(stderr);
         return GT_EXIT_BAD_INPUT;

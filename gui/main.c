@@ -9,6 +9,7 @@
 #include "gui/draw/picture.h"
 #include "gui/scene/focus.h"
 #include "gui/window/window.h"
+#include "store/database.h"
 
 enum {
     PICTURE_WIDTH = 1600,
@@ -143,6 +144,7 @@ static bool run_window(const gt_arguments *arguments, const gt_request *request,
 
 int main(int argc, char **argv)
 {
+    gt_database_start();
     if (argc == 2 && gt_text_equal(argv[1], "--version"))
         return puts("gputrace " GT_VERSION) < 0 ? GT_EXIT_BAD_INPUT : GT_EXIT_DONE;
     gt_arguments arguments;

@@ -88,6 +88,12 @@ static bool must_write_to_read(sqlite3 *db)
     return status == SQLITE_CANTOPEN || status == SQLITE_READONLY;
 }
 
+void gt_database_start(void)
+{
+    /* To count its memory, SQLite takes one lock at every allocation of every thread. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 sqlite3 *gt_database_open(const char *path, int flags, gt_error *error)
 {
     /* Without a folder in front, "file:..." and ":memory:" would not be file names. */

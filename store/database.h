@@ -8,6 +8,9 @@
 
 #include "common/error.h"
 
+/* Call it first in main(). */
+void gt_database_start(void);
+
 /* `flags` are SQLITE_OPEN_*. The path is never read as a URI; "" is a temporary database. */
 sqlite3 *gt_database_open(const char *path, int flags, gt_error *error);
 /* Whether a killed writer left a log or a journal beside the database that must be played before

@@ -341,7 +341,6 @@ int gt_record(const gt_record_options *options)
     recorder self = {.options = options};
     gt_error error;
     fill_closed_streams();
-    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     int refusal = start(&self, &error);
     if (refusal)
         gt_warn("%s", error.message);
