@@ -27,9 +27,10 @@ typedef struct {
     size_t share_count;
     int64_t next; /* the kernel that it is in, or on its way to */
     bool waits;   /* in that kernel */
+    /* By trial, and no longer than that, so that a thousand ranks stay in the cache. */
+    double *gpu_ns, *host_ns;
+    double *window_ns; /* at the end of its last collective in the window */
     leg legs[BLOCK];
-    double gpu_ns[MOST_TRIALS], host_ns[MOST_TRIALS];
-    double window_ns[MOST_TRIALS]; /* at the end of its last collective in the window */
 } runner;
 
 /* A group's collective that some members have come to. */
@@ -168,7 +169,7 @@ static void run_rank(job_simulator *state, runner *rank)
         const leg *in = &rank->legs[rank->next % BLOCK];
         meeting *open = &state->meetings[in->group];
         double before_ns[MOST_TRIALS];
-        memcpy(before_ns, rank->gpu_ns, sizeof before_ns);
+        memcpy(before_ns, rank->gpu_ns, state->trials * sizeof *before_ns);
         arrive(state, rank);
         if (in->position < (int64_t)open->position) {
             leave(state, rank, in->wait_ns, in->position == GT_NONE ? before_ns : open->end_ns);
@@ -236,8 +237,12 @@ void gt_job_replay(const gt_party *parties, size_t party_count, const gt_matchin
                            .positions = gt_alloc(matching->lanes.count + 1, sizeof(size_t))};
     if (share_count > 1)
         qsort(shares, share_count, sizeof *shares, by_party);
-    for (size_t i = 0; i < party_count; i++)
-        state.runners[i].party = &parties[i];
+    double *times = gt_alloc(3 * party_count * state.trials + 1, sizeof *times);
+    for (size_t i = 0; i < party_count; i++) {
+        double *own = times + 3 * i * state.trials;
+        state.runners[i] = (runner){&parties[i], .gpu_ns = own, .host_ns = own + state.trials,
+                                    .window_ns = own + 2 * state.trials};
+    }
     for (size_t i = share_count; i-- > 0;) {
         state.runners[shares[i].party].shares = &shares[i];
         state.runners[shares[i].party].share_count++;
@@ -256,4 +261,5 @@ void gt_job_replay(const gt_party *parties, size_t party_count, const gt_matchin
     free(state.positions);
     free(state.meetings);
     free(state.runners);
+    free(times);
 }

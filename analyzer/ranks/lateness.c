@@ -1,6 +1,7 @@
 #include "analyzer/ranks/lateness.h"
 
 #include <stddef.h>
+#include <stdlib.h>
 
 #include "common/alloc.h"
 
@@ -129,8 +130,9 @@ static int by_length(const void *a, const void *b)
  * it. */
 static void select_at(approach *ways, ptrdiff_t count, ptrdiff_t middle)
 {
+    unsigned seed = 1; /* A pivot from a fixed place takes quadratic time on nearly sorted ranks. */
     for (ptrdiff_t low = 0, high = count - 1; low < high;) {
-        approach pivot = ways[middle];
+        approach pivot = ways[low + rand_r(&seed) % (high - low + 1)];
         ptrdiff_t left = low, right = high;
         while (left <= right) {
             while (by_length(&ways[left], &pivot) < 0)
@@ -187,6 +189,12 @@ static void count_kernel(gt_party *party, const gt_party_kernel *kernel, int64_t
     row->exposed_waiting_ns = gt_sum(row->exposed_waiting_ns, gt_max(0, exposed_ns - transfer_ns));
 }
 
+/* Odd, or a power of two of ranks would put a lane's approaches in one set of the cache. */
+static size_t row_length(const gt_party_group *group)
+{
+    return group->lanes.count | 1;
+}
+
 static void read_block(group_watch *watch, size_t first, size_t count)
 {
     size_t lanes = watch->group->lanes.count;
@@ -197,7 +205,9 @@ static void read_block(group_watch *watch, size_t first, size_t count)
             row->arrived_last = row->others_waited_ns = row->behind_next_ns = row->all_waited_ns =
                 0;
         for (size_t i = 0; i < count; i++) {
-            approach way = watch->approaches[i * lanes + lane] =
+            if (lane + 1 < lanes)
+                __builtin_prefetch(kernel_at(watch, lane + 1, first + i));
+            approach way = watch->approaches[i * row_length(watch->group) + lane] =
                 approach_to(watch, lane, first + i);
             count_kernel(party, way.to, watch->group->transfer_ns[first + i]);
             watch->by_lane[lane].of += gt_party_in_window(party, way.to);
@@ -262,13 +272,13 @@ static void measure_group(gt_party *parties, const gt_party_group *group, gt_lat
     group_watch watch = {parties,
                          group,
                          gt_alloc(group->lanes.count, sizeof(gt_lateness)),
-                         gt_alloc(group->lanes.count * BLOCK, sizeof(approach)),
+                         gt_alloc(row_length(group) * BLOCK, sizeof(approach)),
                          gt_alloc(group->lanes.count, sizeof(size_t)),
                          GT_MAP(size_t)};
     for (size_t position = 0; position < group->count; position++) {
         if (position % BLOCK == 0)
             read_block(&watch, position, (size_t)gt_min(BLOCK, (int64_t)(group->count - position)));
-        measure_collective(&watch, &watch.approaches[position % BLOCK * group->lanes.count],
+        measure_collective(&watch, &watch.approaches[position % BLOCK * row_length(group)],
                            position);
     }
     for (size_t lane = 0; lane < group->lanes.count; lane++) {
