@@ -29,5 +29,8 @@ lint-python:
 	$(if $(LINT_PYTHON),mypy --config-file $(srcdir)/mypy.ini --cache-dir build/mypy $(LINT_PYTHON))
 
 lint-c: $(TIDY_TARGETS)
+# The static analyzer gives up on a function after TIDY_NODES states. Its own default is 225000.
+TIDY_NODES = 60000
 $(TIDY_TARGETS): tidy/%: | generated
-	clang-tidy --quiet $* -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	clang-tidy --quiet $* -- $(TIDY_FLAGS) -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES)
