@@ -4,28 +4,17 @@
 usage: analyze.py BUILD SMALL_EVENTS LARGE_EVENTS RANK_EVENTS
 """
 
-import os
 import shutil
 import sqlite3
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from measuring import measure
 
 ROUNDS = 3
 RANKS_PER_GPU = 4
-
-
-def measure(*command):
-    """Seconds and megabytes."""
-    started = time.monotonic()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"{command[0]} failed")
-    return time.monotonic() - started, usage.ru_maxrss * 1024 / 1e6
 
 
 def verdict(holds):
@@ -41,7 +30,7 @@ def one_trace(build, events, folder):
         firsts.append(measure(build / "bin/gputrace", "analyze", copy))
         seconds.append(measure(build / "bin/gputrace", "analyze", copy)[0])
     scan, second = statistics.median(scans), statistics.median(seconds)
-    first, megabytes = statistics.median(s for s, _ in firsts), max(mb for _, mb in firsts)
+    first, megabytes = statistics.median(run.seconds for run in firsts), max(run.megabytes for run in firsts)
     print(f"{events:>10,} events: scan {scan:.2f} s; first analyze {first:.2f} s, "
           f"{first / scan:.1f} x the scan ({verdict(first < 3 * scan)}), "
           f"{megabytes:.0f} MB ({verdict(megabytes < 500)}); "
@@ -63,7 +52,7 @@ def job(build, events, ranks, folder):
         fresh_copy(build / f"bench/{events}.gputrace", path,
                    f"REPLACE INTO meta VALUES ('rank', {rank}), ('origin_ns', {10**18 + rank * 1000})",
                    f"UPDATE device SET uuid = 'GPU-{rank // RANKS_PER_GPU}'")
-    seconds, megabytes = measure(build / "bin/gputrace", "analyze", *paths)
+    seconds, _, megabytes = measure(build / "bin/gputrace", "analyze", *paths)
     print(f"{ranks:>3} ranks of {events:,} events: {seconds:.2f} s, "
           f"{seconds / ranks * 1000:.0f} ms each, {megabytes:.0f} MB", flush=True)
 

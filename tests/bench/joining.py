@@ -9,26 +9,16 @@ training. The other ranks' summaries are copies of the punctual one's, each with
 
 import gzip
 import json
-import os
 import sqlite3
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from measuring import measure
 
 ROUNDS = 3
 LATE_RANK = 3
-
-
-def measure(*command):
-    """Seconds on the clock and on the CPUs, and megabytes."""
-    started = time.monotonic()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"{command[1]} failed")
-    return time.monotonic() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
 
 
 def summarize(build, events, late, folder):
