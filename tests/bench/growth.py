@@ -14,24 +14,20 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "lib"))
 
 from lockstep import job
+from measuring import measure
 from wide import many_sites, short_lived_threads, waiting_threads
 
 ROUNDS = 5
 MOST_TIMES = 12
 
 
-def measure(gputrace, arguments, fresh=None):
-    """The least CPU time of some runs in seconds, and the peak in bytes. `fresh` is a trace that
-    must not keep its findings from one run to the next."""
+def cheapest(gputrace, arguments, fresh=None):
+    """Of some runs. `fresh` is a trace that must not keep its findings from one run to the next."""
     runs = []
     for _ in range(ROUNDS):
         copy = [shutil.copyfile(fresh, f"{fresh}.copy")] if fresh else []
-        child = subprocess.Popen([gputrace, *arguments, *copy], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            sys.exit(f"gputrace {arguments[0]} failed")
-        runs.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024))
-    return min(runs)
+        runs.append(measure(gputrace, *arguments, *copy))
+    return min(runs, key=lambda cost: cost.cpu_seconds)
 
 
 def write(make, path, *arguments):
@@ -48,16 +44,16 @@ def check(gputrace, folder, count):
     trace, rules = write(many_sites, folder / f"check-{count}", count), folder / f"{count}.rules"
     subprocess.run([gputrace, "check", "--write-rules", "--rules", rules, trace], check=True,
                    stderr=subprocess.DEVNULL)
-    return measure(gputrace, ["check", "--rules", rules, trace])
+    return cheapest(gputrace, ["check", "--rules", rules, trace])
 
 
 def diff(gputrace, folder, count, functions=None):
-    return measure(gputrace, ["diff", *(write(many_sites, folder / f"diff-{count}-{functions}-{moved}",
-                                              count, functions, moved) for moved in (0, 1))])
+    return cheapest(gputrace, ["diff", *(write(many_sites, folder / f"diff-{count}-{functions}-{moved}",
+                                               count, functions, moved) for moved in (0, 1))])
 
 
 def analyze(make, *arguments):
-    return lambda gputrace, folder, count: measure(
+    return lambda gputrace, folder, count: cheapest(
         gputrace, ["analyze"], write(make, folder / f"{make.__name__}{arguments}{count}", count, *arguments))
 
 
@@ -71,7 +67,7 @@ def ranks(gputrace, folder, count):
         os._exit(0)
     if os.wait()[1]:
         sys.exit("cannot write the ranks")
-    return measure(gputrace, ["analyze", *paths])
+    return cheapest(gputrace, ["analyze", *paths])
 
 
 CASES = (
@@ -92,12 +88,12 @@ def main():
     gputrace, missed = Path(sys.argv[1]) / "bin/gputrace", False
     with tempfile.TemporaryDirectory() as name:
         for title, unit, count, run in CASES:
-            (small, few_bytes), (large, many_bytes) = (run(gputrace, Path(name), n) for n in (count, 10 * count))
+            (_, small, few_mb), (_, large, many_mb) = (run(gputrace, Path(name), n) for n in (count, 10 * count))
             holds = large <= MOST_TIMES * small
             missed |= not holds
             print(f"{title}: {count:,} {unit} {small:.3f} s, {10 * count:,} {large:.3f} s, "
                   f"{large / small:.1f} times ({'ok' if holds else 'MISSED'}); "
-                  f"{many_bytes / 1e6:.0f} MB, {(many_bytes - few_bytes) / (9000 * count):.1f} kB for each more", flush=True)
+                  f"{many_mb:.0f} MB, {1000 * (many_mb - few_mb) / (9 * count):.1f} kB for each more", flush=True)
     return missed
 
 
