@@ -85,7 +85,7 @@ CREATE TABLE finding (
     offset INTEGER,
     library_file TEXT,                           -- the Python library's own line that waits
     library_line INTEGER,
-    stack INTEGER REFERENCES stack,              -- of its costliest occurrence
+    stack INTEGER REFERENCES stack,              -- of its costliest occurrence at that line
     process INTEGER REFERENCES process,          -- likewise
     device INTEGER,                              -- ordinal
     count INTEGER NOT NULL,

@@ -260,6 +260,19 @@ class Underneath(HostCase):
         self.loop(step)
         self.assertEqual(self.beside("gc", py(60, "poll"), tid=7)["kind"], "gc-pause")
 
+    def test_the_stack_is_at_the_line_that_is_named(self):
+        """Line 10 has the longest sample, and line 20 most of the time."""
+        for state in "gil", "gc", "runnable":
+            def step(m, state=state):
+                m.do(20_000 if m.step == 20 else 2000, state, py(10))
+                m.do(6000, state, py(20))
+                m.launches()
+            with self.subTest(state):
+                self.loop(step)
+                self.assertEqual(self.query(self.timeline, """
+                    SELECT finding.line AS named, stacks.line AS shown
+                      FROM finding JOIN stacks USING (stack) WHERE rank = 1"""), [{"named": 20, "shown": 20}])
+
     def test_who_takes_the_cores(self):
         def step(m):
             m.do(5000, "runnable", py(10))

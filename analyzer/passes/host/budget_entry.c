@@ -12,9 +12,14 @@ enum {
     LEAST_QUEUED_NS = 20000,
 };
 
+typedef struct {
+    int64_t stack, ns;
+} line_example;
+
 void gt_budget_entries_init(gt_budget_entries *entries, gt_run *run)
 {
     *entries = (gt_budget_entries){run, .ids = GT_MAP(int64_t), .tallies = GT_MAP(int64_t)};
+    entries->examples = GT_MAP(line_example);
     entries->idle_stream = GT_NONE;
     entries->idle_log = gt_record_file_new(LOG_MEMORY_BYTES);
     entries->window = gt_run_window(run, &entries->window_count);
@@ -28,6 +33,7 @@ void gt_budget_entries_free(gt_budget_entries *entries)
     gt_vector_free(&entries->list);
     gt_map_free(&entries->ids);
     gt_map_free(&entries->tallies);
+    gt_map_free(&entries->examples);
     gt_record_file_free(entries->idle_log);
     gt_step_costs_free(&entries->steps);
 }
@@ -214,6 +220,34 @@ void gt_budget_entries_tally(gt_budget_entries *entries, int64_t id, gt_tally ta
             ns;
 }
 
+void gt_budget_entries_tally_line(gt_budget_entries *entries, int64_t id, const gt_site *line,
+                                  int64_t stack, int64_t ns)
+{
+    gt_budget_entries_tally(entries, id, GT_TALLY_LINE, line, ns);
+    line_example *example = gt_map_put(&entries->examples, id, (intptr_t)line, NULL);
+    if (ns > example->ns)
+        *example = (line_example){stack, ns};
+}
+
+/* A finding's stack must show the line that the finding names. */
+static void take_leading_examples(gt_budget_entries *entries)
+{
+    for (size_t id = 0; id < entries->list.count; id++)
+        entries->list.items[id].sample_ns = 0;
+    size_t position = 0;
+    int64_t key[2];
+    for (const line_example *example;
+         (example = gt_map_next(&entries->examples, &position, key)) != NULL;) {
+        gt_budget_entry *entry = &entries->list.items[gt_budget_entries_root(entries, key[0])];
+        if (key[1] == (intptr_t)entry->leaders[GT_TALLY_LINE].what &&
+            (example->ns > entry->sample_ns ||
+             (example->ns == entry->sample_ns && example->stack < entry->sample_stack))) {
+            entry->sample_stack = example->stack;
+            entry->sample_ns = example->ns;
+        }
+    }
+}
+
 /* A map's order follows addresses, so ties are broken by the things themselves. */
 static bool leads(gt_tally tally, gt_leader one, gt_leader other)
 {
@@ -240,6 +274,7 @@ void gt_budget_entries_elect(gt_budget_entries *entries)
             *leader = candidate;
     }
     gt_map_free(&sums);
+    take_leading_examples(entries);
 }
 
 void gt_budget_entry_occurs(gt_budget_entry *entry, gt_span span, const gt_launch *launch)

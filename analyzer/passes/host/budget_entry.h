@@ -85,7 +85,7 @@ typedef struct {
     int64_t kept_ns; /* of `ns`, what its fix is expected to leave */
     /* From samples. */
     int64_t sampled_ns; /* in the GPU's gaps, with what was booked to a wait before it */
-    int64_t sample_stack, sample_ns; /* of its longest sample */
+    int64_t sample_stack, sample_ns; /* of its longest sample; once elected, at the leading line */
     int64_t state, system_call, holder;
     int64_t restart_ns, fetch_ns; /* of `sampled_ns`, the loader's own thread in those tasks */
     int64_t first_batch_ns;       /* and all of the pauses in which it restarts */
@@ -133,6 +133,7 @@ typedef struct {
     GT_VECTOR(gt_budget_entry) list;
     gt_map ids;
     gt_map tallies;
+    gt_map examples;                 /* by entry and line: the longest sample there */
     int64_t cuts;                    /* in all the entries */
     int64_t loader_calls, loader_ns; /* a data loader's ranges, in the whole run */
     gt_step_costs steps;
@@ -161,6 +162,8 @@ void gt_budget_entries_cut(gt_budget_entries *entries, int64_t id, int64_t proce
 /* A NULL `what` is left out. */
 void gt_budget_entries_tally(gt_budget_entries *entries, int64_t id, gt_tally tally,
                              const void *what, int64_t ns);
+void gt_budget_entries_tally_line(gt_budget_entries *entries, int64_t id, const gt_site *line,
+                                  int64_t stack, int64_t ns);
 /* Sets every entry's leaders, once no more are merged. */
 void gt_budget_entries_elect(gt_budget_entries *entries);
 

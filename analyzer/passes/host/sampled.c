@@ -362,9 +362,10 @@ void gt_sampled_count(gt_sampled *sampled, const gt_piece *piece, const gt_launc
         entry->system_call = sample->system_call;
         entry->holder = sample->holder ? sample->holder : entry->holder;
     }
-    gt_budget_entries_tally(
-        sampled->entries, piece->entry, GT_TALLY_LINE,
-        piece->line ? gt_sites_move(sampled->run->sites, NULL, NULL, piece->line, NULL) : NULL, ns);
+    if (piece->line)
+        gt_budget_entries_tally_line(
+            sampled->entries, piece->entry,
+            gt_sites_move(sampled->run->sites, NULL, NULL, piece->line, NULL), sample->stack, ns);
     bool fetches = entry->how == GT_SPENT_LOADING && shows(sampled, sample->stack, GT_TASK_FETCH);
     entry->fetch_ns += fetches ? ns : 0;
     bool restarts = shows(sampled, sample->stack, GT_TASK_RESTART);
