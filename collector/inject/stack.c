@@ -76,7 +76,8 @@ static uint32_t define(const struct workspace *work)
     return id;
 }
 
-/* `trails` is one of the cache's two sets, and `trail` is what it recognised, or NULL. */
+/* `trails` is one of the cache's two sets, or NULL for no native frames. `trail` is what it
+ * recognised, or NULL. */
 __attribute__((noinline)) static uint32_t learn(struct gt_stack_cache *cache,
                                                 struct gt_trails *trails, const void *base,
                                                 struct gt_trail *trail, uint64_t python_hash)
@@ -85,36 +86,22 @@ __attribute__((noinline)) static uint32_t learn(struct gt_stack_cache *cache,
     if (!work)
         return 0;
     gt_python_walk(&work->python);
-    bool stops_at_python = trails == &cache->inner && work->python.count;
-    gt_unwind_walk(base, stops_at_python ? work->python.frames[0].anchor : 0, &work->native);
-    if (!trail)
-        trail = gt_unwind_remember(trails, base, &work->native);
+    work->native.count = 0;
+    work->native.truncated = false;
+    if (trails) {
+        bool stops_at_python = trails == &cache->inner && work->python.count;
+        gt_unwind_walk(base, stops_at_python ? work->python.frames[0].anchor : 0, &work->native);
+        if (!trail)
+            trail = gt_unwind_remember(trails, base, &work->native);
+    }
     uint32_t id = define(work);
     free(work);
-    if (id && trail && python_hash)
+    if (id && python_hash && (trail || !trails))
         gt_hash_table_put(&cache->with_python, gt_hash_mix(python_hash, (uintptr_t)trail), id);
     else if (trail && !python_hash)
         trail->stack = id;
-    if (trails->bytes > MAX_TRAIL_BYTES || cache->with_python.count > MAX_PYTHON_STACKS)
+    if ((trails && trails->bytes > MAX_TRAIL_BYTES) || cache->with_python.count > MAX_PYTHON_STACKS)
         gt_stack_cache_free(cache);
-    return id;
-}
-
-static uint32_t python_stack(struct gt_stack_cache *cache, uint64_t python_hash)
-{
-    uint32_t id = (uint32_t)gt_hash_table_get(&cache->with_python, python_hash);
-    struct workspace *work = id ? NULL : malloc(sizeof *work);
-    if (!work)
-        return id;
-    gt_python_walk(&work->python);
-    work->native.count = 0;
-    work->native.truncated = false;
-    id = define(work);
-    free(work);
-    if (cache->with_python.count > MAX_PYTHON_STACKS)
-        gt_stack_cache_free(cache);
-    if (id)
-        gt_hash_table_put(&cache->with_python, python_hash, id);
     return id;
 }
 
@@ -130,14 +117,13 @@ __attribute__((noinline)) uint32_t gt_stack_capture(struct gt_stack_cache *cache
         cache->unloads = unloads_now;
     }
     uint64_t python_hash = gt_python_hash();
-    if (python_hash && detail == GT_STACK_PYTHON)
-        return python_stack(cache, python_hash);
-    struct gt_trails *trails =
-        python_hash && detail == GT_STACK_BRIEF ? &cache->inner : &cache->whole;
+    struct gt_trails *trails = !python_hash || detail == GT_STACK_FULL ? &cache->whole
+                               : detail == GT_STACK_BRIEF              ? &cache->inner
+                                                                       : NULL;
     const void *base = __builtin_frame_address(0);
-    struct gt_trail *trail = gt_unwind_recognise(trails, base);
+    struct gt_trail *trail = trails ? gt_unwind_recognise(trails, base) : NULL;
     volatile uint32_t id = 0;
-    if (trail && python_hash)
+    if (python_hash && (trail || !trails))
         id = (uint32_t)gt_hash_table_get(&cache->with_python,
                                          gt_hash_mix(python_hash, (uintptr_t)trail));
     else if (trail)
