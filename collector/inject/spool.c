@@ -19,6 +19,11 @@ enum {
     PIECE_BYTES = PIECE_CHUNKS * GT_WIRE_CHUNK_BYTES
 };
 
+/* Below the usual limit of 1,024, with room for the spools that a child inherits. */
+enum {
+    HIGH_DESCRIPTOR = 960
+};
+
 struct gt_wire_header *gt_spool;
 atomic_bool gt_spool_live;
 
@@ -40,6 +45,18 @@ static bool is_ours(int descriptor)
            now.st_dev == file.identity.st_dev;
 }
 
+/* Linux stalls a process with threads for 10 to 30 ms whenever its table of descriptors must grow,
+ * as at 64, and a forked child's table is only as large as its highest one needs. The files of
+ * CUPTI and NVML could push each new worker over that edge. One high descriptor moves the edge. */
+static int move_high(int descriptor)
+{
+    int high = descriptor < 0 ? -1 : fcntl(descriptor, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
+    if (high < 0)
+        return descriptor;
+    close(descriptor);
+    return high;
+}
+
 static void lock_file(void)
 {
     struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
@@ -51,7 +68,7 @@ static bool keep_open(void)
 {
     if (is_ours(file.descriptor))
         return true;
-    file.descriptor = open(file.path, O_RDWR | O_CLOEXEC);
+    file.descriptor = move_high(open(file.path, O_RDWR | O_CLOEXEC));
     if (!is_ours(file.descriptor))
         return false;
     lock_file();
@@ -117,7 +134,7 @@ bool gt_spool_open(const char *directory)
 {
     file = (struct spool_file){.lock = PTHREAD_MUTEX_INITIALIZER};
     snprintf(file.path, sizeof file.path, "%s/%d-XXXXXX" GT_WIRE_SUFFIX, directory, (int)getpid());
-    file.descriptor = mkostemps(file.path, sizeof GT_WIRE_SUFFIX - 1, O_CLOEXEC);
+    file.descriptor = move_high(mkostemps(file.path, sizeof GT_WIRE_SUFFIX - 1, O_CLOEXEC));
     int error = file.descriptor < 0 ? errno : prepare();
     if (!error)
         return true;

@@ -2,8 +2,10 @@
 
 import os
 import re
+import resource
 import shutil
 import unittest
+from pathlib import Path
 
 import standin
 from inject_cases import (MIB, CallCases, InjectCase, MemoryCases, SurvivalCases, WindowCases,
@@ -157,6 +159,16 @@ class Harmless(InjectCase):
     def test_a_program_may_close_every_file(self):
         spool = self.whole("launch k 0; close-files; repeat 5000 { launch k 0 }; sync")
         self.assertEqual(len(kernels(spool)), 5001)
+
+    def test_a_forked_child_has_room_for_descriptors(self):
+        """Growing the table would stall it, and the tracer's files could be the cause."""
+        process = self.start("launch k 0; sync; fork { pid; read; exit 0 }; join")
+        status = Path(f"/proc/{int(process.stdout.readline())}/status").read_text()
+        self.assertGreaterEqual(int(re.search(r"FDSize:\s*(\d+)", status)[1]), 960)
+
+    def test_a_low_limit_on_descriptors(self):
+        spool = self.whole("launch k 0; sync", before=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
+        self.assertEqual(len(kernels(spool)), 1)
 
     def test_it_stops_when_the_recorder_asks(self):
         process = self.start("launch k 0; print in; read; launch k 0; sync")
