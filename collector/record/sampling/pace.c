@@ -3,7 +3,7 @@
 #include <math.h>
 
 enum {
-    FAST_PERIOD_NS = 1500000,
+    FAST_PERIOD_NS = 2000000,
     SLOW_PERIOD_NS = 10000000,
     LONGEST_PERIOD_NS = 1000000000,
     /* Up to this pressure, only slow threads give way. */
