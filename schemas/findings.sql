@@ -86,7 +86,7 @@ CREATE TABLE finding (
     library_file TEXT,                           -- the Python library's own line that waits
     library_line INTEGER,
     stack INTEGER REFERENCES stack,              -- of its costliest occurrence at that line
-    process INTEGER REFERENCES process,          -- likewise
+    process INTEGER REFERENCES process,          -- of its costliest occurrence
     device INTEGER,                              -- ordinal
     count INTEGER NOT NULL,
     calls INTEGER,                               -- of a wait: with those that did not wait
